@@ -1,0 +1,1 @@
+//! Matrix files. Internal to Hybla.
