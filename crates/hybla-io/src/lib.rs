@@ -1,1 +1,39 @@
-//! Matrix files. Internal to Hybla.
+//! Reads and writes Matrix Market and NumPy `.npy` files.
+//!
+//! This crate is internal to Hybla: its interface may change in any release.
+//! `docs/file-formats.md` describes the formats, the accepted variations and the limits.
+//!
+//! ```
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("a.mtx");
+//! let a = ndarray::array![[4.0, 1.0], [2.0, 3.0]];
+//! hybla_io::write_matrix(&path, a.view())?;
+//!
+//! let file = hybla_io::read_matrix(&path)?;
+//! assert_eq!(file.shape(), (2, 2));
+//! assert_eq!(file.into_dense::<f64>()?, a);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod element;
+mod error;
+mod limits;
+mod matrix_file;
+mod matrix_market;
+mod memory;
+mod npy;
+mod read;
+mod storage;
+mod symmetry;
+mod utf16;
+mod write;
+
+pub use element::Element;
+pub use error::{Error, ErrorKind};
+pub use matrix_file::MatrixFile;
+pub use read::read_matrix;
+pub use storage::Triplet;
+pub use symmetry::Symmetry;
+pub use write::{check_output_path, write_matrix};

@@ -1,0 +1,185 @@
+//! What went wrong, and where.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::Symmetry;
+
+/// A failure to read, convert or write a matrix file.
+///
+/// It prints as `PATH: line N: CAUSE`, with any operating-system error included.
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {}{kind}", path.display(), line.map_or(String::new(), |n| format!("line {n}: ")))]
+pub struct Error {
+    path: PathBuf,
+    line: Option<u64>,
+    kind: ErrorKind,
+}
+
+impl Error {
+    pub(crate) fn new(path: &Path, line: Option<u64>, kind: ErrorKind) -> Self {
+        let path = path.to_owned();
+        Self { path, line, kind }
+    }
+
+    /// The file concerned.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The line of a text file that is at fault, counted from 1.
+    pub fn line(&self) -> Option<u64> {
+        self.line
+    }
+
+    /// The cause.
+    pub fn kind(&self) -> &ErrorKind {
+        &self.kind
+    }
+}
+
+/// The cause of an [`Error`]. Rows and columns are counted from 1.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant's message is its description")]
+pub enum ErrorKind {
+    #[error(transparent)]
+    Io(io::Error),
+    #[error("the gzip data is damaged or cut short ({0})")]
+    Gzip(io::Error),
+    #[error("the file is empty")]
+    Empty,
+    #[error(
+        "unrecognised content; the formats read are Matrix Market (starting with \
+         %%MatrixMarket) and NumPy .npy, plain or gzipped"
+    )]
+    UnrecognisedFormat,
+    #[error("{what} is above the limit of {limit}")]
+    AboveLimit { what: &'static str, limit: u64 },
+    #[error("{}", describe_shortage(*needed, *available))]
+    OutOfMemory {
+        needed: u128,
+        available: Option<u64>,
+    },
+
+    #[error("the banner's {part} word is missing; expected {expected}")]
+    BannerWordMissing {
+        part: &'static str,
+        expected: String,
+    },
+    #[error("the banner's {part} word is `{word}`; expected {expected}")]
+    BannerWordUnknown {
+        part: &'static str,
+        word: String,
+        expected: String,
+    },
+    #[error("the banner is contradictory: {0}")]
+    BannerConflict(&'static str),
+    #[error("the file ends before its size line")]
+    SizeLineMissing,
+    #[error("a {symmetry} matrix must be square, but this one is {rows}x{columns}")]
+    NotSquare {
+        symmetry: Symmetry,
+        rows: usize,
+        columns: usize,
+    },
+    #[error("expected `{expected}`, but the line has {found} {}", if *found == 1 { "item" } else { "items" })]
+    ItemCount {
+        expected: &'static str,
+        found: usize,
+    },
+    #[error("expected {expected}, found `{text}`")]
+    BadNumber {
+        expected: &'static str,
+        text: String,
+    },
+    #[error(
+        "`{text}` is ambiguous: its separator could mark decimals or thousands; write numbers \
+         with a decimal point and no thousands separator"
+    )]
+    AmbiguousNumber { text: String },
+    #[error("index 0 found, but indices start at 1")]
+    ZeroIndex,
+    #[error("{axis} {index} is outside the {rows}x{columns} matrix")]
+    IndexOutOfRange {
+        axis: &'static str,
+        index: String,
+        rows: usize,
+        columns: usize,
+    },
+    #[error("the header calls for {declared} {}, but the file has {found}", if *declared == 1 { "entry" } else { "entries" })]
+    EntryCount { declared: u64, found: u64 },
+    #[error(
+        "a {symmetry} file gives both ({column},{row}) and ({row},{column}); keep one triangle or declare it general"
+    )]
+    BothTriangles {
+        symmetry: Symmetry,
+        row: usize,
+        column: usize,
+    },
+    #[error("nonzero diagonal entry at ({index},{index}) in a skew-symmetric matrix")]
+    SkewDiagonal { index: usize },
+    #[error("the diagonal entry at ({index},{index}) of a hermitian matrix is not real")]
+    HermitianDiagonal { index: usize },
+
+    #[error("non-finite value at ({row},{column})")]
+    NonFinite { row: usize, column: usize },
+    #[error("the value at ({row},{column}) overflows double precision")]
+    Overflow { row: usize, column: usize },
+    #[error("double precision cannot hold the integer at ({row},{column}) exactly")]
+    InexactInteger { row: usize, column: usize },
+
+    #[error("bad .npy header: {0}")]
+    NpyHeader(String),
+    #[error(
+        "the element type {0} is not supported; save the array as float32, float64, complex64, \
+         complex128, integers or bool"
+    )]
+    NpyElementType(String),
+    #[error("data follows the end of the array; a .npy file must hold one array")]
+    TrailingData,
+    #[error("the array has {0} dimensions; a vector has 1 and a matrix 2")]
+    Rank(usize),
+    #[error("the matrix is complex, but a real one is needed")]
+    ComplexAsReal,
+
+    #[error("the output's name must end in .mtx or .npy")]
+    OutputExtension,
+    #[error("the output exists and is not a regular file")]
+    OutputNotAFile,
+    #[error("cannot create a file in {}: {cause}", folder.display())]
+    OutputFolder { folder: PathBuf, cause: io::Error },
+}
+
+impl From<io::Error> for ErrorKind {
+    /// Recovers a cause that had to travel through `Read` inside an `io::Error`.
+    fn from(error: io::Error) -> Self {
+        error.downcast().unwrap_or_else(Self::Io)
+    }
+}
+
+fn describe_shortage(needed: u128, available: Option<u64>) -> String {
+    let gib = |bytes: u128| bytes as f64 / f64::from(1 << 30);
+    let reason = match available {
+        Some(bytes) => format!("{:.2} GiB is available", gib(bytes.into())),
+        None => "the allocation was refused".to_owned(),
+    };
+    format!(
+        "the matrix needs {:.2} GiB of memory, but {reason}",
+        gib(needed)
+    )
+}
+
+/// File content made short and printable enough to quote in a message.
+pub(crate) fn excerpt(text: &str) -> String {
+    const MAX_CHARACTERS: usize = 40;
+    let mut quoted = String::new();
+    for (position, character) in text.chars().enumerate() {
+        match character {
+            _ if position == MAX_CHARACTERS => return quoted + "...",
+            '\'' | '"' => quoted.push(character),
+            _ => quoted.extend(character.escape_debug()),
+        }
+    }
+    quoted
+}

@@ -1,0 +1,35 @@
+//! The sizes beyond which a file is refused. `docs/file-formats.md` lists them for users.
+
+use crate::ErrorKind;
+
+/// The range of the 32-bit indices that LAPACK and the sparse orderings use.
+const MAX_DIMENSION: u64 = i32::MAX as u64;
+/// 8 TiB of real values.
+const MAX_ENTRIES: u64 = 1 << 40;
+pub(crate) const MAX_LINE_BYTES: usize = 1 << 20;
+/// The header of a plain matrix takes about 128 bytes.
+pub(crate) const MAX_NPY_HEADER_BYTES: u64 = 10_000;
+
+pub(crate) fn check(what: &'static str, value: u64, limit: u64) -> Result<usize, ErrorKind> {
+    let limit = limit.min(usize::MAX as u64);
+    if value > limit {
+        return Err(ErrorKind::AboveLimit { what, limit });
+    }
+    Ok(value as usize)
+}
+
+pub(crate) fn check_shape(rows: u64, columns: u64) -> Result<(usize, usize), ErrorKind> {
+    Ok((
+        check("the number of rows", rows, MAX_DIMENSION)?,
+        check("the number of columns", columns, MAX_DIMENSION)?,
+    ))
+}
+
+pub(crate) fn check_entries(entries: u64) -> Result<usize, ErrorKind> {
+    check("the number of entries", entries, MAX_ENTRIES)
+}
+
+/// The number of entries in a dense matrix whose shape has passed [`check_shape`].
+pub(crate) fn check_dense_entries((rows, columns): (usize, usize)) -> Result<usize, ErrorKind> {
+    check_entries(rows as u64 * columns as u64)
+}

@@ -1,0 +1,142 @@
+//! Writes a matrix so that the output is either complete or untouched.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter};
+use std::path::{Path, PathBuf};
+
+use ndarray::{ArrayView, ArrayView2, Axis, Dimension};
+use ndarray_npy::{WriteNpyError, WriteNpyExt};
+use tempfile::NamedTempFile;
+
+use crate::{Element, Error, ErrorKind, matrix_market};
+
+/// Writes a vector or a matrix to full precision. The extension picks the format: `.mtx` for a
+/// Matrix Market array or `.npy`.
+///
+/// The data goes to a temporary file in the same folder, which is then renamed to `path`.
+///
+/// # Errors
+///
+/// If [`check_output_path`] would fail, the view has neither one nor two dimensions, a value is
+/// not finite, or writing fails. A file already at `path` is then left as it was.
+pub fn write_matrix<T: Element, D: Dimension>(
+    path: impl AsRef<Path>,
+    view: ArrayView<'_, T, D>,
+) -> Result<(), Error> {
+    let path = path.as_ref();
+    Output::create(path)
+        .and_then(|output| output.write(view))
+        .map_err(|kind| Error::new(path, None, kind))
+}
+
+/// Tells before a long computation whether [`write_matrix`] can write to `path`. It leaves
+/// nothing behind.
+///
+/// # Errors
+///
+/// If the extension is not `.mtx` or `.npy`, no file can be created in the folder, or `path`
+/// exists and is not a regular file.
+pub fn check_output_path(path: impl AsRef<Path>) -> Result<(), Error> {
+    let path = path.as_ref();
+    Output::create(path)
+        .map(drop)
+        .map_err(|kind| Error::new(path, None, kind))
+}
+
+enum Format {
+    MatrixMarket,
+    Npy,
+}
+
+impl Format {
+    fn of(path: &Path) -> Result<Self, ErrorKind> {
+        // `Path::extension` looks past a final slash, which names a folder.
+        let name = path.to_string_lossy().to_ascii_lowercase();
+        match name.rsplit_once('.') {
+            Some((_, "mtx")) => Ok(Self::MatrixMarket),
+            Some((_, "npy")) => Ok(Self::Npy),
+            _ => Err(ErrorKind::OutputExtension),
+        }
+    }
+}
+
+struct Output {
+    format: Format,
+    temporary: NamedTempFile,
+    destination: PathBuf,
+}
+
+impl Output {
+    fn create(path: &Path) -> Result<Self, ErrorKind> {
+        let format = Format::of(path)?;
+        // Renaming onto a symbolic link would replace the link and leave its target stale.
+        let destination = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        let folder = match destination.parent() {
+            Some(folder) if folder != Path::new("") => folder,
+            _ => Path::new("."),
+        };
+        // Unlike tempfile's own files, this one gets the permissions that the umask allows.
+        let temporary = tempfile::Builder::new()
+            .prefix(".hybla-")
+            .make_in(folder, |name| File::create_new(name))
+            .map_err(|cause| ErrorKind::OutputFolder {
+                folder: folder.to_owned(),
+                cause,
+            })?;
+        match fs::metadata(&destination) {
+            Ok(old) if old.is_file() => temporary.as_file().set_permissions(old.permissions())?,
+            Ok(_) => return Err(ErrorKind::OutputNotAFile),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => {}
+            Err(cause) => return Err(cause.into()),
+        }
+        Ok(Self {
+            format,
+            temporary,
+            destination,
+        })
+    }
+
+    fn write<T: Element, D: Dimension>(self, view: ArrayView<'_, T, D>) -> Result<(), ErrorKind> {
+        let matrix = as_matrix(view.view())?;
+        check_finite(matrix)?;
+
+        let mut output = BufWriter::new(self.temporary.as_file());
+        match self.format {
+            Format::MatrixMarket => matrix_market::write(&mut output, matrix)?,
+            Format::Npy => view.write_npy(&mut output).map_err(|error| match error {
+                WriteNpyError::Io(cause) => cause,
+                other => io::Error::other(other),
+            })?,
+        }
+        // Without the sync, a crash could keep the rename and lose the data.
+        output.into_inner().map_err(io::Error::from)?.sync_all()?;
+        self.temporary
+            .persist(self.destination)
+            .map_err(io::Error::from)?;
+        Ok(())
+    }
+}
+
+fn as_matrix<T, D: Dimension>(view: ArrayView<'_, T, D>) -> Result<ArrayView2<'_, T>, ErrorKind> {
+    let rank = view.ndim();
+    let mut view = view.into_dyn();
+    if rank == 1 {
+        view.insert_axis_inplace(Axis(1));
+    }
+    view.into_dimensionality()
+        .map_err(|_| ErrorKind::Rank(rank))
+}
+
+/// What is written must be readable again.
+fn check_finite<T: Element>(matrix: ArrayView2<'_, T>) -> Result<(), ErrorKind> {
+    match matrix
+        .indexed_iter()
+        .find(|(_, value)| !value.has_finite_parts())
+    {
+        Some(((row, column), _)) => Err(ErrorKind::NonFinite {
+            row: row + 1,
+            column: column + 1,
+        }),
+        None => Ok(()),
+    }
+}
