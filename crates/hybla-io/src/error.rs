@@ -172,7 +172,7 @@ fn describe_shortage(needed: u128, available: Option<u64>) -> String {
 
 /// File content made short and printable enough to quote in a message.
 pub(crate) fn excerpt(text: &str) -> String {
-    const MAX_CHARACTERS: usize = 40;
+    const MAX_CHARACTERS: usize = 60;
     let mut quoted = String::new();
     for (position, character) in text.chars().enumerate() {
         match character {

@@ -5,10 +5,9 @@ use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
 
 use ndarray::{ArrayView, ArrayView2, Axis, Dimension};
-use ndarray_npy::{WriteNpyError, WriteNpyExt};
 use tempfile::NamedTempFile;
 
-use crate::{Element, Error, ErrorKind, matrix_market};
+use crate::{Element, Error, ErrorKind, matrix_market, npy};
 
 /// Writes a vector or a matrix to full precision. The extension picks the format: `.mtx` for a
 /// Matrix Market array or `.npy`.
@@ -103,10 +102,7 @@ impl Output {
         let mut output = BufWriter::new(self.temporary.as_file());
         match self.format {
             Format::MatrixMarket => matrix_market::write(&mut output, matrix)?,
-            Format::Npy => view.write_npy(&mut output).map_err(|error| match error {
-                WriteNpyError::Io(cause) => cause,
-                other => io::Error::other(other),
-            })?,
+            Format::Npy => npy::write(&mut output, matrix, view.shape())?,
         }
         // Without the sync, a crash could keep the rename and lose the data.
         output.into_inner().map_err(io::Error::from)?.sync_all()?;

@@ -110,6 +110,6 @@ fn describe(error: ReadHeaderError) -> ErrorKind {
         ReadHeaderError::Parse(
             ParseHeaderError::DictParse(_) | ParseHeaderError::MetaNotDict(_),
         ) => ErrorKind::NpyHeader("it is not a Python dictionary".to_owned()),
-        ReadHeaderError::Parse(cause) => ErrorKind::NpyHeader(cause.to_string()),
+        ReadHeaderError::Parse(cause) => ErrorKind::NpyHeader(excerpt(&cause.to_string())),
     }
 }

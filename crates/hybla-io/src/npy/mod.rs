@@ -1,15 +1,18 @@
 //! NumPy's `.npy` format.
 //!
-//! `ndarray-npy` parses the header, and writes these files. The data is read here, because that
-//! crate allocates whatever the header claims and does not convert between element types.
+//! `ndarray-npy` parses and formats the header. The data is handled here, because that crate
+//! allocates whatever a header claims, does not convert between element types, and panics when
+//! asked to write an empty slice of a larger array.
 
 mod dtype;
 mod header;
+mod write;
 
 use std::io::{self, Read};
 use std::path::Path;
 
 use header::Header;
+pub(crate) use write::write;
 
 use crate::matrix_file::Entries;
 use crate::storage::{Storage, array_from};
