@@ -57,42 +57,22 @@ pub enum ErrorKind {
     #[error("{what} is above the limit of {limit}")]
     AboveLimit { what: &'static str, limit: u64 },
     #[error("{}", describe_shortage(*needed, *available))]
-    OutOfMemory {
-        needed: u128,
-        available: Option<u64>,
-    },
+    OutOfMemory { needed: u128, available: Option<u64> },
 
     #[error("the banner's {part} word is missing; expected {expected}")]
-    BannerWordMissing {
-        part: &'static str,
-        expected: String,
-    },
+    BannerWordMissing { part: &'static str, expected: String },
     #[error("the banner's {part} word is `{word}`; expected {expected}")]
-    BannerWordUnknown {
-        part: &'static str,
-        word: String,
-        expected: String,
-    },
+    BannerWordUnknown { part: &'static str, word: String, expected: String },
     #[error("the banner is contradictory: {0}")]
     BannerConflict(&'static str),
     #[error("the file ends before its size line")]
     SizeLineMissing,
     #[error("a {symmetry} matrix must be square, but this one is {rows}x{columns}")]
-    NotSquare {
-        symmetry: Symmetry,
-        rows: usize,
-        columns: usize,
-    },
+    NotSquare { symmetry: Symmetry, rows: usize, columns: usize },
     #[error("expected `{expected}`, but the line has {found} {}", if *found == 1 { "item" } else { "items" })]
-    ItemCount {
-        expected: &'static str,
-        found: usize,
-    },
+    ItemCount { expected: &'static str, found: usize },
     #[error("expected {expected}, found `{text}`")]
-    BadNumber {
-        expected: &'static str,
-        text: String,
-    },
+    BadNumber { expected: &'static str, text: String },
     #[error(
         "`{text}` is ambiguous: its separator could mark decimals or thousands; write numbers \
          with a decimal point and no thousands separator"
@@ -101,22 +81,13 @@ pub enum ErrorKind {
     #[error("index 0 found, but indices start at 1")]
     ZeroIndex,
     #[error("{axis} {index} is outside the {rows}x{columns} matrix")]
-    IndexOutOfRange {
-        axis: &'static str,
-        index: String,
-        rows: usize,
-        columns: usize,
-    },
+    IndexOutOfRange { axis: &'static str, index: String, rows: usize, columns: usize },
     #[error("the header calls for {declared} {}, but the file has {found}", if *declared == 1 { "entry" } else { "entries" })]
     EntryCount { declared: u64, found: u64 },
     #[error(
         "a {symmetry} file gives both ({column},{row}) and ({row},{column}); keep one triangle or declare it general"
     )]
-    BothTriangles {
-        symmetry: Symmetry,
-        row: usize,
-        column: usize,
-    },
+    BothTriangles { symmetry: Symmetry, row: usize, column: usize },
     #[error("nonzero diagonal entry at ({index},{index}) in a skew-symmetric matrix")]
     SkewDiagonal { index: usize },
     #[error("the diagonal entry at ({index},{index}) of a hermitian matrix is not real")]
@@ -164,10 +135,7 @@ fn describe_shortage(needed: u128, available: Option<u64>) -> String {
         Some(bytes) => format!("{:.2} GiB is available", gib(bytes.into())),
         None => "the allocation was refused".to_owned(),
     };
-    format!(
-        "the matrix needs {:.2} GiB of memory, but {reason}",
-        gib(needed)
-    )
+    format!("the matrix needs {:.2} GiB of memory, but {reason}", gib(needed))
 }
 
 /// File content made short and printable enough to quote in a message.

@@ -94,10 +94,7 @@ impl Entries {
             Self::Complex(storage) => Box::new(storage),
         };
         // `Element` is sealed, so the types can differ in only one way.
-        storage
-            .downcast()
-            .map(|storage| *storage)
-            .map_err(|_| ErrorKind::ComplexAsReal)
+        storage.downcast().map(|storage| *storage).map_err(|_| ErrorKind::ComplexAsReal)
     }
 }
 

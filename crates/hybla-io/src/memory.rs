@@ -33,9 +33,7 @@ pub(crate) fn grow<T>(
         return Ok(());
     }
     let doubling = items.len().max(1024).min(declared - items.len());
-    items
-        .try_reserve_exact(doubling.max(additional))
-        .map_err(|_| refused::<T>(declared as u64))
+    items.try_reserve_exact(doubling.max(additional)).map_err(|_| refused::<T>(declared as u64))
 }
 
 /// Fails if `count` items would not fit in free memory. Allocates nothing.
@@ -53,10 +51,7 @@ pub(crate) fn ensure_available<T>(count: u64) -> Result<(), ErrorKind> {
 }
 
 pub(crate) fn refused<T>(count: u64) -> ErrorKind {
-    ErrorKind::OutOfMemory {
-        needed: bytes_of::<T>(count),
-        available: None,
-    }
+    ErrorKind::OutOfMemory { needed: bytes_of::<T>(count), available: None }
 }
 
 fn bytes_of<T>(count: u64) -> u128 {
@@ -111,11 +106,8 @@ impl CgroupFiles {
         let number = |name| read_or_empty(&group.join(name)).trim().parse::<u64>().ok();
         let (limit, usage) = (number(self.limit)?, number(self.usage)?);
         let statistics = read_or_empty(&group.join("memory.stat"));
-        let cache = self
-            .cache_statistics
-            .iter()
-            .filter_map(|name| named_value(&statistics, name))
-            .sum();
+        let cache =
+            self.cache_statistics.iter().filter_map(|name| named_value(&statistics, name)).sum();
         Some(limit.saturating_sub(usage.saturating_sub(cache)))
     }
 }
@@ -162,10 +154,7 @@ mod tests {
             ("sys/fs/cgroup/job/step/memory.current", "10\n"),
             ("sys/fs/cgroup/job/memory.max", "1000\n"),
             ("sys/fs/cgroup/job/memory.current", "900\n"),
-            (
-                "sys/fs/cgroup/job/memory.stat",
-                "anon 600\ninactive_file 200\nactive_file 100\n",
-            ),
+            ("sys/fs/cgroup/job/memory.stat", "anon 600\ninactive_file 200\nactive_file 100\n"),
         ]);
         assert_eq!(available, Some(400));
     }
@@ -174,10 +163,7 @@ mod tests {
     fn a_version_1_container_finds_its_limit_at_the_mount_point() {
         let available = available_with(&[
             MEMINFO,
-            (
-                "proc/self/cgroup",
-                "5:cpu:/other\n4:memory:/hidden/by/container\n",
-            ),
+            ("proc/self/cgroup", "5:cpu:/other\n4:memory:/hidden/by/container\n"),
             ("sys/fs/cgroup/memory/memory.limit_in_bytes", "1000\n"),
             ("sys/fs/cgroup/memory/memory.usage_in_bytes", "300\n"),
         ]);

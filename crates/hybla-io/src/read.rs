@@ -58,10 +58,7 @@ fn read_uncompressed(
 /// Enough of the start of `input` to recognise it, and a reader that still yields all of it.
 fn peek(mut input: impl Read) -> io::Result<(Vec<u8>, impl BufRead)> {
     let mut start = Vec::new();
-    input
-        .by_ref()
-        .take(npy::MAGIC.len() as u64)
-        .read_to_end(&mut start)?;
+    input.by_ref().take(npy::MAGIC.len() as u64).read_to_end(&mut start)?;
     let whole = Cursor::new(start.clone()).chain(input);
     Ok((start, BufReader::with_capacity(BUFFER_BYTES, whole)))
 }
@@ -71,11 +68,9 @@ struct Gunzip<R>(MultiGzDecoder<R>);
 
 impl<R: BufRead> Read for Gunzip<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0
-            .read(buffer)
-            .map_err(|cause| match cause.raw_os_error() {
-                Some(_) => cause,
-                None => io::Error::other(ErrorKind::Gzip(cause)),
-            })
+        self.0.read(buffer).map_err(|cause| match cause.raw_os_error() {
+            Some(_) => cause,
+            None => io::Error::other(ErrorKind::Gzip(cause)),
+        })
     }
 }

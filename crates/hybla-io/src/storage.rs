@@ -41,10 +41,7 @@ impl<T: Element> Storage<T> {
             matrix[(row, column)] += value;
             let sum = matrix[(row, column)];
             if !sum.has_finite_parts() {
-                return Err(ErrorKind::Overflow {
-                    row: row + 1,
-                    column: column + 1,
-                });
+                return Err(ErrorKind::Overflow { row: row + 1, column: column + 1 });
             }
             if symmetry != Symmetry::General && row != column {
                 matrix[(column, row)] = symmetry.mirror(sum);
@@ -81,15 +78,11 @@ impl Storage<f64> {
             }
             Self::Coordinate(reals) => {
                 let mut triplets = memory::reserve(reals.len() as u64)?;
-                triplets.extend(
-                    reals
-                        .into_iter()
-                        .map(|Triplet { row, column, value }| Triplet {
-                            row,
-                            column,
-                            value: value.into(),
-                        }),
-                );
+                triplets.extend(reals.into_iter().map(|Triplet { row, column, value }| Triplet {
+                    row,
+                    column,
+                    value: value.into(),
+                }));
                 Ok(Storage::Coordinate(triplets))
             }
         }

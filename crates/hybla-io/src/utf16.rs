@@ -13,31 +13,21 @@ pub(crate) struct Utf16Reader<R> {
 
 impl<R: Read> Utf16Reader<R> {
     pub(crate) fn new(input: R, unit_from_bytes: fn([u8; 2]) -> u16) -> Self {
-        Self {
-            input,
-            unit_from_bytes,
-            decoded: VecDeque::new(),
-        }
+        Self { input, unit_from_bytes, decoded: VecDeque::new() }
     }
 
     fn decode_chunk(&mut self) -> io::Result<()> {
         let mut bytes = Vec::new();
-        self.input
-            .by_ref()
-            .take(CHUNK_BYTES)
-            .read_to_end(&mut bytes)?;
+        self.input.by_ref().take(CHUNK_BYTES).read_to_end(&mut bytes)?;
         let (units, remainder) = bytes.as_chunks();
         if !remainder.is_empty() {
-            return Err(io::Error::other(
-                "the UTF-16 text ends in the middle of a character",
-            ));
+            return Err(io::Error::other("the UTF-16 text ends in the middle of a character"));
         }
         for &unit in units {
             // Surrogate pairs can only be part of a comment, so they need not be joined.
             let character = char::from_u32((self.unit_from_bytes)(unit).into())
                 .unwrap_or(char::REPLACEMENT_CHARACTER);
-            self.decoded
-                .extend(character.encode_utf8(&mut [0; 4]).as_bytes());
+            self.decoded.extend(character.encode_utf8(&mut [0; 4]).as_bytes());
         }
         Ok(())
     }

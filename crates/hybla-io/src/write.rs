@@ -37,9 +37,7 @@ pub fn write_matrix<T: Element, D: Dimension>(
 /// exists and is not a regular file.
 pub fn check_output_path(path: impl AsRef<Path>) -> Result<(), Error> {
     let path = path.as_ref();
-    Output::create(path)
-        .map(drop)
-        .map_err(|kind| Error::new(path, None, kind))
+    Output::create(path).map(drop).map_err(|kind| Error::new(path, None, kind))
 }
 
 enum Format {
@@ -78,21 +76,14 @@ impl Output {
         let temporary = tempfile::Builder::new()
             .prefix(".hybla-")
             .make_in(folder, |name| File::create_new(name))
-            .map_err(|cause| ErrorKind::OutputFolder {
-                folder: folder.to_owned(),
-                cause,
-            })?;
+            .map_err(|cause| ErrorKind::OutputFolder { folder: folder.to_owned(), cause })?;
         match fs::metadata(&destination) {
             Ok(old) if old.is_file() => temporary.as_file().set_permissions(old.permissions())?,
             Ok(_) => return Err(ErrorKind::OutputNotAFile),
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => {}
             Err(cause) => return Err(cause.into()),
         }
-        Ok(Self {
-            format,
-            temporary,
-            destination,
-        })
+        Ok(Self { format, temporary, destination })
     }
 
     fn write<T: Element, D: Dimension>(self, view: ArrayView<'_, T, D>) -> Result<(), ErrorKind> {
@@ -106,9 +97,7 @@ impl Output {
         }
         // Without the sync, a crash could keep the rename and lose the data.
         output.into_inner().map_err(io::Error::from)?.sync_all()?;
-        self.temporary
-            .persist(self.destination)
-            .map_err(io::Error::from)?;
+        self.temporary.persist(self.destination).map_err(io::Error::from)?;
         Ok(())
     }
 }
@@ -119,20 +108,13 @@ fn as_matrix<T, D: Dimension>(view: ArrayView<'_, T, D>) -> Result<ArrayView2<'_
     if rank == 1 {
         view.insert_axis_inplace(Axis(1));
     }
-    view.into_dimensionality()
-        .map_err(|_| ErrorKind::Rank(rank))
+    view.into_dimensionality().map_err(|_| ErrorKind::Rank(rank))
 }
 
 /// What is written must be readable again.
 fn check_finite<T: Element>(matrix: ArrayView2<'_, T>) -> Result<(), ErrorKind> {
-    match matrix
-        .indexed_iter()
-        .find(|(_, value)| !value.has_finite_parts())
-    {
-        Some(((row, column), _)) => Err(ErrorKind::NonFinite {
-            row: row + 1,
-            column: column + 1,
-        }),
+    match matrix.indexed_iter().find(|(_, value)| !value.has_finite_parts()) {
+        Some(((row, column), _)) => Err(ErrorKind::NonFinite { row: row + 1, column: column + 1 }),
         None => Ok(()),
     }
 }

@@ -47,13 +47,9 @@ fn a_misleading_extension_is_ignored() {
 #[test]
 fn other_content_is_told_which_formats_are_read() {
     let harwell_boeing = format!("{:72}TITLE\n 3 1 1 1 0\nRUA 2 2 3 0\n", "a matrix");
-    for content in [
-        harwell_boeing.as_bytes(),
-        b"1,2\n3,4\n",
-        b"PK\x03\x04",
-        b"% note\n",
-        &vec![0; 2 << 20],
-    ] {
+    for content in
+        [harwell_boeing.as_bytes(), b"1,2\n3,4\n", b"PK\x03\x04", b"% note\n", &vec![0; 2 << 20]]
+    {
         assert_refused(
             content,
             None,

@@ -26,15 +26,8 @@ fn every_fixture_gives_its_matrix_or_its_error() {
         }
         checked += 1;
     }
-    let paths = fs::read_dir(fixture(""))
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
-    assert_eq!(
-        checked,
-        paths
-            .filter(|path| path.extension() == Some("mtx".as_ref()))
-            .count()
-    );
+    let paths = fs::read_dir(fixture("")).unwrap().map(|entry| entry.unwrap().path());
+    assert_eq!(checked, paths.filter(|path| path.extension() == Some("mtx".as_ref())).count());
 }
 
 fn parse_rows(json: &str) -> Vec<Vec<Complex64>> {
@@ -43,52 +36,26 @@ fn parse_rows(json: &str) -> Vec<Vec<Complex64>> {
         Some(real) => real.into(),
         None => Complex64::new(value[0].as_f64().unwrap(), value[1].as_f64().unwrap()),
     };
-    rows.iter()
-        .map(|row| row.iter().map(entry).collect())
-        .collect()
+    rows.iter().map(|row| row.iter().map(entry).collect()).collect()
 }
 
 fn assert_expected_error(name: &str, error: &Error) {
     use ErrorKind::*;
     let line = match (name.trim_end_matches(".mtx"), error.kind()) {
-        (
-            "skew_array_too_many",
-            EntryCount {
-                declared: 1,
-                found: 3,
-            },
-        ) => 4,
+        ("skew_array_too_many", EntryCount { declared: 1, found: 3 }) => 4,
         ("skew_nonzero_diagonal", SkewDiagonal { index: 1 }) => 3,
         ("solve_nan_entry", NonFinite { row: 2, column: 1 }) => 4,
-        (
-            "symmetric_both_triangles",
-            BothTriangles {
-                row: 1, column: 2, ..
-            },
-        ) => 5,
-        (
-            "truncated",
-            EntryCount {
-                declared: 3,
-                found: 2,
-            },
-        ) => 4,
+        ("symmetric_both_triangles", BothTriangles { row: 1, column: 2, .. }) => 5,
+        ("truncated", EntryCount { declared: 3, found: 2 }) => 4,
         ("index_zero", ZeroIndex) => 3,
-        (
-            "index_too_big",
-            IndexOutOfRange {
-                axis: "row",
-                index,
-                rows: 2,
-                columns: 2,
-            },
-        ) if index == "3" => 4,
+        ("index_too_big", IndexOutOfRange { axis: "row", index, rows: 2, columns: 2 })
+            if index == "3" =>
+        {
+            4
+        }
         ("banner_no_field", BannerWordMissing { part: "field", .. }) => 1,
         _ => panic!("wrong cause: {error}"),
     };
     let path = fixture(name);
-    assert_eq!(
-        error.to_string(),
-        format!("{}: line {line}: {}", path.display(), error.kind())
-    );
+    assert_eq!(error.to_string(), format!("{}: line {line}: {}", path.display(), error.kind()));
 }

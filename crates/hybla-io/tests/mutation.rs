@@ -44,19 +44,11 @@ fn samples() -> Vec<Vec<u8>> {
         .iter()
         .flat_map(|folder| fs::read_dir(fixture(folder)).unwrap())
         .map(|entry| entry.unwrap().path())
-        .filter(|path| {
-            path.extension()
-                .is_some_and(|name| name == "mtx" || name == "npy")
-        })
+        .filter(|path| path.extension().is_some_and(|name| name == "mtx" || name == "npy"))
         .map(|path| fs::read(path).unwrap())
         .collect();
     let array = mtx("array complex hermitian", "2 2\n1 0\n2 3\n4 0\n");
-    samples.push(
-        format!("\u{feff}{array}")
-            .encode_utf16()
-            .flat_map(u16::to_le_bytes)
-            .collect(),
-    );
+    samples.push(format!("\u{feff}{array}").encode_utf16().flat_map(u16::to_le_bytes).collect());
     samples.push(gzip(&array));
     samples.push(array.into());
     samples.push(mtx("array integer general", "2 1\n7\n-9007199254740992\n").into());
@@ -80,20 +72,14 @@ fn mutate(bytes: &mut Vec<u8>, random: &mut Xoshiro256PlusPlus) {
 
 fn is_sound(file: MatrixFile) -> bool {
     let (rows, columns) = file.shape();
-    let triplets_are_sound = file
-        .clone()
-        .into_triplets::<Complex64>()
-        .unwrap()
-        .iter()
-        .all(|entry| {
+    let triplets_are_sound =
+        file.clone().into_triplets::<Complex64>().unwrap().iter().all(|entry| {
             let in_triangle = file.symmetry() == Symmetry::General || entry.row >= entry.column;
             in_triangle && entry.row < rows && entry.column < columns && entry.value.is_finite()
         });
     triplets_are_sound
         && (rows * columns > 10_000
-            || file
-                .into_dense::<Complex64>()
-                .is_ok_and(|matrix| matrix.dim() == (rows, columns)))
+            || file.into_dense::<Complex64>().is_ok_and(|matrix| matrix.dim() == (rows, columns)))
 }
 
 #[test]

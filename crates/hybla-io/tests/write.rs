@@ -23,9 +23,7 @@ fn round_trips<T: Element>(matrix: ArrayView2<'_, T>) -> [Array2<T>; 2] {
 
 fn names_in(folder: &Path) -> Vec<String> {
     let entries = fs::read_dir(folder).unwrap();
-    entries
-        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
-        .collect()
+    entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect()
 }
 
 #[test]
@@ -36,12 +34,7 @@ fn every_bit_survives_in_any_layout() {
         .chain(std::iter::repeat_with(|| f64::from_bits(random.random())))
         .filter(|value| value.is_finite());
     let real = Array2::from_shape_vec((130, 70), values.take(130 * 70).collect()).unwrap();
-    for view in [
-        real.view(),
-        real.t(),
-        real.slice(s![..;-2, 1..;3]),
-        real.slice(s![..0, ..]),
-    ] {
+    for view in [real.view(), real.t(), real.slice(s![..;-2, 1..;3]), real.slice(s![..0, ..])] {
         for copy in round_trips(view) {
             assert_eq!(copy.mapv(f64::to_bits), view.mapv(f64::to_bits));
         }
@@ -75,10 +68,7 @@ fn a_failed_write_leaves_the_old_file_and_nothing_else() {
     fs::write(&path, "old").unwrap();
 
     let error = write_matrix(&path, array![[1.0, f64::NAN]].view()).unwrap_err();
-    assert!(matches!(
-        error.kind(),
-        ErrorKind::NonFinite { row: 1, column: 2 }
-    ));
+    assert!(matches!(error.kind(), ErrorKind::NonFinite { row: 1, column: 2 }));
     let error = write_matrix(&path, Array3::<f64>::zeros((1, 1, 1)).view()).unwrap_err();
     assert!(matches!(error.kind(), ErrorKind::Rank(3)));
 
@@ -100,10 +90,7 @@ fn output_paths_are_checked_without_leaving_a_trace() {
         ("folder.mtx", "not a regular file"),
     ] {
         let path = folder.path().join(name);
-        for outcome in [
-            check_output_path(&path),
-            write_matrix(&path, array![1.0].view()),
-        ] {
+        for outcome in [check_output_path(&path), write_matrix(&path, array![1.0].view())] {
             let error = outcome.expect_err(name);
             assert!(error.to_string().contains(cause), "{error}");
         }

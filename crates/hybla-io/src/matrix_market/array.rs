@@ -21,11 +21,7 @@ pub(super) fn read<T: Element>(
 
     // Several values on a line are refused: people type those row by row, which would be read
     // as the transpose.
-    let form = if T::IS_COMPLEX {
-        "REAL IMAGINARY"
-    } else {
-        "VALUE"
-    };
+    let form = if T::IS_COMPLEX { "REAL IMAGINARY" } else { "VALUE" };
     let mut entries: Vec<T> = Vec::new();
     let mut found = 0;
     for offset in 0..length {

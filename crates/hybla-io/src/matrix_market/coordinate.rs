@@ -50,12 +50,7 @@ fn parse_position(
     let parse_index = |text, axis, expected, extent: usize| match parse_count(text, expected)? {
         0 => Err(ErrorKind::ZeroIndex),
         index if index <= extent as u64 => Ok(index as usize - 1),
-        _ => Err(ErrorKind::IndexOutOfRange {
-            axis,
-            index: excerpt(text),
-            rows,
-            columns,
-        }),
+        _ => Err(ErrorKind::IndexOutOfRange { axis, index: excerpt(text), rows, columns }),
     };
     Ok((
         parse_index(row, "row", "a row index", rows)?,
@@ -65,11 +60,8 @@ fn parse_position(
 
 fn move_to_lower_triangle<T: Element>(triplets: &mut [Triplet<T>], symmetry: Symmetry) {
     for entry in triplets.iter_mut().filter(|entry| entry.row < entry.column) {
-        *entry = Triplet {
-            row: entry.column,
-            column: entry.row,
-            value: symmetry.mirror(entry.value),
-        };
+        *entry =
+            Triplet { row: entry.column, column: entry.row, value: symmetry.mirror(entry.value) };
     }
 }
 
@@ -91,11 +83,7 @@ impl Triangles {
         header: &Header,
     ) -> Result<(), ErrorKind> {
         match *self {
-            Self::Neither => {
-                *self = Self::One {
-                    lower: row > column,
-                }
-            }
+            Self::Neither => *self = Self::One { lower: row > column },
             Self::One { lower } if lower != (row > column) => {
                 let mut positions = HashSet::new();
                 reserve_positions(&mut positions, earlier.len())?;
@@ -130,7 +118,5 @@ fn reserve_positions(
     // A table that has just grown has up to about two and a half slots for each position.
     let slots = wanted as u64 * 5 / 2;
     memory::ensure_available::<(usize, usize)>(slots)?;
-    positions
-        .try_reserve(additional)
-        .map_err(|_| memory::refused::<(usize, usize)>(slots))
+    positions.try_reserve(additional).map_err(|_| memory::refused::<(usize, usize)>(slots))
 }

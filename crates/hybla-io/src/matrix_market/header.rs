@@ -60,11 +60,7 @@ impl Header {
             parse_count(columns, "the number of columns")?,
         )?;
         if symmetry != Symmetry::General && rows != columns {
-            return Err(ErrorKind::NotSquare {
-                symmetry,
-                rows,
-                columns,
-            });
+            return Err(ErrorKind::NotSquare { symmetry, rows, columns });
         }
         let stored_entries = match layout {
             Layout::Coordinate => {
@@ -79,20 +75,11 @@ impl Header {
                 }
             }
         };
-        Ok(Self {
-            layout,
-            field,
-            symmetry,
-            shape,
-            stored_entries,
-        })
+        Ok(Self { layout, field, symmetry, shape, stored_entries })
     }
 
     pub(super) fn wrong_count(&self, found: u64) -> ErrorKind {
-        ErrorKind::EntryCount {
-            declared: self.stored_entries as u64,
-            found,
-        }
+        ErrorKind::EntryCount { declared: self.stored_entries as u64, found }
     }
 }
 
@@ -107,10 +94,7 @@ fn find_banner(lines: &mut Lines) -> Result<String, ErrorKind> {
             }
             Err(other) => return Err(other),
         }
-        let line = lines
-            .text()
-            .trim_start_matches('\u{feff}')
-            .to_ascii_lowercase();
+        let line = lines.text().trim_start_matches('\u{feff}').to_ascii_lowercase();
         if !is_blank_or_comment(&line) {
             return Err(ErrorKind::UnrecognisedFormat);
         }
@@ -122,9 +106,7 @@ fn find_banner(lines: &mut Lines) -> Result<String, ErrorKind> {
 }
 
 fn parse_banner(banner: &str) -> Result<(Layout, Field, Symmetry), ErrorKind> {
-    let mut words = banner
-        .split_whitespace()
-        .take_while(|word| !word.starts_with('%'));
+    let mut words = banner.split_whitespace().take_while(|word| !word.starts_with('%'));
     look_up("object", words.next(), OBJECTS)?;
     let layout = look_up("format", words.next(), LAYOUTS)?;
     let field = look_up("field", words.next(), FIELDS)?;
@@ -137,12 +119,12 @@ fn parse_banner(banner: &str) -> Result<(Layout, Field, Symmetry), ErrorKind> {
         });
     }
     match (layout, field, symmetry) {
-        (Layout::Array, Field::Pattern, _) => Err(ErrorKind::BannerConflict(
-            "a pattern needs the coordinate format",
-        )),
-        (_, Field::Pattern, Symmetry::SkewSymmetric) => Err(ErrorKind::BannerConflict(
-            "a pattern has no signs, so it cannot be skew-symmetric",
-        )),
+        (Layout::Array, Field::Pattern, _) => {
+            Err(ErrorKind::BannerConflict("a pattern needs the coordinate format"))
+        }
+        (_, Field::Pattern, Symmetry::SkewSymmetric) => {
+            Err(ErrorKind::BannerConflict("a pattern has no signs, so it cannot be skew-symmetric"))
+        }
         banner => Ok(banner),
     }
 }
@@ -158,20 +140,15 @@ fn look_up<T: Copy>(
     let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
     let expected = names.join(" or ");
     Err(match word {
-        Some(word) if !belongs_to_the_banner(word) => ErrorKind::BannerWordUnknown {
-            part,
-            word: excerpt(word),
-            expected,
-        },
+        Some(word) if !belongs_to_the_banner(word) => {
+            ErrorKind::BannerWordUnknown { part, word: excerpt(word), expected }
+        }
         _ => ErrorKind::BannerWordMissing { part, expected },
     })
 }
 
 fn meaning_of<T: Copy>(word: &str, choices: &[(&str, T)]) -> Option<T> {
-    choices
-        .iter()
-        .find(|(name, _)| *name == word)
-        .map(|&(_, meaning)| meaning)
+    choices.iter().find(|(name, _)| *name == word).map(|&(_, meaning)| meaning)
 }
 
 /// A valid word in the wrong place means that the one before it was left out.

@@ -14,12 +14,7 @@ pub(super) struct Lines<'a> {
 
 impl<'a> Lines<'a> {
     pub(super) fn new(input: &'a mut dyn BufRead) -> Self {
-        Self {
-            input,
-            text: String::new(),
-            number: 0,
-            after_carriage_return: false,
-        }
+        Self { input, text: String::new(), number: 0, after_carriage_return: false }
     }
 
     /// The line that an error is blamed on, counted from 1.
@@ -33,10 +28,7 @@ impl<'a> Lines<'a> {
 
     /// The current line's items, which must be as many as `form` has words (at most four).
     pub(super) fn items(&self, form: &'static str) -> Result<[&str; 4], ErrorKind> {
-        let data = self
-            .text
-            .split_once('%')
-            .map_or(self.text(), |(data, _comment)| data);
+        let data = self.text.split_once('%').map_or(self.text(), |(data, _comment)| data);
         let mut items = [""; 4];
         let mut found = 0;
         for item in data.split_whitespace() {
@@ -46,10 +38,7 @@ impl<'a> Lines<'a> {
             found += 1;
         }
         if found != 1 + form.bytes().filter(|&byte| byte == b' ').count() {
-            return Err(ErrorKind::ItemCount {
-                expected: form,
-                found,
-            });
+            return Err(ErrorKind::ItemCount { expected: form, found });
         }
         Ok(items)
     }
@@ -86,11 +75,7 @@ impl<'a> Lines<'a> {
             return Ok(false);
         }
         self.number += 1;
-        limits::check(
-            "the line's length in bytes",
-            bytes.len() as u64,
-            MAX_LINE_BYTES as u64,
-        )?;
+        limits::check("the line's length in bytes", bytes.len() as u64, MAX_LINE_BYTES as u64)?;
         // Comments come in any encoding. In a number, a replaced byte fails to parse.
         self.text = String::from_utf8(bytes)
             .unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into_owned());

@@ -22,10 +22,8 @@ use crate::{Element, Error, ErrorKind, MatrixFile};
 pub(crate) fn read(path: &Path, input: &mut dyn BufRead) -> Result<MatrixFile, Error> {
     let mut lines = Lines::new(input);
     read_lines(path, &mut lines).map_err(|kind| {
-        let concerns_a_line = !matches!(
-            kind,
-            ErrorKind::Io(_) | ErrorKind::Gzip(_) | ErrorKind::UnrecognisedFormat
-        );
+        let concerns_a_line =
+            !matches!(kind, ErrorKind::Io(_) | ErrorKind::Gzip(_) | ErrorKind::UnrecognisedFormat);
         Error::new(path, concerns_a_line.then_some(lines.number()), kind)
     })
 }

@@ -19,19 +19,14 @@ pub(super) fn parse_count(text: &str, expected: &'static str) -> Result<u64, Err
     match text.parse::<u64>() {
         Ok(count) => Ok(count),
         Err(error) if *error.kind() == IntErrorKind::PosOverflow => Ok(u64::MAX),
-        Err(_) => Err(ErrorKind::BadNumber {
-            expected,
-            text: excerpt(text),
-        }),
+        Err(_) => Err(ErrorKind::BadNumber { expected, text: excerpt(text) }),
     }
 }
 
 pub(super) fn parse_real(text: &str) -> Result<f64, NumberFault> {
     let value: f64 = match text.parse() {
         Ok(value) => value,
-        Err(_) => standard_spelling(text)?
-            .parse()
-            .map_err(|_| NumberFault::Malformed)?,
+        Err(_) => standard_spelling(text)?.parse().map_err(|_| NumberFault::Malformed)?,
     };
     if value.is_finite() {
         Ok(value)

@@ -32,10 +32,9 @@ impl ValueReader {
         let value = match self.field {
             Field::Pattern => T::from_parts(1.0, 0.0),
             Field::Real | Field::Integer => T::from_parts(self.number(real, position)?, 0.0),
-            Field::Complex => T::from_parts(
-                self.number(real, position)?,
-                self.number(imaginary, position)?,
-            ),
+            Field::Complex => {
+                T::from_parts(self.number(real, position)?, self.number(imaginary, position)?)
+            }
         };
         if position.0 == position.1 {
             self.symmetry.check_diagonal(position.0, value)?;
@@ -50,13 +49,8 @@ impl ValueReader {
         };
         let (row, column) = (position.0 + 1, position.1 + 1);
         let value = parsed.map_err(|fault| match fault {
-            NumberFault::Malformed => ErrorKind::BadNumber {
-                expected,
-                text: excerpt(text),
-            },
-            NumberFault::Ambiguous => ErrorKind::AmbiguousNumber {
-                text: excerpt(text),
-            },
+            NumberFault::Malformed => ErrorKind::BadNumber { expected, text: excerpt(text) },
+            NumberFault::Ambiguous => ErrorKind::AmbiguousNumber { text: excerpt(text) },
             NumberFault::NonFinite => ErrorKind::NonFinite { row, column },
             NumberFault::Overflow => ErrorKind::Overflow { row, column },
             NumberFault::Inexact => ErrorKind::InexactInteger { row, column },

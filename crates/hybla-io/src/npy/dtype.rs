@@ -38,11 +38,7 @@ impl Dtype {
             "=" | "|" => cfg!(target_endian = "big"),
             _ => return None,
         };
-        Some(Self {
-            class,
-            bytes,
-            big_endian,
-        })
+        Some(Self { class, bytes, big_endian })
     }
 
     pub(super) fn bytes(self) -> usize {

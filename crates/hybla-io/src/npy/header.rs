@@ -63,9 +63,7 @@ fn read_bounded(input: &mut dyn Read) -> Result<Vec<u8>, ErrorKind> {
         1 => 2,
         2 | 3 => 4,
         _ => {
-            return Err(ErrorKind::NpyHeader(format!(
-                "unknown format version {major_version}"
-            )));
+            return Err(ErrorKind::NpyHeader(format!("unknown format version {major_version}")));
         }
     };
     let mut length = [0; 8];
@@ -79,15 +77,8 @@ fn read_bounded(input: &mut dyn Read) -> Result<Vec<u8>, ErrorKind> {
     // The dictionary, the shape, and the unit of a date type.
     const MAX_BRACKETS: usize = 3;
     let dictionary = append_part(input, length, &mut bytes)?;
-    if dictionary
-        .iter()
-        .filter(|byte| b"{([".contains(byte))
-        .count()
-        > MAX_BRACKETS
-    {
-        return Err(ErrorKind::NpyElementType(
-            "with named or nested fields".to_owned(),
-        ));
+    if dictionary.iter().filter(|byte| b"{([".contains(byte)).count() > MAX_BRACKETS {
+        return Err(ErrorKind::NpyElementType("with named or nested fields".to_owned()));
     }
     Ok(bytes)
 }

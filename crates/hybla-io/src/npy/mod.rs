@@ -90,11 +90,7 @@ fn read_entries<T: Element>(
             }
         }
     }
-    Ok(Storage::Dense(array_from(
-        entries,
-        header.shape,
-        header.column_major,
-    )))
+    Ok(Storage::Dense(array_from(entries, header.shape, header.column_major)))
 }
 
 /// Appends the next `count` bytes; false if the input ended first.

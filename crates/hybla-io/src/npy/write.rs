@@ -19,11 +19,7 @@ pub(crate) fn write<T: Element>(
     } else {
         (Layout::Standard, matrix)
     };
-    let header = Header {
-        type_descriptor: T::type_descriptor(),
-        layout,
-        shape: shape.to_vec(),
-    };
+    let header = Header { type_descriptor: T::type_descriptor(), layout, shape: shape.to_vec() };
     output.write_all(&header.to_bytes().map_err(io::Error::other)?)?;
     // The descriptor names this machine's byte order.
     for value in in_file_order {

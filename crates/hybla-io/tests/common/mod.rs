@@ -9,9 +9,7 @@ use hybla_io::{Element, Error, MatrixFile, read_matrix};
 use ndarray::Array2;
 
 pub fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("tests/fixtures")
-        .join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
 }
 
 /// Reads `content` from a file whose name gives no hint of its format.
@@ -29,10 +27,7 @@ pub fn dense<T: Element>(content: impl AsRef<[u8]>) -> Array2<T> {
 #[track_caller]
 pub fn assert_refused(content: impl AsRef<[u8]>, line: Option<u64>, cause: &str) {
     let error = read(content).expect_err(cause);
-    assert!(
-        error.kind().to_string().contains(cause),
-        "`{error}` lacks `{cause}`"
-    );
+    assert!(error.kind().to_string().contains(cause), "`{error}` lacks `{cause}`");
     assert_eq!(error.line(), line, "{error}");
 }
 
