@@ -1,0 +1,199 @@
+//! A cuBLAS handle, and the translation of blocks into cuBLAS's column-major terms.
+
+use std::ptr::null_mut;
+
+use cudarc::cublas::sys::{
+    self, cublasDiagType_t, cublasFillMode_t, cublasOperation_t, cublasSideMode_t,
+};
+use hybla_tile::{Block, Coefficient, Diagonal, Element, Triangle};
+
+use super::status::{Status, narrow};
+use crate::{Guard, Handle, Result};
+
+/// Calls the one of four routines that suits an element type.
+macro_rules! by_element {
+    ($element:expr, [$s:ident, $d:ident, $c:ident, $z:ident], $arguments:tt) => {
+        match $element {
+            Element::F32 => sys::$s $arguments,
+            Element::F64 => sys::$d $arguments,
+            Element::C32 => sys::$c $arguments,
+            Element::C64 => sys::$z $arguments,
+            Element::Index => unreachable!("arithmetic on a block of indices"),
+        }
+    };
+}
+
+/// A handle bound to one stream. Borrowing the guard keeps it in its context and on its thread.
+pub(super) struct Cublas<'g> {
+    guard: &'g Guard<'g>,
+    handle: sys::cublasHandle_t,
+}
+
+impl<'g> Cublas<'g> {
+    pub(super) fn new(guard: &'g Guard, stream: Handle) -> Result<Self> {
+        let mut handle = null_mut();
+        // SAFETY: the context is current, and the call writes one pointer.
+        unsafe { sys::cublasCreate_v2(&mut handle) }.check("cublasCreate")?;
+        let cublas = Self { guard, handle };
+        // SAFETY: the handle and the stream are live.
+        unsafe {
+            sys::cublasSetStream_v2(handle, stream as _).check("cublasSetStream")?;
+            // This mode never rounds single-precision inputs to TF32.
+            sys::cublasSetMathMode(handle, sys::cublasMath_t::CUBLAS_DEFAULT_MATH)
+                .check("cublasSetMathMode")?;
+        }
+        Ok(cublas)
+    }
+
+    pub(super) fn gemm(
+        &self,
+        alpha: Coefficient,
+        a: Block,
+        b: Block,
+        beta: Coefficient,
+        c: Block,
+    ) -> Result {
+        assert_eq!((a.rows(), a.cols(), b.cols()), (c.rows(), b.rows(), c.cols()));
+        assert!(c.is_writable() && a.element() == c.element() && b.element() == c.element());
+        if c.is_empty() {
+            return Ok(());
+        }
+        let (a, b, c) = if is_column_major(&c) { (a, b, c) } else { (b.t(), a.t(), c.t()) };
+        let (m, n, k, element) =
+            (narrow(c.rows())?, narrow(c.cols())?, narrow(a.cols())?, c.element());
+        let (a, b, c) = (Operand::of(a)?, Operand::of(b)?, Operand::of(c)?);
+        let (alpha, beta) = (HostScalar::new(alpha, element), HostScalar::new(beta, element));
+        // SAFETY: `Block`'s invariants cover the operands, whose shapes and types were checked.
+        unsafe {
+            by_element!(
+                element,
+                [cublasSgemm_v2, cublasDgemm_v2, cublasCgemm_v2, cublasZgemm_v2],
+                (
+                    self.handle,
+                    a.operation,
+                    b.operation,
+                    m,
+                    n,
+                    k,
+                    alpha.as_ptr(),
+                    a.start.cast(),
+                    a.pitch,
+                    b.start.cast(),
+                    b.pitch,
+                    beta.as_ptr(),
+                    c.start.cast(),
+                    c.pitch
+                )
+            )
+        }
+        .check("cublasGemm")
+    }
+
+    pub(super) fn trsm(
+        &self,
+        triangle: Triangle,
+        diagonal: Diagonal,
+        a: Block,
+        b: Block,
+    ) -> Result {
+        assert_eq!((a.rows(), a.cols()), (b.rows(), b.rows()));
+        assert!(b.is_writable() && a.element() == b.element());
+        if b.is_empty() {
+            return Ok(());
+        }
+        // cuBLAS names the triangle as it sees it in memory, whichever side it solves from.
+        let fill = if (triangle == Triangle::Lower) == is_column_major(&a) {
+            cublasFillMode_t::CUBLAS_FILL_MODE_LOWER
+        } else {
+            cublasFillMode_t::CUBLAS_FILL_MODE_UPPER
+        };
+        let (side, a, b) = if is_column_major(&b) {
+            (cublasSideMode_t::CUBLAS_SIDE_LEFT, a, b)
+        } else {
+            (cublasSideMode_t::CUBLAS_SIDE_RIGHT, a.t(), b.t())
+        };
+        let diagonal = match diagonal {
+            Diagonal::Unit => cublasDiagType_t::CUBLAS_DIAG_UNIT,
+            Diagonal::Stored => cublasDiagType_t::CUBLAS_DIAG_NON_UNIT,
+        };
+        let (m, n, element) = (narrow(b.rows())?, narrow(b.cols())?, b.element());
+        let (a, b, one) =
+            (Operand::of(a)?, Operand::of(b)?, HostScalar::new(Coefficient::ONE, element));
+        // SAFETY: `Block`'s invariants cover the operands, whose shapes and types were checked.
+        unsafe {
+            by_element!(
+                element,
+                [cublasStrsm_v2, cublasDtrsm_v2, cublasCtrsm_v2, cublasZtrsm_v2],
+                (
+                    self.handle,
+                    side,
+                    fill,
+                    a.operation,
+                    diagonal,
+                    m,
+                    n,
+                    one.as_ptr(),
+                    a.start.cast(),
+                    a.pitch,
+                    b.start.cast(),
+                    b.pitch
+                )
+            )
+        }
+        .check("cublasTrsm")
+    }
+}
+
+impl Drop for Cublas<'_> {
+    fn drop(&mut self) {
+        // SAFETY: the context is current, and the handle is not used again.
+        let outcome = unsafe { sys::cublasDestroy_v2(self.handle) }.check("cublasDestroy");
+        self.guard.context().record_if_failed(outcome);
+    }
+}
+
+/// A vector has unit strides both ways, and counts as column-major only when that gives a legal pitch.
+fn is_column_major(block: &Block) -> bool {
+    block.row_stride() == 1 && (block.cols() <= 1 || block.col_stride() >= block.rows() as isize)
+}
+
+/// A block as a column-major matrix, or as the transpose of one.
+struct Operand {
+    start: *mut u8,
+    operation: cublasOperation_t,
+    pitch: i32,
+}
+
+impl Operand {
+    fn of(block: Block) -> Result<Self> {
+        let (operation, stored) = if is_column_major(&block) {
+            (cublasOperation_t::CUBLAS_OP_N, block)
+        } else {
+            (cublasOperation_t::CUBLAS_OP_T, block.t())
+        };
+        assert!(is_column_major(&stored), "a device block must be packed");
+        let pitch = narrow((stored.col_stride() as usize).max(stored.rows()).max(1))?;
+        Ok(Self { start: block.start(), operation, pitch })
+    }
+}
+
+/// An α or β in the routine's own precision, aligned as `cuDoubleComplex` demands.
+#[repr(C, align(16))]
+union HostScalar {
+    single: [f32; 2],
+    double: [f64; 2],
+}
+
+impl HostScalar {
+    fn new(value: Coefficient, element: Element) -> Self {
+        if element.is_single_precision() {
+            Self { single: [value.re as f32, value.im as f32] }
+        } else {
+            Self { double: [value.re, value.im] }
+        }
+    }
+
+    fn as_ptr<T>(&self) -> *const T {
+        (&raw const *self).cast()
+    }
+}

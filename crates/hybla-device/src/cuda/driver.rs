@@ -1,0 +1,268 @@
+//! [`Device`] on the driver API, in a GPU's primary context.
+
+use std::ffi::CStr;
+use std::ptr::null_mut;
+use std::sync::OnceLock;
+
+use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
+use hybla_tile::Kernels;
+
+use super::kernels::CudaKernels;
+use super::module::Module;
+use super::probe::{Unavailable, installation};
+use super::status::Status;
+use crate::{Device, DeviceInfo, Direction, Guard, Handle, Priority, Resource, Result};
+
+/// Large enough to hide the cost of a driver call, and small enough to stay in a core's cache.
+const CHUNK_BYTES: usize = 2 << 20;
+/// The part of the peak rate that cuBLAS reaches.
+const SUSTAINED_FRACTION: f64 = 0.8;
+
+/// One GPU.
+pub struct CudaDevice {
+    device: sys::CUdevice,
+    info: DeviceInfo,
+    /// Blocks of a cooperative launch that are sure to be resident together.
+    resident_blocks: usize,
+    context: OnceLock<Result<Handle>>,
+    module: OnceLock<Result<Module>>,
+}
+
+impl CudaDevice {
+    /// Describes the GPU with this ordinal, without creating a context.
+    pub fn open(ordinal: usize) -> std::result::Result<Self, Unavailable> {
+        let count = installation()?.device_count;
+        if ordinal >= count {
+            return Err(Unavailable::NoSuchDevice { ordinal, count });
+        }
+        let (mut device, mut memory, mut name) = (0, 0, [0u8; 256]);
+        // SAFETY: the driver is initialised, and the name's last byte stays zero.
+        unsafe {
+            sys::cuDeviceGet(&mut device, ordinal as i32).check("cuDeviceGet")?;
+            sys::cuDeviceTotalMem_v2(&mut memory, device).check("cuDeviceTotalMem")?;
+            sys::cuDeviceGetName(name.as_mut_ptr().cast(), 255, device).check("cuDeviceGetName")?;
+        }
+        let model =
+            CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned();
+        let attribute = |which| -> Result<i32> {
+            let mut value = 0;
+            // SAFETY: the device is valid, and the call writes one integer.
+            unsafe { sys::cuDeviceGetAttribute(&mut value, which, device) }
+                .check("cuDeviceGetAttribute")?;
+            Ok(value)
+        };
+        let major = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+        let minor = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+        if major < hybla_kernels::OLDEST_ARCHITECTURE {
+            return Err(Unavailable::OldDevice { model, major, minor });
+        }
+        let multiprocessors = attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
+        let (single_rate, double_rate) = expected_rates(
+            (major, minor),
+            f64::from(multiprocessors)
+                * 1e3
+                * f64::from(attribute(Attribute::CU_DEVICE_ATTRIBUTE_CLOCK_RATE)?),
+            attribute(Attribute::CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO)?,
+        );
+        let cooperative = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH)? != 0;
+        let label = format!("cuda:{ordinal}");
+        Ok(Self {
+            device,
+            info: DeviceInfo {
+                label,
+                model,
+                emulated: false,
+                memory,
+                double_rate,
+                single_rate,
+                chunk_bytes: hybla_tile::knob("K_CHUNK", CHUNK_BYTES >> 10) << 10,
+            },
+            resident_blocks: if cooperative { multiprocessors as usize } else { 0 },
+            context: OnceLock::new(),
+            module: OnceLock::new(),
+        })
+    }
+
+    fn primary_context(&self) -> Result<Handle> {
+        let retain = || {
+            let mut context = null_mut();
+            // SAFETY: the device is valid. `drop` releases the context.
+            unsafe { sys::cuDevicePrimaryCtxRetain(&mut context, self.device) }
+                .check("cuDevicePrimaryCtxRetain")?;
+            Ok(context as Handle)
+        };
+        self.context.get_or_init(retain).clone()
+    }
+
+    /// Unloads the module, since the caller's own use may keep the primary context alive.
+    fn release(&mut self) -> Result {
+        if !matches!(self.context.get(), Some(Ok(_))) {
+            return Ok(());
+        }
+        let unloaded = match self.module.take() {
+            Some(Ok(module)) => {
+                self.push_context().and_then(|()| module.unload().and(self.pop_context()))
+            }
+            _ => Ok(()),
+        };
+        // SAFETY: this pairs with the one retain, and no guard is left.
+        unloaded.and(
+            unsafe { sys::cuDevicePrimaryCtxRelease_v2(self.device) }
+                .check("cuDevicePrimaryCtxRelease"),
+        )
+    }
+}
+
+impl Drop for CudaDevice {
+    fn drop(&mut self) {
+        // A sticky error was reported when it struck, and no result depends on this one.
+        drop(self.release());
+    }
+}
+
+/// Single- and double-precision flop/s, from the multiprocessor cycles per second.
+fn expected_rates(capability: (i32, i32), cycles: f64, single_to_double: i32) -> (f64, f64) {
+    let lanes = if capability <= (8, 0) { 64.0 } else { 128.0 };
+    let single = 2.0 * lanes * cycles * SUSTAINED_FRACTION;
+    let has_double_tensor_cores = capability.0 >= 8 && single_to_double <= 2;
+    (
+        single,
+        if has_double_tensor_cores { single } else { single / f64::from(single_to_double.max(1)) },
+    )
+}
+
+/// The CUDA context that is current on this thread, whoever made it, or zero.
+pub fn current_context() -> std::result::Result<Handle, Unavailable> {
+    installation()?;
+    Ok(current()?)
+}
+
+fn current() -> Result<Handle> {
+    let mut context = null_mut();
+    // SAFETY: the call writes one pointer.
+    unsafe { sys::cuCtxGetCurrent(&mut context) }.check("cuCtxGetCurrent")?;
+    Ok(context as Handle)
+}
+
+impl Device for CudaDevice {
+    fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    fn push_context(&self) -> Result {
+        // SAFETY: the context is retained for as long as `self` lives.
+        unsafe { sys::cuCtxPushCurrent_v2(self.primary_context()? as _) }.check("cuCtxPushCurrent")
+    }
+
+    fn pop_context(&self) -> Result {
+        // SAFETY: the call writes one pointer.
+        unsafe { sys::cuCtxPopCurrent_v2(&mut null_mut()) }.check("cuCtxPopCurrent")
+    }
+
+    fn is_current(&self) -> Result<bool> {
+        Ok(current()? == self.primary_context()?)
+    }
+
+    fn create(&self, _guard: &Guard, resource: Resource) -> Result<Handle> {
+        let mut handle: Handle = 0;
+        let out = &raw mut handle;
+        // SAFETY: the context is current, and each call writes one pointer-sized handle.
+        unsafe {
+            match resource {
+                Resource::Memory(bytes) => {
+                    sys::cuMemAlloc_v2(out.cast(), bytes).check("cuMemAlloc")
+                }
+                Resource::Pinned(bytes) => {
+                    sys::cuMemHostAlloc(out.cast(), bytes, 0).check("cuMemHostAlloc")
+                }
+                Resource::Stream(priority) => {
+                    let (mut least, mut greatest) = (0, 0);
+                    sys::cuCtxGetStreamPriorityRange(&mut least, &mut greatest)
+                        .check("cuCtxGetStreamPriorityRange")?;
+                    let level = if priority == Priority::High { greatest } else { least };
+                    let flags = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
+                    sys::cuStreamCreateWithPriority(out.cast(), flags, level)
+                        .check("cuStreamCreateWithPriority")
+                }
+                Resource::Event => {
+                    let flags = sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32;
+                    sys::cuEventCreate(out.cast(), flags).check("cuEventCreate")
+                }
+            }
+        }?;
+        Ok(handle)
+    }
+
+    unsafe fn destroy(&self, _guard: &Guard, resource: Resource, handle: Handle) -> Result {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match resource {
+                Resource::Memory(_) => sys::cuMemFree_v2(handle as _).check("cuMemFree"),
+                Resource::Pinned(_) => sys::cuMemFreeHost(handle as _).check("cuMemFreeHost"),
+                Resource::Stream(_) => {
+                    sys::cuStreamDestroy_v2(handle as _).check("cuStreamDestroy")
+                }
+                Resource::Event => sys::cuEventDestroy_v2(handle as _).check("cuEventDestroy"),
+            }
+        }
+    }
+
+    unsafe fn copy(
+        &self,
+        _guard: &Guard,
+        stream: Handle,
+        direction: Direction,
+        host: Handle,
+        device: Handle,
+        bytes: usize,
+    ) -> Result {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match direction {
+                Direction::Up => {
+                    sys::cuMemcpyHtoDAsync_v2(device as _, host as _, bytes, stream as _)
+                        .check("cuMemcpyHtoDAsync")
+                }
+                Direction::Down => {
+                    sys::cuMemcpyDtoHAsync_v2(host as _, device as _, bytes, stream as _)
+                        .check("cuMemcpyDtoHAsync")
+                }
+            }
+        }
+    }
+
+    fn record(&self, _guard: &Guard, event: Handle, stream: Handle) -> Result {
+        // SAFETY: the context is current, and the handles are live.
+        unsafe { sys::cuEventRecord(event as _, stream as _) }.check("cuEventRecord")
+    }
+
+    fn wait_in_stream(&self, _guard: &Guard, stream: Handle, event: Handle) -> Result {
+        // SAFETY: the context is current, and the handles are live.
+        unsafe { sys::cuStreamWaitEvent(stream as _, event as _, 0) }.check("cuStreamWaitEvent")
+    }
+
+    fn is_reached(&self, _guard: &Guard, event: Handle) -> Result<bool> {
+        // SAFETY: the context is current, and the handle is live.
+        match unsafe { sys::cuEventQuery(event as _) } {
+            CUresult::CUDA_ERROR_NOT_READY => Ok(false),
+            status => status.check("cuEventQuery").map(|()| true),
+        }
+    }
+
+    fn wait_for_event(&self, _guard: &Guard, event: Handle) -> Result {
+        // SAFETY: the context is current, and the handle is live.
+        unsafe { sys::cuEventSynchronize(event as _) }.check("cuEventSynchronize")
+    }
+
+    fn wait_for_stream(&self, _guard: &Guard, stream: Handle) -> Result {
+        // SAFETY: the context is current, and the handle is live.
+        unsafe { sys::cuStreamSynchronize(stream as _) }.check("cuStreamSynchronize")
+    }
+
+    fn kernels<'g>(&'g self, guard: &'g Guard, stream: Handle) -> Result<Box<dyn Kernels + 'g>> {
+        guard.verify_current()?;
+        let module =
+            self.module.get_or_init(|| Module::load(guard)).as_ref().map_err(Clone::clone)?;
+        Ok(Box::new(CudaKernels::new(guard, module, stream, self.resident_blocks)?))
+    }
+}

@@ -1,0 +1,212 @@
+//! A strict stand-in for a GPU, so that everything above the driver runs and can fail without one.
+//!
+//! It has no threads. Queued work runs only when somebody asks about it, in a seeded random order
+//! that respects streams and events, so a missing dependency shows as a wrong result.
+
+mod kernels;
+mod memory;
+mod streams;
+#[cfg(test)]
+mod tests;
+
+use std::cell::RefCell;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use hybla_tile::{DeviceError, Kernels};
+use parking_lot::{Mutex, MutexGuard};
+
+use self::kernels::EmulatedKernels;
+use self::memory::Memory;
+use self::streams::Streams;
+use crate::{Device, DeviceInfo, Direction, Guard, Handle, Resource, Result};
+
+/// How an emulated device behaves.
+#[derive(Clone, Debug)]
+pub struct Emulation {
+    /// Its memory, in bytes.
+    pub memory: usize,
+    /// Chooses the order in which streams advance.
+    pub seed: u64,
+    /// The number of the call, from zero, at which the context is lost for good.
+    pub fail_at_call: Option<usize>,
+}
+
+impl Default for Emulation {
+    fn default() -> Self {
+        Self { memory: 4 << 30, seed: 0, fail_at_call: None }
+    }
+}
+
+thread_local! {
+    static CONTEXT_STACK: RefCell<Vec<Handle>> = const { RefCell::new(Vec::new()) };
+}
+
+/// The emulated context that is current on this thread, or zero.
+pub fn current_context() -> Handle {
+    CONTEXT_STACK.try_with(|stack| stack.borrow().last().copied()).ok().flatten().unwrap_or(0)
+}
+
+/// One emulated device.
+pub struct EmulatedDevice {
+    info: DeviceInfo,
+    context: Handle,
+    state: Mutex<State>,
+}
+
+struct State {
+    memory: Memory,
+    streams: Streams,
+    calls_until_failure: Option<usize>,
+}
+
+impl EmulatedDevice {
+    /// The device called `emulated:{ordinal}`.
+    pub fn new(ordinal: usize, emulation: Emulation) -> Self {
+        static NEXT_CONTEXT: AtomicUsize = AtomicUsize::new(1);
+        let info = DeviceInfo {
+            label: format!("emulated:{ordinal}"),
+            model: "emulated device".into(),
+            emulated: true,
+            memory: emulation.memory,
+            // What placement is told, chosen so that it sends work both ways.
+            double_rate: 200e9,
+            single_rate: 400e9,
+            // Small, so that small tiles cross the link in several chunks.
+            chunk_bytes: 16 << 10,
+        };
+        let state = State {
+            memory: Memory::new(emulation.memory),
+            streams: Streams::new(emulation.seed.wrapping_add(ordinal as u64)),
+            calls_until_failure: emulation.fail_at_call,
+        };
+        Self {
+            info,
+            context: NEXT_CONTEXT.fetch_add(1, Ordering::Relaxed),
+            state: Mutex::new(state),
+        }
+    }
+
+    /// The checks that every call starts with.
+    fn enter(&self, operation: &'static str) -> Result<MutexGuard<'_, State>> {
+        if current_context() != self.context {
+            return Err(rejected(operation, "its context is not current"));
+        }
+        let mut state = self.state.lock();
+        match &mut state.calls_until_failure {
+            Some(0) => {
+                state.streams.abandon_work();
+                return Err(rejected(operation, "the context was lost (injected fault)"));
+            }
+            Some(left) => *left -= 1,
+            None => {}
+        }
+        Ok(state)
+    }
+}
+
+fn rejected(operation: &'static str, cause: &str) -> DeviceError {
+    DeviceError::Failed { operation, cause: cause.into() }
+}
+
+impl Device for EmulatedDevice {
+    fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    fn push_context(&self) -> Result {
+        CONTEXT_STACK
+            .try_with(|stack| stack.borrow_mut().push(self.context))
+            .map_err(|_| rejected("push", "the thread is exiting"))
+    }
+
+    fn pop_context(&self) -> Result {
+        match CONTEXT_STACK.try_with(|stack| stack.borrow_mut().pop()) {
+            Ok(Some(popped)) if popped == self.context => Ok(()),
+            _ => Err(rejected("pop", "contexts were popped out of order")),
+        }
+    }
+
+    fn is_current(&self) -> Result<bool> {
+        Ok(current_context() == self.context)
+    }
+
+    fn create(&self, _guard: &Guard, resource: Resource) -> Result<Handle> {
+        let mut state = self.enter("create")?;
+        match resource {
+            Resource::Memory(bytes) => state.memory.allocate(bytes, false),
+            Resource::Pinned(bytes) => state.memory.allocate(bytes, true),
+            Resource::Stream(_) => Ok(state.streams.create_stream()),
+            Resource::Event => Ok(state.streams.create_event()),
+        }
+    }
+
+    unsafe fn destroy(&self, _guard: &Guard, resource: Resource, handle: Handle) -> Result {
+        let mut state = self.enter("destroy")?;
+        match resource {
+            Resource::Memory(_) | Resource::Pinned(_) if state.streams.uses(handle) => {
+                Err(rejected("destroy", "queued work still needs the memory"))
+            }
+            Resource::Memory(_) | Resource::Pinned(_) => state.memory.free(handle),
+            Resource::Stream(_) => state.streams.destroy_stream(handle),
+            Resource::Event => state.streams.destroy_event(handle),
+        }
+    }
+
+    unsafe fn copy(
+        &self,
+        _guard: &Guard,
+        stream: Handle,
+        direction: Direction,
+        host: Handle,
+        device: Handle,
+        bytes: usize,
+    ) -> Result {
+        let mut state = self.enter("copy")?;
+        let pinned = state.memory.allocation_of(host..host + bytes, true)?;
+        let allocations = vec![pinned, state.memory.allocation_of(device..device + bytes, false)?];
+        let (source, target) =
+            if direction == Direction::Up { (host, device) } else { (device, host) };
+        state.streams.enqueue(stream, allocations, move || {
+            // SAFETY: both ranges were checked, and memory that queued work uses cannot be freed.
+            unsafe { (source as *const u8).copy_to_nonoverlapping(target as *mut u8, bytes) };
+        })
+    }
+
+    fn check_no_copy_in_flight(&self, _guard: &Guard, pinned: Handle) -> Result {
+        if self.enter("host access")?.streams.uses(pinned) {
+            return Err(rejected("host access", "the buffer has a copy in flight"));
+        }
+        Ok(())
+    }
+
+    fn record(&self, _guard: &Guard, event: Handle, stream: Handle) -> Result {
+        self.enter("record")?.streams.record(event, stream)
+    }
+
+    fn wait_in_stream(&self, _guard: &Guard, stream: Handle, event: Handle) -> Result {
+        self.enter("wait in stream")?.streams.wait_in_stream(stream, event)
+    }
+
+    fn is_reached(&self, _guard: &Guard, event: Handle) -> Result<bool> {
+        // A poll that finds nothing is not counted as a call, since their number depends on timing.
+        let mut state = self.enter("query")?;
+        let reached = state.streams.poll(event)?;
+        if let (false, Some(left)) = (reached, &mut state.calls_until_failure) {
+            *left += 1;
+        }
+        Ok(reached)
+    }
+
+    fn wait_for_event(&self, _guard: &Guard, event: Handle) -> Result {
+        self.enter("wait for event")?.streams.run_until_event(event)
+    }
+
+    fn wait_for_stream(&self, _guard: &Guard, stream: Handle) -> Result {
+        self.enter("wait for stream")?.streams.run_until_empty(stream)
+    }
+
+    fn kernels<'g>(&'g self, _guard: &'g Guard, stream: Handle) -> Result<Box<dyn Kernels + 'g>> {
+        drop(self.enter("create handle")?);
+        Ok(Box::new(EmulatedKernels { device: self, stream }))
+    }
+}

@@ -1,0 +1,13 @@
+//! The [`Device`] trait with its two backends, and the guard under which every call is made.
+//!
+//! Internal to Hybla: nothing here is covered by its compatibility promise.
+
+mod context;
+pub mod cuda;
+mod device;
+pub mod emulated;
+mod resources;
+
+pub use context::{Context, Guard};
+pub use device::{Device, DeviceInfo, Direction, Handle, Priority, Resource, Result};
+pub use resources::{DeviceBuffer, Event, PinnedBuffer, Stream};

@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Compiles cuda/ into ptx/module.ptx. Needs Python 3, but no GPU and no CUDA toolkit.
+# With --check it only verifies that the committed PTX is what the sources give.
+set -euo pipefail
+cd "$(dirname "$0")"
+
+# A driver rejects PTX newer than itself, so the compiler is an early one on purpose.
+compiler=nvidia-cuda-nvrtc-cu12==12.1.105
+tools=../target/nvrtc-12.1
+[ -d "$tools/nvidia" ] || python3 -m pip install --quiet --no-deps --target "$tools" "$compiler"
+
+libraries=$(realpath "$tools/nvidia/cuda_nvrtc/lib")
+LD_LIBRARY_PATH=$libraries python3 compile.py cuda/module.cu > "$tools/module.ptx"
+if [ "${1:-}" = --check ]; then
+    cmp "$tools/module.ptx" ptx/module.ptx || { echo "stale PTX: run kernels/rebuild.sh" >&2; exit 1; }
+else
+    cp "$tools/module.ptx" ptx/module.ptx
+fi
