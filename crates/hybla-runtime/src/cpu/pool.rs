@@ -1,0 +1,176 @@
+//! Persistent threads that take jobs by priority, steal from each other, and sleep when idle.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering, fence};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use crossbeam_deque::{Injector, Steal, Stealer};
+use parking_lot::{Condvar, Mutex};
+
+use crate::Error;
+use crate::rates::Backlog;
+
+/// Waking a thread costs about this long, so a worker looks for work this long before it sleeps.
+pub(super) const SPIN_TIME: Duration = Duration::from_micros(100);
+
+pub(crate) type Job = Box<dyn FnOnce(&Worker) + Send>;
+
+/// Priorities, highest first.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Band {
+    /// Staging, which a whole device may be waiting for.
+    Transfer,
+    /// The critical path.
+    Urgent,
+    Bulk,
+}
+
+pub(crate) struct Queues {
+    injectors: [Injector<Job>; 3],
+    stealers: Vec<Stealer<Job>>,
+    sleepers: AtomicUsize,
+    bed: Mutex<()>,
+    alarm: Condvar,
+    stopping: AtomicBool,
+}
+
+impl Queues {
+    pub(crate) fn push(&self, band: Band, job: Job) {
+        self.injectors[band as usize].push(job);
+        self.wake_one();
+    }
+
+    /// With the fence in `sleep`: either this thread sees the sleeper, or the sleeper sees the job.
+    fn wake_one(&self) {
+        fence(Ordering::SeqCst);
+        if self.sleepers.load(Ordering::Relaxed) > 0 {
+            drop(self.bed.lock());
+            self.alarm.notify_one();
+        }
+    }
+
+    fn sleep(&self) {
+        let mut bed = self.bed.lock();
+        self.sleepers.fetch_add(1, Ordering::Relaxed);
+        fence(Ordering::SeqCst);
+        let is_quiet = self.injectors.iter().all(Injector::is_empty)
+            && self.stealers.iter().all(Stealer::is_empty);
+        if is_quiet && !self.stopping.load(Ordering::Relaxed) {
+            self.alarm.wait(&mut bed);
+        }
+        self.sleepers.fetch_sub(1, Ordering::Relaxed);
+    }
+
+    fn take(&self, band: Band) -> Option<Job> {
+        settle(|| self.injectors[band as usize].steal())
+    }
+}
+
+fn settle(attempt: impl FnMut() -> Steal<Job>) -> Option<Job> {
+    std::iter::repeat_with(attempt).find(|outcome| !outcome.is_retry()).and_then(Steal::success)
+}
+
+/// One thread's view of the pool. Its own deque holds invitations to help with its bulk task.
+pub(crate) struct Worker {
+    queues: Arc<Queues>,
+    local: crossbeam_deque::Worker<Job>,
+}
+
+impl Worker {
+    pub(super) fn pool_size(&self) -> usize {
+        self.queues.stealers.len()
+    }
+
+    pub(super) fn share(&self, band: Band, job: Job) {
+        if band == Band::Bulk {
+            self.local.push(job);
+            self.queues.wake_one();
+        } else {
+            self.queues.push(band, job);
+        }
+    }
+
+    pub(super) fn sees_work_above(&self, band: Band) -> bool {
+        !self.queues.injectors[..band as usize].iter().all(Injector::is_empty)
+    }
+
+    pub(super) fn serve_transfers(&self) {
+        while let Some(job) = self.queues.take(Band::Transfer) {
+            job(self);
+        }
+    }
+
+    /// Helping a running task comes before starting another, so that tasks finish in order.
+    fn next_job(&self) -> Option<Job> {
+        let queues = &self.queues;
+        (queues.take(Band::Transfer).or_else(|| queues.take(Band::Urgent)))
+            .or_else(|| self.local.pop())
+            .or_else(|| settle(|| queues.stealers.iter().map(Stealer::steal).collect()))
+            .or_else(|| queues.take(Band::Bulk))
+    }
+
+    fn run(&self) {
+        let mut idle_since = None;
+        loop {
+            if let Some(job) = self.next_job() {
+                job(self);
+                idle_since = None;
+            } else if self.queues.stopping.load(Ordering::Relaxed) {
+                return;
+            } else if idle_since.get_or_insert_with(Instant::now).elapsed() < SPIN_TIME {
+                thread::yield_now();
+            } else {
+                self.queues.sleep();
+                idle_since = None;
+            }
+        }
+    }
+}
+
+/// Owns the threads. Jobs hold only [`Queues`], so a worker is never asked to join itself.
+pub(crate) struct Pool {
+    pub(crate) queues: Arc<Queues>,
+    pub(crate) backlog: Backlog,
+    threads: Vec<JoinHandle<()>>,
+}
+
+impl Pool {
+    pub(crate) fn start(size: usize) -> Result<Self, Error> {
+        let deques: Vec<_> = (0..size).map(|_| crossbeam_deque::Worker::new_lifo()).collect();
+        let queues = Arc::new(Queues {
+            injectors: Default::default(),
+            stealers: deques.iter().map(crossbeam_deque::Worker::stealer).collect(),
+            sleepers: AtomicUsize::new(0),
+            bed: Mutex::new(()),
+            alarm: Condvar::new(),
+            stopping: AtomicBool::new(false),
+        });
+        let mut pool = Self { queues, backlog: Backlog::default(), threads: Vec::new() };
+        for (index, local) in deques.into_iter().enumerate() {
+            let worker = Worker { queues: Arc::clone(&pool.queues), local };
+            let thread = thread::Builder::new()
+                .name(format!("hybla-cpu-{index}"))
+                .spawn(move || worker.run());
+            pool.threads.push(thread.map_err(|error| Error::Thread(error.to_string()))?);
+        }
+        Ok(pool)
+    }
+
+    pub(crate) fn size(&self) -> usize {
+        self.threads.len()
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        let bed = self.queues.bed.lock();
+        self.queues.stopping.store(true, Ordering::Relaxed);
+        drop(bed);
+        self.queues.alarm.notify_all();
+        for thread in self.threads.drain(..) {
+            // Jobs catch their own panics and fail their call, so there is nothing to report here.
+            drop(thread.join());
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! Lets the worker that runs a task share a kernel's pieces with the others.
+//!
+//! The owner invites helpers and takes pieces itself, so it never depends on a helper turning up.
+//! It waits only for pieces that are already running.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread::{self, Thread};
+use std::time::Instant;
+
+use hybla_tile::Team;
+use parking_lot::Mutex;
+
+use super::pool::{Band, SPIN_TIME, Worker};
+
+pub(crate) struct WorkerTeam<'w> {
+    owner: &'w Worker,
+    band: Band,
+}
+
+impl Worker {
+    pub(crate) fn team(&self, band: Band) -> WorkerTeam<'_> {
+        WorkerTeam { owner: self, band }
+    }
+}
+
+struct Pieces {
+    /// On the owner's stack: it may be followed only between claiming a piece and finishing it.
+    body: *const (dyn Fn(usize) + Sync),
+    count: usize,
+    claimed: AtomicUsize,
+    finished: AtomicUsize,
+    panic: Mutex<Option<Box<dyn Any + Send>>>,
+    owner: Thread,
+}
+
+// SAFETY: `body` points to a `Sync` closure.
+unsafe impl Send for Pieces {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Pieces {}
+
+impl Pieces {
+    /// Returns whether there was a piece left.
+    fn run_one(&self) -> bool {
+        let index = self.claimed.fetch_add(1, Ordering::Relaxed);
+        if index >= self.count {
+            return false;
+        }
+        // SAFETY: the owner stays in `for_each` until this piece is counted as finished.
+        let body = unsafe { &*self.body };
+        if let Err(payload) = catch_unwind(AssertUnwindSafe(|| body(index))) {
+            self.panic.lock().get_or_insert(payload);
+        }
+        if self.finished.fetch_add(1, Ordering::Release) + 1 == self.count {
+            self.owner.unpark();
+        }
+        true
+    }
+
+    fn invite(self: Arc<Self>, from: &Worker, band: Band) {
+        from.share(band, Box::new(move |helper| self.help(helper, band)));
+    }
+
+    fn help(self: Arc<Self>, helper: &Worker, band: Band) {
+        while self.run_one() {
+            if helper.sees_work_above(band) {
+                return self.invite(helper, band);
+            }
+        }
+    }
+
+    fn wait(&self) {
+        let start = Instant::now();
+        while self.finished.load(Ordering::Acquire) < self.count {
+            if start.elapsed() < SPIN_TIME { thread::yield_now() } else { thread::park() }
+        }
+    }
+}
+
+impl Team for WorkerTeam<'_> {
+    fn size(&self) -> usize {
+        self.owner.pool_size()
+    }
+
+    fn for_each(&self, count: usize, piece: &(dyn Fn(usize) + Sync)) {
+        if count <= 1 {
+            return (0..count).for_each(piece);
+        }
+        // SAFETY: only the lifetime changes, and `Pieces::body` says when it may be followed.
+        let body = unsafe {
+            std::mem::transmute::<&(dyn Fn(usize) + Sync), *const (dyn Fn(usize) + Sync)>(piece)
+        };
+        let pieces = Arc::new(Pieces {
+            body,
+            count,
+            claimed: AtomicUsize::new(0),
+            finished: AtomicUsize::new(0),
+            panic: Mutex::new(None),
+            owner: thread::current(),
+        });
+        for _ in 1..count.min(self.size()) {
+            Arc::clone(&pieces).invite(self.owner, self.band);
+        }
+        // Transfer jobs never unwind, so the owner cannot leave before `wait`.
+        while pieces.run_one() {
+            if self.band == Band::Bulk {
+                self.owner.serve_transfers();
+            }
+        }
+        pieces.wait();
+        if let Some(payload) = pieces.panic.lock().take() {
+            resume_unwind(payload);
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Device memory as a cache of tiles.
+//!
+//! A call evicts only its own tiles, and waits only for its own operations. If other calls hold
+//! the memory, the task runs on the CPU, so calls never wait for each other.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use smallvec::SmallVec;
+
+use super::Dispatcher;
+use crate::directory::{Cached, Replica};
+use crate::gpu::Lease;
+use crate::placement::Place;
+use crate::{Task, Tile};
+
+/// cuBLAS and our kernels count rows and columns in 32 bits, and the kernels round up.
+const LARGEST_DEVICE_DIMENSION: usize = 1 << 30;
+
+/// The tiles that have memory on one device.
+#[derive(Default)]
+pub(super) struct Residents {
+    all: BTreeSet<Tile>,
+    /// Those that no announced task needs, oldest first. Their memory is reused before more is taken.
+    retired: VecDeque<Tile>,
+}
+
+impl Dispatcher<'_> {
+    /// Whether the task would fit on the device if nothing else were there.
+    pub(super) fn could_hold(&self, task: &Task, device: usize) -> bool {
+        let station = self.stations[device];
+        let entries = task.distinct_accesses().map(|access| &self.tiles[access.tile.0]);
+        station.context.fault().is_none()
+            && entries
+                .clone()
+                .all(|entry| entry.block.rows().max(entry.block.cols()) <= LARGEST_DEVICE_DIMENSION)
+            && station.memory.could_hold(entries.map(|entry| entry.bytes()))
+    }
+
+    /// Gives all of the task's tiles memory on the device, or none of those that lack it.
+    pub(super) fn reserve(&mut self, task: &Task, device: usize) -> bool {
+        let mut leases: SmallVec<[(Tile, Lease); 4]> = SmallVec::new();
+        for tile in task.distinct_accesses().map(|access| access.tile) {
+            if self.tiles[tile.0].cached[device].is_none() {
+                let Some(lease) = self.lease(self.tiles[tile.0].bytes(), task, device) else {
+                    return false;
+                };
+                leases.push((tile, lease));
+            }
+        }
+        for (tile, memory) in leases {
+            self.tiles[tile.0].cached[device] =
+                Some(Cached { memory, replica: Replica::default() });
+            self.residents[device].all.insert(tile);
+        }
+        true
+    }
+
+    pub(super) fn retire_if_unneeded(&mut self, tile: Tile) {
+        let entry = &self.tiles[tile.0];
+        for (cached, residents) in entry.cached.iter().zip(&mut self.residents) {
+            if entry.uses.is_empty() && cached.is_some() {
+                residents.retired.push_back(tile);
+            }
+        }
+    }
+
+    fn lease(&mut self, bytes: usize, task: &Task, device: usize) -> Option<Lease> {
+        self.release_retired(device)?;
+        loop {
+            if let Some(lease) = self.stations[device].memory.lease(bytes) {
+                return Some(lease);
+            }
+            self.evict(self.victim(task, device)?, device)?;
+        }
+    }
+
+    fn release_retired(&mut self, device: usize) -> Option<()> {
+        while let Some(&tile) = self.residents[device].retired.front() {
+            let entry = &self.tiles[tile.0];
+            match &entry.cached[device] {
+                Some(cached) if entry.uses.is_empty() && cached.replica.is_idle() => {
+                    self.evict(tile, device)?
+                }
+                Some(_) if entry.uses.is_empty() => break,
+                _ => {}
+            }
+            self.residents[device].retired.pop_front();
+        }
+        Some(())
+    }
+
+    /// A stale copy if there is one, or else the tile whose next use is farthest away.
+    fn victim(&self, task: &Task, device: usize) -> Option<Tile> {
+        let is_spare = |tile: &Tile| task.accesses.iter().all(|access| access.tile != *tile);
+        self.residents[device].all.iter().copied().filter(is_spare).max_by_key(|tile| {
+            let (entry, place) = (&self.tiles[tile.0], Place::Device(device));
+            let next_use = entry.uses.front().filter(|_| entry.is_valid_at(place));
+            let is_idle = entry.replica(place).is_some_and(Replica::is_idle);
+            (next_use.copied().unwrap_or(u64::MAX), is_idle, std::cmp::Reverse(*tile))
+        })
+    }
+
+    /// Gives `None`, and keeps the memory, once the call has failed: a skipped operation finishes
+    /// without waiting for those before it, so an idle replica could then still be in use.
+    fn evict(&mut self, tile: Tile, device: usize) -> Option<()> {
+        if self.tiles[tile.0].dirty_on() == Some(device) {
+            self.fetch(tile, Place::Host);
+        }
+        let cached = &mut self.tiles[tile.0].cached[device];
+        self.call.wait_until(|| cached.as_ref().is_none_or(|cached| cached.replica.is_idle()));
+        if self.call.has_failed() {
+            return None;
+        }
+        *cached = None;
+        self.residents[device].all.remove(&tile);
+        Some(())
+    }
+}

@@ -1,0 +1,214 @@
+//! Turns tasks into operations, in order, on the calling thread.
+
+mod cache;
+mod offers;
+mod transfers;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use hybla_tile::Block;
+
+use self::cache::Residents;
+use crate::call::Call;
+use crate::cpu::Pool;
+use crate::directory::{Entry, Operations};
+use crate::gpu::Station;
+use crate::operation::{BoundTask, Operation, Work};
+use crate::placement::{Offer, Place};
+use crate::rates::{Backlog, Demand, Rates};
+use crate::{Error, Tally, Task, Usage};
+
+/// How far ahead of an executor tasks are placed: far enough to prefetch their tiles, and near
+/// enough that the choice still rests on real progress.
+const HORIZON_SECONDS: f64 = 0.04;
+const HORIZON_TASKS: f64 = 4.0;
+/// Bounds the memory that unfinished operations take.
+const MOST_UNFINISHED: usize = 1 << 12;
+
+pub(crate) struct Dispatcher<'e> {
+    pool: &'e Pool,
+    stations: Vec<&'e Station>,
+    rates: Rates,
+    forced_share: Option<f64>,
+    call: Arc<Call>,
+    tiles: Vec<Entry>,
+    /// By device.
+    residents: Vec<Residents>,
+    announced: u64,
+    usage: Usage,
+}
+
+impl<'e> Dispatcher<'e> {
+    pub(crate) fn new(
+        pool: &'e Pool,
+        stations: Vec<&'e Station>,
+        forced_share: Option<f64>,
+    ) -> Self {
+        let devices = stations
+            .iter()
+            .map(|station| (Arc::clone(&station.context), Tally::default()))
+            .collect();
+        Self {
+            pool,
+            rates: Rates::new(pool.size()),
+            forced_share,
+            call: Arc::default(),
+            tiles: Vec::new(),
+            residents: stations.iter().map(|_| Residents::default()).collect(),
+            stations,
+            announced: 0,
+            usage: Usage { devices, ..Usage::default() },
+        }
+    }
+
+    pub(crate) fn tile_count(&self) -> usize {
+        self.tiles.len()
+    }
+
+    pub(crate) fn add_tile(&mut self, block: Block<'static>) {
+        self.tiles.push(Entry::new(block, self.stations.len()));
+    }
+
+    /// Notes a task that will be dispatched after those announced before it.
+    pub(crate) fn announce(&mut self, task: &Task) {
+        for access in task.distinct_accesses() {
+            let entry = &mut self.tiles[access.tile.0];
+            assert!(!access.writes || entry.block.is_writable(), "a task writes a read-only tile");
+            entry.uses.push_back(self.announced);
+            entry.writes_left += usize::from(access.writes);
+        }
+        self.announced += 1;
+    }
+
+    pub(crate) fn dispatch(&mut self, task: Task) {
+        let demand = self.demand_of(&task);
+        let mut offer = self.best_offer(&task, demand);
+        if self.is_beyond_horizon(offer) {
+            self.call.wait_until(|| {
+                offer = self.best_offer(&task, demand);
+                !self.is_beyond_horizon(offer)
+            });
+        }
+        if matches!(offer.place, Place::Device(device) if !self.reserve(&task, device)) {
+            offer = self.offer(&task, demand, Place::Host);
+        }
+        if !self.call.has_failed() {
+            self.start_task(task, demand, offer);
+        }
+    }
+
+    pub(crate) fn wait_for_all(&self) {
+        self.call.wait_for_at_most(0);
+    }
+
+    pub(crate) fn outcome(mut self) -> Result<Usage, Error> {
+        self.wait_for_all();
+        let mut trace = std::mem::take(&mut *crate::operation::TRACE.lock());
+        if !trace.is_empty() {
+            trace.sort_by_key(|t| t.0);
+            let t0 = trace[0].3[0].unwrap();
+            let us = |t: Option<Instant>| t.map_or(0, |t| (t - t0).as_micros());
+            let mut text = String::from("TRACE\n");
+            for t in trace {
+                text += &format!(
+                    "T {} {} {} {} {} {}\n",
+                    t.1,
+                    t.2,
+                    us(t.3[0]),
+                    us(t.3[1]),
+                    us(t.3[2]),
+                    us(Some(t.4))
+                );
+            }
+            eprint!("{text}");
+        }
+        self.call.outcome().map(|()| std::mem::take(&mut self.usage))
+    }
+
+    /// Waiting helps only where there is a choice that more progress could change.
+    fn is_beyond_horizon(&self, offer: Offer) -> bool {
+        let has_choice = !self.stations.is_empty() && self.forced_share.is_none();
+        has_choice
+            && offer.queue
+                > (hybla_tile::knob("K_HORIZON", (HORIZON_SECONDS * 1e3) as usize) as f64 * 1e-3)
+                    .max(HORIZON_TASKS * offer.run)
+    }
+
+    fn start_task(&mut self, task: Task, demand: Demand, offer: Offer) {
+        let place = offer.place;
+        let accesses: smallvec::SmallVec<[_; 4]> = task.distinct_accesses().collect();
+        let mut predecessors = Operations::new();
+        for access in &accesses {
+            if access.reads {
+                self.fetch(access.tile, place);
+            }
+            let replica = self.tiles[access.tile.0].replica_mut(place);
+            predecessors.extend(replica.conflicts(access.writes).cloned());
+        }
+
+        let blocks = task.bind(|tile| self.tiles[tile.0].block_at(place));
+        let bound = BoundTask { body: task.body, blocks, urgent: task.urgent };
+        let (work, backlog, tally) = match place {
+            Place::Host => (
+                Work::Cpu(Arc::clone(&self.pool.queues), bound),
+                &self.pool.backlog,
+                &mut self.usage.cpu,
+            ),
+            Place::Device(device) => {
+                let station = self.stations[device];
+                (
+                    Work::Device(Arc::clone(&station.inbox), bound),
+                    &station.backlog,
+                    &mut self.usage.devices[device].1,
+                )
+            }
+        };
+        tally.tasks += 1;
+        tally.flops += demand.flops();
+        let operation = self.start_operation(work, backlog, offer.run, &predecessors);
+
+        for access in accesses {
+            let entry = &mut self.tiles[access.tile.0];
+            entry.uses.pop_front();
+            if access.writes {
+                entry.invalidate();
+                entry.replica_mut(place).set_writer(&operation);
+                entry.writes_left -= 1;
+            } else {
+                entry.replica_mut(place).add_reader(&operation);
+            }
+            if entry.writes_left == 0 {
+                self.fetch(access.tile, Place::Host);
+            }
+            self.retire_if_unneeded(access.tile);
+        }
+    }
+
+    fn start_operation(
+        &self,
+        work: Work,
+        backlog: &Backlog,
+        seconds: f64,
+        predecessors: &[Arc<Operation>],
+    ) -> Arc<Operation> {
+        let free = Instant::now() + Duration::from_secs_f64(backlog.seconds());
+        let start =
+            predecessors.iter().map(|earlier| earlier.predicted_finish).fold(free, Instant::max);
+        let finish = start + Duration::from_secs_f64(seconds);
+        let unfinished = self.call.operation_started();
+        let operation =
+            Operation::start(&self.call, work, backlog.charge(seconds), finish, predecessors);
+        if unfinished >= MOST_UNFINISHED {
+            self.call.wait_for_at_most(MOST_UNFINISHED / 2);
+        }
+        operation
+    }
+}
+
+impl Drop for Dispatcher<'_> {
+    /// Also when an algorithm panics, the matrices and leases must outlive the operations on them.
+    fn drop(&mut self) {
+        self.wait_for_all();
+    }
+}

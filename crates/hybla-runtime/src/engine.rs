@@ -1,0 +1,218 @@
+//! Owns the workers and devices, and starts each only when a call needs it.
+
+use std::sync::{Arc, OnceLock};
+
+use hybla_device::Context;
+use hybla_device::cuda::{self, CudaDevice};
+use hybla_device::emulated::{EmulatedDevice, Emulation};
+
+use crate::cpu::Pool;
+use crate::dispatch::Dispatcher;
+use crate::gpu::Station;
+use crate::rates::Backlog;
+use crate::{Error, Graph, Machine, Usage};
+
+/// Below this, waking a worker costs more than it saves.
+const INLINE_FLOPS: f64 = 4e6;
+/// Starting CUDA takes most of a second, so `Auto` waits until the calls add up to this.
+const SECONDS_OF_CPU_WORK_BEFORE_CUDA: f64 = 0.05;
+
+/// Which devices to use.
+#[derive(Clone, Debug)]
+pub enum Devices {
+    /// Every GPU that works, or else the CPU alone.
+    Auto,
+    /// The CPU alone.
+    None,
+    /// These GPUs, or all if the list is empty. A failure to start one is an error.
+    Cuda(Vec<usize>),
+    /// One emulated device for each entry.
+    Emulated(Vec<Emulation>),
+}
+
+/// Settings that have been checked.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// The devices.
+    pub devices: Devices,
+    /// CPU workers; at least one.
+    pub threads: usize,
+    /// The fraction of the flops to force onto the devices.
+    pub share: Option<f64>,
+    /// The tile width to force. It also turns the inline path off.
+    pub tile: Option<usize>,
+    /// The most memory for tiles on each device.
+    pub device_memory: Option<usize>,
+}
+
+/// The devices in service, and the first reason why another is not.
+struct Fleet {
+    stations: Vec<Station>,
+    failure: Option<String>,
+}
+
+/// Runs graphs, from any number of threads at once.
+pub struct Engine {
+    settings: Settings,
+    /// Declared before the pool, whose workers may hold the last references to the links.
+    fleet: OnceLock<Fleet>,
+    pool: OnceLock<Result<Pool, Error>>,
+    work_before_cuda: Backlog,
+}
+
+impl Engine {
+    /// Starts no thread and creates no context, but checks that the GPUs it must use exist.
+    pub fn new(settings: Settings) -> Result<Self, Error> {
+        if let Devices::Cuda(_) = settings.devices {
+            open(&settings.devices)
+                .into_iter()
+                .try_for_each(|device| device.map(drop))
+                .map_err(Error::Unavailable)?;
+        }
+        Ok(Self {
+            settings,
+            fleet: OnceLock::new(),
+            pool: OnceLock::new(),
+            work_before_cuda: Backlog::default(),
+        })
+    }
+
+    /// Its settings.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// Starts the workers and devices now, and tells which devices are in service.
+    pub fn start(&self) -> Result<Usage, Error> {
+        self.run_scheduled(Some(self.fleet()?), |_| {})
+    }
+
+    /// Runs the tasks that `submit` gives to a graph. `flops` is their rough total.
+    pub fn run<'m>(
+        &self,
+        flops: f64,
+        submit: impl FnOnce(&mut Graph<'_, 'm>),
+    ) -> Result<Usage, Error> {
+        let Settings { devices, share, tile, .. } = &self.settings;
+        let allows_devices = !matches!(devices, Devices::None) && *share != Some(0.0);
+        let is_forced = tile.is_some() || (allows_devices && share.is_some());
+        if allows_devices
+            && (is_forced || (flops >= INLINE_FLOPS && self.has_earned_devices(flops)))
+        {
+            return self.run_scheduled(Some(self.fleet()?), submit);
+        }
+        self.run_on_cpu(flops, submit)
+    }
+
+    /// As [`run`](Self::run), for work that is no reason to start a device.
+    pub fn run_on_cpu<'m>(
+        &self,
+        flops: f64,
+        submit: impl FnOnce(&mut Graph<'_, 'm>),
+    ) -> Result<Usage, Error> {
+        if flops >= INLINE_FLOPS || self.settings.tile.is_some() {
+            return self.run_scheduled(None, submit);
+        }
+        let machine = Machine {
+            threads: 1,
+            devices: 0,
+            device_memory: usize::MAX,
+            forced_tile: None,
+            forced_split: false,
+        };
+        let mut graph = Graph::new(machine, None);
+        submit(&mut graph);
+        graph.finish()
+    }
+
+    fn run_scheduled<'m>(
+        &self,
+        fleet: Option<&Fleet>,
+        submit: impl FnOnce(&mut Graph<'_, 'm>),
+    ) -> Result<Usage, Error> {
+        let all = fleet.map_or(&[][..], |fleet| &fleet.stations);
+        let stations: Vec<&Station> =
+            all.iter().filter(|station| station.context.fault().is_none()).collect();
+        let machine = Machine {
+            threads: self.settings.threads,
+            devices: stations.len(),
+            device_memory: stations
+                .iter()
+                .map(|station| station.memory.cap())
+                .min()
+                .unwrap_or(usize::MAX),
+            forced_tile: self.settings.tile,
+            forced_split: !stations.is_empty()
+                && self.settings.share.is_some_and(|share| share < 1.0),
+        };
+        let mut graph =
+            Graph::new(machine, Some(Dispatcher::new(self.pool()?, stations, self.settings.share)));
+        submit(&mut graph);
+        Ok(Usage { fallback: fleet.and_then(Fleet::first_failure), ..graph.finish()? })
+    }
+
+    fn has_earned_devices(&self, flops: f64) -> bool {
+        if !matches!(self.settings.devices, Devices::Auto) || self.fleet.get().is_some() {
+            return true;
+        }
+        let rate =
+            crate::rates::Rates::new(self.settings.threads).team_rate(hybla_tile::Element::F64);
+        self.work_before_cuda.charge(flops / rate);
+        self.work_before_cuda.seconds() >= SECONDS_OF_CPU_WORK_BEFORE_CUDA
+    }
+
+    fn pool(&self) -> Result<&Pool, Error> {
+        self.pool.get_or_init(|| Pool::start(self.settings.threads)).as_ref().map_err(Clone::clone)
+    }
+
+    fn fleet(&self) -> Result<&Fleet, Error> {
+        let pool = self.pool()?;
+        let fleet = self.fleet.get_or_init(|| Fleet::start(&self.settings, pool));
+        match (&fleet.failure, &self.settings.devices) {
+            (Some(failure), Devices::Cuda(_) | Devices::Emulated(_)) => {
+                Err(Error::Unavailable(failure.clone()))
+            }
+            _ => Ok(fleet),
+        }
+    }
+}
+
+impl Fleet {
+    fn start(settings: &Settings, pool: &Pool) -> Self {
+        let mut fleet = Self { stations: Vec::new(), failure: None };
+        for context in open(&settings.devices) {
+            match context.and_then(|context| Station::start(&context, pool, settings.device_memory))
+            {
+                Ok(station) => fleet.stations.push(station),
+                Err(failure) => drop(fleet.failure.get_or_insert(failure)),
+            }
+        }
+        fleet
+    }
+
+    fn first_failure(&self) -> Option<String> {
+        let fault = |station: &Station| {
+            Some(Error::device(station.context.info(), station.context.fault()?).to_string())
+        };
+        self.failure.clone().or_else(|| self.stations.iter().find_map(fault))
+    }
+}
+
+fn open(devices: &Devices) -> Vec<Result<Arc<Context>, String>> {
+    let gpu =
+        |ordinal| CudaDevice::open(ordinal).map(Context::new).map_err(|cause| cause.to_string());
+    let emulated = |(ordinal, emulation)| Ok(Context::new(EmulatedDevice::new(ordinal, emulation)));
+    match devices {
+        Devices::None => Vec::new(),
+        Devices::Emulated(emulations) => {
+            emulations.iter().cloned().enumerate().map(emulated).collect()
+        }
+        Devices::Cuda(ordinals) if !ordinals.is_empty() => {
+            ordinals.iter().copied().map(gpu).collect()
+        }
+        Devices::Auto | Devices::Cuda(_) => match cuda::installation() {
+            Ok(found) => (0..found.device_count).map(gpu).collect(),
+            Err(cause) => vec![Err(cause.to_string())],
+        },
+    }
+}

@@ -1,0 +1,42 @@
+//! Why a graph did not finish.
+
+use std::any::Any;
+
+use hybla_device::DeviceInfo;
+use hybla_tile::DeviceError;
+
+/// The first failure of a call.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    /// A device that the settings demand could not be started. Nothing has run.
+    #[error("{0}")]
+    Unavailable(String),
+    /// A device failed while it held work.
+    #[error("{device}: {cause}")]
+    Device {
+        /// Its label.
+        device: String,
+        /// Its first failure.
+        cause: DeviceError,
+    },
+    /// The system refused a thread. Nothing has run.
+    #[error("{0}")]
+    Thread(String),
+    /// A task panicked with this message.
+    #[error("{0}")]
+    Panic(String),
+}
+
+impl Error {
+    pub(crate) fn device(info: &DeviceInfo, cause: &DeviceError) -> Self {
+        Self::Device { device: info.label.clone(), cause: cause.clone() }
+    }
+
+    pub(crate) fn panic(payload: Box<dyn Any + Send>) -> Self {
+        let message = match payload.downcast::<String>() {
+            Ok(message) => *message,
+            Err(payload) => payload.downcast_ref::<&str>().unwrap_or(&"no message").to_string(),
+        };
+        Self::Panic(message)
+    }
+}

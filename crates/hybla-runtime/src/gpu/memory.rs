@@ -1,0 +1,142 @@
+//! A device's memory for tiles: taken on demand up to a cap, and kept for reuse.
+//!
+//! Each tile is an allocation of its own, so nothing fragments and a memory checker sees every
+//! overrun. Sizes are rounded to a few classes, so that ragged tiles reuse each other's memory.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use hybla_device::{Context, DeviceBuffer, Handle};
+use hybla_tile::DeviceError;
+use parking_lot::Mutex;
+
+/// The rest is left to the context and cuBLAS.
+const DEFAULT_CAP_FRACTION: f64 = 0.9;
+const SMALLEST_CLASS: usize = 256;
+const CLASSES_PER_DOUBLING: usize = 8;
+/// CUDA gives an allocation of more than half a page whole pages, so those count against the cap.
+const DEVICE_PAGE: usize = 2 << 20;
+
+pub(crate) struct MemoryPool {
+    context: Arc<Context>,
+    cap: usize,
+    stock: Mutex<Stock>,
+}
+
+#[derive(Default)]
+struct Stock {
+    /// Leased and spare together.
+    held: usize,
+    spare: BTreeMap<usize, Vec<DeviceBuffer>>,
+}
+
+impl Stock {
+    /// Returns whether there was one.
+    fn free_a_spare(&mut self) -> bool {
+        let freed = self.spare.values_mut().rev().find_map(Vec::pop);
+        freed.map(|buffer| self.held -= buffer.bytes()).is_some()
+    }
+}
+
+impl MemoryPool {
+    pub(super) fn new(context: &Arc<Context>, cap: Option<usize>) -> Arc<Self> {
+        let most = (context.info().memory as f64 * DEFAULT_CAP_FRACTION) as usize;
+        let cap = cap.map_or(most, |cap| cap.min(most));
+        Arc::new(Self { context: Arc::clone(context), cap, stock: Mutex::default() })
+    }
+
+    pub(crate) fn cap(&self) -> usize {
+        self.cap
+    }
+
+    pub(crate) fn could_hold(&self, sizes: impl Iterator<Item = usize>) -> bool {
+        sizes.map(size_class).fold(0, usize::saturating_add) <= self.cap
+    }
+
+    /// `None` when the cap or the device has no room until a lease is dropped.
+    pub(crate) fn lease(self: &Arc<Self>, bytes: usize) -> Option<Lease> {
+        let (class, mut stock) = (size_class(bytes), self.stock.lock());
+        let spare = stock.spare.get_mut(&class).and_then(Vec::pop);
+        let buffer = spare.or_else(|| self.allocate(class, &mut stock))?;
+        Some(Lease { pool: Arc::clone(self), buffer: Some(buffer) })
+    }
+
+    fn allocate(&self, class: usize, stock: &mut Stock) -> Option<DeviceBuffer> {
+        loop {
+            if class <= self.cap - stock.held {
+                match self.context.push().and_then(|guard| DeviceBuffer::new(&guard, class)) {
+                    Ok(buffer) => {
+                        stock.held += class;
+                        return Some(buffer);
+                    }
+                    Err(DeviceError::OutOfMemory { .. }) => {}
+                    Err(error) => {
+                        self.context.record_fault(error);
+                        return None;
+                    }
+                }
+            }
+            if !stock.free_a_spare() {
+                return None;
+            }
+        }
+    }
+
+    /// Gives the spare memory back to the device, and returns whether any is still leased.
+    pub(super) fn trim(&self) -> bool {
+        let mut stock = self.stock.lock();
+        while stock.free_a_spare() {}
+        stock.held > 0
+    }
+}
+
+fn size_class(bytes: usize) -> usize {
+    let granule = if bytes > DEVICE_PAGE / 2 { DEVICE_PAGE } else { SMALLEST_CLASS };
+    let step = granule.max((1 << bytes.max(1).ilog2()) / CLASSES_PER_DOUBLING);
+    bytes.max(1).checked_next_multiple_of(step).unwrap_or(usize::MAX)
+}
+
+/// Device memory on loan. It must not be dropped while an operation uses it.
+pub(crate) struct Lease {
+    pool: Arc<MemoryPool>,
+    /// `None` only while it is dropped.
+    buffer: Option<DeviceBuffer>,
+}
+
+impl Lease {
+    pub(crate) fn address(&self) -> Handle {
+        self.buffer.as_ref().map_or(0, DeviceBuffer::address)
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        if let Some(buffer) = self.buffer.take() {
+            self.pool.stock.lock().spare.entry(buffer.bytes()).or_default().push(buffer);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use hybla_device::emulated::{EmulatedDevice, Emulation};
+
+    use super::*;
+
+    #[test]
+    fn memory_is_taken_on_demand_reused_and_capped() {
+        let context = Context::new(EmulatedDevice::new(0, Emulation::default()));
+        let pool = MemoryPool::new(&context, Some(4096));
+        assert_eq!(pool.stock.lock().held, 0);
+
+        let address = pool.lease(3000).unwrap().address();
+        let again = pool.lease(2900).unwrap();
+        assert_eq!(again.address(), address);
+        assert!(pool.lease(2000).is_none());
+        assert!(pool.trim());
+
+        drop(again);
+        assert!(pool.lease(4096).is_some(), "a spare of another size must make way");
+        assert!(!pool.trim());
+    }
+}

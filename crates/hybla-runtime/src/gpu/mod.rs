@@ -1,0 +1,70 @@
+//! Everything that serves one device.
+
+mod link;
+mod memory;
+mod self_test;
+mod worker;
+
+use std::sync::{Arc, mpsc};
+use std::thread::{self, JoinHandle};
+
+use hybla_device::Context;
+
+pub(crate) use self::link::Link;
+pub(crate) use self::memory::Lease;
+use self::memory::MemoryPool;
+pub(crate) use self::worker::Inbox;
+use crate::cpu::Pool;
+use crate::rates::Backlog;
+
+/// A device in service: its cuBLAS worker, its link and its memory.
+pub(crate) struct Station {
+    pub(crate) context: Arc<Context>,
+    pub(crate) inbox: Arc<Inbox>,
+    pub(crate) link: Arc<Link>,
+    pub(crate) memory: Arc<MemoryPool>,
+    pub(crate) backlog: Backlog,
+    worker: Option<JoinHandle<()>>,
+}
+
+impl Station {
+    /// Returns once the worker has its handles and has multiplied two small matrices correctly.
+    pub(crate) fn start(
+        context: &Arc<Context>,
+        pool: &Pool,
+        memory_cap: Option<usize>,
+    ) -> Result<Self, String> {
+        let label = &context.info().label;
+        let describe =
+            |cause: &dyn std::fmt::Display| format!("{label} could not be started: {cause}");
+        let link = Link::new(context, pool).map_err(|error| describe(&error))?;
+        let (inbox, memory) = (Arc::new(Inbox::default()), MemoryPool::new(context, memory_cap));
+
+        let (report, started) = mpsc::channel();
+        let shared = (Arc::clone(context), Arc::clone(&inbox), Arc::clone(&memory));
+        let worker = thread::Builder::new()
+            .name(format!("hybla-{label}"))
+            .spawn(move || worker::run(&shared.0, &shared.1, &shared.2, report))
+            .map_err(|error| describe(&error))?;
+        let station = Self {
+            context: Arc::clone(context),
+            inbox,
+            link,
+            memory,
+            backlog: Backlog::default(),
+            worker: Some(worker),
+        };
+        match started.recv() {
+            Ok(outcome) => outcome.map(|()| station).map_err(|error| describe(&error)),
+            Err(mpsc::RecvError) => Err(describe(&"its worker panicked")),
+        }
+    }
+}
+
+impl Drop for Station {
+    fn drop(&mut self) {
+        self.inbox.close();
+        // A panic of the worker has already failed the start or the call that caused it.
+        drop(self.worker.take().map(JoinHandle::join));
+    }
+}

@@ -1,0 +1,252 @@
+//! The cuBLAS worker: the one thread that launches a device's tasks.
+//!
+//! Urgent tasks go to a high-priority stream at once, behind events. Bulk tasks are launched only
+//! a little ahead and never behind an event, so that no stream stands still while another task
+//! could run, and an earlier task that becomes ready late can still overtake.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::mpsc::Sender;
+use std::time::{Duration, Instant};
+
+use hybla_device::{Context, Event, Guard, Priority, Result, Stream};
+use hybla_tile::{Kernels, knob};
+use parking_lot::{Condvar, Mutex};
+
+use super::memory::MemoryPool;
+use super::self_test::self_test;
+use crate::Error;
+use crate::operation::{BoundTask, Operation, Work};
+use crate::task::Body;
+
+/// Several, so that one task's small kernels and last wave overlap with another's product.
+const BULK_STREAMS: usize = 4;
+const TASKS_PER_BULK_STREAM: usize = 2;
+const URGENT: usize = 0;
+/// After this long with nothing launched or finished, polling gives way to short sleeps.
+const POLL_TIME: Duration = Duration::from_millis(2);
+const NAP: Duration = Duration::from_micros(50);
+/// After this long with no task, spare device memory is given back.
+const TRIM_DELAY: Duration = Duration::from_secs(10);
+
+/// Where released tasks wait for the worker.
+#[derive(Default)]
+pub(crate) struct Inbox {
+    mail: Mutex<Mail>,
+    delivered: Condvar,
+}
+
+#[derive(Default)]
+struct Mail {
+    tasks: Vec<Arc<Operation>>,
+    closed: bool,
+}
+
+impl Inbox {
+    pub(crate) fn deliver(&self, operation: Arc<Operation>) {
+        self.mail.lock().tasks.push(operation);
+        self.delivered.notify_one();
+    }
+
+    pub(super) fn close(&self) {
+        self.mail.lock().closed = true;
+        self.delivered.notify_one();
+    }
+
+    /// Returns whether there is news.
+    fn wait(&self, limit: Option<Duration>) -> bool {
+        let (mut mail, is_quiet) =
+            (self.mail.lock(), |mail: &mut Mail| mail.tasks.is_empty() && !mail.closed);
+        match limit {
+            Some(limit) => drop(self.delivered.wait_while_for(&mut mail, is_quiet, limit)),
+            None => self.delivered.wait_while(&mut mail, is_quiet),
+        }
+        !is_quiet(&mut mail)
+    }
+}
+
+/// The thread's body. It tells `report` whether the device is fit for work.
+pub(super) fn run(
+    context: &Arc<Context>,
+    inbox: &Inbox,
+    memory: &MemoryPool,
+    report: Sender<Result>,
+) {
+    let serve = || -> Result {
+        let guard = context.push()?;
+        guard.verify_current()?;
+        let priority = |index| if index == URGENT { Priority::High } else { Priority::Normal };
+        let streams = (0..=knob("K_STREAMS", BULK_STREAMS))
+            .map(|index| Stream::new(&guard, priority(index)))
+            .collect::<Result<Vec<_>>>()?;
+        let mut worker = Worker::new(&guard, &streams)?;
+        self_test(&guard, &streams[URGENT], &mut *worker.queues[URGENT].kernels)?;
+        if report.send(Ok(())).is_ok() {
+            worker.serve(inbox, memory);
+        }
+        Ok(())
+    };
+    if let Err(error) = serve() {
+        drop(report.send(Err(error)));
+    }
+}
+
+struct Queue<'g> {
+    stream: &'g Stream,
+    kernels: Box<dyn Kernels + 'g>,
+    running: VecDeque<(Arc<Operation>, Event)>,
+}
+
+struct Worker<'g> {
+    guard: &'g Guard<'g>,
+    queues: Vec<Queue<'g>>,
+    /// Released tasks, urgent ones first and then by sequence.
+    waiting: BTreeMap<(bool, u64), Arc<Operation>>,
+    spare_events: Vec<Event>,
+}
+
+impl<'g> Worker<'g> {
+    fn new(guard: &'g Guard<'g>, streams: &'g [Stream]) -> Result<Self> {
+        let queue = |stream: &'g Stream| {
+            Ok(Queue { stream, kernels: stream.kernels(guard)?, running: VecDeque::new() })
+        };
+        let queues = streams.iter().map(queue).collect::<Result<_>>()?;
+        Ok(Self { guard, queues, waiting: BTreeMap::new(), spare_events: Vec::new() })
+    }
+
+    fn serve(&mut self, inbox: &Inbox, memory: &MemoryPool) {
+        let mut last_progress = Instant::now();
+        loop {
+            let retired = self.retire_finished();
+            let mut mail = inbox.mail.lock();
+            let (closed, delivered) = (mail.closed, !mail.tasks.is_empty());
+            self.waiting.extend(
+                mail.tasks.drain(..).map(|task| ((!task_of(&task).urgent, task.sequence), task)),
+            );
+            drop(mail);
+
+            if self.launch_next() || retired || delivered {
+                last_progress = Instant::now();
+            } else if closed {
+                return;
+            } else if last_progress.elapsed() < POLL_TIME {
+                std::thread::yield_now();
+            } else if self.queues.iter().any(|queue| !queue.running.is_empty()) {
+                inbox.wait(Some(NAP));
+            } else if !inbox.wait(Some(TRIM_DELAY)) && !memory.trim() {
+                inbox.wait(None);
+            }
+        }
+    }
+
+    /// Returns whether any task had finished.
+    fn retire_finished(&mut self) -> bool {
+        let (guard, mut retired) = (self.guard, false);
+        for queue in &mut self.queues {
+            let is_over = |(_, event): &mut (_, Event)| {
+                event
+                    .is_reached(guard)
+                    .map_err(|error| guard.context().record_fault(error))
+                    .unwrap_or(true)
+            };
+            while let Some((operation, event)) = queue.running.pop_front_if(is_over) {
+                finish(guard, &operation);
+                self.spare_events.push(event);
+                retired = true;
+            }
+        }
+        retired
+    }
+
+    /// Returns whether any task could be launched.
+    fn launch_next(&mut self) -> bool {
+        let has_room = |queue: &Queue| queue.running.len() < knob("K_DEPTH", TASKS_PER_BULK_STREAM);
+        let bulk_has_room = self.queues[URGENT + 1..].iter().any(has_room);
+        let next = (self.waiting.iter())
+            .take_while(|((is_bulk, _), _)| !is_bulk || bulk_has_room)
+            .find_map(|(&key, operation)| match key {
+                (false, _) => Some((key, URGENT)),
+                (true, _) => self
+                    .bulk_queue_for(operation)
+                    .filter(|&queue| has_room(&self.queues[queue]))
+                    .map(|queue| (key, queue)),
+            });
+        let Some((operation, queue)) =
+            next.and_then(|(key, queue)| Some((self.waiting.remove(&key)?, queue)))
+        else {
+            return false;
+        };
+        self.launch(operation, queue);
+        true
+    }
+
+    /// The queue on which it would need no event: that of its running predecessors, if it has any.
+    fn bulk_queue_for(&self, operation: &Operation) -> Option<usize> {
+        let mut holders = (0..self.queues.len())
+            .filter(|&queue| self.last_predecessor(operation, queue).is_some());
+        match (holders.next(), holders.next()) {
+            (None, _) => (URGENT + 1..self.queues.len())
+                .min_by_key(|&queue| self.queues[queue].running.len()),
+            (Some(queue), None) if queue != URGENT => Some(queue),
+            _ => None,
+        }
+    }
+
+    fn last_predecessor(&self, operation: &Operation, queue: usize) -> Option<&Event> {
+        let mut running = self.queues[queue].running.iter().rev();
+        running
+            .find(|(earlier, _)| operation.follows.contains(&earlier.sequence))
+            .map(|(_, event)| event)
+    }
+
+    fn launch(&mut self, operation: Arc<Operation>, queue: usize) {
+        operation.stamp(2);
+        let context = self.guard.context();
+        if context.fault().is_none() && !operation.call.has_failed() {
+            match catch_unwind(AssertUnwindSafe(|| self.enqueue(&operation, queue))) {
+                Ok(Ok(event)) => {
+                    self.queues[queue].running.push_back((Arc::clone(&operation), event));
+                    return operation.mark_launched();
+                }
+                Ok(Err(error)) => drop(context.record_fault(error)),
+                Err(payload) => operation.call.fail(Error::panic(payload)),
+            }
+            // Some of its kernels may be queued, and its tiles are about to be given up.
+            context.record_if_failed(self.queues[queue].stream.synchronize(self.guard));
+        }
+        finish(self.guard, &operation);
+    }
+
+    fn enqueue(&mut self, operation: &Operation, queue: usize) -> Result<Event> {
+        let (guard, stream) = (self.guard, self.queues[queue].stream);
+        for other in (0..self.queues.len()).filter(|&other| other != queue) {
+            if let Some(event) = self.last_predecessor(operation, other) {
+                stream.wait_for(guard, event)?;
+            }
+        }
+        let task = task_of(operation);
+        let Body::Anywhere(body) = &task.body else {
+            unreachable!("a host task was placed on a device")
+        };
+        body(&mut *self.queues[queue].kernels, &task.blocks)?;
+        let event = self.spare_events.pop().map_or_else(|| Event::new(guard), Ok)?;
+        event.record(guard, stream)?;
+        Ok(event)
+    }
+}
+
+fn task_of(operation: &Operation) -> &BoundTask {
+    let Work::Device(_, task) = &operation.work else {
+        unreachable!("only device tasks are delivered")
+    };
+    task
+}
+
+/// Nothing that a device computed is trusted once it has failed.
+fn finish(guard: &Guard, operation: &Operation) {
+    if let Some(fault) = guard.context().fault() {
+        operation.call.fail(Error::device(guard.context().info(), fault));
+    }
+    operation.mark_finished();
+}

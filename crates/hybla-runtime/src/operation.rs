@@ -1,0 +1,182 @@
+//! A placed task or a transfer, and the release of those that wait for it.
+//!
+//! A task that follows another on the same device is released as soon as that one is *launched*,
+//! since the device can order the two by itself. All others wait for it to *finish*.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::time::Instant;
+
+use hybla_device::{Direction, Handle};
+use hybla_tile::{Block, CpuKernels};
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+
+use crate::Error;
+use crate::call::Call;
+use crate::cpu::{Band, Queues};
+use crate::gpu::{Inbox, Link};
+use crate::rates::Charge;
+use crate::task::Body;
+
+pub(crate) enum Work {
+    Cpu(Arc<Queues>, BoundTask),
+    Device(Arc<Inbox>, BoundTask),
+    Transfer(Arc<Link>, Transfer),
+}
+
+/// A task with its tiles' blocks in the memory where it runs.
+pub(crate) struct BoundTask {
+    pub(crate) body: Body,
+    pub(crate) blocks: SmallVec<[Block<'static>; 4]>,
+    pub(crate) urgent: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Transfer {
+    pub(crate) direction: Direction,
+    pub(crate) host: Block<'static>,
+    pub(crate) device: Handle,
+}
+
+pub(crate) struct Operation {
+    /// Its place in the order of dispatch. Among ready operations the earliest goes first.
+    pub(crate) sequence: u64,
+    pub(crate) call: Arc<Call>,
+    pub(crate) work: Work,
+    /// The tasks on its own device that may still be running when it is released.
+    pub(crate) follows: SmallVec<[u64; 4]>,
+    pub(crate) predicted_finish: Instant,
+    charge: Charge,
+    unmet: AtomicUsize,
+    finished: AtomicBool,
+    followers: Mutex<Followers>,
+    pub(crate) stamps: Mutex<[Option<Instant>; 3]>,
+}
+
+/// Each list becomes `None` when its moment has passed.
+struct Followers {
+    of_launch: Option<Vec<Arc<Operation>>>,
+    of_finish: Option<Vec<Arc<Operation>>>,
+}
+
+pub(crate) static TRACE: Mutex<Vec<(u64, &'static str, usize, [Option<Instant>; 3], Instant)>> =
+    Mutex::new(Vec::new());
+
+impl Operation {
+    /// Creates an operation that runs once `predecessors` allow. The call must have counted it.
+    pub(crate) fn start(
+        call: &Arc<Call>,
+        work: Work,
+        charge: Charge,
+        predicted_finish: Instant,
+        predecessors: &[Arc<Operation>],
+    ) -> Arc<Self> {
+        static NEXT_SEQUENCE: AtomicU64 = AtomicU64::new(0);
+        let on_same_device =
+            predecessors.iter().filter(|earlier| earlier.work.shares_device_with(&work));
+        let operation = Arc::new(Self {
+            sequence: NEXT_SEQUENCE.fetch_add(1, Ordering::Relaxed),
+            call: Arc::clone(call),
+            follows: on_same_device.map(|earlier| earlier.sequence).collect(),
+            work,
+            predicted_finish,
+            charge,
+            // The extra count keeps it from being released while its edges are still being added.
+            unmet: AtomicUsize::new(1),
+            finished: AtomicBool::new(false),
+            followers: Mutex::new(Followers {
+                of_launch: Some(Vec::new()),
+                of_finish: Some(Vec::new()),
+            }),
+            stamps: Mutex::new([Some(Instant::now()), None, None]),
+        });
+        for earlier in predecessors {
+            let mut followers = earlier.followers.lock();
+            let list = match earlier.work.shares_device_with(&operation.work) {
+                true => &mut followers.of_launch,
+                false => &mut followers.of_finish,
+            };
+            if let Some(list) = list {
+                operation.unmet.fetch_add(1, Ordering::Relaxed);
+                list.push(Arc::clone(&operation));
+            }
+        }
+        Arc::clone(&operation).meet_one_condition();
+        operation
+    }
+
+    pub(crate) fn stamp(&self, i: usize) {
+        self.stamps.lock()[i].get_or_insert_with(Instant::now);
+    }
+
+    pub(crate) fn is_finished(&self) -> bool {
+        self.finished.load(Ordering::Acquire)
+    }
+
+    pub(crate) fn mark_launched(&self) {
+        let followers = self.followers.lock().of_launch.take();
+        followers.into_iter().flatten().for_each(Self::meet_one_condition);
+    }
+
+    /// After this it touches no tile.
+    pub(crate) fn mark_finished(&self) {
+        if hybla_tile::knob("K_TRACE", 0) == 1 {
+            let (kind, n) = match &self.work {
+                Work::Cpu(_, t) => ("cpu", t.blocks.len()),
+                Work::Device(_, t) => (if t.urgent { "urgent" } else { "gpu" }, t.blocks.len()),
+                Work::Transfer(_, t) => (
+                    if t.direction == Direction::Up { "up" } else { "down" },
+                    t.host.rows() * t.host.cols(),
+                ),
+            };
+            TRACE.lock().push((self.sequence, kind, n, *self.stamps.lock(), Instant::now()));
+        }
+        self.mark_launched();
+        self.charge.settle();
+        self.finished.store(true, Ordering::Release);
+        let followers = self.followers.lock().of_finish.take();
+        followers.into_iter().flatten().for_each(Self::meet_one_condition);
+        self.call.operation_finished();
+    }
+
+    /// Hands it to its executor when nothing holds it back. Those of a failed call go the same way
+    /// and are skipped there, so that a long chain never recurses.
+    fn meet_one_condition(self: Arc<Self>) {
+        if self.unmet.fetch_sub(1, Ordering::AcqRel) != 1 {
+            return;
+        }
+        self.stamp(1);
+        let operation = Arc::clone(&self);
+        match &self.work {
+            Work::Cpu(queues, task) => {
+                let band = if task.urgent { Band::Urgent } else { Band::Bulk };
+                queues.push(
+                    band,
+                    Box::new(move |worker| {
+                        operation.run_on_cpu(&mut CpuKernels::new(&worker.team(band)))
+                    }),
+                );
+            }
+            Work::Device(inbox, _) => inbox.deliver(operation),
+            Work::Transfer(link, transfer) => link.enqueue(operation, *transfer),
+        }
+    }
+
+    fn run_on_cpu(&self, kernels: &mut CpuKernels) {
+        self.stamp(2);
+        if let (Work::Cpu(_, task), false) = (&self.work, self.call.has_failed()) {
+            let outcome =
+                catch_unwind(AssertUnwindSafe(|| task.body.run_on_cpu(kernels, &task.blocks)));
+            outcome.unwrap_or_else(|payload| self.call.fail(Error::panic(payload)));
+        }
+        self.mark_finished();
+    }
+}
+
+impl Work {
+    fn shares_device_with(&self, other: &Self) -> bool {
+        matches!((self, other), (Self::Device(ours, _), Self::Device(theirs, _)) if Arc::ptr_eq(ours, theirs))
+    }
+}

@@ -1,0 +1,29 @@
+//! What ran where.
+
+use std::sync::Arc;
+
+use hybla_device::Context;
+
+/// One executor's part of a call.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tally {
+    /// Floating-point operations.
+    pub flops: f64,
+    /// Tasks.
+    pub tasks: u64,
+    /// Bytes copied to it.
+    pub bytes_up: u64,
+    /// Bytes copied from it.
+    pub bytes_down: u64,
+}
+
+/// The work of one call.
+#[derive(Clone, Default)]
+pub struct Usage {
+    /// The CPU's part.
+    pub cpu: Tally,
+    /// Each device that took part or could have.
+    pub devices: Vec<(Arc<Context>, Tally)>,
+    /// Why a device that the settings allow was left out.
+    pub fallback: Option<String>,
+}
