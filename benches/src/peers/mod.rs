@@ -1,0 +1,79 @@
+//! Other libraries, loaded on first use and called through their C interfaces.
+
+/// Calls a C function by name. Each argument is written with its type, which gives the signature.
+macro_rules! call {
+    ($library:expr, $name:literal($($argument:expr => $type:ty),* $(,)?) -> $output:ty) => {
+        $library.get::<unsafe extern "C" fn($($type),*) -> $output>($name).map(|function| function($($argument),*))
+    };
+}
+
+/// As `call!`, for NVIDIA's functions, which return zero on success.
+macro_rules! checked {
+    ($library:expr, $name:literal $arguments:tt) => {
+        match call!($library, $name $arguments -> i32) {
+            Ok(0) => crate::Outcome::Ok(()),
+            Ok(status) => Err(format!("{} failed with status {status}", $name).into()),
+            Err(error) => Err(format!("{}: {error}", $name).into()),
+        }
+    };
+}
+
+mod cpu;
+mod cublas;
+mod cusolver;
+mod gpu;
+
+use std::cell::OnceCell;
+
+use hybla::ndarray::Array2;
+use libloading::Library;
+
+use self::cpu::CpuPeer;
+use self::cublas::Cublas;
+pub use self::cublas::xt_block_sizes;
+use self::cusolver::Cusolver;
+use crate::Outcome;
+
+/// A peer, or why it is absent.
+pub type Loaded<L> = Result<L, String>;
+
+/// The C libraries' opaque handles, and device addresses.
+type Handle = usize;
+
+pub struct Peers {
+    pub cpu: Vec<CpuPeer>,
+    cublas: OnceCell<Loaded<Cublas>>,
+    cusolver: OnceCell<Loaded<Cusolver>>,
+}
+
+impl Peers {
+    pub fn new(cpu_libraries: &[String], threads: usize) -> Self {
+        let cpu = cpu_libraries.iter().map(|file| CpuPeer::new(file, threads)).collect();
+        Self { cpu, cublas: OnceCell::new(), cusolver: OnceCell::new() }
+    }
+
+    pub fn cublas(&self) -> &Loaded<Cublas> {
+        self.cublas.get_or_init(|| Cublas::load().map_err(|error| error.to_string()))
+    }
+
+    pub fn cusolver(&self) -> &Loaded<Cusolver> {
+        self.cusolver.get_or_init(|| Cusolver::load().map_err(|error| error.to_string()))
+    }
+}
+
+/// The first of `files` that loads. It is never unloaded, since it may have started threads.
+fn open(files: &[&str]) -> Outcome<&'static Library> {
+    // SAFETY: these libraries may be loaded at any time.
+    let found = files.iter().find_map(|file| unsafe { Library::new(*file) }.ok());
+    Ok(Box::leak(Box::new(found.ok_or_else(|| format!("{} could not be loaded", files[0]))?)))
+}
+
+/// The order of a matrix that the peers can take as it is: square, contiguous and column-major.
+fn order_of(matrix: &Array2<f64>) -> i32 {
+    assert!(matrix.is_square() && matrix.t().is_standard_layout());
+    matrix.nrows() as i32
+}
+
+fn zero_based(pivots: &[i32]) -> Vec<usize> {
+    pivots.iter().map(|&row| (row as usize).wrapping_sub(1)).collect()
+}

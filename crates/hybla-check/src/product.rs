@@ -1,0 +1,98 @@
+//! Matrix-vector products and norms, on all cores and in the matrix's own order.
+
+use std::ops::{Add, Range};
+
+use hybla_tile::{Block, Order, Scalar};
+use ndarray::{ArrayRef2, s};
+use num_complex::Complex64;
+use rayon::prelude::*;
+
+const ROWS_PER_JOB: usize = 512;
+
+/// The entries of a matrix that count.
+#[derive(Clone, Copy)]
+pub(crate) enum Part {
+    All,
+    Upper,
+    StrictlyLower,
+}
+
+impl Part {
+    fn cols_in_row(self, row: usize, cols: usize) -> Range<usize> {
+        match self {
+            Self::All => 0..cols,
+            Self::Upper => row.min(cols)..cols,
+            Self::StrictlyLower => 0..row.min(cols),
+        }
+    }
+
+    fn rows_in_col(self, col: usize, rows: Range<usize>) -> Range<usize> {
+        let below_diagonal = (col + 1).clamp(rows.start, rows.end);
+        match self {
+            Self::All => rows,
+            Self::Upper => rows.start..below_diagonal,
+            Self::StrictlyLower => below_diagonal..rows.end,
+        }
+    }
+}
+
+/// For each row, the sum of `term(entry, column)`.
+fn row_sums<T: Scalar, S: Copy + Default + Send + Add<Output = S>>(
+    a: &ArrayRef2<T>,
+    part: Part,
+    term: impl Fn(Complex64, usize) -> S + Sync,
+) -> Vec<S> {
+    let (order, mut sums) = (Block::of(a).order(), vec![S::default(); a.nrows()]);
+    sums.par_chunks_mut(ROWS_PER_JOB).enumerate().for_each(|(job, sums)| {
+        let first = job * ROWS_PER_JOB;
+        if order == Order::RowMajor {
+            for (row, sum) in (first..).zip(sums) {
+                let cols = part.cols_in_row(row, a.ncols());
+                let entries = a.slice(s![row, cols.clone()]);
+                *sum = entries
+                    .iter()
+                    .zip(cols)
+                    .fold(*sum, |sum, (x, col)| sum + term(x.to_coefficient(), col));
+            }
+        } else {
+            for col in 0..a.ncols() {
+                let rows = part.rows_in_col(col, first..first + sums.len());
+                let mut sums = ndarray::aview_mut1(&mut sums[rows.start - first..rows.end - first]);
+                sums.zip_mut_with(&a.slice(s![rows, col]), |sum, x| {
+                    *sum = *sum + term(x.to_coefficient(), col)
+                });
+            }
+        }
+    });
+    sums
+}
+
+pub(crate) fn times<T: Scalar>(a: &ArrayRef2<T>, part: Part, x: &[Complex64]) -> Vec<Complex64> {
+    row_sums(a, part, |entry, col| entry * x[col])
+}
+
+/// The root mean square of the singular values. It is at most the 2-norm, so bounds are stricter.
+pub(crate) fn typical_gain<T: Scalar>(a: &ArrayRef2<T>) -> f64 {
+    let squares: f64 = row_sums(a, Part::All, |entry, _| entry.norm_sqr()).iter().sum();
+    (squares / a.nrows().min(a.ncols()).max(1) as f64).sqrt()
+}
+
+pub(crate) fn infinity_norm<T: Scalar>(a: &ArrayRef2<T>) -> f64 {
+    largest(row_sums(a, Part::All, |entry, _| entry.norm()))
+}
+
+/// NaN wins, unlike in `f64::max`.
+pub(crate) fn largest(values: impl IntoIterator<Item = f64>) -> f64 {
+    values
+        .into_iter()
+        .fold(0.0, |largest, value| if value > largest || value.is_nan() { value } else { largest })
+}
+
+pub(crate) fn length(x: &[Complex64]) -> f64 {
+    x.iter().map(Complex64::norm_sqr).sum::<f64>().sqrt()
+}
+
+pub(crate) fn distance(x: &[Complex64], y: &[Complex64]) -> f64 {
+    assert_eq!(x.len(), y.len());
+    x.iter().zip(y).map(|(x, y)| (x - y).norm_sqr()).sum::<f64>().sqrt()
+}

@@ -1,0 +1,34 @@
+//! Seeded random matrices.
+
+use hybla_tile::{Block, Order, Scalar, try_zeros};
+use ndarray::{Array2, ArrayRef2, Axis, ShapeBuilder};
+use num_complex::Complex64;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+use rayon::prelude::*;
+
+/// A matrix as [`fill_random`] leaves it, or `None` when the system refuses the memory.
+pub fn random_matrix<T: Scalar>(
+    shape: (usize, usize),
+    column_major: bool,
+    seed: u64,
+) -> Option<Array2<T>> {
+    let entries = try_zeros(shape.0.checked_mul(shape.1)?)?;
+    let mut matrix = Array2::from_shape_vec(shape.set_f(column_major), entries).ok()?;
+    fill_random(&mut matrix, seed);
+    Some(matrix)
+}
+
+/// Draws real and imaginary parts from [−1, 1). The same seed, shape and order give the same matrix.
+pub fn fill_random<T: Scalar>(matrix: &mut ArrayRef2<T>, seed: u64) {
+    let lines = Axis(usize::from(Block::of(matrix).order() == Order::ColumnMajor));
+    let is_complex = size_of::<T>() > size_of::<T::Real>();
+    matrix.axis_iter_mut(lines).into_par_iter().enumerate().for_each(|(index, mut line)| {
+        let mut random = Xoshiro256PlusPlus::seed_from_u64(seed.rotate_left(32) ^ index as u64);
+        let mut draw = || 2.0 * random.random::<f64>() - 1.0;
+        line.map_inplace(|entry| {
+            *entry =
+                T::from_coefficient(Complex64::new(draw(), if is_complex { draw() } else { 0.0 }))
+        });
+    });
+}

@@ -1,0 +1,124 @@
+//! Everything that can go wrong.
+
+/// The outcome of a call.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why a call failed. Indices count from 0 in fields, and from 1 in messages.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The operands' shapes do not fit the routine. No output was touched.
+    #[error("{routine}: {requirement}, but {}", describe(shapes))]
+    #[non_exhaustive]
+    ShapeMismatch {
+        /// The routine.
+        routine: &'static str,
+        /// What it needs.
+        requirement: &'static str,
+        /// Each operand's name and shape.
+        shapes: Vec<(&'static str, Vec<usize>)>,
+    },
+
+    /// LU met a pivot that is exactly zero.
+    #[error("the matrix is singular: the pivot in column {} is exactly zero", index + 1)]
+    #[non_exhaustive]
+    Singular {
+        /// The first such column. LAPACK's `info` is `index + 1`.
+        index: usize,
+        /// As [`Lu::pivots`](crate::Lu::pivots). The factorization was completed, so after an
+        /// in-place call these and the array still describe the original matrix.
+        pivots: Vec<usize>,
+    },
+
+    /// A builder method or an environment variable was given a value that it cannot take.
+    #[error("{name} is {value:?}, but must be {expected}")]
+    #[non_exhaustive]
+    InvalidSetting {
+        /// The method or variable.
+        name: &'static str,
+        /// What it was given.
+        value: String,
+        /// What it takes.
+        expected: &'static str,
+    },
+
+    /// The settings demand a GPU that cannot be used. No output was touched.
+    #[error("no usable GPU: {cause}")]
+    #[non_exhaustive]
+    DeviceUnavailable {
+        /// The first real cause.
+        cause: String,
+    },
+
+    /// A device failed in mid-call. The output is unspecified, and later calls avoid the device.
+    #[error("{device} failed during the call: {cause}")]
+    #[non_exhaustive]
+    DeviceFailed {
+        /// Its name, such as `cuda:0`.
+        device: String,
+        /// Its first failure.
+        cause: String,
+    },
+
+    /// The system refused the memory for a result.
+    #[error("there is no memory for an array of shape {shape:?}")]
+    #[non_exhaustive]
+    OutOfMemory {
+        /// The result's shape.
+        shape: Vec<usize>,
+    },
+
+    /// The system refused a worker thread. No output was touched.
+    #[error("a worker thread could not be started: {cause}")]
+    #[non_exhaustive]
+    ThreadRefused {
+        /// The system's error.
+        cause: String,
+    },
+
+    /// A task panicked. The output is unspecified.
+    #[error("a task panicked: {message}")]
+    #[non_exhaustive]
+    TaskPanicked {
+        /// The panic's message.
+        message: String,
+    },
+}
+
+impl Error {
+    /// Not a `From`, which would make the runtime's type part of the public interface.
+    pub(crate) fn from_runtime(error: hybla_runtime::Error) -> Self {
+        use hybla_runtime::Error as Inner;
+        match error {
+            Inner::Unavailable(cause) => Self::DeviceUnavailable { cause },
+            Inner::Device { device, cause } => {
+                Self::DeviceFailed { device, cause: cause.to_string() }
+            }
+            Inner::Thread(cause) => Self::ThreadRefused { cause },
+            Inner::Panic(message) => Self::TaskPanicked { message },
+        }
+    }
+}
+
+/// Fails with [`Error::ShapeMismatch`] unless `holds`.
+pub(crate) fn require_shapes(
+    holds: bool,
+    routine: &'static str,
+    requirement: &'static str,
+    shapes: &[(&'static str, &[usize])],
+) -> Result<()> {
+    if holds {
+        return Ok(());
+    }
+    let shapes = shapes.iter().map(|&(name, shape)| (name, shape.to_vec())).collect();
+    Err(Error::ShapeMismatch { routine, requirement, shapes })
+}
+
+fn describe(shapes: &[(&str, Vec<usize>)]) -> String {
+    let one = |(name, shape): &(&str, Vec<usize>)| match shape[..] {
+        [len] => format!("{name} has length {len}"),
+        [rows, cols] => format!("{name} is {rows}×{cols}"),
+        _ => format!("{name} has {} axes", shape.len()),
+    };
+    shapes.iter().map(one).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,120 @@
+//! What a call did, and where.
+
+use std::fmt;
+use std::time::Duration;
+
+use hybla_runtime::{Tally, Usage};
+
+/// The time of one call, and each executor's part in it. It prints as a small table.
+#[derive(Clone, Debug)]
+pub struct Report {
+    time: Duration,
+    executors: Vec<Executor>,
+    fallback: Option<String>,
+}
+
+/// The CPU team or one device, and what it did in a call.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Executor {
+    /// `cpu`, or a name such as `cuda:0` or `emulated:1`.
+    pub name: String,
+    /// What it is.
+    pub kind: ExecutorKind,
+    /// Its floating-point operations. A complex multiply-add counts as eight.
+    pub flops: f64,
+    /// Its tasks.
+    pub tasks: u64,
+    /// Bytes copied to it from the host, padding included.
+    pub bytes_uploaded: u64,
+    /// Bytes copied from it to the host, padding included.
+    pub bytes_downloaded: u64,
+}
+
+/// The kinds of executor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ExecutorKind {
+    /// The CPU workers, or the calling thread.
+    Cpu,
+    /// A real GPU.
+    Gpu,
+    /// An emulated device, whose speed means nothing.
+    Emulated,
+}
+
+impl Report {
+    pub(crate) fn new(time: Duration, usage: Usage) -> Self {
+        let executor = |name: &str, kind, tally: &Tally| Executor {
+            name: name.into(),
+            kind,
+            flops: tally.flops,
+            tasks: tally.tasks,
+            bytes_uploaded: tally.bytes_up,
+            bytes_downloaded: tally.bytes_down,
+        };
+        let devices = usage.devices.iter().map(|(context, tally)| {
+            let kind =
+                if context.info().emulated { ExecutorKind::Emulated } else { ExecutorKind::Gpu };
+            executor(&context.info().label, kind, tally)
+        });
+        let executors = std::iter::once(executor("cpu", ExecutorKind::Cpu, &usage.cpu))
+            .chain(devices)
+            .collect();
+        Self { time, executors, fallback: usage.fallback }
+    }
+
+    /// The wall-clock time, transfers included.
+    pub fn seconds(&self) -> f64 {
+        self.time.as_secs_f64()
+    }
+
+    /// The floating-point operations of all executors.
+    pub fn flops(&self) -> f64 {
+        self.executors.iter().map(|executor| executor.flops).sum()
+    }
+
+    /// The rate, in 10⁹ flop/s.
+    pub fn gflops(&self) -> f64 {
+        ratio(self.flops() * 1e-9, self.seconds())
+    }
+
+    /// The fraction of the flops that ran on devices, emulated ones included.
+    pub fn gpu_share(&self) -> f64 {
+        ratio(self.flops() - self.executors[0].flops, self.flops())
+    }
+
+    /// The CPU, followed by each device that the call could use.
+    pub fn executors(&self) -> &[Executor] {
+        &self.executors
+    }
+
+    /// Why a GPU that the settings allow was left out, if the call was large enough to look for one.
+    pub fn fallback(&self) -> Option<&str> {
+        self.fallback.as_deref()
+    }
+}
+
+fn ratio(part: f64, whole: f64) -> f64 {
+    if whole > 0.0 { part / whole } else { 0.0 }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{:.4} s, {:.1} Gflop/s", self.seconds(), self.gflops())?;
+        for executor in &self.executors {
+            let percent = 100.0 * ratio(executor.flops, self.flops());
+            write!(
+                f,
+                "\n  {:<11}{percent:5.1}% of the flops, {} task(s)",
+                executor.name, executor.tasks
+            )?;
+            if executor.kind != ExecutorKind::Cpu {
+                let [up, down] = [executor.bytes_uploaded, executor.bytes_downloaded]
+                    .map(|bytes| bytes as f64 / f64::from(1 << 20));
+                write!(f, ", {up:.1} MiB up, {down:.1} MiB down")?;
+            }
+        }
+        self.fallback.iter().try_for_each(|cause| write!(f, "\n  GPU not used: {cause}"))
+    }
+}
