@@ -18,7 +18,7 @@ const DEVICE_STEP_LATENCY: f64 = 2.5e-6;
 /// A CPU task keeps one more core busy for each this many flops.
 const FLOPS_PER_EXTRA_CORE: f64 = 4e6;
 /// A CPU panel reaches about this many cores' worth of level-3 speed.
-const PANEL_CORES: f64 = 2.0;
+const PANEL_CORES: f64 = 0.4;
 
 /// A task, as far as its duration depends on it.
 #[derive(Clone, Copy)]
@@ -56,8 +56,10 @@ impl Rates {
     }
 
     pub(crate) fn team_seconds(&self, demand: Demand) -> f64 {
-        let usable = if demand.cost.serial_steps > 0 { PANEL_CORES } else { self.cores };
-        let busy = (demand.flops() / FLOPS_PER_EXTRA_CORE).clamp(1.0, usable.min(self.cores));
+        let busy = match demand.cost.serial_steps {
+            0 => (demand.flops() / FLOPS_PER_EXTRA_CORE).clamp(1.0, self.cores),
+            _ => PANEL_CORES,
+        };
         let arithmetic = demand.flops() / self.team_rate(demand.element) * self.cores / busy;
         // Reading a tile where it lies is half the traffic of staging it.
         arithmetic.max(demand.bytes as f64 / (2.0 * self.link_rate()))

@@ -72,7 +72,6 @@ impl PackedLayout {
     /// Fills `chunk` with the packed bytes of `block` that start at `offset`.
     pub fn pack(&self, block: Block, offset: usize, chunk: &mut [u8]) {
         let size = self.element.bytes();
-        let mode = knob("K_PACK", 1);
         let block = lines_as_columns(block, self.order);
         self.for_each_run(&block, offset, chunk.len(), |line, entries, at| {
             let target = &mut chunk[at..at + entries.len() * size];
@@ -85,17 +84,7 @@ impl PackedLayout {
                 };
                 // SAFETY: the run is contiguous, inside the block, and as long as `target`.
                 unsafe {
-                    if mode == 0 {
-                        source.copy_to_nonoverlapping(target.as_mut_ptr(), target.len())
-                    } else {
-                        streaming::copy(
-                            source,
-                            target.as_mut_ptr(),
-                            target.len(),
-                            upcoming,
-                            mode == 1,
-                        )
-                    }
+                    streaming::copy::<true>(source, target.as_mut_ptr(), target.len(), upcoming)
                 };
             } else {
                 for (entry, target) in entries.zip(target.chunks_exact_mut(size)) {
@@ -112,7 +101,6 @@ impl PackedLayout {
     pub fn unpack(&self, chunk: &[u8], offset: usize, block: Block) {
         assert!(block.is_writable());
         let size = self.element.bytes();
-        let mode = knob("K_UNPACK", 1);
         let block = lines_as_columns(block, self.order);
         self.for_each_run(&block, offset, chunk.len(), |line, entries, at| {
             let source = &chunk[at..at + entries.len() * size];
@@ -120,13 +108,7 @@ impl PackedLayout {
                 let target = block.address(entries.start, line);
                 let upcoming = source.as_ptr().wrapping_add(PREFETCH_BYTES);
                 // SAFETY: the run is contiguous, inside the block, and as long as `source`.
-                unsafe {
-                    if mode == 0 {
-                        source.as_ptr().copy_to_nonoverlapping(target, source.len())
-                    } else {
-                        streaming::copy(source.as_ptr(), target, source.len(), upcoming, mode == 1)
-                    }
-                };
+                unsafe { streaming::copy::<true>(source.as_ptr(), target, source.len(), upcoming) };
             } else {
                 for (entry, source) in entries.zip(source.chunks_exact(size)) {
                     // SAFETY: the entry is inside the block, and as long as `source`.

@@ -15,19 +15,20 @@ pub(crate) fn prefetch(start: *const u8, bytes: usize) {
     let _ = (start, bytes, CACHE_LINE);
 }
 
-/// Copies past the caches, which saves reading the target before overwriting it, and meanwhile
-/// prefetches as many bytes from `upcoming`. Call [`finish_copies`] before anyone reads the target.
+/// Copies, and meanwhile prefetches as many bytes from `upcoming`.
+///
+/// `PAST_CACHES` saves reading the target before overwriting it. After such a copy, call
+/// [`finish_copies`] before anyone reads the target.
 ///
 /// # Safety
 ///
 /// As for [`std::ptr::copy_nonoverlapping`].
 #[cfg(target_arch = "x86_64")]
-pub(crate) unsafe fn copy(
+pub(crate) unsafe fn copy<const PAST_CACHES: bool>(
     source: *const u8,
     target: *mut u8,
     bytes: usize,
     upcoming: *const u8,
-    stream: bool,
 ) {
     use std::arch::x86_64::{__m128i, _mm_loadu_si128, _mm_store_si128, _mm_stream_si128};
 
@@ -40,7 +41,7 @@ pub(crate) unsafe fn copy(
             prefetch(upcoming.wrapping_add(line), 1);
             for offset in (0..CACHE_LINE).step_by(size_of::<__m128i>()) {
                 let value = _mm_loadu_si128(source.add(line + offset).cast());
-                if stream {
+                if PAST_CACHES {
                     _mm_stream_si128(target.add(line + offset).cast(), value);
                 } else {
                     _mm_store_si128(target.add(line + offset).cast(), value);
@@ -55,7 +56,12 @@ pub(crate) unsafe fn copy(
 ///
 /// As for [`std::ptr::copy_nonoverlapping`].
 #[cfg(not(target_arch = "x86_64"))]
-pub(crate) unsafe fn copy(source: *const u8, target: *mut u8, bytes: usize, _upcoming: *const u8) {
+pub(crate) unsafe fn copy<const PAST_CACHES: bool>(
+    source: *const u8,
+    target: *mut u8,
+    bytes: usize,
+    _upcoming: *const u8,
+) {
     // SAFETY: the caller's promise.
     unsafe { source.copy_to_nonoverlapping(target, bytes) }
 }

@@ -13,8 +13,8 @@ use super::probe::{Unavailable, installation};
 use super::status::Status;
 use crate::{Device, DeviceInfo, Direction, Guard, Handle, Priority, Resource, Result};
 
-/// Large enough to hide the cost of a driver call, and small enough to stay in a core's cache.
-const CHUNK_BYTES: usize = 2 << 20;
+/// Large enough to hide the cost of a driver call, and small enough that many cores share a tile.
+const CHUNK_BYTES: usize = 4 << 20;
 /// The part of the peak rate that cuBLAS reaches.
 const SUSTAINED_FRACTION: f64 = 0.8;
 

@@ -23,8 +23,6 @@ use crate::rates::Backlog;
 const MOST_LANES: usize = 16;
 /// With two, one copy's start hides behind the other's end.
 const STREAMS_PER_DIRECTION: usize = 2;
-/// One lane in this many serves downloads first, so that both directions of the link are busy.
-const LANES_PER_DOWNLOADER: usize = 3;
 
 pub(crate) struct Link {
     context: Arc<Context>,
@@ -122,9 +120,10 @@ impl Link {
     fn drive(&self, mut lane: Lane) {
         let guard = self.context.push().map_err(|error| self.context.record_fault(error)).ok();
         let mut in_flight: Option<Chunk> = None;
+        let mut preferred = Direction::Up;
         loop {
             let mut traffic = self.traffic.lock();
-            let next = self.claim(&mut traffic, lane.index);
+            let next = self.claim(&mut traffic, preferred);
             if next.is_none() && in_flight.is_none() {
                 return traffic.idle_lanes.push(lane);
             }
@@ -139,7 +138,18 @@ impl Link {
                 });
             }
             if let Some(chunk) = std::mem::replace(&mut in_flight, next) {
-                self.attempt(guard.as_ref(), &chunk, |guard| busy.end(guard, &chunk));
+                self.attempt(guard.as_ref(), &chunk, |guard| {
+                    // Uploads go first since they release work, unless the link cannot keep up
+                    // with them. Then the core's time is better spent on the other direction.
+                    let is_link_behind = chunk.shipment.transfer.direction == Direction::Up
+                        && !busy.copied.is_reached(guard)?;
+                    preferred = if is_link_behind && knob("K_ADAPT", 1) == 1 {
+                        Direction::Down
+                    } else {
+                        Direction::Up
+                    };
+                    busy.end(guard, &chunk)
+                });
                 if chunk.shipment.unfinished_chunks.fetch_sub(1, Ordering::AcqRel) == 1 {
                     chunk.shipment.operation.mark_finished();
                 }
@@ -147,10 +157,9 @@ impl Link {
         }
     }
 
-    fn claim(&self, traffic: &mut Traffic, lane: usize) -> Option<Chunk> {
+    fn claim(&self, traffic: &mut Traffic, preferred: Direction) -> Option<Chunk> {
         let [up, down] = &mut traffic.waiting;
-        let every = knob("K_DOWN", LANES_PER_DOWNLOADER);
-        let (first, second) = if lane % every == every - 1 { (down, up) } else { (up, down) };
+        let (first, second) = if preferred == Direction::Down { (down, up) } else { (up, down) };
         let mut earliest = first.first_entry().or_else(|| second.first_entry())?;
         let (shipment, offset) = earliest.get_mut();
         shipment.operation.stamp(2);

@@ -34,11 +34,60 @@ pub(super) fn gemm<T: Scalar>(
         if beta != Coefficient::ONE && (beta != Coefficient::ZERO || a.is_empty()) {
             scale(T::from_coefficient(beta), c);
         }
-        if !a.is_empty() {
-            let accumulate = if beta == Coefficient::ZERO { Accum::Replace } else { Accum::Add };
-            with_scalar!(T::ELEMENT, multiply(alpha, a, b, accumulate, c));
-        }
+        multiply_in_cache_blocks::<T>(alpha, a, b, beta == Coefficient::ZERO, c);
     });
+}
+
+fn multiply_in_cache_blocks<T: Scalar>(
+    alpha: Coefficient,
+    a: Block,
+    b: Block,
+    replace: bool,
+    c: Block,
+) {
+    use crate::packed::knob;
+    let (mc, kc, nc, packb) = (
+        knob("K_MC", 1 << 30),
+        knob("K_KC", 1 << 30),
+        knob("K_NC", 1 << 30),
+        knob("K_PACKB", 0) == 1 && c.rows() >= 128,
+    );
+    let spans = |len: usize, step: usize| {
+        (0..len).step_by(step).map(move |start| start..len.min(start + step))
+    };
+    let mut scratch: Vec<T> = Vec::new();
+    for cols in spans(c.cols(), nc) {
+        for depth in spans(a.cols(), kc) {
+            let accumulate = if replace && depth.start == 0 { Accum::Replace } else { Accum::Add };
+            let mut b = b.part(depth.clone(), cols.clone());
+            if packb {
+                let pitch = b.rows() + 8;
+                scratch.resize(pitch * b.cols(), T::zero());
+                let packed = unsafe {
+                    Block::from_raw(
+                        scratch.as_mut_ptr().cast(),
+                        T::ELEMENT,
+                        [b.rows(), b.cols()],
+                        [1, pitch as isize],
+                    )
+                };
+                super::copy::copy::<T>(&super::Alone, b, packed);
+                b = packed;
+            }
+            for rows in spans(c.rows(), mc) {
+                with_scalar!(
+                    T::ELEMENT,
+                    multiply(
+                        alpha,
+                        a.part(rows.clone(), depth.clone()),
+                        b,
+                        accumulate,
+                        c.part(rows, cols.clone())
+                    )
+                );
+            }
+        }
+    }
 }
 
 /// Halves the longer side until there are enough pieces, since square pieces pack the least.

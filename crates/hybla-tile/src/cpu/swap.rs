@@ -27,10 +27,10 @@ pub(super) fn swap_rows<T: Scalar>(team: &dyn Team, a: Block, pivots: Block) {
             unsafe { swap_column_by_column::<T>(a.part(.., cols), &swaps) };
         }),
         Order::RowMajor => {
+            let cycles = cycles_of(&swaps);
             for_each_range(team, a.cols(), shortest.max(SMALLEST_ROW_PIECE), |cols| {
-                // SAFETY: the rows were checked above.
-                unsafe { swap_row_by_row::<T>(a.part(.., cols), &swaps) };
-            })
+                rotate_rows::<T>(a.part(.., cols), &cycles);
+            });
         }
     }
 }
@@ -57,26 +57,44 @@ unsafe fn swap_column_by_column<T: Scalar>(a: Block, swaps: &[(usize, usize)]) {
     }
 }
 
-/// # Safety
-///
-/// All rows in `swaps` must be rows of `a`, and the two of a pair must differ.
-unsafe fn swap_row_by_row<T: Scalar>(a: Block, swaps: &[(usize, usize)]) {
+/// The permutation that the swaps add up to. In a cycle each row takes the value of the next.
+fn cycles_of(swaps: &[(usize, usize)]) -> Vec<Vec<usize>> {
+    let rows = swaps.iter().map(|&(_, other)| other + 1).max().unwrap_or(0);
+    let mut source: Vec<usize> = (0..rows).collect();
+    swaps.iter().for_each(|&(row, other)| source.swap(row, other));
+
+    let mut cycles = Vec::new();
+    for &(mut row, _) in swaps {
+        let mut cycle = Vec::new();
+        while source[row] != row {
+            cycle.push(row);
+            row = std::mem::replace(&mut source[row], row);
+        }
+        cycles.extend((!cycle.is_empty()).then_some(cycle));
+    }
+    cycles
+}
+
+/// Moves each row once, which is half the traffic of swapping them in pairs.
+fn rotate_rows<T: Scalar>(a: Block, cycles: &[Vec<usize>]) {
     let entries = a.entries_mut::<T>();
-    for (index, &(row, other)) in swaps.iter().enumerate() {
-        if a.col_stride() == 1 {
-            if let Some(&(next, next_other)) = swaps.get(index + 1) {
-                streaming::prefetch(entries.at(next, 0).cast(), a.cols() * size_of::<T>());
-                streaming::prefetch(entries.at(next_other, 0).cast(), a.cols() * size_of::<T>());
-            }
-            // SAFETY: two different rows of the block, each contiguous.
-            unsafe {
-                std::ptr::swap_nonoverlapping(entries.at(row, 0), entries.at(other, 0), a.cols())
-            };
-        } else {
-            for col in 0..a.cols() {
-                // SAFETY: both entries are inside the block.
-                unsafe { std::ptr::swap(entries.at(row, col), entries.at(other, col)) };
+    let mut first = Vec::with_capacity(a.cols());
+    for cycle in cycles {
+        first.clear();
+        first.extend((0..a.cols()).map(|col| entries.get(cycle[0], col)));
+        for (step, pair) in cycle.windows(2).enumerate() {
+            if a.col_stride() == 1 {
+                let [target, source] = [pair[0], pair[1]].map(|row| a.part(row..=row, ..).start());
+                let upcoming = a.address(*cycle.get(step + 2).unwrap_or(&pair[1]), 0);
+                // SAFETY: two different rows of the block, each contiguous.
+                unsafe {
+                    streaming::copy::<false>(source, target, size_of_val(&first[..]), upcoming)
+                };
+            } else {
+                (0..a.cols()).for_each(|col| entries.set(pair[0], col, entries.get(pair[1], col)));
             }
         }
+        let last = cycle[cycle.len() - 1];
+        first.iter().enumerate().for_each(|(col, &value)| entries.set(last, col, value));
     }
 }

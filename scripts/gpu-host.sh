@@ -1,0 +1,67 @@
+#!/usr/bin/env bash
+# Checks Hybla on a GPU host that has no Rust toolchain.
+#
+#   scripts/gpu-host.sh build [MATRICES]   here: fills bundle/, which is all that the host needs
+#   bundle/gpu-host.sh run [STEP...]       there: steps are tests, programs, sanitize and bench
+#
+# MATRICES is a folder with bcsstk14.mtx.gz and west0479.mtx.gz, for the programs step.
+set -euo pipefail
+
+build() {
+    local matrices=${1:+$(realpath "$1")}
+    cd "$(dirname "$0")/.."
+    rm -rf bundle
+    mkdir -p bundle/matrices
+    cargo build --release --workspace --bins --examples
+    cp target/release/{hybla,peers} scripts/{gpu-host,check-matrices}.sh bundle/
+    for source in examples/*.rs; do
+        cp "target/release/examples/$(basename "$source" .rs)" bundle/
+    done
+    cp "$(cargo test --release --workspace --no-run --message-format=json |
+        sed -n 's/.*"package_id":"[^"]*hybla-tests.*"executable":"\([^"]*\)".*/\1/p')" bundle/tests
+    find bundle -type f -executable ! -name '*.sh' -exec strip {} +
+    if [ -n "$matrices" ]; then
+        cp "$matrices"/{bcsstk14,west0479}.mtx.gz bundle/matrices/
+    fi
+}
+
+tests() {
+    ./tests --include-ignored --quiet
+}
+
+programs() {
+    ./hybla doctor
+    ./quickstart
+    ./hybla bench gemm lu --n 4096
+    if [ -e matrices/west0479.mtx.gz ]; then
+        ./check-matrices.sh ./hybla matrices
+    fi
+}
+
+sanitize() {
+    compute-sanitizer --error-exitcode 1 ./tests --include-ignored --quiet gpu --skip large
+}
+
+bench() {
+    ./peers gemm lu --n 4096,16384 --only row-major,cublas,cusolver
+    ./peers gemm --n 32768 --only resident --repeats 3
+    HYBLA_DEVICES=cpu ./peers gemm lu --n 4096 --only row-major,openblas
+}
+
+run() {
+    cd "$(dirname "$0")"
+    export HYBLA_DEVICES=cuda
+    [ $# -gt 0 ] || set -- tests programs sanitize bench
+    local failed=0 step
+    for step in "$@"; do
+        echo "== $step"
+        # A fresh shell, because `set -e` has no effect on the left of `||`.
+        bash -euo pipefail -c "$(declare -f "$step"); $step" || failed=1
+    done
+    return $failed
+}
+
+case ${1:-} in
+build | run) "$@" ;;
+*) sed -n '2,7s/^# \?//p' "$0" >&2 && exit 2 ;;
+esac
