@@ -33,6 +33,7 @@ mod write;
 pub use element::Element;
 pub use error::{Error, ErrorKind};
 pub use matrix_file::MatrixFile;
+pub use memory::available_memory;
 pub use read::read_matrix;
 pub use storage::Triplet;
 pub use symmetry::Symmetry;

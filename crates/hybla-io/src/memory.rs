@@ -42,7 +42,7 @@ pub(crate) fn ensure_available<T>(count: u64) -> Result<(), ErrorKind> {
     if needed < SMALLEST_CHECKED_BYTES {
         return Ok(());
     }
-    match available_bytes(Path::new("/")) {
+    match available_memory() {
         available @ Some(bytes) if needed > bytes.into() => {
             Err(ErrorKind::OutOfMemory { needed, available })
         }
@@ -58,8 +58,12 @@ fn bytes_of<T>(count: u64) -> u128 {
     u128::from(count) * size_of::<T>() as u128
 }
 
-/// The least of the machine's free memory and the room left in each enclosing control group,
-/// or `None` on a system that tells neither.
+/// In bytes, the least of the machine's free memory and the room left in each enclosing control
+/// group, or `None` on a system that tells neither.
+pub fn available_memory() -> Option<u64> {
+    available_bytes(Path::new("/"))
+}
+
 fn available_bytes(root: &Path) -> Option<u64> {
     let machine = named_value(&read_or_empty(&root.join("proc/meminfo")), "MemAvailable:")
         .map(|kib| kib.saturating_mul(1024));
