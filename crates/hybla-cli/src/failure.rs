@@ -1,0 +1,52 @@
+//! Why the program stops early, and with which exit status.
+
+use std::fmt;
+use std::process::ExitCode;
+
+pub type Result<T = ()> = std::result::Result<T, Failure>;
+
+#[derive(Debug)]
+pub enum Failure {
+    /// The computation started, but gave no answer that can be trusted.
+    Numerical(String),
+    /// The arguments, files or settings are wrong, or ask for more than the machine has.
+    BadInput(String),
+}
+
+impl Failure {
+    pub fn exit_code(&self) -> ExitCode {
+        ExitCode::from(match self {
+            Self::Numerical(_) => 1,
+            Self::BadInput(_) => 2,
+        })
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (Self::Numerical(message) | Self::BadInput(message)) = self;
+        f.write_str(message)
+    }
+}
+
+impl From<hybla::Error> for Failure {
+    fn from(error: hybla::Error) -> Self {
+        use hybla::Error;
+        match error {
+            Error::DeviceUnavailable { .. } => {
+                Self::BadInput(format!("{error}; `hybla doctor` says what to do"))
+            }
+            Error::ShapeMismatch { .. }
+            | Error::InvalidSetting { .. }
+            | Error::OutOfMemory { .. }
+            | Error::ThreadRefused { .. } => Self::BadInput(error.to_string()),
+            _ => Self::Numerical(error.to_string()),
+        }
+    }
+}
+
+impl From<hybla_io::Error> for Failure {
+    fn from(error: hybla_io::Error) -> Self {
+        Self::BadInput(error.to_string())
+    }
+}

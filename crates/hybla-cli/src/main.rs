@@ -1,0 +1,45 @@
+//! The `hybla` program. `docs/program.md` is its manual.
+
+#![forbid(unsafe_code)]
+
+mod bench;
+mod console;
+mod doctor;
+mod failure;
+mod memory;
+mod solve;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::console::Console;
+
+/// Linear algebra on the GPU and every CPU core.
+#[derive(Parser)]
+#[command(name = "hybla", version)]
+#[command(after_help = "Exit status: 0 success, 1 numerical failure, 2 bad input or usage.")]
+enum Command {
+    /// Solve AX = B, with A and B from Matrix Market or .npy files
+    Solve(solve::Options),
+    /// Time routines on random matrices, and check every result
+    Bench(bench::Options),
+    /// Show what was found on this machine, what was not, why, and what to do
+    Doctor,
+}
+
+fn main() -> ExitCode {
+    let mut console = Console::default();
+    let outcome = match Command::parse() {
+        Command::Solve(options) => solve::run(&options, &mut console),
+        Command::Bench(options) => bench::run(&options, &mut console),
+        Command::Doctor => doctor::run(&mut console),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => {
+            console.remark(format_args!("error: {failure}"));
+            failure.exit_code()
+        }
+    }
+}

@@ -1,0 +1,23 @@
+//! Refuses work that cannot fit. Linux would grant the memory, and kill the process on its use.
+
+use crate::failure::{Failure, Result};
+
+/// Kept free for the runtime's staging buffers and workspace, as a part of the operands' size.
+const WORKSPACE_FRACTION: f64 = 0.05;
+
+/// `bytes` is a float so that no size can overflow it.
+pub fn require(what: &str, bytes: f64) -> Result {
+    let needed = bytes * (1.0 + WORKSPACE_FRACTION);
+    match hybla_io::available_memory() {
+        Some(available) if needed > available as f64 => Err(Failure::BadInput(format!(
+            "{what} needs {} of memory, but {} is available",
+            gibibytes(needed),
+            gibibytes(available as f64)
+        ))),
+        _ => Ok(()),
+    }
+}
+
+pub fn gibibytes(bytes: f64) -> String {
+    format!("{:.2} GiB", bytes / f64::from(1 << 30))
+}
