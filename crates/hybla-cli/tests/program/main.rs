@@ -1,0 +1,9 @@
+//! Runs the `hybla` program as a user does.
+
+mod bench;
+mod doctor;
+#[cfg(target_os = "linux")]
+mod fake_cuda;
+mod sandbox;
+mod solve;
+mod streams;
