@@ -1,0 +1,23 @@
+//! What the tests of all routines share.
+//!
+//! Inputs and expected values are always a [`Matrix`] of double-precision complex numbers, so that
+//! generators and references are compiled once. An [`Operand`] rounds one to the scalar under test.
+
+#[macro_use]
+mod expand;
+
+pub mod backend;
+mod matrices;
+mod number;
+mod operand;
+pub mod reference;
+mod rig;
+
+pub use backend::Backend;
+pub use hybla::ndarray::{array, s};
+pub use matrices::{
+    Matrix, complex, embeddings, filled, full_of_ties, random, real, small_integers,
+};
+pub use number::{Number, widen};
+pub use operand::{Layout, Operand};
+pub use rig::Rig;

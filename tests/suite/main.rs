@@ -1,0 +1,26 @@
+//! Hybla's public API, tested on the CPU, emulated devices and GPUs.
+//!
+//! Tests are named `topic::case::backend`. Those that need a GPU have `gpu` in their names, fail
+//! without one, and are ignored unless the suite is built with `HYBLA_DEVICES=cuda` or run with
+//! `--include-ignored`. `--skip large::` leaves out those too slow for compute-sanitizer.
+//! The binary reads no files, so it can be copied to another machine.
+
+#[macro_use]
+mod harness;
+
+mod caller_context;
+mod errors;
+mod first_call;
+mod gemm;
+mod gemm_cases;
+mod global;
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+mod huge_stride;
+mod large;
+mod lu;
+mod lu_cases;
+mod panels;
+mod properties;
+mod reports;
+mod solve;
+mod threads;
