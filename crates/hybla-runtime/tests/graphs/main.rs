@@ -1,0 +1,24 @@
+//! Task graphs on the CPU and on emulated devices, against sequential execution.
+
+mod device_faults;
+mod panics;
+mod program;
+mod random_graphs;
+
+use hybla_device::emulated::Emulation;
+use hybla_runtime::{Devices, Engine, Settings};
+
+/// An engine that schedules even the smallest graph.
+fn engine(
+    emulations: Vec<Emulation>,
+    threads: usize,
+    share: Option<f64>,
+    device_memory: Option<usize>,
+) -> Engine {
+    let devices = if emulations.is_empty() { Devices::None } else { Devices::Emulated(emulations) };
+    Engine::new(Settings { devices, threads, share, tile: Some(1), device_memory }).unwrap()
+}
+
+fn emulations(count: usize, seed: u64) -> Vec<Emulation> {
+    vec![Emulation { seed, ..Emulation::default() }; count]
+}
