@@ -1,4 +1,4 @@
-"""Prints the PTX of one CUDA source file. `rebuild.sh` provides the compiler."""
+"""Prints a CUDA source's PTX for one scalar. `rebuild.sh` provides the compiler."""
 
 import ctypes
 import sys
@@ -20,13 +20,14 @@ def fetch(program: ctypes.c_void_p, what: str) -> str:
     return text.value.decode()
 
 
-def compile_to_ptx(source: Path) -> str:
+def compile_to_ptx(source: Path, scalar: str) -> str:
     program = ctypes.c_void_p()
     text, name = source.read_bytes(), source.name.encode()
     status = NVRTC.nvrtcCreateProgram(ctypes.byref(program), text, name, 0, None, None)
     check(status, "nvrtcCreateProgram")
 
     flags = ["--gpu-architecture=compute_70", "--std=c++17", f"-I{source.parent}"]
+    flags.append(f"-DSCALAR={scalar}")
     options = (ctypes.c_char_p * len(flags))(*(flag.encode() for flag in flags))
     status = NVRTC.nvrtcCompileProgram(program, len(flags), options)
     sys.stderr.write(fetch(program, "ProgramLog"))
@@ -35,4 +36,4 @@ def compile_to_ptx(source: Path) -> str:
 
 
 if __name__ == "__main__":
-    sys.stdout.write(compile_to_ptx(Path(sys.argv[1])))
+    sys.stdout.write(compile_to_ptx(Path(sys.argv[1]), sys.argv[2]))

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Compiles cuda/ into ptx/module.ptx. Needs Python 3, but no GPU and no CUDA toolkit.
+# Compiles cuda/ into ptx/. Needs Python 3, but no GPU and no CUDA toolkit.
 # With --check it only verifies that the committed PTX is what the sources give.
 set -euo pipefail
 cd "$(dirname "$0")"
@@ -10,9 +10,12 @@ tools=../target/nvrtc-12.1
 [ -d "$tools/nvidia" ] || python3 -m pip install --quiet --no-deps --target "$tools" "$compiler"
 
 libraries=$(realpath "$tools/nvidia/cuda_nvrtc/lib")
-LD_LIBRARY_PATH=$libraries python3 compile.py cuda/module.cu > "$tools/module.ptx"
-if [ "${1:-}" = --check ]; then
-    cmp "$tools/module.ptx" ptx/module.ptx || { echo "stale PTX: run kernels/rebuild.sh" >&2; exit 1; }
-else
-    cp "$tools/module.ptx" ptx/module.ptx
-fi
+for scalar in f32 f64 c32 c64; do
+    LD_LIBRARY_PATH=$libraries python3 compile.py cuda/module.cu $scalar > "$tools/$scalar.ptx"
+    if [ "${1:-}" != --check ]; then
+        cp "$tools/$scalar.ptx" ptx/
+    elif ! cmp "$tools/$scalar.ptx" ptx/$scalar.ptx; then
+        echo "stale PTX: run kernels/rebuild.sh" >&2
+        exit 1
+    fi
+done

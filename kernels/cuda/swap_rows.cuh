@@ -2,13 +2,6 @@
 #pragma once
 #include "matrix.cuh"
 
-// Four f64 of a row fill one memory sector.
-constexpr int COLUMNS_PER_WARP = 4;
-
-__device__ inline int first_column_of_warp() {
-    return (blockIdx.x * (blockDim.x / WARP) + threadIdx.x / WARP) * COLUMNS_PER_WARP;
-}
-
 // Exchanges depend on each other, so doing them in turn would cost a trip to memory each. Instead
 // every lane walks a batch of them backwards to learn where its two rows' final values are now,
 // and the whole batch takes one trip.
@@ -75,13 +68,12 @@ __device__ void spread_strip(Matrix<T> a, int strip_col, int width, const u64* p
     }
 }
 
-#define SWAP_KERNELS(T)                                                                      \
-    extern "C" __global__ void swap_rows_##T(Matrix<T> a, const u64* pivots, int count) {    \
-        const int first_col = first_column_of_warp();                                        \
-        if (first_col < a.cols) swap_in_warp(a, first_col, pivots, count);                   \
-    }                                                                                        \
-    extern "C" __global__ void spread_strip_##T(Matrix<T> a, int strip_col, int width,       \
-                                                const u64* pivots) {                         \
-        spread_strip(a, strip_col, width, pivots);                                           \
-    }
-FOR_EACH_SCALAR(SWAP_KERNELS)
+extern "C" __global__ void hybla_swap_rows(Matrix<Scalar> a, const u64* pivots, int count) {
+    const int first_col = first_column_of_warp();
+    if (first_col < a.cols) swap_in_warp(a, first_col, pivots, count);
+}
+
+extern "C" __global__ void
+hybla_spread_strip(Matrix<Scalar> a, int strip_col, int width, const u64* pivots) {
+    spread_strip(a, strip_col, width, pivots);
+}

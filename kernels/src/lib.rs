@@ -3,14 +3,13 @@
 //! Internal to Hybla: nothing here is covered by its compatibility promise. The sources are in
 //! `cuda/`, and `rebuild.sh` regenerates the PTX.
 
-use std::ffi::CStr;
-
-/// The module. Each entry point exists with the suffixes `_f32`, `_f64`, `_c32` and `_c64`.
-pub const PTX: &CStr =
-    match CStr::from_bytes_with_nul(concat!(include_str!("../ptx/module.ptx"), "\0").as_bytes()) {
-        Ok(ptx) => ptx,
-        Err(_) => panic!("the PTX holds a NUL byte"),
-    };
+/// The modules for f32, f64, and their complex types. Every entry point starts with `hybla_`.
+pub const PTX: [&str; 4] = [
+    include_str!("../ptx/f32.ptx"),
+    include_str!("../ptx/f64.ptx"),
+    include_str!("../ptx/c32.ptx"),
+    include_str!("../ptx/c64.ptx"),
+];
 
 /// The oldest driver that accepts the PTX, as `cuDriverGetVersion` counts.
 pub const OLDEST_DRIVER: i32 = 12010;
@@ -19,16 +18,16 @@ pub const OLDEST_ARCHITECTURE: i32 = 7;
 
 /// Threads in a warp.
 pub const WARP: usize = 32;
-/// Columns that a warp of `swap_rows` or `spread_strip` takes.
+/// Columns that a warp of `swap_rows`, `spread_strip` or `solve_lower` takes.
 pub const COLUMNS_PER_WARP: usize = 4;
-/// Threads, and so rows, in a block of `factor_strip`.
+/// Threads, and so rows, in a block of a strip kernel.
 pub const STRIP_THREADS: usize = 512;
-/// Mailbox memory that each block of `factor_strip` needs.
-pub const MAILBOX_BYTES_PER_BLOCK: usize = 2 * 68 * 8;
-/// The size of what each warp of `offer_pivots` writes.
+/// Mailbox memory that each block of a strip kernel needs.
+pub const MAILBOX_BYTES_PER_BLOCK: usize = 2 * 132 * 8;
+/// The size of what each warp of `offer_pivots` or `sum_squares` writes.
 pub const OFFER_BYTES: usize = 16;
 
-/// The most columns that `factor_strip` holds in registers.
+/// The most columns that a strip kernel holds in registers.
 pub const fn strip_width(entry_bytes: usize) -> usize {
     if entry_bytes == 16 { 16 } else { 32 }
 }
@@ -47,4 +46,34 @@ pub struct Matrix {
     pub rows: i32,
     /// The number of columns.
     pub cols: i32,
+}
+
+/// The largest triangle that `cholesky` and `solve_lower` take.
+pub const fn triangle_order(entry_bytes: usize) -> usize {
+    if entry_bytes == 16 { 64 } else { 128 }
+}
+
+/// The twin of `Form` in `cuda/combine.cuh`. A triangle is the lower one.
+#[repr(i32)]
+#[derive(Clone, Copy)]
+#[allow(missing_docs, reason = "the names are the usual ones")]
+pub enum Form {
+    General,
+    Triangular,
+    UnitTriangular,
+    Symmetric,
+    Hermitian,
+}
+
+/// The twin of `Combination` in `cuda/combine.cuh`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+#[allow(missing_docs, reason = "the kernel's source describes the fields")]
+pub struct Combination {
+    pub alpha: [f64; 2],
+    pub beta: [f64; 2],
+    pub source: Form,
+    pub target: Form,
+    pub conjugate_source: i32,
+    pub transpose_source: i32,
 }

@@ -3,9 +3,14 @@
 //! Internal to Hybla: nothing here is covered by its compatibility promise. The checks are plain
 //! loops in double precision that share no arithmetic with the routines they check.
 
+mod operator;
 mod product;
 mod random;
 mod residual;
 
-pub use random::{fill_random, random_matrix};
-pub use residual::{FACTOR_BOUND, PRODUCT_BOUND, backward_error, gemm_residual, lu_residual};
+pub use operator::Operator;
+pub use random::{fill_random, random_matrix, strengthen_diagonal};
+pub use residual::{
+    FACTOR_BOUND, PRODUCT_BOUND, backward_error, cholesky_residual, gemm_residual, lu_residual,
+    product_residual, qr_residual,
+};

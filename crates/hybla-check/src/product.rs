@@ -14,24 +14,30 @@ const ROWS_PER_JOB: usize = 512;
 pub(crate) enum Part {
     All,
     Upper,
+    StrictlyUpper,
+    Lower,
     StrictlyLower,
 }
 
 impl Part {
-    fn cols_in_row(self, row: usize, cols: usize) -> Range<usize> {
+    fn transposed(self) -> Self {
         match self {
-            Self::All => 0..cols,
-            Self::Upper => row.min(cols)..cols,
-            Self::StrictlyLower => 0..row.min(cols),
+            Self::All => Self::All,
+            Self::Upper => Self::Lower,
+            Self::StrictlyUpper => Self::StrictlyLower,
+            Self::Lower => Self::Upper,
+            Self::StrictlyLower => Self::StrictlyUpper,
         }
     }
 
     fn rows_in_col(self, col: usize, rows: Range<usize>) -> Range<usize> {
-        let below_diagonal = (col + 1).clamp(rows.start, rows.end);
+        let clamped = |row: usize| row.clamp(rows.start, rows.end);
         match self {
             Self::All => rows,
-            Self::Upper => rows.start..below_diagonal,
-            Self::StrictlyLower => below_diagonal..rows.end,
+            Self::Upper => rows.start..clamped(col + 1),
+            Self::StrictlyUpper => rows.start..clamped(col),
+            Self::Lower => clamped(col)..rows.end,
+            Self::StrictlyLower => clamped(col + 1)..rows.end,
         }
     }
 }
@@ -47,7 +53,7 @@ fn row_sums<T: Scalar, S: Copy + Default + Send + Add<Output = S>>(
         let first = job * ROWS_PER_JOB;
         if order == Order::RowMajor {
             for (row, sum) in (first..).zip(sums) {
-                let cols = part.cols_in_row(row, a.ncols());
+                let cols = part.transposed().rows_in_col(row, 0..a.ncols());
                 let entries = a.slice(s![row, cols.clone()]);
                 *sum = entries
                     .iter()
@@ -72,8 +78,8 @@ pub(crate) fn times<T: Scalar>(a: &ArrayRef2<T>, part: Part, x: &[Complex64]) ->
 }
 
 /// The root mean square of the singular values. It is at most the 2-norm, so bounds are stricter.
-pub(crate) fn typical_gain<T: Scalar>(a: &ArrayRef2<T>) -> f64 {
-    let squares: f64 = row_sums(a, Part::All, |entry, _| entry.norm_sqr()).iter().sum();
+pub(crate) fn typical_gain<T: Scalar>(a: &ArrayRef2<T>, part: Part) -> f64 {
+    let squares: f64 = row_sums(a, part, |entry, _| entry.norm_sqr()).iter().sum();
     (squares / a.nrows().min(a.ncols()).max(1) as f64).sqrt()
 }
 

@@ -32,3 +32,10 @@ pub fn fill_random<T: Scalar>(matrix: &mut ArrayRef2<T>, seed: u64) {
         });
     });
 }
+
+/// Gives a square matrix from [`fill_random`] a real diagonal well outside the spectrum of the rest,
+/// so that either triangle is well conditioned, by itself or as half of a positive definite matrix.
+pub fn strengthen_diagonal<T: Scalar>(matrix: &mut ArrayRef2<T>) {
+    let pivot = 2.0 * (matrix.nrows() as f64).sqrt() + 2.0;
+    matrix.diag_mut().fill(T::from_coefficient(pivot.into()));
+}

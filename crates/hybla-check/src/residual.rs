@@ -1,11 +1,12 @@
 //! Scaled residuals. Those of products and factors probe with one random vector. NaN stays NaN.
 
 use hybla_tile::Scalar;
-use ndarray::{Array2, ArrayRef2};
+use ndarray::{Array2, ArrayRef2, ShapeBuilder, Zip, s};
 use num_complex::Complex64;
 
-use crate::fill_random;
+use crate::operator::sum;
 use crate::product::{Part, distance, infinity_norm, largest, length, times, typical_gain};
+use crate::{Operator, fill_random};
 
 /// What [`gemm_residual`] must stay below.
 pub const PRODUCT_BOUND: f64 = 16.0;
@@ -14,12 +15,69 @@ pub const FACTOR_BOUND: f64 = 30.0;
 
 /// ‖Cx − A(Bx)‖ / (√k ε ‖A‖‖B‖‖x‖), for random A and B.
 pub fn gemm_residual<T: Scalar>(a: &ArrayRef2<T>, b: &ArrayRef2<T>, c: &ArrayRef2<T>) -> f64 {
-    let x = probe(c.ncols());
-    let error = distance(&times(c, Part::All, &x), &times(a, Part::All, &times(b, Part::All, &x)));
-    scaled(
-        error,
-        (a.ncols() as f64).sqrt() * epsilon::<T>() * typical_gain(a) * typical_gain(b) * length(&x),
+    product_residual(
+        Operator::General(c.view()),
+        &[[a, b].map(|factor| Operator::General(factor.view()))],
     )
+}
+
+/// As [`gemm_residual`], for a C that should be the sum of some products.
+pub fn product_residual<T: Scalar>(c: Operator<T>, terms: &[[Operator<T>; 2]]) -> f64 {
+    let x = probe(c.cols());
+    let expected = terms.iter().map(|[a, b]| a.times(&b.times(&x))).reduce(sum).unwrap_or_default();
+    let size: f64 = terms.iter().map(|[a, b]| (a.cols() as f64).sqrt() * a.gain() * b.gain()).sum();
+    scaled(distance(&c.times(&x), &expected), size * epsilon::<T>() * length(&x))
+}
+
+/// ‖(A − LLᴴ)x‖ / (n ε ‖A‖‖x‖), from the lower triangles of both.
+pub fn cholesky_residual<T: Scalar>(a: &ArrayRef2<T>, l: &ArrayRef2<T>) -> f64 {
+    let (x, a) = (probe(a.ncols()), Operator::Hermitian(a.view()));
+    let product = Operator::Lower(l.view()).times(&Operator::LowerAdjoint(l.view()).times(&x));
+    scaled(
+        distance(&a.times(&x), &product),
+        x.len() as f64 * epsilon::<T>() * a.gain() * length(&x),
+    )
+}
+
+/// ‖(A − QR)x‖ / (n ε ‖A‖‖x‖), from LAPACK's form.
+pub fn qr_residual<T: Scalar>(a: &ArrayRef2<T>, factors: &ArrayRef2<T>, tau: &[T]) -> f64 {
+    /// Gathering this many reflectors at a time makes both orders equally fast.
+    const BATCH: usize = 64;
+    if tau.len() != a.nrows().min(a.ncols()) {
+        return f64::INFINITY;
+    }
+    let x = probe(a.ncols());
+    let mut product = times(factors, Part::Upper, &x);
+    let mut gathered = Array2::from_elem((a.nrows(), BATCH).f(), T::zero());
+    for batch in hybla_tile::spans(tau.len(), BATCH).rev() {
+        let source = factors.slice(s![batch.start.., batch.clone()]);
+        Zip::from(gathered.slice_mut(s![batch.start.., ..batch.len()]))
+            .and(source)
+            .par_for_each(|copy, &entry| *copy = entry);
+        for step in batch.clone().rev() {
+            gathered[[step, step - batch.start]] = T::one();
+            let v = gathered.slice(s![step.., step - batch.start]);
+            let v = v
+                .as_slice()
+                .expect("its columns are contiguous")
+                .iter()
+                .map(|entry| entry.to_coefficient());
+            let weight = tau[step].to_coefficient()
+                * v.clone().zip(&product[step..]).map(|(v, y)| v.conj() * y).sum::<Complex64>();
+            product[step..].iter_mut().zip(v).for_each(|(y, v)| *y -= v * weight);
+        }
+    }
+    factor_residual(a, &times(a, Part::All, &x), &product, &x)
+}
+
+fn factor_residual<T: Scalar>(
+    a: &ArrayRef2<T>,
+    expected: &[Complex64],
+    found: &[Complex64],
+    x: &[Complex64],
+) -> f64 {
+    let n = a.nrows().max(a.ncols()) as f64;
+    scaled(distance(expected, found), n * epsilon::<T>() * typical_gain(a, Part::All) * length(x))
 }
 
 /// ‖(PA − LU)x‖ / (n ε ‖A‖‖x‖), from LAPACK's form with pivots counted from 0.
@@ -34,8 +92,7 @@ pub fn lu_residual<T: Scalar>(a: &ArrayRef2<T>, factors: &ArrayRef2<T>, pivots: 
     let upper = times(factors, Part::Upper, &x);
     let mut product = times(factors, Part::StrictlyLower, &upper);
     product.iter_mut().zip(&upper).for_each(|(sum, diagonal)| *sum += diagonal);
-    let n = a.nrows().max(a.ncols()) as f64;
-    scaled(distance(&permuted, &product), n * epsilon::<T>() * typical_gain(a) * length(&x))
+    factor_residual(a, &permuted, &product, &x)
 }
 
 /// The largest ‖Ax − b‖∞ / (‖A‖∞‖x‖∞ + ‖b‖∞) among the columns of X and B.
@@ -101,6 +158,17 @@ mod tests {
             assert!(lu_residual(&a, factors, &[2, 1]) > FACTOR_BOUND);
         }
         assert!(lu_residual(&a, &(factors * 1.000_001), &[1, 1]) > FACTOR_BOUND);
+    }
+
+    #[test]
+    fn wrong_cholesky_and_qr_factors_are_caught() {
+        let (a, l) = (array![[4.0, f64::NAN], [2.0, 5.0]], array![[2.0, f64::NAN], [1.0, 2.0]]);
+        assert!(cholesky_residual(&a, &l) <= FACTOR_BOUND);
+        assert!(cholesky_residual(&a, &(l * 1.000_001)) > FACTOR_BOUND);
+
+        let (a, factors) = (array![[3.0], [4.0]], array![[-5.0], [0.5]]);
+        assert!(qr_residual(&a, &factors, &[1.6]) <= FACTOR_BOUND);
+        assert!(qr_residual(&a, &factors, &[1.600_001]) > FACTOR_BOUND);
     }
 
     #[test]

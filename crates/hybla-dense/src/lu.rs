@@ -1,10 +1,11 @@
 //! PA = LU with partial pivoting, on full-height block columns.
 
-use hybla_runtime::{Cost, Graph, Task, Tiling};
-use hybla_tile::{Block, Kernels};
+use hybla_runtime::{Cost, Graph, Task, Tile, Tiling};
+use hybla_tile::Block;
 
-use crate::lu_panel;
-use crate::shapes::column_width;
+use crate::left_looking::{self, Factorization, last_rows};
+use crate::shapes::BlockColumns;
+use crate::steps;
 
 /// The multiply-adds in the LU of an `m` × `n` matrix.
 pub fn lu_multiply_adds(m: usize, n: usize) -> f64 {
@@ -12,57 +13,69 @@ pub fn lu_multiply_adds(m: usize, n: usize) -> f64 {
     short * short * (long / 2.0 - short / 6.0)
 }
 
-/// Overwrites `a` with its factors in LAPACK's form, and fills `pivots` with min(m, n) distances.
-///
-/// The order is left-looking: a column is first named when all before it can be finished, which
-/// is the order in which they arrive on a device. Look-ahead comes from the dependencies.
-pub fn lu_factor<'m>(graph: &mut Graph<'_, 'm>, matrix: Block<'m>, all_pivots: Block<'m>) {
+/// Overwrites `matrix` with its factors in LAPACK's form, and fills `pivots` with min(m, n) distances.
+pub fn lu_factor<'m>(graph: &mut Graph<'_, 'm>, matrix: Block<'m>, pivots: Block<'m>) {
     if matrix.is_empty() {
         return;
     }
-    let width = column_width(graph.machine(), matrix.element(), matrix.rows(), matrix.cols());
-    let a = graph.tile(matrix, [matrix.rows(), width]);
-    let pivots = graph.tile(all_pivots, [width, 1]);
-    let panels = pivots.down();
-    for j in 0..a.across() {
-        for k in 0..j.min(panels) {
-            graph.submit(update_column(&a, &pivots, k, j).urgent_if(k + 1 == j));
-        }
-        if j < panels {
-            graph.submit(factor_panel(&a, &pivots, j).urgent_if(true));
-        }
-    }
+    let shape = BlockColumns::of(graph.machine(), matrix);
+    let a = graph.tile(matrix, [matrix.rows(), shape.width]);
+    let lu = Lu { columns: a.row(0), a, pivots: graph.tile(pivots, [shape.width, 1]) };
+    left_looking::factor(graph, &lu, shape.capacity);
 
     // Columns went home as they were finished, so the later exchanges reach them there. Waiting
     // also keeps each L as the updates read it, for as long as a device could lose their results.
     graph.wait_until_home();
-    let later_pivots = graph.whole(all_pivots.read_only());
-    for k in 0..panels - 1 {
-        let below = pivots.rows(k).end;
-        graph.submit(Task::on_host(
-            [a.at(0, k).update(), later_pivots.read()],
-            move |cpu, [l, pivots]| cpu.swap_rows(l.part(below.., ..), pivots.part(below.., ..)),
-        ));
+    let all_pivots = graph.whole(pivots.read_only());
+    for k in 0..lu.panels() - 1 {
+        let (below, accesses) =
+            (lu.pivots.rows(k).end, [lu.columns[k].update(), all_pivots.read()]);
+        let exchange = Task::new(Cost::default(), accesses, move |kernels, [l, pivots]| {
+            kernels.swap_rows(l.part(below.., ..), pivots.part(below.., ..))
+        });
+        graph.submit(exchange.on_each_copy());
     }
 }
 
-fn factor_panel(a: &Tiling, pivots: &Tiling, k: usize) -> Task {
-    let top = pivots.rows(k).start;
-    let cost =
-        Cost::panel(lu_multiply_adds(a.rows(0).end - top, a.cols(k).len()), pivots.rows(k).len());
-    Task::new(
-        cost,
-        [a.at(0, k).update(), pivots.at(k, 0).overwrite()],
-        move |kernels, [column, pivots]| lu_panel::factor(kernels, column.part(top.., ..), pivots),
-    )
+struct Lu {
+    a: Tiling,
+    columns: Vec<Tile>,
+    pivots: Tiling,
 }
 
-fn update_column(a: &Tiling, pivots: &Tiling, k: usize, j: usize) -> Task {
-    let (top, steps) = (pivots.rows(k).start, pivots.rows(k).len() as f64);
-    let rows = (a.rows(0).end - top) as f64;
-    let cost = Cost::parallel((rows - steps / 2.0) * steps * a.cols(j).len() as f64);
-    let accesses = [a.at(0, k).read(), pivots.at(k, 0).read(), a.at(0, j).update()];
-    Task::new(cost, accesses, move |kernels, [panel, pivots, column]| {
-        lu_panel::update(kernels, panel.part(top.., ..), pivots, column.part(top.., ..))
-    })
+impl Factorization for Lu {
+    fn columns(&self) -> &[Tile] {
+        &self.columns
+    }
+
+    fn panels(&self) -> usize {
+        self.pivots.down()
+    }
+
+    fn rows_needed(&self, k: usize, _j: usize) -> usize {
+        self.a.rows(0).end - self.a.cols(k).start
+    }
+
+    fn factor_panel(&self, k: usize) -> Task {
+        let rows = self.rows_needed(k, k);
+        let cost =
+            Cost::panel(lu_multiply_adds(rows, self.a.cols(k).len()), self.pivots.rows(k).len());
+        Task::new(
+            cost,
+            [self.columns[k].update(), self.pivots.at(k, 0).overwrite()],
+            move |kernels, [column, pivots]| {
+                steps::lu::factor(kernels, last_rows(column, rows), pivots)
+            },
+        )
+    }
+
+    fn update_column(&self, panel: Tile, k: usize, j: usize) -> Task {
+        let (rows, width) = (self.rows_needed(k, j), self.pivots.rows(k).len() as f64);
+        let cost =
+            Cost::parallel((rows as f64 - width / 2.0) * width * self.a.cols(j).len() as f64);
+        let accesses = [panel.read(), self.pivots.at(k, 0).read(), self.columns[j].update()];
+        Task::new(cost, accesses, move |kernels, [panel, pivots, column]| {
+            steps::lu::update(kernels, last_rows(panel, rows), pivots, last_rows(column, rows))
+        })
+    }
 }

@@ -68,7 +68,7 @@ impl Context {
 /// let stream = Stream::new(&guard, Priority::Normal).unwrap();
 /// let kernels = stream.kernels(&guard).unwrap();
 /// drop(guard);
-/// kernels.narrow_width();
+/// drop(kernels);
 /// ```
 pub struct Guard<'c> {
     context: &'c Arc<Context>,

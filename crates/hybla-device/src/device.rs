@@ -1,6 +1,6 @@
 //! What a backend provides: little more than the driver's calls.
 
-use hybla_tile::{DeviceError, Kernels};
+use hybla_tile::{DeviceError, Kernels, Pinning};
 
 use crate::Guard;
 
@@ -29,6 +29,37 @@ pub struct DeviceInfo {
     pub chunk_bytes: usize,
 }
 
+impl DeviceInfo {
+    /// The host memory that it can copy by itself.
+    pub fn pinning(&self) -> Pinning {
+        if self.emulated { Pinning::Emulated } else { Pinning::Cuda }
+    }
+}
+
+/// Equally spaced runs of bytes on one side of a copy.
+#[derive(Clone, Copy, Debug)]
+pub struct Lines {
+    /// The address of the first.
+    pub start: Handle,
+    /// The bytes from the start of one to the start of the next.
+    pub pitch: usize,
+}
+
+/// A copy between pinned and device memory.
+#[derive(Clone, Copy, Debug)]
+pub struct CopyRequest {
+    /// Which side is read.
+    pub direction: Direction,
+    /// The host's side.
+    pub host: Lines,
+    /// The device's side.
+    pub device: Lines,
+    /// The length of each line; no more than either pitch.
+    pub line_bytes: usize,
+    /// The number of lines.
+    pub lines: usize,
+}
+
 /// Which way a copy goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
@@ -54,6 +85,15 @@ pub enum Resource {
     Memory(usize),
     /// This many bytes of page-locked host memory.
     Pinned(usize),
+    /// The page-locking of existing host memory, for all devices of this kind.
+    Registered {
+        /// Its address, which is also the handle.
+        start: Handle,
+        /// Its size.
+        bytes: usize,
+        /// Whether devices only read it, as a read-only mapping demands.
+        read_only: bool,
+    },
     /// A queue whose work runs in order.
     Stream(Priority),
     /// A mark in a stream.
@@ -91,15 +131,7 @@ pub trait Device: Send + Sync {
     /// # Safety
     ///
     /// Both ranges must stay allocated, and free of conflicting uses, until it has finished.
-    unsafe fn copy(
-        &self,
-        guard: &Guard,
-        stream: Handle,
-        direction: Direction,
-        host: Handle,
-        device: Handle,
-        bytes: usize,
-    ) -> Result;
+    unsafe fn copy(&self, guard: &Guard, stream: Handle, request: CopyRequest) -> Result;
 
     /// Fails if the backend knows of an unfinished copy from or to this pinned allocation.
     fn check_no_copy_in_flight(&self, _guard: &Guard, _pinned: Handle) -> Result {

@@ -9,5 +9,7 @@ pub mod emulated;
 mod resources;
 
 pub use context::{Context, Guard};
-pub use device::{Device, DeviceInfo, Direction, Handle, Priority, Resource, Result};
-pub use resources::{DeviceBuffer, Event, PinnedBuffer, Stream};
+pub use device::{
+    CopyRequest, Device, DeviceInfo, Direction, Handle, Lines, Priority, Resource, Result,
+};
+pub use resources::{DeviceBuffer, Event, PinnedBuffer, Registration, Stream};

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use hybla_tile::Kernels;
 
-use crate::{Context, Device, Direction, Guard, Handle, Priority, Resource, Result};
+use crate::{
+    Context, CopyRequest, Device, Direction, Guard, Handle, Lines, Priority, Resource, Result,
+};
 
 struct Owned {
     context: Arc<Context>,
@@ -73,12 +75,49 @@ impl PinnedBuffer {
         Ok(Self { owned, bytes })
     }
 
+    /// Where it starts.
+    pub fn address(&self) -> Handle {
+        self.owned.handle
+    }
+
+    /// A copy between its start and a contiguous range of device memory.
+    pub fn request(&self, direction: Direction, device: Handle, bytes: usize) -> CopyRequest {
+        assert!(bytes <= self.bytes);
+        let [host, device] = [self.address(), device].map(|start| Lines { start, pitch: bytes });
+        CopyRequest { direction, host, device, line_bytes: bytes, lines: 1 }
+    }
+
     /// Its contents.
     pub fn contents(&mut self, guard: &Guard) -> Result<&mut [u8]> {
         self.owned.device(guard).check_no_copy_in_flight(guard, self.owned.handle)?;
         // SAFETY: the memory is ours and initialised, and `Stream::copy`'s caller rules out a copy
         // in flight.
         Ok(unsafe { std::slice::from_raw_parts_mut(self.owned.handle as *mut u8, self.bytes) })
+    }
+}
+
+/// Keeps somebody's host memory page-locked.
+pub struct Registration(Owned);
+
+impl Registration {
+    /// # Safety
+    ///
+    /// The range must be mapped. A copy may use it only while it is still that same memory.
+    pub unsafe fn new(
+        guard: &Guard,
+        range: std::ops::Range<Handle>,
+        read_only: bool,
+    ) -> Result<Self> {
+        Owned::new(
+            guard,
+            Resource::Registered { start: range.start, bytes: range.len(), read_only },
+        )
+        .map(Self)
+    }
+
+    /// The devices that can use the memory.
+    pub fn pinning(&self) -> hybla_tile::Pinning {
+        self.0.context.info().pinning()
     }
 }
 
@@ -91,32 +130,15 @@ impl Stream {
         Owned::new(guard, Resource::Stream(priority)).map(Self)
     }
 
-    /// Queues a copy between the start of `pinned` and the device address `device`.
+    /// Queues a copy.
     ///
     /// # Safety
     ///
-    /// Until the copy has finished, both sides must stay allocated and `pinned` unused, and the
-    /// device range must be free of conflicting uses.
-    pub unsafe fn copy(
-        &self,
-        guard: &Guard,
-        direction: Direction,
-        pinned: &mut PinnedBuffer,
-        device: Handle,
-        bytes: usize,
-    ) -> Result {
-        assert!(bytes <= pinned.bytes);
+    /// Until it has finished, both sides must stay allocated and free of conflicting uses, and the
+    /// host's side pinned.
+    pub unsafe fn copy(&self, guard: &Guard, request: CopyRequest) -> Result {
         // SAFETY: the caller's promise.
-        unsafe {
-            self.0.device(guard).copy(
-                guard,
-                self.0.handle,
-                direction,
-                pinned.owned.handle,
-                device,
-                bytes,
-            )
-        }
+        unsafe { self.0.device(guard).copy(guard, self.0.handle, request) }
     }
 
     /// Holds back later work until `event`, as last recorded, has been reached.

@@ -41,6 +41,10 @@ impl Call {
         self.failure.get_or_init(|| error);
     }
 
+    pub(crate) fn is_idle(&self) -> bool {
+        self.progress.lock().unfinished == 0
+    }
+
     pub(crate) fn has_failed(&self) -> bool {
         self.failure.get().is_some()
     }

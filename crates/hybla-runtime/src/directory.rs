@@ -7,17 +7,18 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use hybla_tile::{Block, PackedLayout};
+use hybla_tile::Block;
 use smallvec::SmallVec;
 
+use crate::Tile;
 use crate::gpu::Lease;
 use crate::operation::Operation;
 use crate::placement::Place;
+use crate::resident::Area;
 
 pub(crate) type Operations = SmallVec<[Arc<Operation>; 8]>;
 
 /// A tile's memory in one place.
-#[derive(Default)]
 pub(crate) struct Replica {
     pub(crate) valid: bool,
     writer: Option<Arc<Operation>>,
@@ -25,6 +26,10 @@ pub(crate) struct Replica {
 }
 
 impl Replica {
+    pub(crate) fn new(valid: bool) -> Self {
+        Self { valid, writer: None, readers: Vec::new() }
+    }
+
     /// The unfinished operations that a new reader or writer must follow.
     pub(crate) fn conflicts(&self, writes: bool) -> impl Iterator<Item = &Arc<Operation>> {
         let readers = if writes { &self.readers[..] } else { &[] };
@@ -53,13 +58,36 @@ impl Replica {
 
 /// A copy on a device.
 pub(crate) struct Cached {
-    pub(crate) memory: Lease,
+    pub(crate) block: Block<'static>,
+    /// `None` in a mirror, which this call cannot evict.
+    pub(crate) lease: Option<Lease>,
     pub(crate) replica: Replica,
+}
+
+/// Whose memory a tile is.
+pub(crate) enum Origin {
+    Plain,
+    /// Nobody's: it is never fetched or sent home.
+    Workspace,
+    /// Another tile's, whose last write it has yet to be ordered after.
+    PartOf(Tile),
+    Mirrored(Mirrored),
+}
+
+pub(crate) struct Mirrored {
+    pub(crate) attachment: usize,
+    pub(crate) area: Area,
+    pub(crate) device: usize,
+    /// Whether the copy at home counts as valid, but has yet to get what an earlier call computed.
+    pub(crate) home_is_behind: bool,
+    /// Whether this call has written it since the matrix was last told.
+    pub(crate) written: bool,
 }
 
 /// One tile. At least one of its replicas is valid.
 pub(crate) struct Entry {
     pub(crate) block: Block<'static>,
+    pub(crate) origin: Origin,
     pub(crate) home: Replica,
     /// By device.
     pub(crate) cached: SmallVec<[Option<Cached>; 1]>,
@@ -70,10 +98,11 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
-    pub(crate) fn new(block: Block<'static>, devices: usize) -> Self {
+    pub(crate) fn new(block: Block<'static>, origin: Origin, devices: usize) -> Self {
         Self {
             block,
-            home: Replica { valid: true, ..Replica::default() },
+            origin,
+            home: Replica::new(true),
             cached: (0..devices).map(|_| None).collect(),
             uses: VecDeque::new(),
             writes_left: 0,
@@ -81,7 +110,7 @@ impl Entry {
     }
 
     pub(crate) fn bytes(&self) -> usize {
-        PackedLayout::of(&self.block).bytes()
+        self.block.packed_bytes()
     }
 
     pub(crate) fn replica(&self, place: Place) -> Option<&Replica> {
@@ -110,16 +139,29 @@ impl Entry {
             .find(|&device| !self.home.valid && self.is_valid_at(Place::Device(device)))
     }
 
-    pub(crate) fn invalidate(&mut self) {
-        self.home.valid = false;
-        self.cached.iter_mut().flatten().for_each(|cached| cached.replica.valid = false);
+    pub(crate) fn mirrored(&self) -> Option<&Mirrored> {
+        if let Origin::Mirrored(mirrored) = &self.origin { Some(mirrored) } else { None }
+    }
+
+    pub(crate) fn is_leased_on(&self, device: usize) -> bool {
+        self.cached[device].as_ref().is_some_and(|cached| cached.lease.is_some())
+    }
+
+    /// Makes the copy in `place` the only valid one.
+    pub(crate) fn set_writer(&mut self, place: Place, writer: &Arc<Operation>) {
+        if !matches!(self.origin, Origin::Workspace) {
+            self.home.valid = false;
+            self.cached.iter_mut().flatten().for_each(|cached| cached.replica.valid = false);
+        }
+        if let Origin::Mirrored(mirrored) = &mut self.origin {
+            (mirrored.home_is_behind, mirrored.written) = (false, true);
+        }
+        self.replica_mut(place).set_writer(writer);
     }
 
     /// The tile as it lies in `place`, for use while this entry keeps that memory.
     pub(crate) fn block_at(&self, place: Place) -> Block<'static> {
         let Place::Device(device) = place else { return self.block };
-        let memory = &self.cached[device].as_ref().expect("memory was reserved").memory;
-        // SAFETY: the lease has the layout's size, and is given up only when its replica is idle.
-        unsafe { PackedLayout::of(&self.block).block_at(memory.address() as *mut u8) }
+        self.cached[device].as_ref().expect("memory was reserved").block
     }
 }

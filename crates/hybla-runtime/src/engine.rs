@@ -6,11 +6,13 @@ use hybla_device::Context;
 use hybla_device::cuda::{self, CudaDevice};
 use hybla_device::emulated::{EmulatedDevice, Emulation};
 
-use crate::cpu::Pool;
+use crate::cpu::{Pool, is_worker};
 use crate::dispatch::Dispatcher;
 use crate::gpu::Station;
 use crate::rates::Backlog;
-use crate::{Error, Graph, Machine, Usage};
+use crate::resident::Attachment;
+use crate::{Error, Graph, Machine, Pin, ResidentUse, Usage};
+use hybla_tile::Block;
 
 /// Below this, waking a worker costs more than it saves.
 const INLINE_FLOPS: f64 = 4e6;
@@ -43,6 +45,19 @@ pub struct Settings {
     pub tile: Option<usize>,
     /// The most memory for tiles on each device.
     pub device_memory: Option<usize>,
+}
+
+/// What the engine must know about a call before it sees the tasks.
+#[derive(Clone, Copy, Default)]
+pub struct Request<'r> {
+    /// Their rough total.
+    pub flops: f64,
+    /// The resident matrices that the graph's blocks lie in.
+    pub residents: &'r [ResidentUse<'r>],
+    /// Whether the work is no reason to start a device, as with a copy.
+    pub cpu_only: bool,
+    /// Whether it goes to the workers however few its flops, since they may not tell its size.
+    pub always_scheduled: bool,
 }
 
 /// The devices in service, and the first reason why another is not.
@@ -84,71 +99,74 @@ impl Engine {
 
     /// Starts the workers and devices now, and tells which devices are in service.
     pub fn start(&self) -> Result<Usage, Error> {
-        self.run_scheduled(Some(self.fleet()?), |_| {})
+        self.run_on(Some(self.pool()?), Some(self.fleet()?), &[], |_| {})
     }
 
-    /// Runs the tasks that `submit` gives to a graph. `flops` is their rough total.
+    /// Page-locks the memory that a block spans. `None` when there is no device, or it refuses.
+    pub fn pin(&self, memory: Block) -> Result<Option<Pin>, Error> {
+        let station = if self.allows_devices() { self.fleet()?.in_service().next() } else { None };
+        Ok(station.and_then(|station| Pin::new(&station.context, memory)))
+    }
+
+    /// Runs the tasks that `submit` gives to a graph.
     pub fn run<'m>(
         &self,
-        flops: f64,
+        request: Request,
         submit: impl FnOnce(&mut Graph<'_, 'm>),
     ) -> Result<Usage, Error> {
-        let Settings { devices, share, tile, .. } = &self.settings;
-        let allows_devices = !matches!(devices, Devices::None) && *share != Some(0.0);
-        let is_forced = tile.is_some() || (allows_devices && share.is_some());
-        if allows_devices
-            && (is_forced || (flops >= INLINE_FLOPS && self.has_earned_devices(flops)))
-        {
-            return self.run_scheduled(Some(self.fleet()?), submit);
-        }
-        self.run_on_cpu(flops, submit)
+        let Settings { share, tile, .. } = self.settings;
+        // A task's body that waited for other tasks could leave no worker to run them.
+        let may_wait = !is_worker();
+        let is_large = request.always_scheduled || request.flops >= INLINE_FLOPS;
+        let uses_devices = may_wait
+            && !request.cpu_only
+            && self.allows_devices()
+            && (tile.is_some()
+                || share.is_some()
+                || (is_large && self.has_earned_devices(request.flops)));
+        let fleet = uses_devices.then(|| self.fleet()).transpose()?;
+        let pool = (uses_devices || may_wait && (is_large || tile.is_some()))
+            .then(|| self.pool())
+            .transpose()?;
+        self.run_on(pool, fleet, request.residents, submit)
     }
 
-    /// As [`run`](Self::run), for work that is no reason to start a device.
-    pub fn run_on_cpu<'m>(
+    fn run_on<'m>(
         &self,
-        flops: f64,
-        submit: impl FnOnce(&mut Graph<'_, 'm>),
-    ) -> Result<Usage, Error> {
-        if flops >= INLINE_FLOPS || self.settings.tile.is_some() {
-            return self.run_scheduled(None, submit);
-        }
-        let machine = Machine {
-            threads: 1,
-            devices: 0,
-            device_memory: usize::MAX,
-            forced_tile: None,
-            forced_split: false,
-        };
-        let mut graph = Graph::new(machine, None);
-        submit(&mut graph);
-        graph.finish()
-    }
-
-    fn run_scheduled<'m>(
-        &self,
+        pool: Option<&Pool>,
         fleet: Option<&Fleet>,
+        residents: &[ResidentUse],
         submit: impl FnOnce(&mut Graph<'_, 'm>),
     ) -> Result<Usage, Error> {
-        let all = fleet.map_or(&[][..], |fleet| &fleet.stations);
-        let stations: Vec<&Station> =
-            all.iter().filter(|station| station.context.fault().is_none()).collect();
-        let machine = Machine {
+        let stations: Vec<&Station> = fleet.into_iter().flat_map(Fleet::in_service).collect();
+        let attachments = Attachment::all(residents, &stations)?;
+        let machine = pool.map_or(Machine::INLINE, |_| self.machine(&stations, &attachments));
+        let mut graph = Graph::new(
+            machine,
+            pool.map(|pool| Dispatcher::new(pool, stations, &attachments, self.settings.share)),
+        );
+        submit(&mut graph);
+        let outcome = graph.finish();
+        attachments.into_iter().for_each(|attachment| attachment.conclude(outcome.as_ref().err()));
+        Ok(Usage { fallback: fleet.and_then(Fleet::first_failure), ..outcome? })
+    }
+
+    fn machine(&self, stations: &[&Station], attachments: &[Attachment]) -> Machine {
+        let smallest_cap =
+            stations.iter().map(|station| station.memory.cap()).min().unwrap_or(usize::MAX);
+        Machine {
             threads: self.settings.threads,
             devices: stations.len(),
-            device_memory: stations
-                .iter()
-                .map(|station| station.memory.cap())
-                .min()
-                .unwrap_or(usize::MAX),
+            device_memory: smallest_cap
+                .saturating_sub(attachments.iter().map(Attachment::mirrored_bytes).sum()),
             forced_tile: self.settings.tile,
             forced_split: !stations.is_empty()
                 && self.settings.share.is_some_and(|share| share < 1.0),
-        };
-        let mut graph =
-            Graph::new(machine, Some(Dispatcher::new(self.pool()?, stations, self.settings.share)));
-        submit(&mut graph);
-        Ok(Usage { fallback: fleet.and_then(Fleet::first_failure), ..graph.finish()? })
+        }
+    }
+
+    fn allows_devices(&self) -> bool {
+        !matches!(self.settings.devices, Devices::None) && self.settings.share != Some(0.0)
     }
 
     fn has_earned_devices(&self, flops: f64) -> bool {
@@ -188,6 +206,10 @@ impl Fleet {
             }
         }
         fleet
+    }
+
+    fn in_service(&self) -> impl Iterator<Item = &Station> {
+        self.stations.iter().filter(|station| station.context.fault().is_none())
     }
 
     fn first_failure(&self) -> Option<String> {

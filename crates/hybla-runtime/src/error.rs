@@ -22,6 +22,15 @@ pub enum Error {
     /// The system refused a thread. Nothing has run.
     #[error("{0}")]
     Thread(String),
+    /// A resident matrix no longer has all its entries, for this reason.
+    #[error("{0}")]
+    Lost(String),
+    /// A user's task gave up with this message.
+    #[error("{0}")]
+    Task(String),
+    /// A task's body made a call that would wait for the workers, of which it occupies one.
+    #[error("a task's body cannot use a resident matrix")]
+    Nested,
     /// A task panicked with this message.
     #[error("{0}")]
     Panic(String),

@@ -2,13 +2,15 @@
 
 use std::collections::VecDeque;
 use std::marker::PhantomData;
-use std::ops::Range;
+use std::ptr::null_mut;
 
-use hybla_tile::{Alone, Block, CpuKernels};
+use hybla_tile::{Alone, Block, CpuKernels, Order};
 use smallvec::SmallVec;
 
+use crate::directory::Origin;
 use crate::dispatch::Dispatcher;
-use crate::{Error, Task, Tile, Usage};
+use crate::task::run_on_cpu;
+use crate::{Error, Task, Tile, Tiling, Usage};
 
 /// Tasks held back before dispatch. They tell which tiles are needed next, and by how many.
 const WINDOW: usize = 1 << 14;
@@ -20,7 +22,7 @@ pub struct Machine {
     pub threads: usize,
     /// Devices that may get tasks.
     pub devices: usize,
-    /// The least memory that one of them may use.
+    /// The least memory that one of them has for tiles.
     pub device_memory: usize,
     /// The tile width that the settings force.
     pub forced_tile: Option<usize>,
@@ -28,44 +30,18 @@ pub struct Machine {
     pub forced_split: bool,
 }
 
-/// A matrix cut into a grid of tiles, of which the last in each direction may be smaller.
-#[derive(Clone, Copy, Debug)]
-pub struct Tiling {
-    first: usize,
-    shape: [usize; 2],
-    tile_shape: [usize; 2],
-}
+impl Machine {
+    pub(crate) const INLINE: Self = Self {
+        threads: 1,
+        devices: 0,
+        device_memory: usize::MAX,
+        forced_tile: None,
+        forced_split: false,
+    };
 
-impl Tiling {
-    /// Tiles from top to bottom.
-    pub fn down(&self) -> usize {
-        self.shape[0].div_ceil(self.tile_shape[0])
-    }
-
-    /// Tiles from left to right.
-    pub fn across(&self) -> usize {
-        self.shape[1].div_ceil(self.tile_shape[1])
-    }
-
-    /// The tile in row `i` and column `j` of the grid.
-    pub fn at(&self, i: usize, j: usize) -> Tile {
-        assert!(i < self.down() && j < self.across());
-        Tile(self.first + i + j * self.down())
-    }
-
-    /// The matrix rows in row `i` of the grid.
-    pub fn rows(&self, i: usize) -> Range<usize> {
-        self.span(0, i)
-    }
-
-    /// The matrix columns in column `j` of the grid.
-    pub fn cols(&self, j: usize) -> Range<usize> {
-        self.span(1, j)
-    }
-
-    fn span(&self, axis: usize, index: usize) -> Range<usize> {
-        let start = index * self.tile_shape[axis];
-        start..self.shape[axis].min(start + self.tile_shape[axis])
+    /// How many tiles like this one a device holds, with a little room left for small ones.
+    pub fn tiles_that_fit(&self, tile: Block) -> usize {
+        (self.device_memory - self.device_memory / 64) / crate::gpu::size_class(tile.packed_bytes())
     }
 }
 
@@ -106,29 +82,25 @@ impl<'e, 'm> Graph<'e, 'm> {
         self.machine
     }
 
+    /// Whether the block has a place on a device that outlasts the call.
+    pub fn is_mirrored(&self, block: &Block) -> bool {
+        self.validity_in_mirror(block).is_some()
+    }
+
+    /// Whether earlier calls left all of the block on a device.
+    pub fn is_on_device(&self, block: &Block) -> bool {
+        self.validity_in_mirror(block) == Some(true)
+    }
+
     /// Cuts a matrix into tiles of at most `tile_shape`, which are used where they lie.
     ///
     /// A writable matrix must not overlap any whose tiles have been named since the last
     /// [`wait_until_home`](Self::wait_until_home), and tiles of the older one are not named again.
     pub fn tile(&mut self, matrix: Block<'m>, tile_shape: [usize; 2]) -> Tiling {
-        let shape = [matrix.rows(), matrix.cols()];
-        let first = match &self.executor {
-            Executor::Inline { tiles, .. } => tiles.len(),
-            Executor::Scheduled { dispatcher, .. } => dispatcher.tile_count(),
-        };
-        let tiling = Tiling {
-            first,
-            shape,
-            tile_shape: [0, 1].map(|axis| tile_shape[axis].min(shape[axis]).max(1)),
-        };
+        let tiling = Tiling::new(self.tile_count(), [matrix.rows(), matrix.cols()], tile_shape);
         for j in 0..if matrix.is_empty() { 0 } else { tiling.across() } {
             for i in 0..tiling.down() {
-                // SAFETY: every use is over when the graph is dropped, which is before `'m` ends.
-                let block = unsafe { matrix.part(tiling.rows(i), tiling.cols(j)).detached() };
-                match &mut self.executor {
-                    Executor::Inline { tiles, .. } => tiles.push(block),
-                    Executor::Scheduled { dispatcher, .. } => dispatcher.add_tile(block),
-                }
+                self.add(matrix.part(tiling.rows(i), tiling.cols(j)), Origin::Plain);
             }
         }
         tiling
@@ -136,7 +108,32 @@ impl<'e, 'm> Graph<'e, 'm> {
 
     /// A matrix that is not empty, as one tile.
     pub fn whole(&mut self, matrix: Block<'m>) -> Tile {
-        self.tile(matrix, [usize::MAX; 2]).at(0, 0)
+        self.add(matrix, Origin::Plain)
+    }
+
+    /// A tile for reading the last `rows` rows of one whose writers have all been submitted, so
+    /// that the rest is not fetched. It may be the tile itself: bodies count rows from the bottom.
+    pub fn bottom_of(&mut self, tile: Tile, rows: usize) -> Tile {
+        let Executor::Scheduled { dispatcher, .. } = &self.executor else { return tile };
+        let block = dispatcher.block_of(tile);
+        if self.is_mirrored(&block) {
+            return tile;
+        }
+        self.add(block.part(block.rows() - rows.., ..).read_only(), Origin::PartOf(tile))
+    }
+
+    /// Memory of the same element and order as `like`, whose contents never outlast a task.
+    pub fn workspace(&mut self, like: &Block, [rows, cols]: [usize; 2]) -> Tile {
+        let strides = if like.order() == Order::ColumnMajor {
+            [1, rows as isize]
+        } else {
+            [cols as isize, 1]
+        };
+        // SAFETY: the null address is replaced before any body gets the block.
+        self.add(
+            unsafe { Block::from_raw(null_mut(), like.element(), [rows, cols], strides) },
+            Origin::Workspace,
+        )
     }
 
     /// Adds a task. It may block while earlier ones run.
@@ -144,7 +141,7 @@ impl<'e, 'm> Graph<'e, 'm> {
         match &mut self.executor {
             Executor::Inline { tiles, usage } => {
                 let blocks = task.bind(|tile| tiles[tile.0]);
-                task.body.run_on_cpu(&mut CpuKernels::new(&Alone), &blocks);
+                run_on_cpu(&*task.body, &mut CpuKernels::new(&Alone), &blocks);
                 usage.cpu.tasks += 1;
                 usage.cpu.flops += task.flops(&blocks);
             }
@@ -158,11 +155,11 @@ impl<'e, 'm> Graph<'e, 'm> {
         }
     }
 
-    /// Blocks until every task so far has run and its results are in host memory.
+    /// Blocks until every task so far has run, and its results are home or in their mirror.
     pub fn wait_until_home(&mut self) {
         if let Executor::Scheduled { dispatcher, window } = &mut self.executor {
             window.drain(..).for_each(|task| dispatcher.dispatch(task));
-            dispatcher.wait_for_all();
+            dispatcher.settle();
         }
     }
 
@@ -172,5 +169,28 @@ impl<'e, 'm> Graph<'e, 'm> {
             Executor::Inline { usage, .. } => Ok(usage),
             Executor::Scheduled { dispatcher, .. } => dispatcher.outcome(),
         }
+    }
+
+    fn add(&mut self, block: Block<'m>, origin: Origin) -> Tile {
+        assert!(!block.is_empty(), "a tile must have entries");
+        // SAFETY: every use is over when the graph is dropped, which is before `'m` ends.
+        let (tile, block) = (Tile(self.tile_count()), unsafe { block.detached() });
+        match &mut self.executor {
+            Executor::Inline { tiles, .. } => tiles.push(block),
+            Executor::Scheduled { dispatcher, .. } => dispatcher.add_tile(block, origin),
+        }
+        tile
+    }
+
+    fn tile_count(&self) -> usize {
+        match &self.executor {
+            Executor::Inline { tiles, .. } => tiles.len(),
+            Executor::Scheduled { dispatcher, .. } => dispatcher.tile_count(),
+        }
+    }
+
+    fn validity_in_mirror(&self, block: &Block) -> Option<bool> {
+        let Executor::Scheduled { dispatcher, .. } = &self.executor else { return None };
+        dispatcher.is_valid_in_mirror(block)
     }
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::time::Instant;
 
-use hybla_device::{Direction, Handle};
+use hybla_device::Direction;
 use hybla_tile::{Block, CpuKernels};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
@@ -18,7 +18,7 @@ use crate::call::Call;
 use crate::cpu::{Band, Queues};
 use crate::gpu::{Inbox, Link};
 use crate::rates::Charge;
-use crate::task::Body;
+use crate::task::{Body, run_on_cpu};
 
 pub(crate) enum Work {
     Cpu(Arc<Queues>, BoundTask),
@@ -28,7 +28,7 @@ pub(crate) enum Work {
 
 /// A task with its tiles' blocks in the memory where it runs.
 pub(crate) struct BoundTask {
-    pub(crate) body: Body,
+    pub(crate) body: Arc<Body>,
     pub(crate) blocks: SmallVec<[Block<'static>; 4]>,
     pub(crate) urgent: bool,
 }
@@ -37,7 +37,7 @@ pub(crate) struct BoundTask {
 pub(crate) struct Transfer {
     pub(crate) direction: Direction,
     pub(crate) host: Block<'static>,
-    pub(crate) device: Handle,
+    pub(crate) device: Block<'static>,
 }
 
 pub(crate) struct Operation {
@@ -168,7 +168,7 @@ impl Operation {
         self.stamp(2);
         if let (Work::Cpu(_, task), false) = (&self.work, self.call.has_failed()) {
             let outcome =
-                catch_unwind(AssertUnwindSafe(|| task.body.run_on_cpu(kernels, &task.blocks)));
+                catch_unwind(AssertUnwindSafe(|| run_on_cpu(&*task.body, kernels, &task.blocks)));
             outcome.unwrap_or_else(|payload| self.call.fail(Error::panic(payload)));
         }
         self.mark_finished();

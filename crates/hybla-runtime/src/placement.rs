@@ -62,7 +62,9 @@ impl Quota {
 
 /// Picks the earliest finish. `devices` holds only those with room for the task.
 pub(crate) fn choose(team: Offer, devices: &[Offer], quota: Option<Quota>) -> Offer {
-    let Some(&device) = devices.iter().min_by(|a, b| a.finish().total_cmp(&b.finish())) else {
+    // A fetch that hides behind the queue still takes link time from later tasks.
+    let burden = |offer: &Offer| offer.finish() + offer.fetch;
+    let Some(&device) = devices.iter().min_by(|a, b| burden(a).total_cmp(&burden(b))) else {
         return team;
     };
     let device_rate: f64 = devices.iter().map(|offer| offer.rate).sum();

@@ -57,6 +57,7 @@ impl Rates {
 
     pub(crate) fn team_seconds(&self, demand: Demand) -> f64 {
         let busy = match demand.cost.serial_steps {
+            0 if demand.cost.single_core => 1.0,
             0 => (demand.flops() / FLOPS_PER_EXTRA_CORE).clamp(1.0, self.cores),
             _ => PANEL_CORES,
         };

@@ -1,6 +1,8 @@
 //! What an algorithm submits.
 
-use hybla_tile::{Block, CpuKernels, DeviceError, Kernels};
+use std::sync::Arc;
+
+use hybla_tile::{Block, DeviceError, Kernels, OwnedBlock};
 use smallvec::SmallVec;
 
 /// A rectangle of a matrix that moves between memories as a whole.
@@ -18,7 +20,7 @@ impl Tile {
         Access { tile: self, reads: true, writes: true }
     }
 
-    /// The task writes all of it before reading any, so its old value is not fetched.
+    /// The task writes all that it stores before reading any, so its old value is not fetched.
     pub fn overwrite(self) -> Access {
         Access { tile: self, reads: false, writes: true }
     }
@@ -38,44 +40,55 @@ pub struct Cost {
     pub(crate) multiply_adds: f64,
     /// Steps that must run one after another, each of which synchronises all who share the task.
     pub(crate) serial_steps: usize,
+    /// Whether the CPU runs it on one worker.
+    pub(crate) single_core: bool,
 }
 
 impl Cost {
     /// Level-3 work.
     pub fn parallel(multiply_adds: f64) -> Self {
-        Self { multiply_adds, serial_steps: 0 }
+        Self { multiply_adds, ..Self::default() }
+    }
+
+    /// Work that a device spreads out, but that the CPU team cannot share.
+    pub fn sequential(multiply_adds: f64) -> Self {
+        Self { multiply_adds, single_core: true, ..Self::default() }
     }
 
     /// A factorization that proceeds column by column.
     pub fn panel(multiply_adds: f64, columns: usize) -> Self {
-        Self { multiply_adds, serial_steps: columns }
+        Self { multiply_adds, serial_steps: columns, ..Self::default() }
     }
 }
 
-type AnywhereBody = dyn Fn(&mut dyn Kernels, &[Block]) -> Result<(), DeviceError> + Send + Sync;
-type HostBody = dyn Fn(&mut CpuKernels, &[Block]) -> Result<(), DeviceError> + Send + Sync;
+pub(crate) type Body = dyn Fn(&mut dyn Kernels, &[Block]) -> Result<(), DeviceError> + Send + Sync;
 
-pub(crate) enum Body {
-    Anywhere(Box<AnywhereBody>),
-    Host(Box<HostBody>),
-}
-
-impl Body {
-    pub(crate) fn run_on_cpu(&self, kernels: &mut CpuKernels, blocks: &[Block]) {
-        let outcome = match self {
-            Self::Anywhere(body) => body(kernels, blocks),
-            Self::Host(body) => body(kernels, blocks),
-        };
-        outcome.expect("CPU kernels never fail");
-    }
+/// Runs a body on host memory. Workspaces, which have no address there, get one meanwhile.
+pub(crate) fn run_on_cpu(body: &Body, kernels: &mut dyn Kernels, blocks: &[Block]) {
+    let allocate = |block: &Block| {
+        OwnedBlock::zeros(block.element(), [block.rows(), block.cols()], block.order())
+            .expect("there is no memory for a workspace")
+    };
+    let workspaces: SmallVec<[Option<OwnedBlock>; 4]> =
+        blocks.iter().map(|block| block.start().is_null().then(|| allocate(block))).collect();
+    let blocks: SmallVec<[Block; 4]> = blocks
+        .iter()
+        .zip(&workspaces)
+        .map(|(block, own)| own.as_ref().map_or(*block, OwnedBlock::block))
+        .collect();
+    body(kernels, &blocks).expect("CPU kernels never fail");
 }
 
 /// A piece of an algorithm, with the tiles it touches. A tile that it writes is named only once.
+#[derive(Clone)]
 pub struct Task {
     pub(crate) accesses: SmallVec<[Access; 4]>,
     pub(crate) cost: Cost,
     pub(crate) urgent: bool,
-    pub(crate) body: Body,
+    pub(crate) host_only: bool,
+    pub(crate) body: Arc<Body>,
+    /// Whether it may also be run in a mirror, to keep that valid.
+    pub(crate) repeatable: bool,
 }
 
 impl Task {
@@ -85,21 +98,27 @@ impl Task {
         accesses: [Access; N],
         body: impl Fn(&mut dyn Kernels, [Block; N]) -> Result<(), DeviceError> + Send + Sync + 'static,
     ) -> Self {
-        let body = Body::Anywhere(Box::new(move |kernels, blocks| {
+        Self::with_slice(cost, &accesses, move |kernels, blocks| {
             body(kernels, std::array::from_fn(|i| blocks[i]))
-        }));
-        Self::with_body(cost, &accesses, body)
+        })
     }
 
-    /// A task that only moves data in host memory, and so is never worth a transfer.
-    pub fn on_host<const N: usize>(
-        accesses: [Access; N],
-        body: impl Fn(&mut CpuKernels, [Block; N]) -> Result<(), DeviceError> + Send + Sync + 'static,
+    /// As [`new`](Self::new), for any number of accesses.
+    pub fn with_slice(
+        cost: Cost,
+        accesses: &[Access],
+        body: impl Fn(&mut dyn Kernels, &[Block]) -> Result<(), DeviceError> + Send + Sync + 'static,
     ) -> Self {
-        let body = Body::Host(Box::new(move |kernels, blocks| {
-            body(kernels, std::array::from_fn(|i| blocks[i]))
-        }));
-        Self::with_body(Cost::default(), &accesses, body)
+        let mentions = |tile| accesses.iter().filter(|access| access.tile == tile).count();
+        assert!(accesses.iter().all(|access| !access.writes || mentions(access.tile) == 1));
+        Self {
+            accesses: accesses.into(),
+            cost,
+            urgent: false,
+            host_only: false,
+            repeatable: false,
+            body: Arc::new(body),
+        }
     }
 
     /// Marks it as on the critical path: it goes ahead of other work.
@@ -108,10 +127,17 @@ impl Task {
         Self { urgent, ..self }
     }
 
-    fn with_body(cost: Cost, accesses: &[Access], body: Body) -> Self {
-        let mentions = |tile| accesses.iter().filter(|access| access.tile == tile).count();
-        assert!(accesses.iter().all(|access| !access.writes || mentions(access.tile) == 1));
-        Self { accesses: accesses.into(), cost, urgent: false, body }
+    /// Keeps it off the devices, whatever share is forced.
+    #[must_use]
+    pub fn on_host_if(self, host_only: bool) -> Self {
+        Self { host_only, ..self }
+    }
+
+    /// For a task that only moves entries within the one tile that it writes: runs it on the host,
+    /// and again in the tile's mirror if it has a valid one, which is cheaper than a transfer.
+    #[must_use]
+    pub fn on_each_copy(self) -> Self {
+        Self { host_only: true, repeatable: true, ..self }
     }
 
     /// The blocks that its body gets, with those it only reads protected.

@@ -15,6 +15,8 @@ pub struct Tally {
     pub bytes_up: u64,
     /// Bytes copied from it.
     pub bytes_down: u64,
+    /// How many of both needed no staging.
+    pub bytes_direct: u64,
 }
 
 /// The work of one call.

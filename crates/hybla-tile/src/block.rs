@@ -3,9 +3,9 @@
 use std::marker::PhantomData;
 use std::ops::{Bound, Range, RangeBounds};
 
-use ndarray::ArrayRef2;
+use ndarray::{ArrayRef, Dimension};
 
-use crate::{Element, Stored};
+use crate::{Element, Stored, Structure, Triangle};
 
 /// Which entries of a matrix lie next to each other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +14,17 @@ pub enum Order {
     ColumnMajor,
     /// Those of a row.
     RowMajor,
+}
+
+/// The devices, if any, that can copy from and to some host memory by themselves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pinning {
+    /// None: it is ordinary memory.
+    Pageable,
+    /// All GPUs.
+    Cuda,
+    /// All emulated devices.
+    Emulated,
 }
 
 /// A view of a matrix with any strides, which are counted in entries.
@@ -35,6 +46,11 @@ pub struct Block<'a> {
     row_stride: isize,
     col_stride: isize,
     writable: bool,
+    conjugated: bool,
+    structure: Structure,
+    /// Row minus column on the diagonal that `structure` refers to.
+    diagonal: isize,
+    pinning: Pinning,
     memory: PhantomData<&'a ()>,
 }
 
@@ -44,22 +60,20 @@ unsafe impl Send for Block<'_> {}
 unsafe impl Sync for Block<'_> {}
 
 impl<'a> Block<'a> {
-    /// A read-only view of an array.
-    pub fn of<T: Stored>(array: &'a ArrayRef2<T>) -> Self {
-        Self {
-            start: array.as_ptr().cast_mut().cast(),
-            element: T::ELEMENT,
-            rows: array.nrows(),
-            cols: array.ncols(),
-            row_stride: array.strides()[0],
-            col_stride: array.strides()[1],
-            writable: false,
-            memory: PhantomData,
-        }
+    /// A read-only view of a matrix, or of a vector as one column. Panics on other ranks.
+    pub fn of<T: Stored, D: Dimension>(array: &'a ArrayRef<T, D>) -> Self {
+        let (shape, strides) = match (array.shape(), array.strides()) {
+            (&[rows], &[stride]) => ([rows, 1], [stride, 0]),
+            (&[rows, cols], &[row_stride, col_stride]) => ([rows, cols], [row_stride, col_stride]),
+            _ => panic!("a block has one or two axes"),
+        };
+        // SAFETY: the array is borrowed for `'a`, and is not written through this block.
+        unsafe { Self::from_raw(array.as_ptr().cast_mut().cast(), T::ELEMENT, shape, strides) }
+            .read_only()
     }
 
     /// A writable view of an array.
-    pub fn of_mut<T: Stored>(array: &'a mut ArrayRef2<T>) -> Self {
+    pub fn of_mut<T: Stored, D: Dimension>(array: &'a mut ArrayRef<T, D>) -> Self {
         let start = array.as_mut_ptr().cast();
         Self { start, writable: true, ..Self::of(array) }
     }
@@ -83,6 +97,10 @@ impl<'a> Block<'a> {
             row_stride,
             col_stride,
             writable: true,
+            conjugated: false,
+            structure: Structure::General,
+            diagonal: 0,
+            pinning: Pinning::Pageable,
             memory: PhantomData,
         }
     }
@@ -93,36 +111,65 @@ impl<'a> Block<'a> {
     ///
     /// Its entries must not be used after `'a` has ended.
     pub unsafe fn detached(self) -> Block<'static> {
-        let Self { start, element, rows, cols, row_stride, col_stride, writable, .. } = self;
-        Block { start, element, rows, cols, row_stride, col_stride, writable, memory: PhantomData }
+        // SAFETY: the caller's promise.
+        let copy = unsafe { self.relocated(self.start, [self.row_stride, self.col_stride]) };
+        Block { pinning: self.pinning, ..copy }
+    }
+
+    /// A view like this one of a copy elsewhere.
+    ///
+    /// # Safety
+    ///
+    /// The arguments must satisfy the type's invariants.
+    pub unsafe fn relocated<'b>(&self, start: *mut u8, strides: [isize; 2]) -> Block<'b> {
+        let Self { element, rows, cols, writable, conjugated, structure, diagonal, .. } = *self;
+        // SAFETY: the caller's promise.
+        let plain = unsafe { Block::from_raw(start, element, [rows, cols], strides) };
+        Block { writable, conjugated, structure, diagonal, ..plain }
+    }
+
+    /// The same view, of memory that is pinned.
+    ///
+    /// # Safety
+    ///
+    /// It must stay so for `'a`, and allow writing if the block does.
+    #[must_use]
+    pub unsafe fn pinned(self, pinning: Pinning) -> Self {
+        Self { pinning, ..self }
     }
 
     /// The address of entry (0, 0).
+    #[inline]
     pub fn start(&self) -> *mut u8 {
         self.start
     }
 
     /// The type of the entries.
+    #[inline]
     pub fn element(&self) -> Element {
         self.element
     }
 
     /// The number of rows.
+    #[inline]
     pub fn rows(&self) -> usize {
         self.rows
     }
 
     /// The number of columns.
+    #[inline]
     pub fn cols(&self) -> usize {
         self.cols
     }
 
     /// The step from one row to the next.
+    #[inline]
     pub fn row_stride(&self) -> isize {
         self.row_stride
     }
 
     /// The step from one column to the next.
+    #[inline]
     pub fn col_stride(&self) -> isize {
         self.col_stride
     }
@@ -133,8 +180,88 @@ impl<'a> Block<'a> {
     }
 
     /// Whether kernels may write to it.
+    #[inline]
     pub fn is_writable(&self) -> bool {
         self.writable
+    }
+
+    /// Whether kernels read the conjugates of its entries.
+    #[inline]
+    pub fn is_conjugated(&self) -> bool {
+        self.conjugated
+    }
+
+    /// What kind of matrix it is. A part that lies inside the stored triangle is general.
+    #[inline]
+    pub fn structure(&self) -> Structure {
+        self.structure
+    }
+
+    /// Whether it is general, or its diagonal starts in its top left corner.
+    pub fn starts_on_diagonal(&self) -> bool {
+        self.structure == Structure::General || self.diagonal == 0
+    }
+
+    /// Who can reach its memory without staging.
+    pub fn pinning(&self) -> Pinning {
+        self.pinning
+    }
+
+    /// The size of its entries, stored or not. Saturates.
+    pub fn bytes(&self) -> usize {
+        self.rows.saturating_mul(self.cols).saturating_mul(self.element.bytes())
+    }
+
+    /// The addresses from its lowest entry to the end of its highest.
+    pub fn addresses(&self) -> Range<usize> {
+        let (last_row, last_col) = (self.rows.saturating_sub(1), self.cols.saturating_sub(1));
+        let corners = [(0, 0), (last_row, 0), (0, last_col), (last_row, last_col)]
+            .map(|(row, col)| self.address(row, col) as usize);
+        let [lowest, highest] =
+            [usize::min, usize::max].map(|pick| corners.into_iter().fold(corners[0], pick));
+        if self.is_empty() { lowest..lowest } else { lowest..highest + self.element.bytes() }
+    }
+
+    /// Whether its columns are contiguous and follow each other, as BLAS and copy engines want.
+    pub fn is_column_major(&self) -> bool {
+        (self.row_stride == 1 || self.rows <= 1)
+            && (self.cols <= 1 || self.col_stride >= self.rows as isize)
+    }
+
+    /// The rows that its structure stores in one column.
+    pub fn stored_rows(&self, col: usize) -> Range<usize> {
+        let (diagonal, unit) =
+            (col as isize + self.diagonal, isize::from(self.structure.has_unit_diagonal()));
+        let clamped = |row: isize| row.clamp(0, self.rows as isize) as usize;
+        match self.structure.triangle() {
+            None => 0..self.rows,
+            Some(Triangle::Lower) => clamped(diagonal + unit)..self.rows,
+            Some(Triangle::Upper) => 0..clamped(diagonal + 1 - unit),
+        }
+    }
+
+    /// The rows that the diagonal of a structured block passes through.
+    pub fn diagonal_rows(&self) -> Range<usize> {
+        let clamped = |row: isize| row.clamp(0, self.rows as isize) as usize;
+        clamped(self.diagonal)..clamped(self.diagonal + self.cols as isize)
+    }
+
+    /// The same memory as another kind of matrix, whose diagonal starts in the top left corner.
+    #[must_use]
+    pub fn with(self, structure: Structure) -> Self {
+        Self { structure, diagonal: 0, ..self }
+    }
+
+    /// The conjugate, which is read-only.
+    #[must_use]
+    pub fn conj(self) -> Self {
+        Self { conjugated: self.element.is_complex() && !self.conjugated, ..self.read_only() }
+    }
+
+    /// The conjugate transpose, which is read-only.
+    #[must_use]
+    pub fn h(self) -> Self {
+        self.t().conj()
     }
 
     /// The order in which walking it takes the shortest steps.
@@ -161,6 +288,8 @@ impl<'a> Block<'a> {
             cols: self.rows,
             row_stride: self.col_stride,
             col_stride: self.row_stride,
+            structure: self.structure.transposed(),
+            diagonal: -self.diagonal,
             ..self
         }
     }
@@ -169,12 +298,20 @@ impl<'a> Block<'a> {
     #[must_use]
     pub fn part(self, rows: impl RangeBounds<usize>, cols: impl RangeBounds<usize>) -> Self {
         let (rows, cols) = (resolve(rows, self.rows), resolve(cols, self.cols));
-        Self {
+        let diagonal = self.diagonal - rows.start as isize + cols.start as isize;
+        let is_all_stored = match self.structure.triangle() {
+            None => true,
+            Some(Triangle::Lower) => diagonal + cols.len() as isize <= 0,
+            Some(Triangle::Upper) => diagonal >= rows.len() as isize,
+        };
+        let part = Self {
             start: self.address(rows.start, cols.start),
             rows: rows.len(),
             cols: cols.len(),
+            diagonal,
             ..self
-        }
+        };
+        if is_all_stored || part.is_empty() { part.with(Structure::General) } else { part }
     }
 
     /// The rows before `row`, and the rest.
@@ -195,18 +332,11 @@ impl<'a> Block<'a> {
             .wrapping_add((col as isize).wrapping_mul(self.col_stride));
         self.start.wrapping_offset(offset.wrapping_mul(self.element.bytes() as isize))
     }
+}
 
-    /// Typed access for the CPU kernels that only read.
-    pub(crate) fn entries<T: Stored>(self) -> Entries<'a, T> {
-        assert_eq!(self.element, T::ELEMENT);
-        Entries { block: self, element: PhantomData }
-    }
-
-    /// Typed access for the CPU kernels that write.
-    pub(crate) fn entries_mut<T: Stored>(self) -> Entries<'a, T> {
-        assert!(self.writable, "a kernel was asked to write to a read-only block");
-        self.entries()
-    }
+/// `0..len` in ranges of `step`, of which the last may be shorter.
+pub fn spans(len: usize, step: usize) -> impl DoubleEndedIterator<Item = Range<usize>> + Clone {
+    (0..len).step_by(step).map(move |start| start..len.min(start.saturating_add(step)))
 }
 
 fn resolve(range: impl RangeBounds<usize>, len: usize) -> Range<usize> {
@@ -222,34 +352,4 @@ fn resolve(range: impl RangeBounds<usize>, len: usize) -> Range<usize> {
     };
     assert!(start <= end && end <= len, "{start}..{end} is outside 0..{len}");
     start..end
-}
-
-/// A host block whose element type has been checked.
-#[derive(Clone, Copy)]
-pub(crate) struct Entries<'a, T> {
-    block: Block<'a>,
-    element: PhantomData<T>,
-}
-
-impl<T: Stored> Entries<'_, T> {
-    /// The address of an entry, which is safe to follow when the entry is inside the block.
-    #[inline(always)]
-    pub(crate) fn at(&self, row: usize, col: usize) -> *mut T {
-        let offset = row as isize * self.block.row_stride + col as isize * self.block.col_stride;
-        self.block.start.cast::<T>().wrapping_offset(offset)
-    }
-
-    #[inline(always)]
-    pub(crate) fn get(&self, row: usize, col: usize) -> T {
-        assert!(row < self.block.rows && col < self.block.cols);
-        // SAFETY: the entry is inside the block.
-        unsafe { self.at(row, col).read() }
-    }
-
-    #[inline(always)]
-    pub(crate) fn set(&self, row: usize, col: usize, value: T) {
-        assert!(row < self.block.rows && col < self.block.cols && self.block.writable);
-        // SAFETY: the entry is inside the block, which is writable.
-        unsafe { self.at(row, col).write(value) }
-    }
 }

@@ -5,14 +5,19 @@
 mod allocate;
 mod block;
 mod cpu;
+mod entries;
 mod kernels;
+mod owned;
 mod packed;
 mod scalar;
 mod streaming;
+mod structure;
 
 pub use allocate::try_zeros;
-pub use block::{Block, Order};
+pub use block::{Block, Order, Pinning, spans};
 pub use cpu::{Alone, CpuKernels, Team};
-pub use kernels::{DeviceError, Diagonal, Kernels, Triangle};
-pub use packed::{PackedLayout, knob};
+pub use kernels::{CudaStream, CustomKernel, DeviceError, Kernels, Leaf};
+pub use owned::OwnedBlock;
+pub use packed::knob;
 pub use scalar::{Coefficient, Element, Scalar, Stored};
+pub use structure::{Diagonal, Structure, Triangle};

@@ -1,8 +1,8 @@
-//! The compact form in which a block crosses the link and lies on a device.
+//! The compact forms in which a block lies on a device and crosses the link.
+//!
+//! Both keep the host's order, so no copy ever transposes.
 
-use std::ops::Range;
-
-use crate::{Block, Element, Order, streaming};
+use crate::{Block, Order, streaming};
 
 /// Lines at least this long are padded, since cuBLAS's fastest kernels need aligned lines.
 const SHORTEST_PADDED_LINE: usize = 256;
@@ -24,140 +24,85 @@ pub fn knob(name: &str, default: usize) -> usize {
     .map_or(default, |x| x.1)
 }
 
-/// Describes a block's entries laid out line after line, a line being a column or a row.
-///
-/// The lines run the way the host's do, so packing never transposes.
-#[derive(Clone, Copy, Debug)]
-pub struct PackedLayout {
-    element: Element,
-    order: Order,
-    line_len: usize,
-    lines: usize,
-    pitch: usize,
-}
-
-impl PackedLayout {
-    /// The layout for a host block.
-    pub fn of(block: &Block) -> Self {
-        let (element, order) = (block.element(), block.order());
-        let by_lines = lines_as_columns(*block, order);
-        let (line_len, lines) = (by_lines.rows(), by_lines.cols());
-        let pitch = if line_len >= SHORTEST_PADDED_LINE {
-            line_len.next_multiple_of(LINE_ALIGNMENT / element.bytes())
-        } else {
-            line_len
-        };
-        Self { element, order, line_len, lines, pitch }
+impl Block<'_> {
+    /// The size of its copy on a device. Saturates, since a broadcast view can exceed all memory.
+    pub fn packed_bytes(&self) -> usize {
+        let (pitch, lines) = self.pitch_and_lines();
+        pitch.saturating_mul(lines).saturating_mul(self.element().bytes())
     }
 
-    /// Its size, padding included. Saturates, since a broadcast view can be larger than memory.
-    pub fn bytes(&self) -> usize {
-        self.pitch.saturating_mul(self.lines).saturating_mul(self.element.bytes())
-    }
-
-    /// The packed block that lies at `start`.
+    /// Its copy at `start`, with the same structure and conjugation.
     ///
     /// # Safety
     ///
-    /// [`bytes`](Self::bytes) bytes from `start` must satisfy [`Block`]'s invariants.
-    pub unsafe fn block_at<'a>(&self, start: *mut u8) -> Block<'a> {
-        let (shape, strides) = ([self.line_len, self.lines], [1, self.pitch as isize]);
+    /// [`packed_bytes`](Self::packed_bytes) bytes from `start` must satisfy the type's invariants.
+    pub unsafe fn packed_at<'b>(&self, start: *mut u8) -> Block<'b> {
+        let pitch = self.pitch_and_lines().0 as isize;
+        let strides = if self.order() == Order::ColumnMajor { [1, pitch] } else { [pitch, 1] };
         // SAFETY: the caller's promise.
-        lines_as_columns(
-            unsafe { Block::from_raw(start, self.element, shape, strides) },
-            self.order,
-        )
+        unsafe { self.relocated(start, strides) }
     }
 
-    /// Fills `chunk` with the packed bytes of `block` that start at `offset`.
-    pub fn pack(&self, block: Block, offset: usize, chunk: &mut [u8]) {
-        let size = self.element.bytes();
-        let block = lines_as_columns(block, self.order);
-        self.for_each_run(&block, offset, chunk.len(), |line, entries, at| {
-            let target = &mut chunk[at..at + entries.len() * size];
-            let source = block.address(entries.start, line);
-            if block.row_stride() == 1 {
-                let upcoming = if target.len() <= 2 * PREFETCH_BYTES {
-                    block.address(0, line + PREFETCH_BYTES.div_ceil(target.len()))
-                } else {
-                    source.wrapping_add(PREFETCH_BYTES)
+    fn pitch_and_lines(&self) -> (usize, usize) {
+        let by_lines = if self.order() == Order::ColumnMajor { *self } else { self.t() };
+        let multiple = if by_lines.rows() >= SHORTEST_PADDED_LINE {
+            LINE_ALIGNMENT / self.element().bytes()
+        } else {
+            1
+        };
+        (by_lines.rows().next_multiple_of(multiple), by_lines.cols())
+    }
+
+    /// Writes its stored entries to their places in `chunk`, which holds its columns end to end.
+    pub fn pack(&self, chunk: &mut [u8]) {
+        let size = self.element().bytes();
+        for (col, line) in chunk[..self.bytes()].chunks_exact_mut(self.rows() * size).enumerate() {
+            let rows = self.stored_rows(col);
+            let (source, target) =
+                (self.address(rows.start, col), &mut line[rows.start * size..rows.end * size]);
+            if self.row_stride() == 1 {
+                let upcoming = match target.len() {
+                    len if len > 2 * PREFETCH_BYTES => source.wrapping_add(PREFETCH_BYTES),
+                    len => self.address(rows.start, col + PREFETCH_BYTES.div_ceil(len.max(1))),
                 };
-                // SAFETY: the run is contiguous, inside the block, and as long as `target`.
+                // SAFETY: the rows are contiguous, inside the block, and as long as `target`.
                 unsafe {
                     streaming::copy::<true>(source, target.as_mut_ptr(), target.len(), upcoming)
                 };
             } else {
-                for (entry, target) in entries.zip(target.chunks_exact_mut(size)) {
+                for (row, target) in rows.zip(target.chunks_exact_mut(size)) {
                     // SAFETY: the entry is inside the block, and as long as `target`.
                     unsafe {
-                        block.address(entry, line).copy_to_nonoverlapping(target.as_mut_ptr(), size)
+                        self.address(row, col).copy_to_nonoverlapping(target.as_mut_ptr(), size)
                     };
                 }
-            }
-        });
-    }
-
-    /// Stores `chunk`, the packed bytes that start at `offset`, into `block`.
-    pub fn unpack(&self, chunk: &[u8], offset: usize, block: Block) {
-        assert!(block.is_writable());
-        let size = self.element.bytes();
-        let block = lines_as_columns(block, self.order);
-        self.for_each_run(&block, offset, chunk.len(), |line, entries, at| {
-            let source = &chunk[at..at + entries.len() * size];
-            if block.row_stride() == 1 {
-                let target = block.address(entries.start, line);
-                let upcoming = source.as_ptr().wrapping_add(PREFETCH_BYTES);
-                // SAFETY: the run is contiguous, inside the block, and as long as `source`.
-                unsafe { streaming::copy::<true>(source.as_ptr(), target, source.len(), upcoming) };
-            } else {
-                for (entry, source) in entries.zip(source.chunks_exact(size)) {
-                    // SAFETY: the entry is inside the block, and as long as `source`.
-                    unsafe {
-                        block.address(entry, line).copy_from_nonoverlapping(source.as_ptr(), size)
-                    };
-                }
-            }
-        });
-    }
-
-    /// Calls `copy(line, entries, offset in the chunk)` for each line that the chunk touches.
-    fn for_each_run(
-        &self,
-        block: &Block,
-        offset: usize,
-        bytes: usize,
-        mut copy: impl FnMut(usize, Range<usize>, usize),
-    ) {
-        let size = self.element.bytes();
-        assert_eq!(
-            (block.element(), block.rows(), block.cols()),
-            (self.element, self.line_len, self.lines)
-        );
-        assert!(
-            offset.is_multiple_of(size)
-                && bytes.is_multiple_of(size)
-                && offset + bytes <= self.bytes()
-        );
-        if bytes == 0 {
-            return;
-        }
-        let (first, end) = (offset / size, (offset + bytes) / size);
-        for line in first / self.pitch..end.div_ceil(self.pitch) {
-            let line_start = line * self.pitch;
-            let entries = first.saturating_sub(line_start)..(end - line_start).min(self.line_len);
-            if !entries.is_empty() {
-                let at = (line_start + entries.start - first) * size;
-                copy(line, entries, at);
             }
         }
         streaming::finish_copies();
     }
-}
 
-fn lines_as_columns(block: Block, order: Order) -> Block {
-    match order {
-        Order::ColumnMajor => block,
-        Order::RowMajor => block.t(),
+    /// The reverse of [`pack`](Self::pack).
+    pub fn unpack(&self, chunk: &[u8]) {
+        assert!(self.is_writable());
+        let size = self.element().bytes();
+        for (col, line) in chunk[..self.bytes()].chunks_exact(self.rows() * size).enumerate() {
+            let rows = self.stored_rows(col);
+            let (source, target) =
+                (&line[rows.start * size..rows.end * size], self.address(rows.start, col));
+            if self.row_stride() == 1 {
+                let upcoming = source.as_ptr().wrapping_add(PREFETCH_BYTES);
+                // SAFETY: the rows are contiguous, inside the block, and as long as `source`.
+                unsafe { streaming::copy::<true>(source.as_ptr(), target, source.len(), upcoming) };
+            } else {
+                for (row, source) in rows.zip(source.chunks_exact(size)) {
+                    // SAFETY: the entry is inside the block, and as long as `source`.
+                    unsafe {
+                        self.address(row, col).copy_from_nonoverlapping(source.as_ptr(), size)
+                    };
+                }
+            }
+        }
+        streaming::finish_copies();
     }
 }
 
@@ -165,27 +110,24 @@ fn lines_as_columns(block: Block, order: Order) -> Block {
 mod tests {
     use ndarray::{Array2, s};
 
-    use super::*;
+    use crate::{Block, Structure, Triangle};
 
     #[test]
-    fn chunks_of_any_size_carry_a_view_there_and_back_and_touch_nothing_else() {
+    fn packing_carries_the_stored_entries_there_and_back_and_touches_nothing_else() {
         let source = Array2::from_shape_fn((9, 601), |(i, j)| (i * 1000 + j) as f64);
         for view in [s![1..8, 3..300], s![..;-1, ..;2], s![2..3, 5..], s![.., 7..8]] {
-            for chunk_bytes in [8, 1000, 2440, 1 << 20] {
+            for structure in [Structure::General, Structure::Symmetric(Triangle::Upper)] {
                 let from = source.slice(view);
-                let layout = PackedLayout::of(&Block::of(&from));
-                let mut packed = vec![0; layout.bytes()];
+                let mut chunk = vec![0; from.len() * size_of::<f64>()];
                 let mut target = Array2::from_elem(source.dim(), -1.0);
-                for (index, chunk) in packed.chunks_mut(chunk_bytes).enumerate() {
-                    layout.pack(Block::of(&from), index * chunk_bytes, chunk);
-                    layout.unpack(
-                        chunk,
-                        index * chunk_bytes,
-                        Block::of_mut(&mut target.slice_mut(view)),
-                    );
-                }
+                Block::of(&from).with(structure).t().pack(&mut chunk);
+                Block::of_mut(&mut target.slice_mut(view)).with(structure).t().unpack(&chunk);
+
                 let mut expected = Array2::from_elem(source.dim(), -1.0);
-                expected.slice_mut(view).assign(&from);
+                for ((i, j), entry) in expected.slice_mut(view).indexed_iter_mut() {
+                    *entry =
+                        if structure == Structure::General || i <= j { from[[i, j]] } else { -1.0 };
+                }
                 assert_eq!(target, expected);
             }
         }

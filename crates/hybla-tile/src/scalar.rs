@@ -41,6 +41,11 @@ impl Element {
         }
     }
 
+    /// Whether conjugating changes it.
+    pub const fn is_complex(self) -> bool {
+        matches!(self, Self::C32 | Self::C64)
+    }
+
     /// Whether arithmetic on it runs at the single-precision rate.
     pub const fn is_single_precision(self) -> bool {
         matches!(self, Self::F32 | Self::C32)
@@ -76,6 +81,12 @@ pub trait Scalar: Stored + ComplexFloat + NumAssign {
     #[doc(hidden)]
     fn from_coefficient(value: Coefficient) -> Self;
 
+    #[doc(hidden)]
+    fn from_real(value: Self::Real) -> Self;
+
+    #[doc(hidden)]
+    fn times_real(self, factor: Self::Real) -> Self;
+
     /// Division that does not overflow or underflow before the quotient does.
     #[doc(hidden)]
     fn divided_by(self, divisor: Self) -> Self;
@@ -110,6 +121,16 @@ macro_rules! real_and_complex {
             }
 
             #[inline]
+            fn from_real(value: $real) -> Self {
+                value
+            }
+
+            #[inline]
+            fn times_real(self, factor: $real) -> Self {
+                self * factor
+            }
+
+            #[inline]
             fn divided_by(self, divisor: Self) -> Self {
                 self / divisor
             }
@@ -122,6 +143,16 @@ macro_rules! real_and_complex {
 
             fn from_coefficient(value: Coefficient) -> Self {
                 Self::new(value.re as $real, value.im as $real)
+            }
+
+            #[inline]
+            fn from_real(value: $real) -> Self {
+                value.into()
+            }
+
+            #[inline]
+            fn times_real(self, factor: $real) -> Self {
+                self.scale(factor)
             }
 
             #[inline]

@@ -30,6 +30,22 @@ pub enum Error {
         pivots: Vec<usize>,
     },
 
+    /// Cholesky met a pivot that is negative, zero or NaN.
+    #[error("the matrix is not positive definite: its leading minor of order {} is not", index + 1)]
+    #[non_exhaustive]
+    NotPositiveDefinite {
+        /// The first such row and column. LAPACK's `info` is `index + 1`.
+        index: usize,
+    },
+
+    /// A solve with QR's factors met an exact zero on the diagonal of R.
+    #[error("the matrix does not have full rank: diagonal entry {} of R is exactly zero", index + 1)]
+    #[non_exhaustive]
+    RankDeficient {
+        /// The first column that depends on those before it; for a wide `lstsq`, the first such row.
+        index: usize,
+    },
+
     /// A builder method or an environment variable was given a value that it cannot take.
     #[error("{name} is {value:?}, but must be {expected}")]
     #[non_exhaustive]
@@ -76,6 +92,30 @@ pub enum Error {
         cause: String,
     },
 
+    /// A [`Matrix`](crate::Matrix) no longer has all its entries.
+    #[error("the matrix's contents are lost: {cause}")]
+    #[non_exhaustive]
+    DataLost {
+        /// What happened to them.
+        cause: String,
+    },
+
+    /// A [task](crate::tasks) or its tiles break a rule.
+    #[error("invalid task: {cause}")]
+    #[non_exhaustive]
+    InvalidTask {
+        /// Which rule.
+        cause: String,
+    },
+
+    /// A task's CUDA body returned an error. The output is unspecified.
+    #[error("{message}")]
+    #[non_exhaustive]
+    TaskFailed {
+        /// That error's message.
+        message: String,
+    },
+
     /// A task panicked. The output is unspecified.
     #[error("a task panicked: {message}")]
     #[non_exhaustive]
@@ -95,6 +135,9 @@ impl Error {
                 Self::DeviceFailed { device, cause: cause.to_string() }
             }
             Inner::Thread(cause) => Self::ThreadRefused { cause },
+            Inner::Lost(cause) => Self::DataLost { cause },
+            Inner::Task(message) => Self::TaskFailed { message },
+            Inner::Nested => Self::InvalidTask { cause: error.to_string() },
             Inner::Panic(message) => Self::TaskPanicked { message },
         }
     }

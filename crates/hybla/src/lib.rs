@@ -16,24 +16,45 @@
 //! # Ok::<(), hybla::Error>(())
 //! ```
 //!
-//! Operands are [`ndarray`] arrays or views of any [`Scalar`] and any layout. The free functions
-//! share one [`Runtime`] that takes its settings from the environment; [`RuntimeBuilder`] lists
-//! them. Any number of threads may call at once. Arguments are checked before any output is touched.
+//! | For | See |
+//! |---|---|
+//! | products | [`gemm`], [`matmul`], [`symm`], [`hemm`], [`trmm`] |
+//! | symmetric updates | [`syrk`], [`herk`], [`syr2k`], [`her2k`] |
+//! | systems | [`solve`], [`lstsq`], [`trsm`] |
+//! | factorizations | [`lu_factor`], [`cholesky`], [`qr`] |
+//! | data that stays on the device | [`Matrix`] |
+//! | page-locked memory | [`pinned_zeros`], [`pin`] |
+//! | your own kernels | [`tasks`] |
+//!
+//! An [`Operand`] is an [`ndarray`] array or view of any [`Scalar`] and any layout. The free
+//! functions share one [`Runtime`] that takes its settings from the environment; [`RuntimeBuilder`]
+//! lists them. Any number of threads may call at once. Arguments are checked before any output is
+//! touched.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
-mod arrays;
+mod blas;
 mod error;
-mod gemm;
-mod lu;
+mod factor;
+mod invocation;
+mod matrix;
+mod operand;
+mod pinned;
 mod report;
 mod runtime;
 mod settings;
+pub mod tasks;
 
+pub use blas::{Side, gemm, hemm, her2k, herk, matmul, symm, syr2k, syrk, trmm, trsm};
 pub use error::{Error, Result};
-pub use gemm::gemm;
-pub use hybla_tile::Scalar;
-pub use lu::{Lu, lu_factor, lu_factor_in_place};
+pub use factor::{
+    Cholesky, Lu, Qr, cholesky, cholesky_in_place, lstsq, lu_factor, lu_factor_in_place, qr,
+    qr_in_place, solve,
+};
+pub use hybla_tile::{Diagonal, Scalar, Triangle};
+pub use matrix::Matrix;
+pub use operand::{Operand, OperandMut, View, adjoint, conj, transpose};
+pub use pinned::{Pinned, PinnedArray, pin, pinned_zeros};
 pub use report::{Executor, ExecutorKind, Report};
 pub use runtime::Runtime;
 pub use settings::{Devices, RuntimeBuilder};

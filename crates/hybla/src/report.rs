@@ -25,10 +25,12 @@ pub struct Executor {
     pub flops: f64,
     /// Its tasks.
     pub tasks: u64,
-    /// Bytes copied to it from the host, padding included.
+    /// Bytes copied to it from the host.
     pub bytes_uploaded: u64,
-    /// Bytes copied from it to the host, padding included.
+    /// Bytes copied from it to the host.
     pub bytes_downloaded: u64,
+    /// How many of the bytes in both directions were pinned, and so went without staging.
+    pub bytes_direct: u64,
 }
 
 /// The kinds of executor.
@@ -52,6 +54,7 @@ impl Report {
             tasks: tally.tasks,
             bytes_uploaded: tally.bytes_up,
             bytes_downloaded: tally.bytes_down,
+            bytes_direct: tally.bytes_direct,
         };
         let devices = usage.devices.iter().map(|(context, tally)| {
             let kind =

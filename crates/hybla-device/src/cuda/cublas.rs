@@ -2,10 +2,8 @@
 
 use std::ptr::null_mut;
 
-use cudarc::cublas::sys::{
-    self, cublasDiagType_t, cublasFillMode_t, cublasOperation_t, cublasSideMode_t,
-};
-use hybla_tile::{Block, Coefficient, Diagonal, Element, Triangle};
+use cudarc::cublas::sys::{self, cublasOperation_t};
+use hybla_tile::{Block, Coefficient, Element};
 
 use super::status::{Status, narrow};
 use crate::{Guard, Handle, Result};
@@ -45,6 +43,7 @@ impl<'g> Cublas<'g> {
         Ok(cublas)
     }
 
+    /// C must be column-major, A and B expressible, and none empty.
     pub(super) fn gemm(
         &self,
         alpha: Coefficient,
@@ -55,10 +54,7 @@ impl<'g> Cublas<'g> {
     ) -> Result {
         assert_eq!((a.rows(), a.cols(), b.cols()), (c.rows(), b.rows(), c.cols()));
         assert!(c.is_writable() && a.element() == c.element() && b.element() == c.element());
-        if c.is_empty() {
-            return Ok(());
-        }
-        let (a, b, c) = if is_column_major(&c) { (a, b, c) } else { (b.t(), a.t(), c.t()) };
+        assert!(c.is_column_major());
         let (m, n, k, element) =
             (narrow(c.rows())?, narrow(c.cols())?, narrow(a.cols())?, c.element());
         let (a, b, c) = (Operand::of(a)?, Operand::of(b)?, Operand::of(c)?);
@@ -88,60 +84,6 @@ impl<'g> Cublas<'g> {
         }
         .check("cublasGemm")
     }
-
-    pub(super) fn trsm(
-        &self,
-        triangle: Triangle,
-        diagonal: Diagonal,
-        a: Block,
-        b: Block,
-    ) -> Result {
-        assert_eq!((a.rows(), a.cols()), (b.rows(), b.rows()));
-        assert!(b.is_writable() && a.element() == b.element());
-        if b.is_empty() {
-            return Ok(());
-        }
-        // cuBLAS names the triangle as it sees it in memory, whichever side it solves from.
-        let fill = if (triangle == Triangle::Lower) == is_column_major(&a) {
-            cublasFillMode_t::CUBLAS_FILL_MODE_LOWER
-        } else {
-            cublasFillMode_t::CUBLAS_FILL_MODE_UPPER
-        };
-        let (side, a, b) = if is_column_major(&b) {
-            (cublasSideMode_t::CUBLAS_SIDE_LEFT, a, b)
-        } else {
-            (cublasSideMode_t::CUBLAS_SIDE_RIGHT, a.t(), b.t())
-        };
-        let diagonal = match diagonal {
-            Diagonal::Unit => cublasDiagType_t::CUBLAS_DIAG_UNIT,
-            Diagonal::Stored => cublasDiagType_t::CUBLAS_DIAG_NON_UNIT,
-        };
-        let (m, n, element) = (narrow(b.rows())?, narrow(b.cols())?, b.element());
-        let (a, b, one) =
-            (Operand::of(a)?, Operand::of(b)?, HostScalar::new(Coefficient::ONE, element));
-        // SAFETY: `Block`'s invariants cover the operands, whose shapes and types were checked.
-        unsafe {
-            by_element!(
-                element,
-                [cublasStrsm_v2, cublasDtrsm_v2, cublasCtrsm_v2, cublasZtrsm_v2],
-                (
-                    self.handle,
-                    side,
-                    fill,
-                    a.operation,
-                    diagonal,
-                    m,
-                    n,
-                    one.as_ptr(),
-                    a.start.cast(),
-                    a.pitch,
-                    b.start.cast(),
-                    b.pitch
-                )
-            )
-        }
-        .check("cublasTrsm")
-    }
 }
 
 impl Drop for Cublas<'_> {
@@ -152,9 +94,9 @@ impl Drop for Cublas<'_> {
     }
 }
 
-/// A vector has unit strides both ways, and counts as column-major only when that gives a legal pitch.
-fn is_column_major(block: &Block) -> bool {
-    block.row_stride() == 1 && (block.cols() <= 1 || block.col_stride() >= block.rows() as isize)
+/// Whether one of cuBLAS's three operations describes the block.
+pub(super) fn is_expressible(block: &Block) -> bool {
+    !block.is_conjugated() || block.t().is_column_major()
 }
 
 /// A block as a column-major matrix, or as the transpose of one.
@@ -166,13 +108,14 @@ struct Operand {
 
 impl Operand {
     fn of(block: Block) -> Result<Self> {
-        let (operation, stored) = if is_column_major(&block) {
-            (cublasOperation_t::CUBLAS_OP_N, block)
-        } else {
-            (cublasOperation_t::CUBLAS_OP_T, block.t())
+        let (operation, stored) = match (block.is_conjugated(), block.is_column_major()) {
+            (true, _) => (cublasOperation_t::CUBLAS_OP_C, block.t()),
+            (false, true) => (cublasOperation_t::CUBLAS_OP_N, block),
+            (false, false) => (cublasOperation_t::CUBLAS_OP_T, block.t()),
         };
-        assert!(is_column_major(&stored), "a device block must be packed");
-        let pitch = narrow((stored.col_stride() as usize).max(stored.rows()).max(1))?;
+        assert!(stored.is_column_major(), "a device block must be packed");
+        let pitch =
+            narrow(if stored.cols() == 1 { stored.rows() } else { stored.col_stride() as usize })?;
         Ok(Self { start: block.start(), operation, pitch })
     }
 }

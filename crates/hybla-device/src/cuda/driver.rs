@@ -7,11 +7,12 @@ use std::sync::OnceLock;
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 use hybla_tile::Kernels;
 
+use super::copy::copy;
 use super::kernels::CudaKernels;
-use super::module::Module;
+use super::module::Modules;
 use super::probe::{Unavailable, installation};
 use super::status::Status;
-use crate::{Device, DeviceInfo, Direction, Guard, Handle, Priority, Resource, Result};
+use crate::{CopyRequest, Device, DeviceInfo, Guard, Handle, Priority, Resource, Result};
 
 /// Large enough to hide the cost of a driver call, and small enough that many cores share a tile.
 const CHUNK_BYTES: usize = 4 << 20;
@@ -25,7 +26,7 @@ pub struct CudaDevice {
     /// Blocks of a cooperative launch that are sure to be resident together.
     resident_blocks: usize,
     context: OnceLock<Result<Handle>>,
-    module: OnceLock<Result<Module>>,
+    modules: Modules,
 }
 
 impl CudaDevice {
@@ -79,7 +80,7 @@ impl CudaDevice {
             },
             resident_blocks: if cooperative { multiprocessors as usize } else { 0 },
             context: OnceLock::new(),
-            module: OnceLock::new(),
+            modules: Modules::default(),
         })
     }
 
@@ -94,17 +95,13 @@ impl CudaDevice {
         self.context.get_or_init(retain).clone()
     }
 
-    /// Unloads the module, since the caller's own use may keep the primary context alive.
+    /// Unloads the modules, since the caller's own use may keep the primary context alive.
     fn release(&mut self) -> Result {
         if !matches!(self.context.get(), Some(Ok(_))) {
             return Ok(());
         }
-        let unloaded = match self.module.take() {
-            Some(Ok(module)) => {
-                self.push_context().and_then(|()| module.unload().and(self.pop_context()))
-            }
-            _ => Ok(()),
-        };
+        let modules = std::mem::take(&mut self.modules);
+        let unloaded = self.push_context().and_then(|()| modules.unload().and(self.pop_context()));
         // SAFETY: this pairs with the one retain, and no guard is left.
         unloaded.and(
             unsafe { sys::cuDevicePrimaryCtxRelease_v2(self.device) }
@@ -175,6 +172,16 @@ impl Device for CudaDevice {
                 Resource::Pinned(bytes) => {
                     sys::cuMemHostAlloc(out.cast(), bytes, 0).check("cuMemHostAlloc")
                 }
+                Resource::Registered { start, bytes, read_only } => {
+                    *out = start;
+                    let access = if read_only { sys::CU_MEMHOSTREGISTER_READ_ONLY } else { 0 };
+                    sys::cuMemHostRegister_v2(
+                        start as _,
+                        bytes,
+                        sys::CU_MEMHOSTREGISTER_PORTABLE | access,
+                    )
+                    .check("cuMemHostRegister")
+                }
                 Resource::Stream(priority) => {
                     let (mut least, mut greatest) = (0, 0);
                     sys::cuCtxGetStreamPriorityRange(&mut least, &mut greatest)
@@ -199,6 +206,9 @@ impl Device for CudaDevice {
             match resource {
                 Resource::Memory(_) => sys::cuMemFree_v2(handle as _).check("cuMemFree"),
                 Resource::Pinned(_) => sys::cuMemFreeHost(handle as _).check("cuMemFreeHost"),
+                Resource::Registered { .. } => {
+                    sys::cuMemHostUnregister(handle as _).check("cuMemHostUnregister")
+                }
                 Resource::Stream(_) => {
                     sys::cuStreamDestroy_v2(handle as _).check("cuStreamDestroy")
                 }
@@ -207,28 +217,9 @@ impl Device for CudaDevice {
         }
     }
 
-    unsafe fn copy(
-        &self,
-        _guard: &Guard,
-        stream: Handle,
-        direction: Direction,
-        host: Handle,
-        device: Handle,
-        bytes: usize,
-    ) -> Result {
+    unsafe fn copy(&self, _guard: &Guard, stream: Handle, request: CopyRequest) -> Result {
         // SAFETY: the caller's promise.
-        unsafe {
-            match direction {
-                Direction::Up => {
-                    sys::cuMemcpyHtoDAsync_v2(device as _, host as _, bytes, stream as _)
-                        .check("cuMemcpyHtoDAsync")
-                }
-                Direction::Down => {
-                    sys::cuMemcpyDtoHAsync_v2(host as _, device as _, bytes, stream as _)
-                        .check("cuMemcpyDtoHAsync")
-                }
-            }
-        }
+        unsafe { copy(stream, request) }
     }
 
     fn record(&self, _guard: &Guard, event: Handle, stream: Handle) -> Result {
@@ -261,8 +252,6 @@ impl Device for CudaDevice {
 
     fn kernels<'g>(&'g self, guard: &'g Guard, stream: Handle) -> Result<Box<dyn Kernels + 'g>> {
         guard.verify_current()?;
-        let module =
-            self.module.get_or_init(|| Module::load(guard)).as_ref().map_err(Clone::clone)?;
-        Ok(Box::new(CudaKernels::new(guard, module, stream, self.resident_blocks)?))
+        Ok(Box::new(CudaKernels::new(guard, &self.modules, stream, self.resident_blocks)?))
     }
 }

@@ -3,6 +3,7 @@
 //! It calls cudarc's raw bindings only. cudarc's safe types set the current context without
 //! restoring it, and panic in `Drop`.
 
+mod copy;
 mod cublas;
 mod driver;
 mod kernels;

@@ -1,130 +1,116 @@
-//! Loads and launches Hybla's own kernels.
+//! Loads PTX modules on first use, and finds kernels in them.
 
-use std::ffi::{CString, c_void};
+use std::collections::HashMap;
+use std::ffi::CString;
 use std::ptr::null_mut;
+use std::sync::OnceLock;
 
 use cudarc::driver::sys;
-use hybla_tile::Element;
+use hybla_tile::{DeviceError, Element};
+use parking_lot::Mutex;
 
-use super::status::{Status, narrow};
+use super::status::Status;
 use crate::{Guard, Handle, Result};
 
-/// An entry point; its source in `kernels/cuda` gives the arguments.
-#[derive(Clone, Copy)]
+/// One of our own kernels; its source in `kernels/cuda` gives the arguments.
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kernel {
+    Combine,
+    SolveLower,
     SwapRows,
     SpreadStrip,
-    FactorStrip,
+    LuStrip,
     OfferPivots,
     TakePivot,
     Eliminate,
+    Cholesky,
+    QrStrip,
+    SumSquares,
+    MakeReflector,
+    ScaleTail,
 }
 
 /// In the order of [`Kernel`].
-const NAMES: [&str; 6] =
-    ["swap_rows", "spread_strip", "factor_strip", "offer_pivots", "take_pivot", "eliminate"];
-/// In the order of [`Element`].
-const SUFFIXES: [&str; 4] = ["f32", "f64", "c32", "c64"];
+const NAMES: [&str; 13] = [
+    "combine",
+    "solve_lower",
+    "swap_rows",
+    "spread_strip",
+    "lu_strip",
+    "offer_pivots",
+    "take_pivot",
+    "eliminate",
+    "cholesky",
+    "qr_strip",
+    "sum_squares",
+    "make_reflector",
+    "scale_tail",
+];
 
-fn entry_points() -> impl Iterator<Item = String> {
-    NAMES.iter().flat_map(|name| SUFFIXES.map(|suffix| format!("{name}_{suffix}")))
+impl Kernel {
+    pub(super) fn name(self) -> &'static str {
+        NAMES[self as usize]
+    }
 }
 
-pub(super) struct Module {
-    handle: Handle,
-    functions: Vec<Handle>,
+/// The modules of one context.
+#[derive(Default)]
+pub(super) struct Modules {
+    /// By their source.
+    loaded: Mutex<HashMap<String, Handle>>,
+    /// By element and kernel.
+    ours: [OnceLock<Result<Vec<Handle>>>; 4],
 }
 
-/// One launch, short of its arguments.
-pub(super) struct Launch {
-    pub(super) kernel: Kernel,
-    pub(super) element: Element,
-    pub(super) blocks: usize,
-    pub(super) threads: usize,
-}
-
-impl Module {
-    pub(super) fn load(_guard: &Guard) -> Result<Self> {
-        let mut module = null_mut();
-        // SAFETY: the context is current, and the PTX ends in a NUL.
-        unsafe { sys::cuModuleLoadData(&mut module, hybla_kernels::PTX.as_ptr().cast()) }
-            .check("cuModuleLoadData")?;
-        let function = |name: String| {
-            let (name, mut function) = (CString::new(name).unwrap_or_default(), null_mut());
-            // SAFETY: the module is loaded, and the name ends in a NUL.
-            unsafe { sys::cuModuleGetFunction(&mut function, module, name.as_ptr()) }
-                .check("cuModuleGetFunction")?;
-            Ok(function as Handle)
+impl Modules {
+    pub(super) fn ours(&self, guard: &Guard, kernel: Kernel, element: Element) -> Result<Handle> {
+        let find = |name| {
+            self.function(guard, hybla_kernels::PTX[element as usize], &format!("hybla_{name}"))
         };
-        Ok(Self {
-            handle: module as Handle,
-            functions: entry_points().map(function).collect::<Result<_>>()?,
-        })
+        let functions =
+            self.ours[element as usize].get_or_init(|| NAMES.into_iter().map(find).collect());
+        functions.as_ref().map(|functions| functions[kernel as usize]).map_err(Clone::clone)
     }
 
-    /// Its context must be current.
-    pub(super) fn unload(self) -> Result {
-        // SAFETY: the module is consumed, so none of its functions is launched again.
-        unsafe { sys::cuModuleUnload(self.handle as _) }.check("cuModuleUnload")
-    }
-
-    /// # Safety
-    ///
-    /// The context must be current, and `arguments` must point to what the kernel takes.
-    pub(super) unsafe fn launch(
-        &self,
-        launch: Launch,
-        stream: Handle,
-        arguments: &mut [*mut c_void],
-    ) -> Result {
-        assert_ne!(launch.element, Element::Index);
-        let function =
-            self.functions[launch.kernel as usize * SUFFIXES.len() + launch.element as usize];
-        let (blocks, threads) = (narrow(launch.blocks)? as u32, narrow(launch.threads)? as u32);
-        let (function, stream, arguments) = (function as _, stream as _, arguments.as_mut_ptr());
-        // SAFETY: the caller's promise.
-        unsafe {
-            match launch.kernel {
-                // Its blocks wait for each other, so they must all be resident at once.
-                Kernel::FactorStrip if hybla_tile::knob("K_COOP", 1) == 1 => {
-                    sys::cuLaunchCooperativeKernel(
-                        function, blocks, 1, 1, threads, 1, 1, 0, stream, arguments,
-                    )
-                }
-                _ => sys::cuLaunchKernel(
-                    function,
-                    blocks,
-                    1,
-                    1,
-                    threads,
-                    1,
-                    1,
-                    0,
-                    stream,
-                    arguments,
-                    null_mut(),
-                ),
-            }
+    pub(super) fn function(&self, _guard: &Guard, ptx: &str, name: &str) -> Result<Handle> {
+        let mut loaded = self.loaded.lock();
+        if !loaded.contains_key(ptx) {
+            let (text, mut module) = (c_string(ptx)?, null_mut());
+            // SAFETY: the context is current, and the text ends in a NUL.
+            unsafe { sys::cuModuleLoadData(&mut module, text.as_ptr().cast()) }
+                .check("cuModuleLoadData")?;
+            loaded.insert(ptx.into(), module as Handle);
         }
-        .check(NAMES[launch.kernel as usize])
+        let (name, mut function) = (c_string(name)?, null_mut());
+        // SAFETY: the module is loaded, and the name ends in a NUL.
+        unsafe { sys::cuModuleGetFunction(&mut function, loaded[ptx] as _, name.as_ptr()) }
+            .check("cuModuleGetFunction")?;
+        Ok(function as Handle)
+    }
+
+    /// Their context must be current.
+    pub(super) fn unload(self) -> Result {
+        // SAFETY: `self` is consumed, so no function is launched again.
+        let unload = |module| unsafe { sys::cuModuleUnload(module as _) }.check("cuModuleUnload");
+        self.loaded.into_inner().into_values().try_for_each(unload)
     }
 }
 
-/// The array of pointers that a launch takes, from local variables.
-macro_rules! arguments {
-    ($($argument:ident),*) => {
-        &mut [$((&raw const $argument).cast_mut().cast::<std::ffi::c_void>()),*]
-    };
+fn c_string(text: &str) -> Result<CString> {
+    CString::new(text).map_err(|_| DeviceError::Failed {
+        operation: "loading a kernel",
+        cause: "its text holds a NUL".into(),
+    })
 }
-pub(super) use arguments;
 
 #[cfg(test)]
 mod tests {
     #[test]
     fn the_committed_ptx_has_every_entry_point() {
-        let ptx = hybla_kernels::PTX.to_str().unwrap();
-        for name in super::entry_points() {
-            assert!(ptx.contains(&format!(".entry {name}(")), "{name} is missing");
+        for ptx in hybla_kernels::PTX {
+            for name in super::NAMES {
+                assert!(ptx.contains(&format!(".entry hybla_{name}(")), "{name} is missing");
+            }
         }
     }
 }

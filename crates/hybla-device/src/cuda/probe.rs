@@ -19,7 +19,8 @@ const DRIVER_SYMBOLS: &str = "cuInit cuDriverGetVersion cuDeviceGetCount cuDevic
     cuDeviceGetName cuDeviceGetAttribute cuDeviceTotalMem_v2 cuDevicePrimaryCtxRetain \
     cuDevicePrimaryCtxRelease_v2 cuCtxPushCurrent_v2 cuCtxPopCurrent_v2 cuCtxGetCurrent \
     cuCtxGetStreamPriorityRange cuMemAlloc_v2 cuMemFree_v2 cuMemHostAlloc cuMemFreeHost \
-    cuMemcpyHtoDAsync_v2 cuMemcpyDtoHAsync_v2 cuMemsetD8Async cuStreamCreateWithPriority \
+    cuMemcpyHtoDAsync_v2 cuMemcpyDtoHAsync_v2 cuMemsetD8Async \
+    cuMemcpy2DAsync_v2 cuMemHostRegister_v2 cuMemHostUnregister cuStreamCreateWithPriority \
     cuStreamDestroy_v2 cuStreamWaitEvent cuStreamSynchronize cuEventCreate cuEventDestroy_v2 \
     cuEventRecord cuEventQuery cuEventSynchronize cuModuleLoadData cuModuleUnload \
     cuModuleGetFunction cuLaunchKernel cuLaunchCooperativeKernel";
@@ -27,8 +28,7 @@ const DRIVER_SYMBOLS: &str = "cuInit cuDriverGetVersion cuDeviceGetCount cuDevic
 /// Every cuBLAS function that this backend calls.
 const CUBLAS_SYMBOLS: &str = "cublasGetProperty cublasCreate_v2 cublasDestroy_v2 \
     cublasSetStream_v2 cublasSetMathMode \
-    cublasSgemm_v2 cublasDgemm_v2 cublasCgemm_v2 cublasZgemm_v2 \
-    cublasStrsm_v2 cublasDtrsm_v2 cublasCtrsm_v2 cublasZtrsm_v2";
+    cublasSgemm_v2 cublasDgemm_v2 cublasCgemm_v2 cublasZgemm_v2";
 
 /// A working driver and cuBLAS.
 #[derive(Clone, Debug)]

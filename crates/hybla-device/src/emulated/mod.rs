@@ -5,6 +5,7 @@
 
 mod kernels;
 mod memory;
+mod registered;
 mod streams;
 #[cfg(test)]
 mod tests;
@@ -18,7 +19,7 @@ use parking_lot::{Mutex, MutexGuard};
 use self::kernels::EmulatedKernels;
 use self::memory::Memory;
 use self::streams::Streams;
-use crate::{Device, DeviceInfo, Direction, Guard, Handle, Resource, Result};
+use crate::{CopyRequest, Device, DeviceInfo, Direction, Guard, Handle, Lines, Resource, Result};
 
 /// How an emulated device behaves.
 #[derive(Clone, Debug)]
@@ -135,40 +136,52 @@ impl Device for EmulatedDevice {
         match resource {
             Resource::Memory(bytes) => state.memory.allocate(bytes, false),
             Resource::Pinned(bytes) => state.memory.allocate(bytes, true),
+            Resource::Registered { start, bytes, read_only } => {
+                registered::add(start..start + bytes, read_only)
+            }
             Resource::Stream(_) => Ok(state.streams.create_stream()),
             Resource::Event => Ok(state.streams.create_event()),
         }
     }
 
     unsafe fn destroy(&self, _guard: &Guard, resource: Resource, handle: Handle) -> Result {
+        if let Resource::Registered { .. } = resource {
+            // The list outlives a lost context, and must not keep an address that will be reused.
+            registered::remove(handle)?;
+        }
         let mut state = self.enter("destroy")?;
         match resource {
-            Resource::Memory(_) | Resource::Pinned(_) if state.streams.uses(handle) => {
+            Resource::Memory(_) | Resource::Pinned(_) | Resource::Registered { .. }
+                if state.streams.uses(handle) =>
+            {
                 Err(rejected("destroy", "queued work still needs the memory"))
             }
             Resource::Memory(_) | Resource::Pinned(_) => state.memory.free(handle),
+            Resource::Registered { .. } => Ok(()),
             Resource::Stream(_) => state.streams.destroy_stream(handle),
             Resource::Event => state.streams.destroy_event(handle),
         }
     }
 
-    unsafe fn copy(
-        &self,
-        _guard: &Guard,
-        stream: Handle,
-        direction: Direction,
-        host: Handle,
-        device: Handle,
-        bytes: usize,
-    ) -> Result {
+    unsafe fn copy(&self, _guard: &Guard, stream: Handle, request: CopyRequest) -> Result {
         let mut state = self.enter("copy")?;
-        let pinned = state.memory.allocation_of(host..host + bytes, true)?;
-        let allocations = vec![pinned, state.memory.allocation_of(device..device + bytes, false)?];
+        let CopyRequest { direction, host, device, line_bytes, lines } = request;
+        if lines == 0 || (lines > 1 && host.pitch.min(device.pitch) < line_bytes) {
+            return Err(rejected("copy", "its lines overlap, or there are none"));
+        }
+        let extent = |side: Lines| side.start..side.start + (lines - 1) * side.pitch + line_bytes;
+        let pinned = registered::holding(extent(host), direction)
+            .map_or_else(|| state.memory.allocation_of(extent(host), true), Ok)?;
+        let allocations = vec![pinned, state.memory.allocation_of(extent(device), false)?];
         let (source, target) =
             if direction == Direction::Up { (host, device) } else { (device, host) };
         state.streams.enqueue(stream, allocations, move || {
-            // SAFETY: both ranges were checked, and memory that queued work uses cannot be freed.
-            unsafe { (source as *const u8).copy_to_nonoverlapping(target as *mut u8, bytes) };
+            for line in 0..lines {
+                let [from, to] =
+                    [source, target].map(|side| (side.start + line * side.pitch) as *mut u8);
+                // SAFETY: both sides were checked, and memory that queued work uses cannot be freed.
+                unsafe { from.copy_to_nonoverlapping(to, line_bytes) };
+            }
         })
     }
 

@@ -26,12 +26,12 @@ fn relay(seed: u64, ordered_by_event: bool) -> u8 {
     sent.contents(&guard).unwrap().fill(7);
     // SAFETY: the buffers outlive the copies, which the emulated device runs one at a time.
     unsafe {
-        up.copy(&guard, Direction::Up, &mut sent, memory.address(), 8).unwrap();
+        up.copy(&guard, sent.request(Direction::Up, memory.address(), 8)).unwrap();
         event.record(&guard, &up).unwrap();
         if ordered_by_event {
             down.wait_for(&guard, &event).unwrap();
         }
-        down.copy(&guard, Direction::Down, &mut received, memory.address(), 8).unwrap();
+        down.copy(&guard, received.request(Direction::Down, memory.address(), 8)).unwrap();
     }
     assert_rejected(sent.contents(&guard), "copy in flight");
     down.synchronize(&guard).unwrap();
@@ -82,10 +82,10 @@ fn freeing_memory_that_queued_work_needs_is_a_fault() {
     let context = context(Emulation::default());
     let guard = context.push().unwrap();
     let stream = Stream::new(&guard, Priority::Normal).unwrap();
-    let (memory, mut pinned) =
+    let (memory, pinned) =
         (DeviceBuffer::new(&guard, 8).unwrap(), PinnedBuffer::new(&guard, 8).unwrap());
     // SAFETY: the emulated device keeps the memory that it refuses to free.
-    unsafe { stream.copy(&guard, Direction::Up, &mut pinned, memory.address(), 8) }.unwrap();
+    unsafe { stream.copy(&guard, pinned.request(Direction::Up, memory.address(), 8)) }.unwrap();
     drop(memory);
     assert!(context.fault().unwrap().to_string().contains("still needs"));
 }

@@ -14,6 +14,19 @@ use crate::rates::Backlog;
 /// Waking a thread costs about this long, so a worker looks for work this long before it sleeps.
 pub(super) const SPIN_TIME: Duration = Duration::from_micros(100);
 
+thread_local! {
+    static IS_WORKER: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
+/// Notes that this thread runs task bodies, and so must never wait for other tasks.
+pub(crate) fn mark_as_worker() {
+    IS_WORKER.set(true);
+}
+
+pub(crate) fn is_worker() -> bool {
+    IS_WORKER.get()
+}
+
 pub(crate) type Job = Box<dyn FnOnce(&Worker) + Send>;
 
 /// Priorities, highest first.
@@ -111,6 +124,7 @@ impl Worker {
     }
 
     fn run(&self) {
+        mark_as_worker();
         let mut idle_since = None;
         loop {
             if let Some(job) = self.next_job() {

@@ -16,9 +16,9 @@ use crate::{Task, Tile};
 /// cuBLAS and our kernels count rows and columns in 32 bits, and the kernels round up.
 const LARGEST_DEVICE_DIMENSION: usize = 1 << 30;
 
-/// The tiles that have memory on one device.
+/// The tiles that have leases on one device.
 #[derive(Default)]
-pub(super) struct Residents {
+pub(super) struct Cache {
     all: BTreeSet<Tile>,
     /// Those that no announced task needs, oldest first. Their memory is reused before more is taken.
     retired: VecDeque<Tile>,
@@ -33,7 +33,13 @@ impl Dispatcher<'_> {
             && entries
                 .clone()
                 .all(|entry| entry.block.rows().max(entry.block.cols()) <= LARGEST_DEVICE_DIMENSION)
-            && station.memory.could_hold(entries.map(|entry| entry.bytes()))
+            && station.memory.could_hold(
+                entries
+                    .filter(|entry| {
+                        entry.mirrored().is_none_or(|mirrored| mirrored.device != device)
+                    })
+                    .map(|entry| entry.bytes()),
+            )
     }
 
     /// Gives all of the task's tiles memory on the device, or none of those that lack it.
@@ -47,19 +53,22 @@ impl Dispatcher<'_> {
                 leases.push((tile, lease));
             }
         }
-        for (tile, memory) in leases {
-            self.tiles[tile.0].cached[device] =
-                Some(Cached { memory, replica: Replica::default() });
-            self.residents[device].all.insert(tile);
+        for (tile, lease) in leases {
+            let entry = &mut self.tiles[tile.0];
+            // SAFETY: the lease has the packed size, and is given up only when its replica is idle.
+            let block = unsafe { entry.block.packed_at(lease.address() as *mut u8) };
+            entry.cached[device] =
+                Some(Cached { block, lease: Some(lease), replica: Replica::new(false) });
+            self.caches[device].all.insert(tile);
         }
         true
     }
 
     pub(super) fn retire_if_unneeded(&mut self, tile: Tile) {
         let entry = &self.tiles[tile.0];
-        for (cached, residents) in entry.cached.iter().zip(&mut self.residents) {
-            if entry.uses.is_empty() && cached.is_some() {
-                residents.retired.push_back(tile);
+        for (device, cache) in self.caches.iter_mut().enumerate() {
+            if entry.uses.is_empty() && entry.is_leased_on(device) {
+                cache.retired.push_back(tile);
             }
         }
     }
@@ -75,7 +84,7 @@ impl Dispatcher<'_> {
     }
 
     fn release_retired(&mut self, device: usize) -> Option<()> {
-        while let Some(&tile) = self.residents[device].retired.front() {
+        while let Some(&tile) = self.caches[device].retired.front() {
             let entry = &self.tiles[tile.0];
             match &entry.cached[device] {
                 Some(cached) if entry.uses.is_empty() && cached.replica.is_idle() => {
@@ -84,7 +93,7 @@ impl Dispatcher<'_> {
                 Some(_) if entry.uses.is_empty() => break,
                 _ => {}
             }
-            self.residents[device].retired.pop_front();
+            self.caches[device].retired.pop_front();
         }
         Some(())
     }
@@ -92,7 +101,7 @@ impl Dispatcher<'_> {
     /// A stale copy if there is one, or else the tile whose next use is farthest away.
     fn victim(&self, task: &Task, device: usize) -> Option<Tile> {
         let is_spare = |tile: &Tile| task.accesses.iter().all(|access| access.tile != *tile);
-        self.residents[device].all.iter().copied().filter(is_spare).max_by_key(|tile| {
+        self.caches[device].all.iter().copied().filter(is_spare).max_by_key(|tile| {
             let (entry, place) = (&self.tiles[tile.0], Place::Device(device));
             let next_use = entry.uses.front().filter(|_| entry.is_valid_at(place));
             let is_idle = entry.replica(place).is_some_and(Replica::is_idle);
@@ -112,7 +121,7 @@ impl Dispatcher<'_> {
             return None;
         }
         *cached = None;
-        self.residents[device].all.remove(&tile);
+        self.caches[device].all.remove(&tile);
         Some(())
     }
 }

@@ -1,23 +1,25 @@
 //! Turns tasks into operations, in order, on the calling thread.
 
 mod cache;
+mod mirrors;
 mod offers;
 mod transfers;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use hybla_tile::Block;
+use hybla_tile::{Block, Structure};
 
-use self::cache::Residents;
+use self::cache::Cache;
 use crate::call::Call;
 use crate::cpu::Pool;
-use crate::directory::{Entry, Operations};
+use crate::directory::{Entry, Operations, Origin};
 use crate::gpu::Station;
 use crate::operation::{BoundTask, Operation, Work};
 use crate::placement::{Offer, Place};
 use crate::rates::{Backlog, Demand, Rates};
-use crate::{Error, Tally, Task, Usage};
+use crate::resident::Attachment;
+use crate::{Error, Tally, Task, Tile, Usage};
 
 /// How far ahead of an executor tasks are placed: far enough to prefetch their tiles, and near
 /// enough that the choice still rests on real progress.
@@ -29,12 +31,13 @@ const MOST_UNFINISHED: usize = 1 << 12;
 pub(crate) struct Dispatcher<'e> {
     pool: &'e Pool,
     stations: Vec<&'e Station>,
+    attachments: &'e [Attachment],
     rates: Rates,
     forced_share: Option<f64>,
     call: Arc<Call>,
     tiles: Vec<Entry>,
     /// By device.
-    residents: Vec<Residents>,
+    caches: Vec<Cache>,
     announced: u64,
     usage: Usage,
 }
@@ -43,6 +46,7 @@ impl<'e> Dispatcher<'e> {
     pub(crate) fn new(
         pool: &'e Pool,
         stations: Vec<&'e Station>,
+        attachments: &'e [Attachment],
         forced_share: Option<f64>,
     ) -> Self {
         let devices = stations
@@ -55,8 +59,9 @@ impl<'e> Dispatcher<'e> {
             forced_share,
             call: Arc::default(),
             tiles: Vec::new(),
-            residents: stations.iter().map(|_| Residents::default()).collect(),
+            caches: stations.iter().map(|_| Cache::default()).collect(),
             stations,
+            attachments,
             announced: 0,
             usage: Usage { devices, ..Usage::default() },
         }
@@ -66,8 +71,16 @@ impl<'e> Dispatcher<'e> {
         self.tiles.len()
     }
 
-    pub(crate) fn add_tile(&mut self, block: Block<'static>) {
-        self.tiles.push(Entry::new(block, self.stations.len()));
+    pub(crate) fn add_tile(&mut self, block: Block<'static>, origin: Origin) {
+        let block = if self.stations.is_empty() { block } else { crate::pinning::recognise(block) };
+        self.tiles.push(match origin {
+            Origin::Plain => self.entry_for(block),
+            _ => Entry::new(block, origin, self.stations.len()),
+        });
+    }
+
+    pub(crate) fn block_of(&self, tile: Tile) -> Block<'static> {
+        self.tiles[tile.0].block
     }
 
     /// Notes a task that will be dispatched after those announced before it.
@@ -81,7 +94,13 @@ impl<'e> Dispatcher<'e> {
         self.announced += 1;
     }
 
-    pub(crate) fn dispatch(&mut self, task: Task) {
+    pub(crate) fn dispatch(&mut self, mut task: Task) {
+        for access in &mut task.accesses {
+            // The triangle that is not overwritten travels with a mirrored tile, so it must be there.
+            let entry = &self.tiles[access.tile.0];
+            access.reads |=
+                entry.mirrored().is_some() && entry.block.structure() != Structure::General;
+        }
         let demand = self.demand_of(&task);
         let mut offer = self.best_offer(&task, demand);
         if self.is_beyond_horizon(offer) {
@@ -93,13 +112,39 @@ impl<'e> Dispatcher<'e> {
         if matches!(offer.place, Place::Device(device) if !self.reserve(&task, device)) {
             offer = self.offer(&task, demand, Place::Host);
         }
-        if !self.call.has_failed() {
-            self.start_task(task, demand, offer);
+        let repeat = self.mirror_to_keep(&task).filter(|&(_, device)| self.reserve(&task, device));
+        if self.call.has_failed() {
+            return;
+        }
+        let repeat = repeat.map(|(tile, device)| {
+            let place = Place::Device(device);
+            (tile, place, self.start_task(&task, demand, self.offer(&task, demand, place)))
+        });
+        let operation = self.start_task(&task, demand, offer);
+        self.record_writes(&task, offer.place, &operation);
+        if let Some((tile, place, operation)) = repeat {
+            self.tiles[tile.0].replica_mut(place).set_writer(&operation);
         }
     }
 
-    pub(crate) fn wait_for_all(&self) {
+    /// Waits for everything dispatched.
+    pub(crate) fn settle(&mut self) {
+        self.wait_for_all();
+        if !self.call.has_failed() {
+            self.record_mirrors();
+        }
+    }
+
+    fn wait_for_all(&self) {
         self.call.wait_for_at_most(0);
+    }
+
+    /// The tile and device of a valid mirror that a repeatable task would otherwise leave stale.
+    fn mirror_to_keep(&self, task: &Task) -> Option<(Tile, usize)> {
+        let tile = task.accesses.iter().find(|access| task.repeatable && access.writes)?.tile;
+        let device = self.tiles[tile.0].mirrored()?.device;
+        (self.tiles[tile.0].is_valid_at(Place::Device(device)) && self.could_hold(task, device))
+            .then_some((tile, device))
     }
 
     pub(crate) fn outcome(mut self) -> Result<Usage, Error> {
@@ -135,11 +180,10 @@ impl<'e> Dispatcher<'e> {
                     .max(HORIZON_TASKS * offer.run)
     }
 
-    fn start_task(&mut self, task: Task, demand: Demand, offer: Offer) {
+    fn start_task(&mut self, task: &Task, demand: Demand, offer: Offer) -> Arc<Operation> {
         let place = offer.place;
-        let accesses: smallvec::SmallVec<[_; 4]> = task.distinct_accesses().collect();
         let mut predecessors = Operations::new();
-        for access in &accesses {
+        for access in task.distinct_accesses() {
             if access.reads {
                 self.fetch(access.tile, place);
             }
@@ -148,7 +192,7 @@ impl<'e> Dispatcher<'e> {
         }
 
         let blocks = task.bind(|tile| self.tiles[tile.0].block_at(place));
-        let bound = BoundTask { body: task.body, blocks, urgent: task.urgent };
+        let bound = BoundTask { body: Arc::clone(&task.body), blocks, urgent: task.urgent };
         let (work, backlog, tally) = match place {
             Place::Host => (
                 Work::Cpu(Arc::clone(&self.pool.queues), bound),
@@ -167,19 +211,23 @@ impl<'e> Dispatcher<'e> {
         tally.tasks += 1;
         tally.flops += demand.flops();
         let operation = self.start_operation(work, backlog, offer.run, &predecessors);
+        for access in task.distinct_accesses().filter(|access| !access.writes) {
+            self.tiles[access.tile.0].replica_mut(place).add_reader(&operation);
+        }
+        operation
+    }
 
-        for access in accesses {
+    /// Moves the task's tiles on to their next use, and sends home those that are final.
+    fn record_writes(&mut self, task: &Task, place: Place, operation: &Arc<Operation>) {
+        for access in task.distinct_accesses() {
             let entry = &mut self.tiles[access.tile.0];
             entry.uses.pop_front();
             if access.writes {
-                entry.invalidate();
-                entry.replica_mut(place).set_writer(&operation);
+                entry.set_writer(place, operation);
                 entry.writes_left -= 1;
-            } else {
-                entry.replica_mut(place).add_reader(&operation);
-            }
-            if entry.writes_left == 0 {
-                self.fetch(access.tile, Place::Host);
+                if entry.writes_left == 0 && !self.may_stay(&self.tiles[access.tile.0], place) {
+                    self.fetch(access.tile, Place::Host);
+                }
             }
             self.retire_if_unneeded(access.tile);
         }

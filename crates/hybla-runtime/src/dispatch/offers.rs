@@ -11,7 +11,10 @@ use crate::Task;
 use crate::directory::Entry;
 use crate::placement::{Offer, Place, Quota, choose};
 use crate::rates::{Demand, Rates};
-use crate::task::Body;
+
+/// What taking a half-finished tile from another device is charged. It crosses two links and may
+/// well come back, so a chain of updates should move only to mend a real imbalance.
+const MIGRATION_TRANSFERS: f64 = 8.0;
 
 impl Dispatcher<'_> {
     pub(super) fn demand_of(&self, task: &Task) -> Demand {
@@ -25,9 +28,7 @@ impl Dispatcher<'_> {
 
     pub(super) fn best_offer(&self, task: &Task, demand: Demand) -> Offer {
         let devices: SmallVec<[Offer; 4]> = (0..self.stations.len())
-            .filter(|&device| {
-                matches!(task.body, Body::Anywhere(_)) && self.could_hold(task, device)
-            })
+            .filter(|&device| !task.host_only && self.could_hold(task, device))
             .map(|device| self.offer(task, demand, Place::Device(device)))
             .collect();
         let quota = self.forced_share.map(|share| {
@@ -72,12 +73,19 @@ impl Dispatcher<'_> {
             let entry = &self.tiles[access.tile.0];
             let transfer = self.rates.transfer_seconds(entry.bytes());
             if access.reads {
+                let calls = entry
+                    .mirrored()
+                    .map_or(1, |mirrored| self.attachments[mirrored.attachment].reuse);
+                let uses = entry.uses.len() * if place == Place::Host { 1 } else { calls };
                 offer.inputs = offer.inputs.max(self.seconds_until_fetchable(entry, place, now));
-                offer.fetch += f64::from(hops(entry, place)) * transfer / entry.uses.len() as f64;
+                offer.fetch += f64::from(hops(entry, place)) * transfer / uses as f64;
             }
-            if matches!(place, Place::Device(device) if access.writes && entry.dirty_on() != Some(device))
-            {
-                offer.write_back += transfer / entry.writes_left as f64;
+            if let (Place::Device(device), true) = (place, access.writes) {
+                offer.write_back += match entry.dirty_on() {
+                    Some(holder) if holder != device => MIGRATION_TRANSFERS * transfer,
+                    None if !self.may_stay(entry, place) => transfer / entry.writes_left as f64,
+                    _ => 0.0,
+                };
             }
         }
         offer
@@ -104,9 +112,11 @@ impl Dispatcher<'_> {
 
 /// Transfers needed to make a tile valid in `place`. Between devices it travels by way of home.
 fn hops(entry: &Entry, place: Place) -> u8 {
-    if entry.is_valid_at(place) {
-        0
-    } else {
-        u8::from(!entry.home.valid) + u8::from(place != Place::Host)
+    let is_home =
+        entry.home.valid && entry.mirrored().is_none_or(|mirrored| !mirrored.home_is_behind);
+    match place {
+        Place::Host => u8::from(!is_home),
+        Place::Device(_) if entry.is_valid_at(place) => 0,
+        Place::Device(_) => 1 + u8::from(!is_home),
     }
 }

@@ -3,17 +3,25 @@
 use std::sync::Arc;
 
 use hybla_device::Direction;
+use hybla_tile::Structure;
 
 use super::Dispatcher;
 use crate::Tile;
-use crate::directory::Operations;
+use crate::directory::{Operations, Origin};
 use crate::operation::{Transfer, Work};
 use crate::placement::Place;
 
 impl Dispatcher<'_> {
     /// A device must have memory reserved for the tile.
     pub(super) fn fetch(&mut self, tile: Tile, place: Place) {
-        if self.tiles[tile.0].is_valid_at(place) {
+        if let Origin::PartOf(whole) = self.tiles[tile.0].origin {
+            self.follow(tile, whole);
+        }
+        let is_valid = self.tiles[tile.0].is_valid_at(place);
+        if place == Place::Host || !is_valid {
+            self.catch_up_home(tile);
+        }
+        if is_valid {
             return;
         }
         if let Some(device) = self.tiles[tile.0].dirty_on() {
@@ -24,23 +32,35 @@ impl Dispatcher<'_> {
         }
     }
 
+    fn follow(&mut self, part: Tile, whole: Tile) {
+        self.fetch(whole, Place::Host);
+        let writer = self.tiles[whole.0].home.conflicts(false).next().cloned();
+        let entry = &mut self.tiles[part.0];
+        entry.origin = Origin::Plain;
+        writer.iter().for_each(|writer| entry.home.set_writer(writer));
+    }
+
     fn transfer(&mut self, tile: Tile, device: usize, direction: Direction) {
         let (entry, link) = (&mut self.tiles[tile.0], &self.stations[device].link);
-        let (bytes, tally) = (entry.bytes(), &mut self.usage.devices[device].1);
+        // A mirror's record is of whole rectangles, so its tiles travel with their other triangle.
+        let host = if entry.mirrored().is_some() {
+            entry.block.with(Structure::General)
+        } else {
+            entry.block
+        };
+        let transfer = Transfer { direction, host, device: entry.block_at(Place::Device(device)) };
+        let (bytes, tally) = (host.bytes(), &mut self.usage.devices[device].1);
         let (source, target, counter) = match direction {
             Direction::Up => (Place::Host, Place::Device(device), &mut tally.bytes_up),
             Direction::Down => (Place::Device(device), Place::Host, &mut tally.bytes_down),
         };
         *counter += bytes as u64;
+        tally.bytes_direct += transfer.direct_bytes(self.stations[device].context.info()) as u64;
 
         let mut predecessors: Operations =
             entry.replica_mut(source).conflicts(false).cloned().collect();
         predecessors.extend(entry.replica_mut(target).conflicts(true).cloned());
-        let address = entry.block_at(Place::Device(device)).start() as usize;
-        let work = Work::Transfer(
-            Arc::clone(link),
-            Transfer { direction, host: entry.block, device: address },
-        );
+        let work = Work::Transfer(Arc::clone(link), transfer);
         let operation = self.start_operation(
             work,
             link.backlog(direction),

@@ -4,14 +4,18 @@
 //! overrun. Sizes are rounded to a few classes, so that ragged tiles reuse each other's memory.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use hybla_device::{Context, DeviceBuffer, Handle};
 use hybla_tile::DeviceError;
 use parking_lot::Mutex;
 
+use crate::resident::Shared;
+
 /// The rest is left to the context and cuBLAS.
 const DEFAULT_CAP_FRACTION: f64 = 0.9;
+/// Freeing waits for the whole device, so at the cap a spare this many times too large is used.
+const MOST_WASTE: usize = 8;
 const SMALLEST_CLASS: usize = 256;
 const CLASSES_PER_DOUBLING: usize = 8;
 /// CUDA gives an allocation of more than half a page whole pages, so those count against the cap.
@@ -21,6 +25,8 @@ pub(crate) struct MemoryPool {
     context: Arc<Context>,
     cap: usize,
     stock: Mutex<Stock>,
+    /// Matrices that have had a mirror here, the least recently used first.
+    tenants: Mutex<Vec<Weak<Shared>>>,
 }
 
 #[derive(Default)]
@@ -42,7 +48,12 @@ impl MemoryPool {
     pub(super) fn new(context: &Arc<Context>, cap: Option<usize>) -> Arc<Self> {
         let most = (context.info().memory as f64 * DEFAULT_CAP_FRACTION) as usize;
         let cap = cap.map_or(most, |cap| cap.min(most));
-        Arc::new(Self { context: Arc::clone(context), cap, stock: Mutex::default() })
+        Arc::new(Self {
+            context: Arc::clone(context),
+            cap,
+            stock: Mutex::default(),
+            tenants: Mutex::default(),
+        })
     }
 
     pub(crate) fn cap(&self) -> usize {
@@ -53,12 +64,32 @@ impl MemoryPool {
         sizes.map(size_class).fold(0, usize::saturating_add) <= self.cap
     }
 
-    /// `None` when the cap or the device has no room until a lease is dropped.
+    /// `None` when there is no room even without the mirrors that no call is using.
     pub(crate) fn lease(self: &Arc<Self>, bytes: usize) -> Option<Lease> {
-        let (class, mut stock) = (size_class(bytes), self.stock.lock());
-        let spare = stock.spare.get_mut(&class).and_then(Vec::pop);
-        let buffer = spare.or_else(|| self.allocate(class, &mut stock))?;
-        Some(Lease { pool: Arc::clone(self), buffer: Some(buffer) })
+        loop {
+            if let Some(buffer) = self.take(size_class(bytes)) {
+                return Some(Lease { pool: Arc::clone(self), buffer: Some(buffer) });
+            }
+            self.tenants().iter().find(|tenant| tenant.try_evict(self))?;
+        }
+    }
+
+    pub(crate) fn note_tenant(&self, tenant: &Arc<Shared>) {
+        let (mut tenants, tenant) = (self.tenants.lock(), Arc::downgrade(tenant));
+        tenants.retain(|other| other.strong_count() > 0 && !other.ptr_eq(&tenant));
+        tenants.push(tenant);
+    }
+
+    pub(super) fn tenants(&self) -> Vec<Arc<Shared>> {
+        self.tenants.lock().iter().filter_map(Weak::upgrade).collect()
+    }
+
+    fn take(&self, class: usize) -> Option<DeviceBuffer> {
+        let mut stock = self.stock.lock();
+        let largest =
+            if class <= self.cap - stock.held { class } else { class.saturating_mul(MOST_WASTE) };
+        let spare = stock.spare.range_mut(class..=largest).find_map(|(_, buffers)| buffers.pop());
+        spare.or_else(|| self.allocate(class, &mut stock))
     }
 
     fn allocate(&self, class: usize, stock: &mut Stock) -> Option<DeviceBuffer> {
@@ -90,7 +121,7 @@ impl MemoryPool {
     }
 }
 
-fn size_class(bytes: usize) -> usize {
+pub(crate) fn size_class(bytes: usize) -> usize {
     let granule = if bytes > DEVICE_PAGE / 2 { DEVICE_PAGE } else { SMALLEST_CLASS };
     let step = granule.max((1 << bytes.max(1).ilog2()) / CLASSES_PER_DOUBLING);
     bytes.max(1).checked_next_multiple_of(step).unwrap_or(usize::MAX)
@@ -104,6 +135,10 @@ pub(crate) struct Lease {
 }
 
 impl Lease {
+    pub(crate) fn is_from(&self, pool: &Arc<MemoryPool>) -> bool {
+        Arc::ptr_eq(&self.pool, pool)
+    }
+
     pub(crate) fn address(&self) -> Handle {
         self.buffer.as_ref().map_or(0, DeviceBuffer::address)
     }

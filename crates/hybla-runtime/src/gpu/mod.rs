@@ -1,5 +1,6 @@
 //! Everything that serves one device.
 
+mod chunks;
 mod link;
 mod memory;
 mod self_test;
@@ -11,8 +12,8 @@ use std::thread::{self, JoinHandle};
 use hybla_device::Context;
 
 pub(crate) use self::link::Link;
-pub(crate) use self::memory::Lease;
-use self::memory::MemoryPool;
+pub(crate) use self::memory::{Lease, MemoryPool, size_class};
+
 pub(crate) use self::worker::Inbox;
 use crate::cpu::Pool;
 use crate::rates::Backlog;
@@ -63,6 +64,7 @@ impl Station {
 
 impl Drop for Station {
     fn drop(&mut self) {
+        self.memory.tenants().iter().for_each(|tenant| tenant.leave(&self.link));
         self.inbox.close();
         // A panic of the worker has already failed the start or the call that caused it.
         drop(self.worker.take().map(JoinHandle::join));

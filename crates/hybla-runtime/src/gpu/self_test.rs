@@ -17,10 +17,10 @@ pub(super) fn self_test(guard: &Guard, stream: &Stream, kernels: &mut dyn Kernel
     let queued = unsafe {
         let [a, c] = [&operand, &product]
             .map(|buffer| Block::from_raw(buffer.address() as _, Element::F64, [2, 2], [1, 2]));
-        (stream.copy(guard, Direction::Up, &mut pinned, operand.address(), BYTES))
+        (stream.copy(guard, pinned.request(Direction::Up, operand.address(), BYTES)))
             .and_then(|()| kernels.gemm(Coefficient::ONE, a, a, Coefficient::ZERO, c))
             .and_then(|()| {
-                stream.copy(guard, Direction::Down, &mut pinned, product.address(), BYTES)
+                stream.copy(guard, pinned.request(Direction::Down, product.address(), BYTES))
             })
     };
     queued.and(stream.synchronize(guard))?;

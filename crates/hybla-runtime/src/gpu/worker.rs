@@ -11,14 +11,13 @@ use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
 use hybla_device::{Context, Event, Guard, Priority, Result, Stream};
-use hybla_tile::{Kernels, knob};
+use hybla_tile::{DeviceError, Kernels, knob};
 use parking_lot::{Condvar, Mutex};
 
 use super::memory::MemoryPool;
 use super::self_test::self_test;
 use crate::Error;
 use crate::operation::{BoundTask, Operation, Work};
-use crate::task::Body;
 
 /// Several, so that one task's small kernels and last wave overlap with another's product.
 const BULK_STREAMS: usize = 4;
@@ -73,6 +72,7 @@ pub(super) fn run(
     memory: &MemoryPool,
     report: Sender<Result>,
 ) {
+    crate::cpu::mark_as_worker();
     let serve = || -> Result {
         let guard = context.push()?;
         guard.verify_current()?;
@@ -209,6 +209,7 @@ impl<'g> Worker<'g> {
                     self.queues[queue].running.push_back((Arc::clone(&operation), event));
                     return operation.mark_launched();
                 }
+                Ok(Err(DeviceError::Custom(message))) => operation.call.fail(Error::Task(message)),
                 Ok(Err(error)) => drop(context.record_fault(error)),
                 Err(payload) => operation.call.fail(Error::panic(payload)),
             }
@@ -226,10 +227,7 @@ impl<'g> Worker<'g> {
             }
         }
         let task = task_of(operation);
-        let Body::Anywhere(body) = &task.body else {
-            unreachable!("a host task was placed on a device")
-        };
-        body(&mut *self.queues[queue].kernels, &task.blocks)?;
+        (task.body)(&mut *self.queues[queue].kernels, &task.blocks)?;
         let event = self.spare_events.pop().map_or_else(|| Event::new(guard), Ok)?;
         event.record(guard, stream)?;
         Ok(event)

@@ -89,7 +89,7 @@ impl Program {
     ) -> Result<Usage, Error> {
         let mut matrix = self.input.clone();
         let block = Block::of_mut(&mut matrix);
-        let usage = engine.run(0.0, |graph| {
+        let usage = engine.run(Default::default(), |graph| {
             let tiles = graph.tile(block, [self.order; 2]);
             let pivots = graph.whole(Block::of(&self.pivots));
             for (index, &(step, cost, urgent)) in self.steps.iter().enumerate() {
@@ -145,10 +145,9 @@ fn task(step: Step, cost: Cost, tiles: &Tiling, pivots: Tile) -> Task {
             })
         }
         Step::CopyOnHost { source, target } => {
-            Task::on_host([tile(source).read(), tile(target).overwrite()], |cpu, [from, to]| {
-                cpu.copy(from, to);
-                Ok(())
-            })
+            let accesses = [tile(source).read(), tile(target).overwrite()];
+            Task::new(Cost::default(), accesses, |cpu, [from, to]| cpu.copy(from, to))
+                .on_host_if(true)
         }
     }
 }

@@ -1,11 +1,12 @@
 //! Matrix products, on faer's sequential kernel.
 
-use faer::{Accum, MatMut, MatRef, Par};
+use faer::{Accum, Conj, MatMut, MatRef, Par};
 
-use super::Team;
+use super::combine::combine;
 use super::team::Cut;
+use super::{Alone, Team};
 use crate::scalar::with_scalar;
-use crate::{Block, Coefficient, Order, Scalar};
+use crate::{Block, Coefficient, Order, Scalar, spans};
 
 /// Below this a piece costs more to hand over than to compute.
 const SMALLEST_PIECE_MULTIPLY_ADDS: f64 = 1e6;
@@ -32,7 +33,7 @@ pub(super) fn gemm<T: Scalar>(
         let (rows, cols) = (rows.range(index % rows.count()), cols.range(index / rows.count()));
         let (a, b, c) = (a.part(rows.clone(), ..), b.part(.., cols.clone()), c.part(rows, cols));
         if beta != Coefficient::ONE && (beta != Coefficient::ZERO || a.is_empty()) {
-            scale(T::from_coefficient(beta), c);
+            combine::<T>(&Alone, Coefficient::ZERO, c, beta, c);
         }
         multiply_in_cache_blocks::<T>(alpha, a, b, beta == Coefficient::ZERO, c);
     });
@@ -45,49 +46,29 @@ fn multiply_in_cache_blocks<T: Scalar>(
     replace: bool,
     c: Block,
 ) {
-    use crate::packed::knob;
-    let (mc, kc, nc, packb) = (
-        knob("K_MC", 1 << 30),
-        knob("K_KC", 1 << 30),
-        knob("K_NC", 1 << 30),
-        knob("K_PACKB", 0) == 1 && c.rows() >= 128,
-    );
-    let spans = |len: usize, step: usize| {
-        (0..len).step_by(step).map(move |start| start..len.min(start + step))
-    };
-    let mut scratch: Vec<T> = Vec::new();
-    for cols in spans(c.cols(), nc) {
-        for depth in spans(a.cols(), kc) {
+    let [most_rows, most_cols, most_depth] = cache_block(size_of::<T>());
+    for cols in spans(c.cols(), most_cols) {
+        for depth in spans(a.cols(), most_depth) {
             let accumulate = if replace && depth.start == 0 { Accum::Replace } else { Accum::Add };
-            let mut b = b.part(depth.clone(), cols.clone());
-            if packb {
-                let pitch = b.rows() + 8;
-                scratch.resize(pitch * b.cols(), T::zero());
-                let packed = unsafe {
-                    Block::from_raw(
-                        scratch.as_mut_ptr().cast(),
-                        T::ELEMENT,
-                        [b.rows(), b.cols()],
-                        [1, pitch as isize],
-                    )
-                };
-                super::copy::copy::<T>(&super::Alone, b, packed);
-                b = packed;
-            }
-            for rows in spans(c.rows(), mc) {
-                with_scalar!(
-                    T::ELEMENT,
-                    multiply(
-                        alpha,
-                        a.part(rows.clone(), depth.clone()),
-                        b,
-                        accumulate,
-                        c.part(rows, cols.clone())
-                    )
-                );
+            let b = b.part(depth.clone(), cols.clone());
+            for rows in spans(c.rows(), most_rows) {
+                let (a, c) = (a.part(rows.clone(), depth.clone()), c.part(rows, cols.clone()));
+                with_scalar!(T::ELEMENT, multiply(alpha, a, b, accumulate, c));
             }
         }
     }
+}
+
+/// The rows, columns and depth of one call of faer. Its own blocks fill the whole L2 cache, which
+/// starves the AVX-512 kernel; these keep the packed part of A in about half a mebibyte.
+fn cache_block(entry_bytes: usize) -> [usize; 3] {
+    use crate::packed::knob;
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx512f") {
+        return [knob("K_MC", 288) * 8 / entry_bytes, knob("K_NC", 1000), knob("K_KC", 256)];
+    }
+    let _ = entry_bytes;
+    [usize::MAX; 3]
 }
 
 /// Halves the longer side until there are enough pieces, since square pieces pack the least.
@@ -101,17 +82,6 @@ fn cut_into_pieces(m: usize, n: usize, k: usize, workers: usize) -> (Cut, Cut) {
         if m / down > n / across { down *= 2 } else { across *= 2 }
     }
     (Cut::new(m, down), Cut::new(n, across))
-}
-
-/// Zero replaces the entries, so that a NaN among them does not survive.
-fn scale<T: Scalar>(factor: T, c: Block) {
-    let entries = c.entries_mut::<T>();
-    for col in 0..c.cols() {
-        for row in 0..c.rows() {
-            let scaled = if factor.is_zero() { factor } else { factor * entries.get(row, col) };
-            entries.set(row, col, scaled);
-        }
-    }
 }
 
 fn multiply<T: Scalar + faer::traits::ComplexField>(
@@ -131,12 +101,16 @@ fn multiply<T: Scalar + faer::traits::ComplexField>(
     let c = unsafe {
         MatMut::from_raw_parts_mut(start, c.rows(), c.cols(), c.row_stride(), c.col_stride())
     };
-    faer::linalg::matmul::matmul(
+    let conj = |x: Block| if x.is_conjugated() { Conj::Yes } else { Conj::No };
+    let alpha = T::from_coefficient(alpha);
+    faer::linalg::matmul::matmul_with_conj(
         c,
         accumulate,
         view(a),
+        conj(a),
         view(b),
-        T::from_coefficient(alpha),
+        conj(b),
+        alpha,
         Par::Seq,
     );
 }

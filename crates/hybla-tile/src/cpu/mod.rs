@@ -1,8 +1,10 @@
 //! [`Kernels`] on the CPU: sequential kernels, and how each is cut into pieces for a team.
 
-mod copy;
-mod factor;
+mod cholesky;
+mod combine;
 mod gemm;
+mod lu;
+mod qr;
 mod swap;
 mod team;
 mod trsm;
@@ -10,7 +12,11 @@ mod trsm;
 pub use team::{Alone, Team};
 
 use crate::scalar::with_scalar;
-use crate::{Block, Coefficient, DeviceError, Diagonal, Kernels, Triangle};
+use crate::{Block, Coefficient, CustomKernel, DeviceError, Kernels, Leaf, Structure};
+
+type Outcome = Result<(), DeviceError>;
+
+const TRIANGLE_LEAF_WIDTH: usize = 96;
 
 /// Kernels on host memory, run by a team. They have finished when they return, and never fail.
 pub struct CpuKernels<'t> {
@@ -22,12 +28,6 @@ impl<'t> CpuKernels<'t> {
     pub fn new(team: &'t dyn Team) -> Self {
         Self { team }
     }
-
-    /// Copies one block into another of the same shape.
-    pub fn copy(&self, source: Block, target: Block) {
-        assert_eq!((source.rows(), source.cols()), (target.rows(), target.cols()));
-        with_scalar!(target.element(), copy::copy(self.team, source, target));
-    }
 }
 
 impl Kernels for CpuKernels<'_> {
@@ -38,36 +38,64 @@ impl Kernels for CpuKernels<'_> {
         b: Block,
         beta: Coefficient,
         c: Block,
-    ) -> Result<(), DeviceError> {
+    ) -> Outcome {
         assert_eq!((a.rows(), a.cols(), b.cols()), (c.rows(), b.rows(), c.cols()));
+        assert_eq!([a, b, c].map(|block| block.structure()), [Structure::General; 3]);
         with_scalar!(c.element(), gemm::gemm(self.team, alpha, a, b, beta, c));
         Ok(())
     }
 
-    fn trsm(
-        &mut self,
-        triangle: Triangle,
-        diagonal: Diagonal,
-        a: Block,
-        b: Block,
-    ) -> Result<(), DeviceError> {
+    fn trsm(&mut self, a: Block, b: Block) -> Outcome {
         assert_eq!((a.rows(), a.cols()), (b.rows(), b.rows()));
-        with_scalar!(b.element(), trsm::trsm(self.team, triangle, diagonal, a, b));
+        assert!(
+            a.is_empty()
+                || matches!(a.structure(), Structure::Triangular(..)) && a.starts_on_diagonal()
+        );
+        with_scalar!(b.element(), trsm::trsm(self.team, a, b));
         Ok(())
     }
 
-    fn swap_rows(&mut self, a: Block, pivots: Block) -> Result<(), DeviceError> {
+    fn combine(&mut self, alpha: Coefficient, a: Block, beta: Coefficient, b: Block) -> Outcome {
+        assert_eq!((a.rows(), a.cols()), (b.rows(), b.cols()));
+        assert!(a.starts_on_diagonal() && b.starts_on_diagonal());
+        with_scalar!(b.element(), combine::combine(self.team, alpha, a, beta, b));
+        Ok(())
+    }
+
+    fn swap_rows(&mut self, a: Block, pivots: Block) -> Outcome {
         with_scalar!(a.element(), swap::swap_rows(self.team, a, pivots));
         Ok(())
     }
 
-    fn narrow_width(&self) -> usize {
-        factor::NARROW_WIDTH
+    fn leaf_width(&self, leaf: Leaf, _a: &Block) -> usize {
+        match leaf {
+            Leaf::Lu => lu::LEAF_WIDTH,
+            Leaf::Cholesky => cholesky::LEAF_WIDTH,
+            Leaf::Qr => qr::LEAF_WIDTH,
+            Leaf::Triangle => TRIANGLE_LEAF_WIDTH,
+        }
     }
 
-    fn factor_narrow(&mut self, a: Block, pivots: Block) -> Result<(), DeviceError> {
+    fn lu_leaf(&mut self, a: Block, pivots: Block) -> Outcome {
         assert!(a.rows() >= a.cols() && pivots.rows() == a.cols());
-        with_scalar!(a.element(), factor::factor_narrow(a, pivots));
+        with_scalar!(a.element(), lu::lu_leaf(a, pivots));
+        Ok(())
+    }
+
+    fn cholesky_leaf(&mut self, a: Block) -> Outcome {
+        assert_eq!(a.rows(), a.cols());
+        with_scalar!(a.element(), cholesky::cholesky_leaf(a));
+        Ok(())
+    }
+
+    fn qr_leaf(&mut self, a: Block, t: Block) -> Outcome {
+        assert!(a.rows() >= a.cols() && (t.rows(), t.cols()) == (a.cols(), a.cols()));
+        with_scalar!(a.element(), qr::qr_leaf(a, t));
+        Ok(())
+    }
+
+    fn custom(&mut self, kernel: &dyn CustomKernel, blocks: &[Block]) -> Outcome {
+        kernel.on_cpu(blocks);
         Ok(())
     }
 }

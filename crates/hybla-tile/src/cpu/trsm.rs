@@ -3,7 +3,7 @@
 use super::gemm::gemm;
 use super::team::for_each_range;
 use super::{Alone, Team};
-use crate::{Block, Coefficient, Diagonal, Scalar, Triangle};
+use crate::{Block, Coefficient, Scalar, Triangle};
 
 /// Triangles up to this order are solved by substitution.
 const SUBSTITUTION_ORDER: usize = 16;
@@ -12,34 +12,28 @@ const LANES: usize = 8;
 const SMALLEST_PIECE_COLUMNS: usize = 32;
 const SMALLEST_PIECE_MULTIPLY_ADDS: usize = 1 << 19;
 
-pub(super) fn trsm<T: Scalar>(
-    team: &dyn Team,
-    triangle: Triangle,
-    diagonal: Diagonal,
-    a: Block,
-    b: Block,
-) {
+pub(super) fn trsm<T: Scalar>(team: &dyn Team, a: Block, b: Block) {
     if b.is_empty() {
         return;
     }
     let shortest = SMALLEST_PIECE_COLUMNS.max(SMALLEST_PIECE_MULTIPLY_ADDS / a.rows() / a.rows());
     for_each_range(team, b.cols(), shortest, |cols| {
-        solve_by_halves::<T>(triangle, diagonal, a, b.part(.., cols));
+        solve_by_halves::<T>(a, b.part(.., cols));
     });
 }
 
-fn solve_by_halves<T: Scalar>(triangle: Triangle, diagonal: Diagonal, a: Block, b: Block) {
+fn solve_by_halves<T: Scalar>(a: Block, b: Block) {
     let order = a.rows();
     if order <= SUBSTITUTION_ORDER {
-        return substitute::<T>(triangle, diagonal, a, b);
+        return substitute::<T>(a, b);
     }
     let half = (order / 2).next_multiple_of(SUBSTITUTION_ORDER);
-    let (first, second) = match triangle {
-        Triangle::Lower => (0..half, half..order),
-        Triangle::Upper => (half..order, 0..half),
+    let (first, second) = match a.structure().triangle() {
+        Some(Triangle::Lower) => (0..half, half..order),
+        _ => (half..order, 0..half),
     };
     let (solved, unsolved) = (b.part(first.clone(), ..), b.part(second.clone(), ..));
-    solve_by_halves::<T>(triangle, diagonal, a.part(first.clone(), first.clone()), solved);
+    solve_by_halves::<T>(a.part(first.clone(), first.clone()), solved);
     gemm::<T>(
         &Alone,
         -Coefficient::ONE,
@@ -48,14 +42,14 @@ fn solve_by_halves<T: Scalar>(triangle: Triangle, diagonal: Diagonal, a: Block, 
         Coefficient::ONE,
         unsolved,
     );
-    solve_by_halves::<T>(triangle, diagonal, a.part(second.clone(), second), unsolved);
+    solve_by_halves::<T>(a.part(second.clone(), second), unsolved);
 }
 
-fn substitute<T: Scalar>(triangle: Triangle, diagonal: Diagonal, a: Block, b: Block) {
+fn substitute<T: Scalar>(a: Block, b: Block) {
     let order = a.rows();
-    let row_at_step = |step: usize| match triangle {
-        Triangle::Lower => step,
-        Triangle::Upper => order - 1 - step,
+    let row_at_step = |step: usize| match a.structure().triangle() {
+        Some(Triangle::Lower) => step,
+        _ => order - 1 - step,
     };
     let (coefficients, sides) = (a.entries::<T>(), b.entries_mut::<T>());
     let mut solved = [[T::zero(); LANES]; SUBSTITUTION_ORDER];
@@ -68,11 +62,11 @@ fn substitute<T: Scalar>(triangle: Triangle, diagonal: Diagonal, a: Block, b: Bl
                 *x = sides.get(row, first + lane);
             }
             for (earlier, known) in solved[..step].iter().enumerate() {
-                let coefficient = coefficients.get(row, row_at_step(earlier));
+                let coefficient = coefficients.value(row, row_at_step(earlier));
                 x.iter_mut().zip(known).for_each(|(x, &known)| *x -= coefficient * known);
             }
-            if diagonal == Diagonal::Stored {
-                let pivot = coefficients.get(row, row);
+            if !a.structure().has_unit_diagonal() {
+                let pivot = coefficients.value(row, row);
                 x[..lanes].iter_mut().for_each(|x| *x = x.divided_by(pivot));
             }
             for (lane, &x) in x[..lanes].iter().enumerate() {

@@ -4,43 +4,8 @@
 // exchange only swaps the two threads' idea of where their row belongs. So the one thing that
 // blocks must agree on for each column is the pivot row, and they do so through a mailbox.
 #pragma once
+#include "mailbox.cuh"
 #include "pivot.cuh"
-
-constexpr int STRIP_THREADS = 512;
-constexpr int STRIP_WARPS = STRIP_THREADS / WARP;
-template <class T> constexpr int STRIP_WIDTH = sizeof(T) == 16 ? 16 : 32;
-
-// A mailbox word holds 32 bits of data beside the tag of the step that wrote it. The two arrive
-// together, so a reader needs no fence: it waits until each word it wants has the right tag.
-constexpr int HEADER_WORDS = 4;
-constexpr int LETTER_WORDS = HEADER_WORDS + 64;
-
-struct Mailbox {
-    volatile u64* words;
-    u32 tag;
-
-    // A block can be at most one step ahead of another, so two letters per block are enough.
-    __device__ volatile u64* letter(int block) const {
-        return words + (2 * block + tag % 2) * LETTER_WORDS;
-    }
-    __device__ void post(int word, u32 data) const {
-        letter(blockIdx.x)[word] = u64(tag) << 32 | data;
-    }
-    __device__ bool is_fresh(u64 word) const { return word >> 32 == tag; }
-
-    __device__ Candidate await_header(int block) const {
-        u64 high, low, row;
-        do {
-            high = letter(block)[0], low = letter(block)[1], row = letter(block)[2];
-        } while (!is_fresh(high) || !is_fresh(low) || !is_fresh(row));
-        return {high << 32 | u32(low), int(row)};
-    }
-};
-
-template <class T> union RowWords {
-    T entries[STRIP_WIDTH<T>];
-    alignas(16) u32 words[2 * WARP];
-};
 
 // Run by a block's first warp: turns the warps' best rows into the best row of the whole grid.
 template <class T>
@@ -49,33 +14,32 @@ __device__ int agree_on_pivot(Mailbox mailbox, const Candidate* offers, const Ro
     const int lane = threadIdx.x;
     const int warp = best_lane(lane < STRIP_WARPS ? offers[lane] : no_candidate());
     const Candidate ours = offers[warp];
-    u64 first = rows[warp].words[lane], second = rows[warp].words[WARP + lane];
+    u32 words[2] = {rows[warp].words[lane], rows[warp].words[WARP + lane]};
     int winning_row = ours.row;
     if (gridDim.x > 1) {
         if (lane < 3) mailbox.post(lane, lane == 0 ? ours.rank >> 32 : lane == 1 ? ours.rank : ours.row);
-        mailbox.post(HEADER_WORDS + lane, first);
-        mailbox.post(HEADER_WORDS + WARP + lane, second);
+        mailbox.post(HEADER_WORDS + lane, words[0]);
+        mailbox.post(HEADER_WORDS + WARP + lane, words[1]);
 
         Candidate best = no_candidate();
         int best_block = 0;
         for (int block = lane; block < gridDim.x; block += WARP) {
-            const Candidate theirs = mailbox.await_header(block);
+            u32 header[3];
+            mailbox.await(block, {0, 1, 2}, header);
+            const Candidate theirs = {u64(header[0]) << 32 | header[1], int(header[2])};
             if (beats(theirs, best)) best = theirs, best_block = block;
         }
         const int winner = best_lane(best);
         winning_row = from_lane(best.row, winner);
-        const volatile u64* row = mailbox.letter(from_lane(best_block, winner)) + HEADER_WORDS;
-        do {
-            first = row[lane], second = row[WARP + lane];
-        } while (!mailbox.is_fresh(first) || !mailbox.is_fresh(second));
+        mailbox.await(from_lane(best_block, winner), {HEADER_WORDS + lane, HEADER_WORDS + WARP + lane}, words);
     }
-    pivot_row.words[lane] = first;
-    pivot_row.words[WARP + lane] = second;
+    pivot_row.words[lane] = words[0];
+    pivot_row.words[WARP + lane] = words[1];
     return winning_row;
 }
 
-// Needs a thread for every row, and tags from `mailbox.tag` on that the mailbox has never held.
-template <class T> __device__ void factor_strip(Matrix<T> a, u64* pivots, Mailbox mailbox) {
+// Needs a thread for every row.
+template <class T> __device__ void lu_strip(Matrix<T> a, u64* pivots, Mailbox mailbox) {
     constexpr int WIDTH = STRIP_WIDTH<T>;
     __shared__ Candidate offers[STRIP_WARPS];
     __shared__ RowWords<T> offered_rows[STRIP_WARPS], pivot_row;
@@ -125,9 +89,7 @@ template <class T> __device__ void factor_strip(Matrix<T> a, u64* pivots, Mailbo
     }
 }
 
-#define STRIP_KERNELS(T)                                                          \
-    extern "C" __global__ void __launch_bounds__(STRIP_THREADS, 1)                \
-        factor_strip_##T(Matrix<T> a, u64* pivots, u64* mailbox, u32 first_tag) { \
-        factor_strip(a, pivots, Mailbox{mailbox, first_tag});                     \
-    }
-FOR_EACH_SCALAR(STRIP_KERNELS)
+extern "C" __global__ void __launch_bounds__(STRIP_THREADS, 1)
+hybla_lu_strip(Matrix<Scalar> a, u64* pivots, u64* mailbox, u32 first_tag) {
+    lu_strip(a, pivots, Mailbox{mailbox, first_tag});
+}

@@ -41,13 +41,15 @@ template <class T> __device__ void eliminate(Matrix<T> a, int step) {
     }
 }
 
-#define COLUMN_KERNELS(T)                                                                     \
-    extern "C" __global__ void offer_pivots_##T(Matrix<T> a, int step, Candidate* offers) {   \
-        offer_pivots(a, step, offers);                                                        \
-    }                                                                                         \
-    extern "C" __global__ void take_pivot_##T(Matrix<T> a, int step, const Candidate* offers, \
-                                              int count, u64* pivots) {                       \
-        take_pivot(a, step, offers, count, pivots);                                           \
-    }                                                                                         \
-    extern "C" __global__ void eliminate_##T(Matrix<T> a, int step) { eliminate(a, step); }
-FOR_EACH_SCALAR(COLUMN_KERNELS)
+extern "C" __global__ void hybla_offer_pivots(Matrix<Scalar> a, int step, Candidate* offers) {
+    offer_pivots(a, step, offers);
+}
+
+extern "C" __global__ void
+hybla_take_pivot(Matrix<Scalar> a, int step, const Candidate* offers, int count, u64* pivots) {
+    take_pivot(a, step, offers, count, pivots);
+}
+
+extern "C" __global__ void hybla_eliminate(Matrix<Scalar> a, int step) {
+    eliminate(a, step);
+}

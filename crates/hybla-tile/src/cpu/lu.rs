@@ -5,16 +5,12 @@ use num_traits::Float;
 use crate::{Block, Scalar};
 
 /// One cache line of f64, so that a row-major block is gathered without waste.
-pub(super) const NARROW_WIDTH: usize = 8;
+pub(super) const LEAF_WIDTH: usize = 8;
 
-/// Works on a contiguous copy, so that every layout gets the same vectorised loops.
-pub(super) fn factor_narrow<T: Scalar>(a: Block, pivots: Block) {
+pub(super) fn lu_leaf<T: Scalar>(a: Block, pivots: Block) {
     let (rows, cols) = (a.rows(), a.cols());
     let (entries, distances) = (a.entries_mut::<T>(), pivots.entries_mut::<u64>());
-    let mut columns = vec![T::zero(); rows * cols];
-    for row in 0..rows {
-        (0..cols).for_each(|col| columns[row + col * rows] = entries.get(row, col));
-    }
+    let mut columns = entries.gather();
     for step in 0..cols {
         let distance = pivot_position(&columns[step * rows..][step..rows]);
         distances.set(step, 0, distance as u64);
@@ -29,9 +25,7 @@ pub(super) fn factor_narrow<T: Scalar>(a: Block, pivots: Block) {
             column[step + 1..].iter_mut().zip(&*multipliers).for_each(|(x, &l)| *x -= l * top);
         }
     }
-    for row in 0..rows {
-        (0..cols).for_each(|col| entries.set(row, col, columns[row + col * rows]));
-    }
+    entries.scatter(&columns);
 }
 
 fn pivot_position<T: Scalar>(column: &[T]) -> usize {

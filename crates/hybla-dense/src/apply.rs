@@ -1,0 +1,235 @@
+//! B ← FB for a chain of factors F: the one loop behind trmm, trsm, applying Q, and every solve.
+
+use std::ops::Range;
+
+use hybla_runtime::{Cost, Graph, Task, Tile};
+use hybla_tile::{Block, Coefficient, Diagonal, Structure, Triangle, spans};
+
+use crate::copy::scale;
+use crate::shapes::{BlockColumns, slabs};
+use crate::steps::{qr, structured};
+
+/// A square matrix that can be applied in place. It acts on as many of B's leading rows as it has.
+#[derive(Clone, Copy)]
+#[allow(missing_docs, reason = "each variant describes its fields")]
+pub enum Factor<'m> {
+    /// A multiple of the identity. B is not read when it is zero.
+    Scalar(Coefficient),
+    /// A triangular block, or its inverse.
+    Triangular { a: Block<'m>, inverted: bool },
+    /// The pivots that apply a permutation, and those that undo it.
+    Permutation { forward: Block<'m>, backward: Block<'m> },
+    /// The Q, or Qᴴ, of [`qr`](crate::qr): V is below the diagonal of `v`.
+    Reflectors { v: Block<'m>, t: Block<'m>, adjoint: bool },
+}
+
+impl Factor<'_> {
+    /// F⁻¹.
+    #[must_use]
+    pub fn inverse(self) -> Self {
+        match self {
+            Self::Scalar(value) => Self::Scalar(value.inv()),
+            Self::Triangular { a, inverted } => Self::Triangular { a, inverted: !inverted },
+            Self::Permutation { forward, backward } => {
+                Self::Permutation { forward: backward, backward: forward }
+            }
+            Self::Reflectors { v, t, adjoint } => Self::Reflectors { v, t, adjoint: !adjoint },
+        }
+    }
+
+    /// Fᵀ.
+    #[must_use]
+    pub fn t(self) -> Self {
+        match self {
+            Self::Scalar(_) => self,
+            Self::Triangular { a, inverted } => Self::Triangular { a: a.t(), inverted },
+            Self::Permutation { .. } | Self::Reflectors { .. } => self.inverse().conj(),
+        }
+    }
+
+    /// The conjugate of F.
+    #[must_use]
+    pub fn conj(self) -> Self {
+        match self {
+            Self::Scalar(value) => Self::Scalar(value.conj()),
+            Self::Triangular { a, inverted } => Self::Triangular { a: a.conj(), inverted },
+            Self::Permutation { .. } => self,
+            Self::Reflectors { v, t, adjoint } => {
+                Self::Reflectors { v: v.conj(), t: t.conj(), adjoint }
+            }
+        }
+    }
+
+    /// The multiply-adds for each column of B.
+    pub fn multiply_adds(&self) -> f64 {
+        match self {
+            Self::Scalar(_) | Self::Permutation { .. } => 0.0,
+            Self::Triangular { a, .. } => (a.rows() as f64).powi(2) / 2.0,
+            Self::Reflectors { v, t, .. } => (2 * v.rows() - t.cols()) as f64 * t.cols() as f64,
+        }
+    }
+}
+
+/// Applies the factors to `b`, the first of them first.
+pub fn apply<'m>(graph: &mut Graph<'_, 'm>, factors: &[Factor<'m>], b: Block<'m>) {
+    if b.is_empty() {
+        return;
+    }
+    if matches!(factors, [Factor::Scalar(Coefficient::ZERO), ..]) {
+        return scale(graph, Coefficient::ZERO, b);
+    }
+    let stages: Vec<Stage> = factors.iter().flat_map(|&factor| stages_of(graph, factor)).collect();
+    let shape = BlockColumns::of(graph.machine(), b);
+    let on_host = !graph.is_mirrored(&b);
+    let workspace_shape = stages
+        .iter()
+        .filter_map(|stage| stage.workspace_shape(shape.width.min(b.cols())))
+        .reduce(|x, y| [x[0].max(y[0]), x[1].max(y[1])]);
+    let columns: Vec<Column> = spans(b.cols(), shape.width)
+        .map(|cols| Column {
+            width: cols.len(),
+            tile: graph.whole(b.part(.., cols)),
+            workspace: workspace_shape.map(|shape| graph.workspace(&b, shape)),
+            on_host,
+        })
+        .collect();
+
+    // Factors that fit on a device stay there while B's columns pass one by one. Otherwise as
+    // many columns as fit stay, and the factors stream past them.
+    let factor_bytes: usize = stages.iter().map(|stage| stage.bytes).sum();
+    let column_bytes = b.part(.., ..columns[0].width).bytes();
+    let factors_fit =
+        factor_bytes + factor_bytes / 8 + 4 * column_bytes <= graph.machine().device_memory;
+    let widest_stage = stages.iter().map(|stage| stage.bytes).max().unwrap_or(0);
+    let capacity = if factors_fit {
+        0
+    } else {
+        shape.capacity.saturating_sub(2 * (widest_stage / column_bytes).saturating_sub(1))
+    };
+    for slab in slabs(columns.len(), capacity) {
+        for stage in &stages {
+            columns[slab.clone()].iter().for_each(|column| graph.submit(stage.task(column)));
+        }
+    }
+}
+
+/// One of B's block columns.
+struct Column {
+    tile: Tile,
+    width: usize,
+    workspace: Option<Tile>,
+    /// Whether moving its entries about is no reason to upload it.
+    on_host: bool,
+}
+
+/// The part of a factor that one task applies to a column.
+struct Stage {
+    kind: Kind,
+    /// The rows of B that it acts on.
+    rows: Range<usize>,
+    width: usize,
+    bytes: usize,
+}
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Scale(Coefficient),
+    Exchange { pivots: Tile },
+    Solve { a: Tile },
+    Multiply { a: Tile },
+    Reflect { v: Tile, t: Tile, adjoint: bool },
+}
+
+fn stages_of<'m>(graph: &mut Graph<'_, 'm>, factor: Factor<'m>) -> Vec<Stage> {
+    let light = |kind| vec![Stage { kind, rows: 0..0, width: 0, bytes: 0 }];
+    let (mut stages, runs_backwards): (Vec<Stage>, bool) = match factor {
+        Factor::Scalar(Coefficient::ONE) => (Vec::new(), false),
+        Factor::Scalar(value) => (light(Kind::Scale(value)), false),
+        Factor::Permutation { forward, .. } => {
+            (light(Kind::Exchange { pivots: graph.whole(forward) }), false)
+        }
+        Factor::Triangular { a, inverted } => {
+            let width = BlockColumns::of(graph.machine(), a).width;
+            let stage = |cols: Range<usize>| {
+                let rows = structured::stored_span(&a, cols.clone());
+                let column = a.part(rows.clone(), cols);
+                let a = graph.whole(column);
+                let kind = if inverted { Kind::Solve { a } } else { Kind::Multiply { a } };
+                Stage { kind, rows, width: column.cols(), bytes: column.bytes() }
+            };
+            (spans(a.cols(), width).map(stage).collect(), structured::is_lower(&a) != inverted)
+        }
+        Factor::Reflectors { v, t, adjoint } => {
+            let v = v.with(Structure::Triangular(Triangle::Lower, Diagonal::Unit));
+            let stage = |cols: Range<usize>| {
+                let (rows, column) = (cols.start..v.rows(), v.part(cols.start.., cols.clone()));
+                let kind = Kind::Reflect {
+                    v: graph.whole(column),
+                    t: graph.whole(t.part(..cols.len(), cols)),
+                    adjoint,
+                };
+                Stage { kind, rows, width: column.cols(), bytes: column.bytes() }
+            };
+            (spans(t.cols(), t.rows()).map(stage).collect(), !adjoint)
+        }
+    };
+    if runs_backwards {
+        stages.reverse();
+    }
+    stages
+}
+
+impl Stage {
+    fn workspace_shape(&self, cols: usize) -> Option<[usize; 2]> {
+        match self.kind {
+            Kind::Multiply { .. } => Some(structured::workspace_shape(self.width, cols)),
+            Kind::Reflect { .. } => Some(qr::workspace_shape(self.width, cols)),
+            Kind::Scale(_) | Kind::Exchange { .. } | Kind::Solve { .. } => None,
+        }
+    }
+
+    fn task(&self, column: &Column) -> Task {
+        let (b, top, end) = (column.tile.update(), self.rows.start, self.rows.end);
+        let workspace = || column.workspace.expect("the stage asked for one").overwrite();
+        let trapezoid = (self.rows.len() as f64 - self.width as f64 / 2.0)
+            * self.width as f64
+            * column.width as f64;
+        match self.kind {
+            Kind::Scale(value) => {
+                Task::new(Cost::default(), [b], move |kernels, [b]| kernels.scale(value, b))
+                    .on_host_if(column.on_host)
+            }
+            Kind::Exchange { pivots } => {
+                Task::new(Cost::default(), [b, pivots.read()], |kernels, [b, pivots]| {
+                    kernels.swap_rows(b, pivots)
+                })
+                .on_host_if(column.on_host)
+            }
+            Kind::Solve { a } => {
+                Task::new(Cost::parallel(trapezoid), [b, a.read()], move |kernels, [b, a]| {
+                    structured::solve_step(kernels, a, b.part(top..end, ..))
+                })
+            }
+            Kind::Multiply { a } => Task::new(
+                Cost::parallel(trapezoid),
+                [b, a.read(), workspace()],
+                move |kernels, [b, a, workspace]| {
+                    structured::multiply_step(kernels, a, b.part(top..end, ..), workspace)
+                },
+            ),
+            Kind::Reflect { v, t, adjoint } => Task::new(
+                Cost::parallel(2.0 * trapezoid),
+                [b, v.read(), t.read(), workspace()],
+                move |kernels, [b, v, t, workspace]| {
+                    qr::reflect(
+                        kernels,
+                        v,
+                        if adjoint { t.h() } else { t },
+                        b.part(top..end, ..),
+                        workspace,
+                    )
+                },
+            ),
+        }
+    }
+}

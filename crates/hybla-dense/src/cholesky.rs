@@ -1,0 +1,79 @@
+//! A = LLᴴ, on block columns that start at the diagonal, so that only the triangle travels.
+
+use std::ops::Range;
+
+use hybla_runtime::{Cost, Graph, Task, Tile};
+use hybla_tile::{Block, spans};
+
+use crate::left_looking::{self, Factorization, last_rows};
+use crate::shapes::BlockColumns;
+use crate::steps::{self, structured};
+
+/// The multiply-adds in the Cholesky factorization of a matrix of order `n`.
+pub fn cholesky_multiply_adds(n: usize) -> f64 {
+    (n as f64).powi(3) / 6.0
+}
+
+/// Overwrites the stored triangle of a Hermitian block with L, or with U = Lᴴ.
+///
+/// A pivot that is not positive leaves zero or NaN on the diagonal, and spoils what follows it.
+pub fn cholesky<'m>(graph: &mut Graph<'_, 'm>, matrix: Block<'m>) {
+    if matrix.is_empty() {
+        return;
+    }
+    // UᴴU = A, transposed, is Uᵀ(Uᵀ)ᴴ = Aᵀ: the lower factorization of the transposed view.
+    let a = if structured::is_lower(&matrix) { matrix } else { matrix.t() };
+    let shape = BlockColumns::of(graph.machine(), a);
+    let spans: Vec<_> = spans(a.cols(), shape.width).collect();
+    let cholesky = Cholesky {
+        order: a.rows(),
+        columns: spans.iter().map(|cols| graph.whole(a.part(cols.start.., cols.clone()))).collect(),
+        workspaces: spans
+            .iter()
+            .map(|cols| graph.workspace(&a, structured::workspace_shape(cols.len(), 0)))
+            .collect(),
+        spans,
+    };
+    left_looking::factor(graph, &cholesky, shape.capacity);
+}
+
+struct Cholesky {
+    order: usize,
+    spans: Vec<Range<usize>>,
+    columns: Vec<Tile>,
+    workspaces: Vec<Tile>,
+}
+
+impl Factorization for Cholesky {
+    fn columns(&self) -> &[Tile] {
+        &self.columns
+    }
+
+    fn panels(&self) -> usize {
+        self.columns.len()
+    }
+
+    fn rows_needed(&self, _k: usize, j: usize) -> usize {
+        self.order - self.spans[j].start
+    }
+
+    fn factor_panel(&self, k: usize) -> Task {
+        let (rows, width) = (self.rows_needed(k, k), self.spans[k].len());
+        let solve = (rows - width) as f64 * (width as f64).powi(2) / 2.0;
+        let cost = Cost::panel(cholesky_multiply_adds(width) + solve, width);
+        Task::new(
+            cost,
+            [self.columns[k].update(), self.workspaces[k].overwrite()],
+            |kernels, [column, workspace]| steps::cholesky::factor(kernels, column, workspace),
+        )
+    }
+
+    fn update_column(&self, panel: Tile, k: usize, j: usize) -> Task {
+        let (rows, width) = (self.rows_needed(k, j), self.spans[j].len() as f64);
+        let cost = Cost::parallel((rows as f64 - width / 2.0) * width * self.spans[k].len() as f64);
+        let accesses = [panel.read(), self.columns[j].update(), self.workspaces[j].overwrite()];
+        Task::new(cost, accesses, move |kernels, [panel, column, workspace]| {
+            steps::cholesky::update(kernels, last_rows(panel, rows), column, workspace)
+        })
+    }
+}

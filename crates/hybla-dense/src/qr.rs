@@ -1,0 +1,92 @@
+//! A = QR by Householder reflectors, on full-height block columns.
+
+use hybla_runtime::{Cost, Graph, Machine, Task, Tile, Tiling};
+use hybla_tile::Block;
+
+use crate::left_looking::{self, Factorization, last_rows};
+use crate::shapes::{BlockColumns, reflector_width};
+use crate::steps;
+
+/// The multiply-adds in the QR of an `m` × `n` matrix.
+pub fn qr_multiply_adds(m: usize, n: usize) -> f64 {
+    2.0 * crate::lu_multiply_adds(m, n)
+}
+
+/// How many rows the `t` of [`qr`] should have on this machine: the reflectors in one block.
+pub fn qr_reflector_rows(machine: Machine, matrix: Block) -> usize {
+    reflector_width(machine, matrix).min(matrix.cols()).max(1)
+}
+
+/// Overwrites `matrix` with R and the reflectors in LAPACK's form. `t` has min(m, n) columns, and
+/// gets each block's triangular factor side by side; their diagonals are LAPACK's τ.
+pub fn qr<'m>(graph: &mut Graph<'_, 'm>, matrix: Block<'m>, t: Block<'m>) {
+    if matrix.is_empty() {
+        return;
+    }
+    let shape = BlockColumns::with_width(graph.machine(), matrix, t.rows());
+    let a = graph.tile(matrix, [matrix.rows(), shape.width]);
+    let workspace_shape = steps::qr::workspace_shape(shape.width, shape.width);
+    let qr = Qr {
+        a,
+        columns: a.row(0),
+        t: hybla_tile::spans(t.cols(), shape.width)
+            .map(|cols| (cols.len(), graph.whole(t.part(..cols.len(), cols))))
+            .collect(),
+        workspaces: (0..a.across()).map(|_| graph.workspace(&matrix, workspace_shape)).collect(),
+    };
+    let column_and_workspace = matrix.rows() + workspace_shape[1];
+    left_looking::factor(
+        graph,
+        &qr,
+        (shape.capacity as f64 * matrix.rows() as f64 / column_and_workspace as f64) as usize,
+    );
+}
+
+struct Qr {
+    a: Tiling,
+    columns: Vec<Tile>,
+    /// For each panel, the number of its reflectors and their T.
+    t: Vec<(usize, Tile)>,
+    workspaces: Vec<Tile>,
+}
+
+impl Factorization for Qr {
+    fn columns(&self) -> &[Tile] {
+        &self.columns
+    }
+
+    fn panels(&self) -> usize {
+        self.t.len()
+    }
+
+    fn rows_needed(&self, k: usize, _j: usize) -> usize {
+        self.a.rows(0).end - self.a.cols(k).start
+    }
+
+    fn factor_panel(&self, k: usize) -> Task {
+        let (rows, (reflectors, t)) = (self.rows_needed(k, k), self.t[k]);
+        let cost = Cost::panel(qr_multiply_adds(rows, self.a.cols(k).len()), reflectors);
+        let accesses = [self.columns[k].update(), t.overwrite(), self.workspaces[k].overwrite()];
+        Task::new(cost, accesses, move |kernels, [column, t, workspace]| {
+            steps::qr::factor(kernels, last_rows(column, rows), t, workspace)
+        })
+    }
+
+    fn update_column(&self, panel: Tile, k: usize, j: usize) -> Task {
+        let (rows, (reflectors, t)) = (self.rows_needed(k, j), self.t[k]);
+        let cost = Cost::parallel(
+            (2 * rows - reflectors) as f64 * reflectors as f64 * self.a.cols(j).len() as f64,
+        );
+        let accesses =
+            [panel.read(), t.read(), self.columns[j].update(), self.workspaces[j].overwrite()];
+        Task::new(cost, accesses, move |kernels, [panel, t, column, workspace]| {
+            steps::qr::reflect(
+                kernels,
+                last_rows(panel, rows).part(.., ..reflectors),
+                t.h(),
+                last_rows(column, rows),
+                workspace,
+            )
+        })
+    }
+}

@@ -1,0 +1,68 @@
+//! Full-height block columns, for factorizations and what is solved with them.
+
+use std::ops::Range;
+
+use hybla_runtime::Machine;
+use hybla_tile::Block;
+
+use super::{fitted, width_for};
+
+const DEVICE_WIDTHS: (usize, usize) = (256, 1024);
+const CPU_WIDTHS: (usize, usize) = (64, 256);
+/// A block reflector's T is applied as a full square, which costs in proportion to its width.
+const CPU_REFLECTOR_WIDTHS: (usize, usize) = (32, 128);
+/// Out of core, columns are made narrow enough that a device holds this many.
+const COLUMNS_PER_DEVICE: usize = 16;
+/// The room that a slab leaves for the panels that stream past it.
+const STREAMING_COLUMNS: usize = 2;
+
+#[derive(Clone, Copy)]
+pub(crate) struct BlockColumns {
+    pub(crate) width: usize,
+    /// How many of them a device holds.
+    pub(crate) capacity: usize,
+}
+
+impl BlockColumns {
+    pub(crate) fn of(machine: Machine, matrix: Block) -> Self {
+        // One thread has nobody to look ahead for, and the steps halve their blocks anyway.
+        let on_cpu = if machine.threads == 1 {
+            matrix.cols()
+        } else {
+            width_for(machine, matrix.cols(), CPU_WIDTHS)
+        };
+        Self::with_width(machine, matrix, device_width(machine, matrix).unwrap_or(on_cpu).max(1))
+    }
+
+    pub(crate) fn with_width(machine: Machine, matrix: Block, width: usize) -> Self {
+        Self {
+            width,
+            capacity: machine.tiles_that_fit(matrix.part(.., ..width.min(matrix.cols()))),
+        }
+    }
+}
+
+pub(crate) fn reflector_width(machine: Machine, matrix: Block) -> usize {
+    device_width(machine, matrix)
+        .unwrap_or_else(|| width_for(machine, matrix.cols(), CPU_REFLECTOR_WIDTHS))
+}
+
+/// `None` when there is no device to cut the matrix for.
+fn device_width(machine: Machine, matrix: Block) -> Option<usize> {
+    if machine.forced_tile.is_some() || machine.devices == 0 {
+        return machine.forced_tile;
+    }
+    let column_bytes = matrix.rows().max(1) * matrix.element().bytes();
+    let fitting = machine.device_memory / COLUMNS_PER_DEVICE / column_bytes;
+    fitted(width_for(machine, matrix.cols(), DEVICE_WIDTHS), fitting, matrix.cols())
+}
+
+/// Cuts `columns` into as few slabs as a device of this capacity needs. The short one comes first,
+/// since everything before a slab has to be fetched again for it.
+pub(crate) fn slabs(columns: usize, capacity: usize) -> impl Iterator<Item = Range<usize>> {
+    let size =
+        if columns <= capacity { columns } else { capacity.saturating_sub(STREAMING_COLUMNS) };
+    hybla_tile::spans(columns, size.max(1))
+        .rev()
+        .map(move |from_end| columns - from_end.end..columns - from_end.start)
+}

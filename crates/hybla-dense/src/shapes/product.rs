@@ -1,0 +1,154 @@
+//! The tiles of a product, and the order of its tasks.
+
+use std::ops::Range;
+
+use hybla_runtime::{Graph, Machine};
+use hybla_tile::{Block, Structure, spans};
+
+use super::{PANELS_PER_OPERAND, balanced, fitted, width_for};
+
+/// Narrower tiles starve a GPU and are gathered in short runs; wider ones gain nothing.
+const DEVICE_WIDTHS: (usize, usize) = (512, 2048);
+const LARGEST_PANEL_BYTES: usize = 512 << 20;
+/// In core, a device holds A and B with one part in this many to spare for C's tiles.
+const SPARE_FRACTION: usize = 8;
+/// Out of core, tiles are made small enough that a device holds this many.
+const TILES_PER_DEVICE: usize = 100;
+
+/// How the inner dimension may be cut.
+#[derive(Clone, Copy)]
+pub(crate) enum Depth {
+    /// It has this length, and long tiles make the fastest kernels.
+    Long(usize),
+    /// As C's rows are, because A is square and its tiles are also used transposed.
+    Square,
+}
+
+/// C's tiles are `m` × `n`, and A's are `m` × `k`. They are square if C is structured.
+pub(crate) struct ProductPlan {
+    pub(crate) m: usize,
+    pub(crate) n: usize,
+    pub(crate) k: usize,
+    /// The tiles down, across and deep.
+    counts: [usize; 3],
+    /// Out of core: the tiles down and across in a block of C that stays while A and B stream past.
+    staying: Option<[usize; 2]>,
+}
+
+impl ProductPlan {
+    pub(crate) fn new(graph: &Graph, inputs: &[Block], c: Block, depth: Depth) -> Self {
+        let machine = graph.machine();
+        let k = if let Depth::Long(k) = depth { k } else { c.rows() };
+        let shape = [c.rows(), c.cols(), k];
+        let streamed = inputs.iter().filter(|input| !graph.is_mirrored(input));
+        let input_bytes = streamed.map(Block::bytes).fold(0, usize::saturating_add);
+        let fits = input_bytes <= machine.device_memory - machine.device_memory / SPARE_FRACTION;
+
+        // With no transfer to hide and nobody to share with, one task is the fastest: the team
+        // cuts it into pieces by itself, and so does cuBLAS.
+        let is_all_there =
+            inputs.iter().all(|input| graph.is_on_device(input)) && graph.is_mirrored(&c);
+        let is_one_sided =
+            machine.devices == 0 || (is_all_there && machine.devices == 1 && !machine.forced_split);
+        let width = machine
+            .forced_tile
+            .or_else(|| if is_one_sided { None } else { device_width(machine, c, fits) });
+        match width {
+            None => Self::with_tiles(shape, shape),
+            Some(width) if fits || machine.devices == 0 => {
+                Self::with_tiles(shape, long_tiles(machine, c, depth, width))
+            }
+            Some(width) => {
+                let plan = Self::with_tiles(shape, [width; 3]);
+                let largest = [c.part(..plan.m, ..plan.n), inputs[0].part(..plan.m, ..plan.k)]
+                    .map(|tile| machine.tiles_that_fit(tile));
+                let streams = if c.structure() == Structure::General { 1 } else { inputs.len() };
+                Self {
+                    staying: Some(staying_block(plan.counts, largest[0].min(largest[1]), streams)),
+                    ..plan
+                }
+            }
+        }
+    }
+
+    fn with_tiles(shape: [usize; 3], tile: [usize; 3]) -> Self {
+        let [m, n, k] = [0, 1, 2].map(|axis| tile[axis].min(shape[axis]));
+        Self {
+            m,
+            n,
+            k,
+            counts: [0, 1, 2].map(|axis| shape[axis].div_ceil(tile[axis])),
+            staying: None,
+        }
+    }
+
+    /// Calls `step(i, j, l)` for each tile (i, j) of C and each l in turn.
+    pub(crate) fn for_each_step(&self, mut step: impl FnMut(usize, usize, usize)) {
+        let [down, across, deep] = self.counts;
+        let Some([block_down, block_across]) = self.staying else {
+            return growing_rectangle(0..down, 0..across)
+                .for_each(|(i, j)| (0..deep).for_each(|l| step(i, j, l)));
+        };
+        for cols in spans(across, block_across) {
+            for rows in spans(down, block_down) {
+                for l in 0..deep {
+                    growing_rectangle(rows.clone(), cols.clone()).for_each(|(i, j)| step(i, j, l));
+                }
+            }
+        }
+    }
+}
+
+fn device_width(machine: Machine, c: Block, fits: bool) -> Option<usize> {
+    let (side, entries) = (
+        (c.rows() as f64 * c.cols() as f64).sqrt() as usize,
+        machine.device_memory / c.element().bytes(),
+    );
+    let tiles = if fits { 4 * SPARE_FRACTION } else { TILES_PER_DEVICE };
+    fitted(
+        width_for(machine, side, DEVICE_WIDTHS),
+        (entries / tiles).isqrt(),
+        c.rows().max(c.cols()).max(DEVICE_WIDTHS.0),
+    )
+}
+
+fn long_tiles(machine: Machine, c: Block, depth: Depth, width: usize) -> [usize; 3] {
+    let Depth::Long(k) = depth else { return [width; 3] };
+    // Tiles of a thin C keep their area, as far as that leaves panels to overlap.
+    let stretched = |len: usize, other: usize| match machine.forced_tile {
+        Some(_) => width.min(len),
+        None => (width * width / other).min(len / PANELS_PER_OPERAND).max(width).min(len),
+    };
+    let (m, n) = (stretched(c.rows(), c.cols()), stretched(c.cols(), c.rows()));
+    let most_entries =
+        LARGEST_PANEL_BYTES.min(machine.device_memory / SPARE_FRACTION) / c.element().bytes();
+    [m, n, balanced(k, (most_entries / m.max(n)).max(width))]
+}
+
+/// The block of C with which the fewest tiles are fetched. Each of its rows and columns also needs
+/// room for `streams` tiles of the inputs, and half as many again to prefetch.
+fn staying_block([down, across, _]: [usize; 3], capacity: usize, streams: usize) -> [usize; 2] {
+    let with_rows = |rows: usize| {
+        let cols = (2 * capacity).saturating_sub(3 * streams * rows) / (2 * rows + 3 * streams);
+        (cols > 0).then(|| [balanced(down, rows), balanced(across, cols)])
+    };
+    let fetches =
+        |&[rows, cols]: &[usize; 2]| down.div_ceil(rows) * across + across.div_ceil(cols) * down;
+    (1..=down.min(capacity)).filter_map(with_rows).min_by_key(fetches).unwrap_or([1, 1])
+}
+
+/// All of a grid, adding a row and a column in turn to a rectangle in its corner. Each new panel
+/// then meets every earlier one of the other operand, which gives the most arithmetic per upload.
+fn growing_rectangle(
+    rows: Range<usize>,
+    cols: Range<usize>,
+) -> impl Iterator<Item = (usize, usize)> {
+    let (down, across) = (rows.len(), cols.len());
+    let from_corner = (0..down.max(across)).flat_map(move |edge| {
+        let new_row = (0..if edge < down { edge.min(across) } else { 0 }).map(move |j| (edge, j));
+        let new_column =
+            (0..if edge < across { down.min(edge + 1) } else { 0 }).map(move |i| (i, edge));
+        new_row.chain(new_column)
+    });
+    from_corner.map(move |(i, j)| (rows.start + i, cols.start + j))
+}

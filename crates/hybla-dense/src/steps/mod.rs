@@ -1,0 +1,14 @@
+//! The arithmetic inside tasks, for any executor. Each step halves its block until a kernel takes
+//! it, so that nearly all of its flops are products.
+
+pub(crate) mod cholesky;
+pub(crate) mod lu;
+pub(crate) mod qr;
+pub(crate) mod structured;
+
+type Outcome = Result<(), hybla_tile::DeviceError>;
+
+/// Where to cut `len`, which exceeds `leaf`, so that the first part is made of whole leaves.
+fn halve(len: usize, leaf: usize) -> usize {
+    (len / 2).next_multiple_of(leaf)
+}

@@ -1,0 +1,141 @@
+//! Products, triangular solves and sums.
+
+use hybla_kernels::{Combination, Form, Matrix, triangle_order};
+use hybla_tile::{Block, Coefficient, Diagonal, Kernels, Structure, Triangle, spans};
+
+use super::CudaKernels;
+use super::launch::{Grid, arguments, matrix, writable_matrix};
+use crate::cuda::cublas::is_expressible;
+use crate::cuda::module::Kernel;
+use crate::{DeviceBuffer, Result};
+
+/// The side of the squares in which an operand is conjugated.
+const CONJUGATE_SIDE: usize = 512;
+const CONJUGATE_BYTES: usize = CONJUGATE_SIDE * CONJUGATE_SIDE * size_of::<Coefficient>();
+
+impl CudaKernels<'_> {
+    pub(super) fn multiply(
+        &mut self,
+        alpha: Coefficient,
+        a: Block,
+        b: Block,
+        beta: Coefficient,
+        c: Block,
+    ) -> Result {
+        let (a, b, c) = if c.is_column_major() { (a, b, c) } else { (b.t(), a.t(), c.t()) };
+        // cuBLAS conjugates only what it also transposes. Other conjugates are copied, square by square.
+        let side = |is_cut: bool| if is_cut { CONJUGATE_SIDE } else { usize::MAX };
+        let (copies_a, copies_b) = (!is_expressible(&a), !is_expressible(&b));
+        for depth in spans(a.cols(), side(copies_a || copies_b)) {
+            let beta = if depth.start == 0 { beta } else { Coefficient::ONE };
+            for cols in spans(c.cols(), side(copies_b)) {
+                let b = self.expressible(b.part(depth.clone(), cols.clone()), 0)?;
+                for rows in spans(c.rows(), side(copies_a)) {
+                    let a = self.expressible(a.part(rows.clone(), depth.clone()), 1)?;
+                    self.cublas.gemm(alpha, a, b, beta, c.part(rows, cols.clone()))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The block itself, or its values in one of two slots, until that slot's next use.
+    fn expressible<'b>(&mut self, block: Block<'b>, slot: usize) -> Result<Block<'b>> {
+        if is_expressible(&block) {
+            return Ok(block);
+        }
+        let buffer = self
+            .conjugates
+            .take()
+            .map_or_else(|| DeviceBuffer::new(self.guard, 2 * CONJUGATE_BYTES), Ok)?;
+        let start = (self.conjugates.insert(buffer).address() + slot * CONJUGATE_BYTES) as *mut u8;
+        assert!(block.bytes() <= CONJUGATE_BYTES);
+        // SAFETY: the slot is large enough, and only this stream uses it.
+        let copy = unsafe {
+            Block::from_raw(
+                start,
+                block.element(),
+                [block.rows(), block.cols()],
+                [1, block.rows() as isize],
+            )
+        };
+        self.launch_combine(Coefficient::ONE, block, Coefficient::ZERO, copy).map(|()| copy)
+    }
+
+    pub(super) fn solve_by_halves(&mut self, a: Block, b: Block) -> Result {
+        let (order, leaf) = (a.rows(), triangle_order(a.element().bytes()));
+        let is_lower = a.structure().triangle() == Some(Triangle::Lower);
+        if order <= leaf {
+            return self.solve_leaf(is_lower, a, b);
+        }
+        let half = (order / 2).next_multiple_of(leaf);
+        let (first, second) =
+            if is_lower { (0..half, half..order) } else { (half..order, 0..half) };
+        let (solved, unsolved) = (b.part(first.clone(), ..), b.part(second.clone(), ..));
+        self.solve_by_halves(a.part(first.clone(), first.clone()), solved)?;
+        self.gemm(
+            -Coefficient::ONE,
+            a.part(second.clone(), first),
+            solved,
+            Coefficient::ONE,
+            unsolved,
+        )?;
+        self.solve_by_halves(a.part(second.clone(), second), unsolved)
+    }
+
+    fn solve_leaf(&self, is_lower: bool, a: Block, b: Block) -> Result {
+        let (grid, element, last) = (Grid::over_columns(&b), b.element(), a.rows() - 1);
+        let (unit, conjugated) =
+            (i32::from(a.structure().has_unit_diagonal()), i32::from(a.is_conjugated()));
+        let (mut l, mut x) = (matrix(a)?, writable_matrix(b)?);
+        if !is_lower {
+            // An upper triangle, walked from its far corner, is a lower one.
+            let corner = a.part(last.., last..).start() as u64;
+            l = Matrix { start: corner, row_stride: -l.row_stride, col_stride: -l.col_stride, ..l };
+            x = Matrix { start: b.part(last.., ..).start() as u64, row_stride: -x.row_stride, ..x };
+        }
+        // SAFETY: these are the kernel's arguments, and the triangle fits its shared memory.
+        unsafe {
+            self.launch_ours(Kernel::SolveLower, element, grid, arguments![l, x, unit, conjugated])
+        }
+    }
+
+    pub(super) fn launch_combine(
+        &self,
+        alpha: Coefficient,
+        a: Block,
+        beta: Coefficient,
+        b: Block,
+    ) -> Result {
+        let is_upper = |block: &Block| block.structure().triangle() == Some(Triangle::Upper);
+        let (a, b) = if is_upper(&b) { (a.t(), b.t()) } else { (a, b) };
+        let how = Combination {
+            alpha: [alpha.re, alpha.im],
+            beta: [beta.re, beta.im],
+            source: form(a.structure()),
+            target: form(b.structure()),
+            conjugate_source: a.is_conjugated().into(),
+            transpose_source: is_upper(&a).into(),
+        };
+        let (source, target) = (matrix(if is_upper(&a) { a.t() } else { a })?, writable_matrix(b)?);
+        // SAFETY: these are the kernel's arguments.
+        unsafe {
+            self.launch_ours(
+                Kernel::Combine,
+                b.element(),
+                Grid::over_entries(&b),
+                arguments![source, target, how],
+            )
+        }
+    }
+}
+
+fn form(structure: Structure) -> Form {
+    match structure {
+        Structure::General => Form::General,
+        Structure::Triangular(_, Diagonal::NonUnit) => Form::Triangular,
+        Structure::Triangular(_, Diagonal::Unit) => Form::UnitTriangular,
+        Structure::Symmetric(_) => Form::Symmetric,
+        Structure::Hermitian(_) => Form::Hermitian,
+    }
+}

@@ -1,0 +1,81 @@
+//! The launches of an LU leaf.
+
+use hybla_kernels::strip_width;
+use hybla_tile::{Block, Coefficient, Kernels, spans};
+
+use super::CudaKernels;
+use super::launch::{COLUMN_WARPS, Grid, arguments, writable_matrix};
+use crate::Result;
+use crate::cuda::module::Kernel;
+use crate::cuda::status::narrow;
+
+impl CudaKernels<'_> {
+    pub(super) fn lu_strip_by_strip(&mut self, a: Block, pivots: Block) -> Result {
+        for cols in spans(a.cols(), strip_width(a.element().bytes())) {
+            let (start, end, pivots) = (cols.start, cols.end, pivots.part(cols.clone(), ..));
+            let strip = a.part(start.., cols.clone());
+            match self.strip_grid(&strip) {
+                Some(grid) => self.lu_strip(grid, strip, pivots)?,
+                None => self.lu_column_by_column(strip, pivots)?,
+            }
+            self.spread_strip(a.part(start.., ..), start, pivots)?;
+            let (l, u) = (a.part(end.., cols.clone()), a.part(cols, end..));
+            self.gemm(-Coefficient::ONE, l, u, Coefficient::ONE, a.part(end.., end..))?;
+        }
+        Ok(())
+    }
+
+    fn lu_strip(&mut self, grid: Grid, strip: Block, pivots: Block) -> Result {
+        let (a, pivots, mailbox) =
+            (writable_matrix(strip)?, pivots.start(), self.mailbox.address());
+        let first_tag = self.take_tags(strip.cols())?;
+        // SAFETY: these are the kernel's arguments, and the mailbox has room for this grid.
+        unsafe {
+            self.launch_ours(
+                Kernel::LuStrip,
+                strip.element(),
+                grid,
+                arguments![a, pivots, mailbox, first_tag],
+            )
+        }
+    }
+
+    fn lu_column_by_column(&self, strip: Block, pivots: Block) -> Result {
+        let (a, element, pivots) = (writable_matrix(strip)?, strip.element(), pivots.start());
+        let (offers, count) = (self.parts.address(), narrow(COLUMN_WARPS)?);
+        for step in 0..a.cols {
+            // SAFETY: these are the kernels' arguments, and `offers` has room for every warp.
+            unsafe {
+                self.launch_ours(
+                    Kernel::OfferPivots,
+                    element,
+                    Grid::OVER_ROWS,
+                    arguments![a, step, offers],
+                )?;
+                self.launch_ours(
+                    Kernel::TakePivot,
+                    element,
+                    Grid::ONE_WARP,
+                    arguments![a, step, offers, count, pivots],
+                )?;
+                self.launch_ours(Kernel::Eliminate, element, Grid::OVER_ROWS, arguments![a, step])?;
+            }
+        }
+        Ok(())
+    }
+
+    fn spread_strip(&self, a: Block, strip_col: usize, pivots: Block) -> Result {
+        let (grid, element) = (Grid::over_columns(&a), a.element());
+        let (strip_col, width) = (narrow(strip_col)?, narrow(pivots.rows())?);
+        let (a, pivots) = (writable_matrix(a)?, pivots.start());
+        // SAFETY: these are the kernel's arguments.
+        unsafe {
+            self.launch_ours(
+                Kernel::SpreadStrip,
+                element,
+                grid,
+                arguments![a, strip_col, width, pivots],
+            )
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! [`Kernels`] on one CUDA stream: cuBLAS for products, and our own kernels around them.
+
+mod launch;
+mod level3;
+mod lu;
+mod qr;
+
+use hybla_kernels::{MAILBOX_BYTES_PER_BLOCK, OFFER_BYTES, WARP, strip_width, triangle_order};
+use hybla_tile::{
+    Block, Coefficient, CustomKernel, DeviceError, Element, Kernels, Leaf, Structure,
+};
+
+use self::launch::{COLUMN_WARPS, Grid, arguments, writable_matrix};
+use super::cublas::Cublas;
+use super::module::{Kernel, Modules};
+use super::status::narrow;
+use crate::{DeviceBuffer, Guard, Handle, Result};
+
+/// Up to here, updating after every strip costs less than the launches of a deeper recursion.
+const LU_LEAF_WIDTH: usize = 256;
+/// Smaller products would leave most of the device idle.
+const TRIANGLE_LEAF_WIDTH: usize = 512;
+
+pub(super) struct CudaKernels<'g> {
+    guard: &'g Guard<'g>,
+    cublas: Cublas<'g>,
+    modules: &'g Modules,
+    stream: Handle,
+    resident_blocks: usize,
+    mailbox: DeviceBuffer,
+    /// The first tag that the mailbox has not seen since it was cleared.
+    next_tag: u32,
+    /// What the warps of one kernel leave for the next.
+    parts: DeviceBuffer,
+    /// Allocated when a product first needs a conjugated copy of an operand.
+    conjugates: Option<DeviceBuffer>,
+}
+
+impl<'g> CudaKernels<'g> {
+    pub(super) fn new(
+        guard: &'g Guard,
+        modules: &'g Modules,
+        stream: Handle,
+        resident_blocks: usize,
+    ) -> Result<Self> {
+        // If the driver takes one of our modules, it will take the others when they are needed.
+        modules.ours(guard, Kernel::Combine, Element::F64)?;
+        Ok(Self {
+            guard,
+            cublas: Cublas::new(guard, stream)?,
+            modules,
+            stream,
+            resident_blocks,
+            mailbox: DeviceBuffer::new(guard, resident_blocks * MAILBOX_BYTES_PER_BLOCK)?,
+            next_tag: u32::MAX,
+            parts: DeviceBuffer::new(guard, COLUMN_WARPS * OFFER_BYTES)?,
+            conjugates: None,
+        })
+    }
+}
+
+impl Kernels for CudaKernels<'_> {
+    fn gemm(
+        &mut self,
+        alpha: Coefficient,
+        a: Block,
+        b: Block,
+        beta: Coefficient,
+        c: Block,
+    ) -> Result {
+        assert_eq!((a.rows(), a.cols(), b.cols()), (c.rows(), b.rows(), c.cols()));
+        assert_eq!([a, b, c].map(|block| block.structure()), [Structure::General; 3]);
+        if c.is_empty() || a.is_empty() {
+            return if beta == Coefficient::ONE {
+                Ok(())
+            } else {
+                self.combine(Coefficient::ZERO, c, beta, c)
+            };
+        }
+        self.multiply(alpha, a, b, beta, c)
+    }
+
+    fn trsm(&mut self, a: Block, b: Block) -> Result {
+        assert_eq!((a.rows(), a.cols(), a.element()), (b.rows(), b.rows(), b.element()));
+        if b.is_empty() {
+            return Ok(());
+        }
+        assert!(matches!(a.structure(), Structure::Triangular(..)) && a.starts_on_diagonal());
+        self.solve_by_halves(a, b)
+    }
+
+    fn combine(&mut self, alpha: Coefficient, a: Block, beta: Coefficient, b: Block) -> Result {
+        assert_eq!((a.rows(), a.cols(), a.element()), (b.rows(), b.cols(), b.element()));
+        assert!(a.starts_on_diagonal() && b.starts_on_diagonal());
+        if b.is_empty() { Ok(()) } else { self.launch_combine(alpha, a, beta, b) }
+    }
+
+    fn swap_rows(&mut self, a: Block, pivots: Block) -> Result {
+        assert!(pivots.element() == Element::Index && pivots.rows() <= a.rows());
+        if a.is_empty() || pivots.is_empty() {
+            return Ok(());
+        }
+        let (grid, element) = (Grid::over_columns(&a), a.element());
+        let (a, count, pivots) = (writable_matrix(a)?, narrow(pivots.rows())?, pivots.start());
+        // SAFETY: these are the kernel's arguments, and pivots come from factoring these rows.
+        unsafe { self.launch_ours(Kernel::SwapRows, element, grid, arguments![a, pivots, count]) }
+    }
+
+    fn leaf_width(&self, leaf: Leaf, a: &Block) -> usize {
+        match leaf {
+            Leaf::Lu => LU_LEAF_WIDTH,
+            Leaf::Cholesky => triangle_order(a.element().bytes()),
+            Leaf::Qr if self.strip_grid(a).is_some() => strip_width(a.element().bytes()),
+            Leaf::Qr => 1,
+            Leaf::Triangle => TRIANGLE_LEAF_WIDTH,
+        }
+    }
+
+    fn lu_leaf(&mut self, a: Block, pivots: Block) -> Result {
+        assert!(a.rows() >= a.cols() && pivots.rows() == a.cols());
+        assert!(pivots.element() == Element::Index && pivots.is_writable());
+        self.lu_strip_by_strip(a, pivots)
+    }
+
+    fn cholesky_leaf(&mut self, a: Block) -> Result {
+        assert!(a.rows() == a.cols() && a.cols() <= self.leaf_width(Leaf::Cholesky, &a));
+        let (grid, element, a) =
+            (Grid { blocks: 1, threads: WARP * WARP }, a.element(), writable_matrix(a)?);
+        // SAFETY: this is the kernel's argument, and it fits one block.
+        unsafe { self.launch_ours(Kernel::Cholesky, element, grid, arguments![a]) }
+    }
+
+    fn qr_leaf(&mut self, a: Block, t: Block) -> Result {
+        assert!(a.rows() >= a.cols() && a.cols() <= self.leaf_width(Leaf::Qr, &a));
+        assert_eq!((t.rows(), t.cols(), t.element()), (a.cols(), a.cols(), a.element()));
+        match self.strip_grid(&a) {
+            _ if a.is_empty() => Ok(()),
+            Some(grid) => self.qr_strip(grid, a, t),
+            None => self.qr_column(a, t),
+        }
+    }
+
+    fn custom(&mut self, kernel: &dyn CustomKernel, blocks: &[Block]) -> Result {
+        kernel.on_cuda(self, blocks).map_err(DeviceError::Custom)
+    }
+}

@@ -1,0 +1,33 @@
+//! Host memory that is registered with the emulated devices. As in CUDA, they all share one list.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use parking_lot::Mutex;
+
+use super::rejected;
+use crate::{Direction, Handle, Result};
+
+/// From start to end, and whether the range is read-only.
+static RANGES: Mutex<BTreeMap<Handle, (Handle, bool)>> = Mutex::new(BTreeMap::new());
+
+pub(super) fn add(range: Range<Handle>, read_only: bool) -> Result<Handle> {
+    let mut ranges = RANGES.lock();
+    if range.is_empty()
+        || ranges.range(..range.end).next_back().is_some_and(|(_, &(end, _))| end > range.start)
+    {
+        return Err(rejected("register", "the range is empty or already registered"));
+    }
+    ranges.insert(range.start, (range.end, read_only));
+    Ok(range.start)
+}
+
+pub(super) fn remove(start: Handle) -> Result {
+    RANGES.lock().remove(&start).map(drop).ok_or_else(|| rejected("unregister", "unknown address"))
+}
+
+/// The registration that allows a copy of all of `range`.
+pub(super) fn holding(range: Range<Handle>, direction: Direction) -> Option<Handle> {
+    let (&start, &(end, read_only)) = RANGES.lock().range(..=range.start).next_back()?;
+    (range.end <= end && (direction == Direction::Up || !read_only)).then_some(start)
+}

@@ -1,0 +1,77 @@
+//! Cuts a transfer into the rectangles that one copy moves.
+
+use hybla_device::{DeviceInfo, Direction, Lines};
+use hybla_tile::{Block, Structure, spans};
+
+use crate::operation::Transfer;
+
+/// A direct copy costs the host nothing per byte, so it is cut only to let other transfers in.
+const DIRECT_CHUNK_FACTOR: usize = 4;
+
+/// A part of a transfer, turned so that its lines are columns.
+#[derive(Clone, Copy)]
+pub(super) struct Rectangle {
+    pub(super) direction: Direction,
+    pub(super) host: Block<'static>,
+    pub(super) device: Block<'static>,
+    /// Whether the device reaches the host's block by itself.
+    pub(super) is_direct: bool,
+}
+
+impl Rectangle {
+    pub(super) fn line_bytes(&self) -> usize {
+        self.host.rows() * self.host.element().bytes()
+    }
+
+    pub(super) fn lines_of(&self, block: &Block) -> Lines {
+        let pitch = if block.cols() == 1 { block.rows() } else { block.col_stride() as usize };
+        Lines { start: block.start() as usize, pitch: pitch * block.element().bytes() }
+    }
+}
+
+impl Transfer {
+    /// The bytes that need no staging.
+    pub(crate) fn direct_bytes(&self, device: &DeviceInfo) -> usize {
+        self.bands(device).filter(|band| band.is_direct).map(|band| band.host.bytes()).sum()
+    }
+
+    pub(super) fn chunks(&self, device: &DeviceInfo) -> impl Iterator<Item = Rectangle> {
+        self.bands(device).flat_map(|band| {
+            let factor = if band.is_direct { DIRECT_CHUNK_FACTOR } else { 1 };
+            let entries = factor * device.chunk_bytes / band.host.element().bytes();
+            let (rows, cols) = (
+                spans(band.host.rows(), entries),
+                spans(band.host.cols(), (entries / band.host.rows()).max(1)),
+            );
+            cols.flat_map(move |cols| rows.clone().map(move |rows| (rows, cols.clone()))).map(
+                move |(rows, cols)| Rectangle {
+                    host: band.host.part(rows.clone(), cols.clone()),
+                    device: band.device.part(rows, cols),
+                    ..band
+                },
+            )
+        })
+    }
+
+    /// A device copies only whole rectangles, so the square around a diagonal is always staged.
+    fn bands(&self, device: &DeviceInfo) -> impl Iterator<Item = Rectangle> {
+        let Self { direction, host, device: twin } = *self;
+        let (host, twin) = if twin.is_column_major() { (host, twin) } else { (host.t(), twin.t()) };
+        let is_pinned = host.pinning() == device.pinning() && host.is_column_major();
+        let (rows, cols) = if is_pinned && host.structure() != Structure::General {
+            (host.diagonal_rows(), host.t().diagonal_rows())
+        } else {
+            (0..host.rows(), 0..host.cols())
+        };
+        let around =
+            |inner: std::ops::Range<usize>, len| [0..inner.start, inner.clone(), inner.end..len];
+        let (rows, cols) = (around(rows, host.rows()), around(cols, host.cols()));
+        rows.into_iter()
+            .flat_map(move |rows| cols.clone().map(|cols| (rows.clone(), cols)))
+            .filter_map(move |(rows, cols)| {
+                let (host, device) = (host.part(rows.clone(), cols.clone()), twin.part(rows, cols));
+                let is_direct = is_pinned && host.structure() == Structure::General;
+                (!host.is_empty()).then_some(Rectangle { direction, host, device, is_direct })
+            })
+    }
+}

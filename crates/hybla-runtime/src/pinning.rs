@@ -1,0 +1,85 @@
+//! Host memory that devices can copy without staging.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use hybla_device::{Context, Registration};
+use hybla_tile::{Block, Pinning};
+use parking_lot::RwLock;
+
+/// The pins that any view is checked against: from start to end, and for whom.
+static PUBLISHED: RwLock<BTreeMap<usize, (usize, Pinning)>> = RwLock::new(BTreeMap::new());
+
+/// Keeps a range of memory page-locked until it is dropped.
+///
+/// A leaked pin outlives borrowed memory, and a device would then copy from pages that have since
+/// been replaced. So memory counts as pinned only when its pin is shown, or has been published
+/// by an owner that frees the memory after the pin or never.
+pub struct Pin {
+    registration: Registration,
+    range: Range<usize>,
+    read_only: bool,
+    published: bool,
+}
+
+impl Pin {
+    /// `None` when the system refuses.
+    pub(crate) fn new(context: &Arc<Context>, memory: Block) -> Option<Self> {
+        let (guard, range) = (context.push().ok()?, memory.addresses());
+        [false, true].into_iter().find_map(|read_only| {
+            // SAFETY: the block is mapped, and `mark` and `publish` state when copies may use it.
+            let registration =
+                unsafe { Registration::new(&guard, range.clone(), read_only) }.ok()?;
+            Some(Self { registration, range: range.clone(), read_only, published: false })
+        })
+    }
+
+    /// The block, marked as pinned if this pin covers it.
+    ///
+    /// # Safety
+    ///
+    /// The memory that was pinned must not have been freed since.
+    pub unsafe fn mark<'a>(&'a self, block: Block<'a>) -> Block<'a> {
+        let addresses = block.addresses();
+        let is_covered = self.range.start <= addresses.start && addresses.end <= self.range.end;
+        if is_covered && !(self.read_only && block.is_writable()) {
+            // SAFETY: the pin is borrowed for as long as the block.
+            unsafe { block.pinned(self.registration.pinning()) }
+        } else {
+            block
+        }
+    }
+
+    /// Makes every block inside it count as pinned.
+    ///
+    /// # Safety
+    ///
+    /// The memory must not be freed before the pin is dropped, nor the pin while it is borrowed.
+    pub unsafe fn publish(&mut self) {
+        if !self.read_only {
+            PUBLISHED
+                .write()
+                .insert(self.range.start, (self.range.end, self.registration.pinning()));
+            self.published = true;
+        }
+    }
+}
+
+impl Drop for Pin {
+    fn drop(&mut self) {
+        if self.published {
+            PUBLISHED.write().remove(&self.range.start);
+        }
+    }
+}
+
+/// The block, marked as pinned if a published pin covers it.
+pub(crate) fn recognise(block: Block) -> Block {
+    let addresses = block.addresses();
+    match PUBLISHED.read().range(..=addresses.start).next_back() {
+        // SAFETY: the publisher keeps the pin while the memory is borrowed.
+        Some((_, &(end, pinning))) if addresses.end <= end => unsafe { block.pinned(pinning) },
+        _ => block,
+    }
+}

@@ -1,0 +1,215 @@
+//! Matrices that keep a copy on a device between calls.
+//!
+//! The copy, or *mirror*, is one allocation with the host's strides. So any tile of any view has
+//! its twin at the same offset, and algorithms need not know that an operand is resident.
+
+mod attachment;
+mod coverage;
+
+use std::sync::Arc;
+
+use hybla_device::Direction;
+use hybla_tile::{Block, OwnedBlock};
+use parking_lot::Mutex;
+
+pub(crate) use self::attachment::Attachment;
+pub use self::attachment::{Intent, ResidentUse};
+use self::coverage::Coverage;
+pub(crate) use self::coverage::{Area, Copies};
+use crate::Error;
+use crate::gpu::{Lease, Link, MemoryPool};
+use crate::operation::Transfer;
+
+/// Reads are rounded out to squares of this side, so that reading entry by entry stays cheap.
+const READ_GRANULE: usize = 128;
+
+/// A matrix whose valid entries may be on the host, on one device, or on both.
+pub struct Resident(Arc<Shared>);
+
+pub(crate) struct Shared {
+    /// The host's copy, transposed if need be to be column-major. Areas refer to it.
+    columns: Block<'static>,
+    as_given: Block<'static>,
+    state: Mutex<State>,
+}
+
+struct State {
+    /// `None` once the owner has taken it back.
+    storage: Option<OwnedBlock>,
+    coverage: Coverage,
+    mirror: Option<Mirror>,
+    /// The calls that are using the mirror, which cannot be evicted meanwhile.
+    users: usize,
+    /// The calls that have used the matrix.
+    calls: usize,
+    /// Why its contents are no longer known.
+    loss: Option<String>,
+}
+
+struct Mirror {
+    memory: Lease,
+    link: Arc<Link>,
+}
+
+impl Resident {
+    /// Takes contiguous storage in either order. No device memory is used until a call needs it.
+    pub fn new(storage: OwnedBlock) -> Self {
+        // SAFETY: `Shared` keeps the storage for as long as it lends these blocks out.
+        let as_given = unsafe { storage.block().detached() };
+        let columns = if as_given.is_column_major() { as_given } else { as_given.t() };
+        assert!(
+            columns.is_empty()
+                || columns.is_column_major() && columns.addresses().len() == columns.bytes()
+        );
+        let coverage = Coverage::uniform([columns.rows(), columns.cols()], Copies::Host);
+        let state = State {
+            storage: Some(storage),
+            coverage,
+            mirror: None,
+            users: 0,
+            calls: 0,
+            loss: None,
+        };
+        Self(Arc::new(Shared { columns, as_given, state: Mutex::new(state) }))
+    }
+
+    /// The host's copy. Its entries may be read after [`fetch`](Self::fetch), or in a call that
+    /// names the matrix among its residents.
+    pub fn block(&self) -> Block<'_> {
+        self.0.as_given.read_only()
+    }
+
+    /// As [`block`](Self::block), for a call that writes it.
+    pub fn block_mut(&mut self) -> (Block<'_>, &Self) {
+        (self.0.as_given, self)
+    }
+
+    /// Makes a part of [`block`](Self::block) valid on the host. This thread helps to copy it.
+    pub fn fetch(&self, part: Block) -> Result<(), Error> {
+        refuse_workers()?;
+        let [rows, cols] = self.0.area_of(&part);
+        let rounded = |range: std::ops::Range<usize>, len: usize| {
+            range.start / READ_GRANULE * READ_GRANULE
+                ..range.end.next_multiple_of(READ_GRANULE).min(len)
+        };
+        self.0.fetch(&[rounded(rows, self.0.columns.rows()), rounded(cols, self.0.columns.cols())])
+    }
+
+    /// Brings everything home and gives up the mirror, so that the host's copy can be changed.
+    pub fn recall(&mut self) -> Result<Block<'_>, Error> {
+        refuse_workers()?;
+        self.0.vacate(&mut self.0.state.lock()).map(|()| self.0.as_given)
+    }
+
+    /// Brings everything home and returns the storage.
+    pub fn into_storage(mut self) -> Result<OwnedBlock, Error> {
+        self.recall()?;
+        Ok(self.0.state.lock().storage.take().expect("only the owner takes the storage"))
+    }
+
+    /// The bytes of its entries that are valid on a device.
+    pub fn bytes_on_device(&self) -> usize {
+        let (state, everything) = (self.0.state.lock(), self.0.everything());
+        let only_on_host: usize = state
+            .coverage
+            .find(&everything, Copies::Host)
+            .map(|[rows, cols]| rows.len() * cols.len())
+            .sum();
+        self.0.columns.bytes() - only_on_host * self.0.columns.element().bytes()
+    }
+}
+
+impl Shared {
+    /// Gives up the mirror if it is in `pool` and not in use, and returns whether it did.
+    pub(crate) fn try_evict(&self, pool: &Arc<MemoryPool>) -> bool {
+        let is_here =
+            |state: &State| state.mirror.as_ref().is_some_and(|mirror| mirror.memory.is_from(pool));
+        let state = self.state.try_lock().filter(|state| state.users == 0 && is_here(state));
+        // A failure is kept in the state, for whoever reads the matrix next.
+        state.map(|mut state| drop(self.vacate(&mut state))).is_some()
+    }
+
+    /// Gives up the mirror if it is on the device behind `link`, which is going away.
+    pub(crate) fn leave(&self, link: &Arc<Link>) {
+        let mut state = self.state.lock();
+        if state.is_mirrored_behind(link) {
+            drop(self.vacate(&mut state));
+        }
+    }
+
+    pub(crate) fn fetch(&self, area: &Area) -> Result<(), Error> {
+        self.download(&mut self.state.lock(), area)
+    }
+
+    /// The lock makes sure that each entry is downloaded once, and before anyone reads it.
+    fn download(&self, state: &mut State, area: &Area) -> Result<(), Error> {
+        state.check_intact()?;
+        let Some(mirror) = &state.mirror else { return Ok(()) };
+        let transfer = |[rows, cols]: Area| {
+            let host = self.columns.part(rows, cols);
+            Transfer {
+                direction: Direction::Down,
+                host,
+                device: self.twin(&host, mirror.memory.address()),
+            }
+        };
+        let transfers: Vec<Transfer> =
+            state.coverage.find(area, Copies::Device).map(transfer).collect();
+        if transfers.is_empty() {
+            return Ok(());
+        }
+        mirror.link.carry(transfers).map_err(|error| Error::Lost(error.to_string()))?;
+        state
+            .coverage
+            .update(area, |copies| if copies == Copies::Device { Copies::Both } else { copies });
+        state.coverage.simplify();
+        Ok(())
+    }
+
+    fn vacate(&self, state: &mut State) -> Result<(), Error> {
+        let outcome = self.download(state, &self.everything());
+        if let Err(Error::Lost(cause)) = &outcome {
+            state.loss = Some(cause.clone());
+        }
+        state.mirror = None;
+        state.coverage =
+            Coverage::uniform([self.columns.rows(), self.columns.cols()], Copies::Host);
+        outcome
+    }
+
+    fn everything(&self) -> Area {
+        [0..self.columns.rows(), 0..self.columns.cols()]
+    }
+
+    /// Where a part of the host's copy lies, from its first and last address.
+    fn area_of(&self, part: &Block) -> Area {
+        if part.is_empty() {
+            return [0..0, 0..0];
+        }
+        let (addresses, size, rows) =
+            (part.addresses(), part.element().bytes(), self.columns.rows());
+        let [first, last] = [addresses.start, addresses.end - size]
+            .map(|address| (address - self.columns.start() as usize) / size);
+        [first % rows..last % rows + 1, first / rows..last / rows + 1]
+    }
+
+    fn twin(&self, part: &Block, mirror: usize) -> Block<'static> {
+        let start = mirror + (part.start() as usize - self.columns.start() as usize);
+        // SAFETY: the mirror has the size of the host's copy, and is kept while it is in use.
+        unsafe { part.relocated(start as *mut u8, [part.row_stride(), part.col_stride()]) }
+    }
+}
+
+impl State {
+    fn check_intact(&self) -> Result<(), Error> {
+        self.loss.clone().map_or(Ok(()), |cause| Err(Error::Lost(cause)))
+    }
+
+    fn is_mirrored_behind(&self, link: &Arc<Link>) -> bool {
+        self.mirror.as_ref().is_some_and(|mirror| Arc::ptr_eq(&mirror.link, link))
+    }
+}
+
+fn refuse_workers() -> Result<(), Error> {
+    if crate::cpu::is_worker() { Err(Error::Nested) } else { Ok(()) }
+}

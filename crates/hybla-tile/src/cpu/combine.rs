@@ -1,0 +1,99 @@
+//! B ← αA + βB, which also copies, scales, conjugates, and fills in a structured matrix.
+
+use std::ops::Range;
+
+use super::Team;
+use super::team::for_each_range;
+use crate::{Block, Coefficient, Order, Scalar, Structure};
+
+const SMALLEST_PIECE_ENTRIES: usize = 1 << 15;
+/// A source in the other order is walked in bands of this many rows, whose cache lines stay put.
+const BAND_ROWS: usize = 64;
+
+pub(super) fn combine<T: Scalar>(
+    team: &dyn Team,
+    alpha: Coefficient,
+    a: Block,
+    beta: Coefficient,
+    b: Block,
+) {
+    if b.is_empty() {
+        return;
+    }
+    let (a, b) = if b.order() == Order::ColumnMajor { (a, b) } else { (a.t(), b.t()) };
+    let (alpha, beta) = (T::from_coefficient(alpha), T::from_coefficient(beta));
+    let band = if a.order() == Order::ColumnMajor { b.rows() } else { BAND_ROWS };
+    for_each_range(team, b.cols(), SMALLEST_PIECE_ENTRIES / b.rows(), |cols| {
+        for top in (0..b.rows()).step_by(band) {
+            for col in cols.clone() {
+                let stored = b.stored_rows(col);
+                combine_in_column(
+                    alpha,
+                    a,
+                    beta,
+                    b,
+                    stored.start.max(top)..stored.end.min(top + band),
+                    col,
+                );
+            }
+        }
+    });
+}
+
+fn combine_in_column<T: Scalar>(
+    alpha: T,
+    a: Block,
+    beta: T,
+    b: Block,
+    rows: Range<usize>,
+    col: usize,
+) {
+    let (source, target) = (a.entries::<T>(), b.entries_mut::<T>());
+    let stored = a.stored_rows(col);
+    let is_plain_copy = alpha.is_one() && beta.is_zero() && !a.is_conjugated();
+    let has_real_diagonal =
+        |x: Block| matches!(x.structure(), Structure::Hermitian(_)) && rows.contains(&col);
+    let real = |x: T| T::from_coefficient(x.to_coefficient().re.into());
+    if !beta.is_zero() && has_real_diagonal(b) {
+        target.set(col, col, real(target.get(col, col)));
+    }
+
+    if is_plain_copy
+        && a.row_stride() == 1
+        && b.row_stride() == 1
+        && stored.start <= rows.start
+        && rows.end <= stored.end
+    {
+        // SAFETY: the rows are inside both blocks and contiguous, and operands do not overlap.
+        unsafe {
+            source
+                .at(rows.start, col)
+                .copy_to_nonoverlapping(target.at(rows.start, col), rows.len())
+        };
+    } else {
+        let entry = |row: usize| match a.structure() {
+            Structure::Hermitian(_) if row == col => real(source.get(row, col)),
+            _ if stored.contains(&row) => source.value(row, col),
+            Structure::Symmetric(_) => source.value(col, row),
+            Structure::Hermitian(_) => source.value(col, row).conj(),
+            _ if row == col => T::one(),
+            _ => T::zero(),
+        };
+        rows.clone().for_each(|row| {
+            target.set(row, col, term(alpha, || entry(row)) + term(beta, || target.get(row, col)))
+        });
+    }
+    if has_real_diagonal(b) || (is_plain_copy && has_real_diagonal(a)) {
+        target.set(col, col, real(target.get(col, col)));
+    }
+}
+
+/// Factors of 0 and 1 are not multiplied by, so that NaN and infinity stay where they are.
+#[inline(always)]
+fn term<T: Scalar>(factor: T, value: impl FnOnce() -> T) -> T {
+    match factor {
+        _ if factor.is_zero() => factor,
+        _ if factor.is_one() => value(),
+        _ => factor * value(),
+    }
+}

@@ -1,0 +1,186 @@
+//! General and symmetric products.
+
+use hybla_tile::Structure;
+
+use crate::error::require_shapes;
+use crate::invocation::Invocation;
+use crate::operand::{Source, zeros_like};
+use crate::{Operand, OperandMut, Report, Result, Runtime, Scalar, Side, Triangle};
+
+/// C ← αAB + βC.
+///
+/// C is not read when β is zero, and A and B are not read when α is zero, so NaN there is harmless.
+///
+/// ```
+/// use hybla::ndarray::array;
+///
+/// let (a, b) = (array![[1.0, 2.0]], array![[3.0], [4.0]]);
+/// let mut c = array![[100.0]];
+/// let report = hybla::gemm(2.0, &a, &b, 1.0, &mut c)?;
+/// assert_eq!(c, array![[122.0]]);
+/// assert_eq!(report.flops(), 4.0);
+/// # Ok::<(), hybla::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// [`Error::ShapeMismatch`](crate::Error::ShapeMismatch), or a failure of the runtime. The same
+/// goes for every level-3 routine.
+pub fn gemm<T: Scalar>(
+    alpha: T,
+    a: &(impl Operand<Elem = T> + ?Sized),
+    b: &(impl Operand<Elem = T> + ?Sized),
+    beta: T,
+    c: &mut (impl OperandMut<Elem = T> + ?Sized),
+) -> Result<Report> {
+    Runtime::global()?.gemm(alpha, a, b, beta, c)
+}
+
+/// AB as a new matrix of B's kind: a vector for a vector, a [`Matrix`](crate::Matrix) for one.
+///
+/// ```
+/// use hybla::ndarray::array;
+///
+/// assert_eq!(hybla::matmul(&array![[1.0, 2.0], [3.0, 4.0]], &array![1.0, 1.0])?, array![3.0, 7.0]);
+/// # Ok::<(), hybla::Error>(())
+/// ```
+pub fn matmul<T: Scalar, B: Operand<Elem = T> + ?Sized>(
+    a: &(impl Operand<Elem = T> + ?Sized),
+    b: &B,
+) -> Result<B::Owned> {
+    Runtime::global()?.matmul(a, b)
+}
+
+/// C ← αAB + βC or C ← αBA + βC, for a symmetric A of which only `triangle` is read.
+///
+/// ```
+/// use hybla::{Side, Triangle, ndarray::array};
+///
+/// let (a, mut c) = (array![[1.0, f64::NAN], [2.0, 3.0]], array![0.0, 0.0]);
+/// hybla::symm(Side::Left, Triangle::Lower, 1.0, &a, &array![1.0, 1.0], 0.0, &mut c)?;
+/// assert_eq!(c, array![3.0, 5.0]);
+/// # Ok::<(), hybla::Error>(())
+/// ```
+pub fn symm<T: Scalar>(
+    side: Side,
+    triangle: Triangle,
+    alpha: T,
+    a: &(impl Operand<Elem = T> + ?Sized),
+    b: &(impl Operand<Elem = T> + ?Sized),
+    beta: T,
+    c: &mut (impl OperandMut<Elem = T> + ?Sized),
+) -> Result<Report> {
+    Runtime::global()?.symm(side, triangle, alpha, a, b, beta, c)
+}
+
+/// As [`symm`], for a Hermitian A. The imaginary parts of its diagonal are taken to be zero.
+pub fn hemm<T: Scalar>(
+    side: Side,
+    triangle: Triangle,
+    alpha: T,
+    a: &(impl Operand<Elem = T> + ?Sized),
+    b: &(impl Operand<Elem = T> + ?Sized),
+    beta: T,
+    c: &mut (impl OperandMut<Elem = T> + ?Sized),
+) -> Result<Report> {
+    Runtime::global()?.hemm(side, triangle, alpha, a, b, beta, c)
+}
+
+impl Runtime {
+    /// [`gemm`] on this runtime.
+    pub fn gemm<T: Scalar>(
+        &self,
+        alpha: T,
+        a: &(impl Operand<Elem = T> + ?Sized),
+        b: &(impl Operand<Elem = T> + ?Sized),
+        beta: T,
+        c: &mut (impl OperandMut<Elem = T> + ?Sized),
+    ) -> Result<Report> {
+        self.product("gemm", Side::Left, alpha, [a.source()?, b.source()?, c.target()?], beta)
+    }
+
+    /// [`matmul`] on this runtime.
+    pub fn matmul<T: Scalar, B: Operand<Elem = T> + ?Sized>(
+        &self,
+        a: &(impl Operand<Elem = T> + ?Sized),
+        b: &B,
+    ) -> Result<B::Owned> {
+        let (left, right) = (a.source()?, b.source()?);
+        let ([m, k], [rows, n]) = (left.shape(), right.shape());
+        require_shapes(
+            k == rows,
+            "matmul",
+            "A must be m×k and B k×n",
+            &[("A", &[m, k]), ("B", &[rows, n])],
+        )?;
+        let mut c = zeros_like(b, [m, n])?;
+        self.product("matmul", Side::Left, T::one(), [left, right, c.target()?], T::zero())?;
+        Ok(c)
+    }
+
+    /// [`symm`] on this runtime.
+    #[allow(clippy::too_many_arguments, reason = "these are the BLAS's")]
+    pub fn symm<T: Scalar>(
+        &self,
+        side: Side,
+        triangle: Triangle,
+        alpha: T,
+        a: &(impl Operand<Elem = T> + ?Sized),
+        b: &(impl Operand<Elem = T> + ?Sized),
+        beta: T,
+        c: &mut (impl OperandMut<Elem = T> + ?Sized),
+    ) -> Result<Report> {
+        let a = a.source()?.map(|a| a.with(Structure::Symmetric(triangle)));
+        self.product("symm", side, alpha, [a, b.source()?, c.target()?], beta)
+    }
+
+    /// [`hemm`] on this runtime.
+    #[allow(clippy::too_many_arguments, reason = "these are the BLAS's")]
+    pub fn hemm<T: Scalar>(
+        &self,
+        side: Side,
+        triangle: Triangle,
+        alpha: T,
+        a: &(impl Operand<Elem = T> + ?Sized),
+        b: &(impl Operand<Elem = T> + ?Sized),
+        beta: T,
+        c: &mut (impl OperandMut<Elem = T> + ?Sized),
+    ) -> Result<Report> {
+        let a = a.source()?.map(|a| a.with(Structure::Hermitian(triangle)));
+        self.product("hemm", side, alpha, [a, b.source()?, c.target()?], beta)
+    }
+
+    fn product<T: Scalar>(
+        &self,
+        routine: &'static str,
+        side: Side,
+        alpha: T,
+        operands: [Source; 3],
+        beta: T,
+    ) -> Result<Report> {
+        let [a, b, c] = operands.map(|operand| side.as_left(operand.block));
+        let (m, n, k, is_general) =
+            (c.rows(), c.cols(), a.cols(), a.structure() == Structure::General);
+        let fits = (a.rows(), b.rows(), b.cols()) == (m, k, n) && (is_general || m == k);
+        let requirement = if is_general {
+            "A must be m×k, B k×n and C m×n"
+        } else {
+            "A must be square and fit its side of B, and C be as large as B"
+        };
+        let shapes = operands.map(|operand| operand.shape());
+        require_shapes(
+            fits,
+            routine,
+            requirement,
+            &[("A", &shapes[0]), ("B", &shapes[1]), ("C", &shapes[2])],
+        )?;
+
+        let depth = if alpha.is_zero() { 1 } else { k.max(1) };
+        let sizes = [("m", shapes[2][0]), ("n", shapes[2][1]), ("k", k)];
+        let call = Invocation::new(routine, &sizes, m as f64 * n as f64 * depth as f64, &operands);
+        let algorithm = if is_general { hybla_dense::gemm } else { hybla_dense::symm };
+        self.run(call, |graph| {
+            algorithm(graph, alpha.to_coefficient(), a, b, beta.to_coefficient(), c)
+        })
+    }
+}

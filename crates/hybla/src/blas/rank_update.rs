@@ -1,0 +1,175 @@
+//! Symmetric and Hermitian updates, which read and write one triangle of C.
+
+use hybla_tile::Structure;
+
+use crate::error::require_shapes;
+use crate::invocation::Invocation;
+use crate::operand::Source;
+use crate::{Operand, OperandMut, Report, Result, Runtime, Scalar, Triangle};
+
+/// C ← αAAᵀ + βC, on one triangle of C. Pass `&a.t()` for AᵀA.
+///
+/// ```
+/// use hybla::{Triangle, ndarray::array};
+///
+/// let mut c = array![[0.0, -1.0], [0.0, 0.0]];
+/// hybla::syrk(Triangle::Lower, 1.0, &array![[1.0], [2.0]], 0.0, &mut c)?;
+/// assert_eq!(c, array![[1.0, -1.0], [2.0, 4.0]]);
+/// # Ok::<(), hybla::Error>(())
+/// ```
+pub fn syrk<T: Scalar>(
+    triangle: Triangle,
+    alpha: T,
+    a: &(impl Operand<Elem = T> + ?Sized),
+    beta: T,
+    c: &mut (impl OperandMut<Elem = T> + ?Sized),
+) -> Result<Report> {
+    Runtime::global()?.syrk(triangle, alpha, a, beta, c)
+}
+
+/// C ← αAAᴴ + βC with real α and β, on one triangle of C, whose diagonal comes out real.
+pub fn herk<T: Scalar>(
+    triangle: Triangle,
+    alpha: T::Real,
+    a: &(impl Operand<Elem = T> + ?Sized),
+    beta: T::Real,
+    c: &mut (impl OperandMut<Elem = T> + ?Sized),
+) -> Result<Report> {
+    Runtime::global()?.herk(triangle, alpha, a, beta, c)
+}
+
+/// C ← αABᵀ + αBAᵀ + βC, on one triangle of C.
+pub fn syr2k<T: Scalar>(
+    triangle: Triangle,
+    alpha: T,
+    a: &(impl Operand<Elem = T> + ?Sized),
+    b: &(impl Operand<Elem = T> + ?Sized),
+    beta: T,
+    c: &mut (impl OperandMut<Elem = T> + ?Sized),
+) -> Result<Report> {
+    Runtime::global()?.syr2k(triangle, alpha, a, b, beta, c)
+}
+
+/// C ← αABᴴ + ᾱBAᴴ + βC with real β, on one triangle of C, whose diagonal comes out real.
+pub fn her2k<T: Scalar>(
+    triangle: Triangle,
+    alpha: T,
+    a: &(impl Operand<Elem = T> + ?Sized),
+    b: &(impl Operand<Elem = T> + ?Sized),
+    beta: T::Real,
+    c: &mut (impl OperandMut<Elem = T> + ?Sized),
+) -> Result<Report> {
+    Runtime::global()?.her2k(triangle, alpha, a, b, beta, c)
+}
+
+impl Runtime {
+    /// [`syrk`] on this runtime.
+    pub fn syrk<T: Scalar>(
+        &self,
+        triangle: Triangle,
+        alpha: T,
+        a: &(impl Operand<Elem = T> + ?Sized),
+        beta: T,
+        c: &mut (impl OperandMut<Elem = T> + ?Sized),
+    ) -> Result<Report> {
+        self.rank_update(
+            "syrk",
+            Structure::Symmetric(triangle),
+            [alpha, beta],
+            &[c.target()?, a.source()?],
+        )
+    }
+
+    /// [`herk`] on this runtime.
+    pub fn herk<T: Scalar>(
+        &self,
+        triangle: Triangle,
+        alpha: T::Real,
+        a: &(impl Operand<Elem = T> + ?Sized),
+        beta: T::Real,
+        c: &mut (impl OperandMut<Elem = T> + ?Sized),
+    ) -> Result<Report> {
+        self.rank_update(
+            "herk",
+            Structure::Hermitian(triangle),
+            [alpha, beta].map(T::from_real),
+            &[c.target()?, a.source()?],
+        )
+    }
+
+    /// [`syr2k`] on this runtime.
+    pub fn syr2k<T: Scalar>(
+        &self,
+        triangle: Triangle,
+        alpha: T,
+        a: &(impl Operand<Elem = T> + ?Sized),
+        b: &(impl Operand<Elem = T> + ?Sized),
+        beta: T,
+        c: &mut (impl OperandMut<Elem = T> + ?Sized),
+    ) -> Result<Report> {
+        self.rank_update(
+            "syr2k",
+            Structure::Symmetric(triangle),
+            [alpha, beta],
+            &[c.target()?, a.source()?, b.source()?],
+        )
+    }
+
+    /// [`her2k`] on this runtime.
+    pub fn her2k<T: Scalar>(
+        &self,
+        triangle: Triangle,
+        alpha: T,
+        a: &(impl Operand<Elem = T> + ?Sized),
+        b: &(impl Operand<Elem = T> + ?Sized),
+        beta: T::Real,
+        c: &mut (impl OperandMut<Elem = T> + ?Sized),
+    ) -> Result<Report> {
+        let operands = [c.target()?, a.source()?, b.source()?];
+        self.rank_update(
+            "her2k",
+            Structure::Hermitian(triangle),
+            [alpha, T::from_real(beta)],
+            &operands,
+        )
+    }
+
+    /// `operands` are C, A and perhaps B.
+    fn rank_update<T: Scalar>(
+        &self,
+        routine: &'static str,
+        structure: Structure,
+        [alpha, beta]: [T; 2],
+        operands: &[Source],
+    ) -> Result<Report> {
+        let (c, a, b) = (operands[0], operands[1], operands.get(2));
+        let [n, k] = a.shape();
+        let shapes = [("C", &c.shape()[..]), ("A", &[n, k]), ("B", &b.unwrap_or(&a).shape())];
+        let requirement = if b.is_some() {
+            "C must be n×n, and A and B n×k"
+        } else {
+            "C must be n×n and A n×k"
+        };
+        require_shapes(
+            c.shape() == [n, n] && shapes[2].1 == [n, k],
+            routine,
+            requirement,
+            &shapes[..operands.len()],
+        )?;
+
+        let depth = if alpha.is_zero() { 1 } else { k.max(1) * (operands.len() - 1) };
+        let (sizes, b, c) = ([("n", n), ("k", k)], b.map(|b| b.block), c.block.with(structure));
+        let call =
+            Invocation::new(routine, &sizes, (n as f64).powi(2) * depth as f64 / 2.0, operands);
+        self.run(call, |graph| {
+            hybla_dense::rank_update(
+                graph,
+                alpha.to_coefficient(),
+                a.block,
+                b,
+                beta.to_coefficient(),
+                c,
+            )
+        })
+    }
+}

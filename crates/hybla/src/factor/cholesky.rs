@@ -1,0 +1,145 @@
+//! The Cholesky factorization.
+
+use std::time::Instant;
+
+use hybla_dense::Factor;
+use hybla_tile::Structure;
+use ndarray::{Array2, ArrayView2};
+
+use super::determinant::Determinant;
+use super::factored::{Chain, Factored, Plan, Storage};
+use crate::error::require_shapes;
+use crate::operand::Source;
+use crate::{Diagonal, Error, Operand, OperandMut, Result, Runtime, Scalar, Triangle};
+
+/// Factors a copy of a Hermitian positive definite matrix as A = LLᴴ, or as A = UᴴU.
+///
+/// Only `triangle` is read, and the imaginary parts of the diagonal are taken to be zero.
+///
+/// ```
+/// use hybla::{Triangle, ndarray::array};
+///
+/// let cholesky = hybla::cholesky(&array![[4.0, 2.0], [2.0, 5.0]], Triangle::Lower)?;
+/// assert_eq!(cholesky.factor(), array![[2.0, 0.0], [1.0, 2.0]]);
+/// assert_eq!(cholesky.solve(&array![6.0, 7.0])?, array![1.0, 1.0]);
+/// # Ok::<(), hybla::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// [`Error::NotPositiveDefinite`], [`Error::ShapeMismatch`], [`Error::OutOfMemory`], or a failure
+/// of the runtime.
+pub fn cholesky<T: Scalar>(
+    a: &(impl Operand<Elem = T> + ?Sized),
+    triangle: Triangle,
+) -> Result<Cholesky<'static, T>> {
+    Runtime::global()?.cholesky(a, triangle)
+}
+
+/// As [`cholesky`], but overwrites `triangle` with the factor. The other is neither read nor written.
+///
+/// After [`Error::NotPositiveDefinite`], the triangle from that row and column on is unspecified.
+pub fn cholesky_in_place<T: Scalar>(
+    a: &mut (impl OperandMut<Elem = T> + ?Sized),
+    triangle: Triangle,
+) -> Result<Cholesky<'_, T>> {
+    Runtime::global()?.cholesky_in_place(a, triangle)
+}
+
+impl Runtime {
+    /// [`cholesky`] on this runtime.
+    pub fn cholesky<T: Scalar>(
+        &self,
+        a: &(impl Operand<Elem = T> + ?Sized),
+        triangle: Triangle,
+    ) -> Result<Cholesky<'static, T>> {
+        let (started, a) = (Instant::now(), square(a.source()?)?);
+        Cholesky::new(
+            self,
+            Storage::copy_of(self, a, Structure::Triangular(triangle, Diagonal::NonUnit))?,
+            triangle,
+            started,
+        )
+    }
+
+    /// [`cholesky_in_place`] on this runtime.
+    pub fn cholesky_in_place<'a, T: Scalar>(
+        &self,
+        a: &'a mut (impl OperandMut<Elem = T> + ?Sized),
+        triangle: Triangle,
+    ) -> Result<Cholesky<'a, T>> {
+        Cholesky::new(self, Storage::Borrowed(square(a.target()?)?), triangle, Instant::now())
+    }
+}
+
+fn square(a: Source) -> Result<Source> {
+    let [m, n] = a.shape();
+    require_shapes(m == n, "cholesky", "A must be square", &[("A", &[m, n])]).map(|()| a)
+}
+
+/// The factor of A = LLᴴ = UᴴU. It stays on the device as an [`Lu`](crate::Lu)'s factors do.
+pub struct Cholesky<'a, T> {
+    factored: Factored<'a, T>,
+    triangle: Triangle,
+}
+
+impl<'a, T: Scalar> Cholesky<'a, T> {
+    fn new(
+        runtime: &Runtime,
+        storage: Storage<'a, T>,
+        triangle: Triangle,
+        started: Instant,
+    ) -> Result<Self> {
+        let plan = Plan {
+            routine: "cholesky",
+            storage,
+            multiply_adds: |n, _| hybla_dense::cholesky_multiply_adds(n),
+            started,
+        };
+        let factored = Factored::new(runtime, plan, None, |graph, a, _| {
+            hybla_dense::cholesky(graph, a.with(Structure::Hermitian(triangle)))
+        })?;
+        let is_positive = |pivot: &T| pivot.to_coefficient().re > 0.0;
+        match factored.view().diag().iter().position(|pivot| !is_positive(pivot)) {
+            Some(index) => Err(Error::NotPositiveDefinite { index }),
+            None => Ok(Self { factored, triangle }),
+        }
+    }
+
+    /// L or U, whichever was asked for. The other triangle is zero, or after an in-place
+    /// factorization whatever the array held.
+    pub fn factor(&self) -> ArrayView2<'_, T> {
+        self.factored.view()
+    }
+
+    /// A copy of L, with zeros above the diagonal.
+    pub fn l(&self) -> Array2<T> {
+        let stored = self.factored.extract(self.factored.source().shape(), self.structure());
+        if self.triangle == Triangle::Lower {
+            stored
+        } else {
+            stored.reversed_axes().mapv_into(T::conj)
+        }
+    }
+
+    factor_methods!();
+
+    fn structure(&self) -> Structure {
+        Structure::Triangular(self.triangle, Diagonal::NonUnit)
+    }
+
+    fn chain(&self) -> Result<Chain<'_, T>> {
+        let stored = self.factored.source().block.with(self.structure());
+        let l = if self.triangle == Triangle::Lower { stored } else { stored.h() };
+        let factors = [l, l.h()].map(|a| Factor::Triangular { a, inverted: false }).into();
+        Ok(Chain { factored: &self.factored, factors, extra: None })
+    }
+
+    fn determinant(&self) -> Result<Determinant> {
+        Ok(Determinant::of(
+            self.factor().diag().iter().flat_map(|pivot| [pivot.to_coefficient(); 2]),
+        ))
+    }
+}
+
+debug_by_shape!(Cholesky);

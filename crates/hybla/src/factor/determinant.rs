@@ -1,0 +1,61 @@
+//! Long products that neither overflow nor underflow on the way.
+
+use num_complex::Complex64;
+
+use crate::Scalar;
+
+/// Powers of two up to this are exact and finite, and so are their reciprocals.
+const LARGEST_STEP: i64 = 1000;
+
+/// `mantissa` × 2^`exponent`.
+#[derive(Clone, Copy)]
+pub(super) struct Determinant {
+    mantissa: Complex64,
+    exponent: i64,
+}
+
+impl Determinant {
+    pub(super) fn of(factors: impl IntoIterator<Item = Complex64>) -> Self {
+        let times = |product: Self, factor: Self| {
+            Self::normalised(
+                multiply(product.mantissa, factor.mantissa),
+                product.exponent + factor.exponent,
+            )
+        };
+        factors
+            .into_iter()
+            .map(|factor| Self::normalised(factor, 0))
+            .fold(Self { mantissa: Complex64::ONE, exponent: 0 }, times)
+    }
+
+    pub(super) fn value<T: Scalar>(self) -> T {
+        T::from_coefficient(shifted(self.mantissa, self.exponent))
+    }
+
+    pub(super) fn sign_and_log<T: Scalar>(self) -> (T, T::Real) {
+        let modulus = self.mantissa.norm();
+        let sign = if modulus == 0.0 { Complex64::ZERO } else { self.mantissa / modulus };
+        let log = modulus.ln() + self.exponent as f64 * std::f64::consts::LN_2;
+        (T::from_coefficient(sign), T::from_coefficient(log.into()).re())
+    }
+
+    fn normalised(value: Complex64, exponent: i64) -> Self {
+        let size = value.re.abs().max(value.im.abs());
+        let shift = if size > 0.0 && size.is_finite() { size.log2().floor() as i64 } else { 0 };
+        Self { mantissa: shifted(value, -shift), exponent: exponent + shift }
+    }
+}
+
+/// Keeps real products real even when they are infinite.
+fn multiply(x: Complex64, y: Complex64) -> Complex64 {
+    if x.im == 0.0 && y.im == 0.0 { (x.re * y.re).into() } else { x * y }
+}
+
+/// `value` × 2^`exponent`, in steps, since that power itself may be out of range.
+fn shifted(value: Complex64, exponent: i64) -> Complex64 {
+    let exponent = exponent.clamp(-3 * LARGEST_STEP, 3 * LARGEST_STEP);
+    let steps = [exponent / 3, exponent / 3, exponent - 2 * (exponent / 3)];
+    steps
+        .into_iter()
+        .fold(value, |value, step| value.scale(f64::from_bits(((1023 + step) as u64) << 52)))
+}

@@ -1,0 +1,188 @@
+//! What all factor objects share: their storage, and applying a chain of factors.
+
+use std::time::Instant;
+
+use hybla_dense::Factor;
+use hybla_runtime::{Graph, Intent};
+use hybla_tile::{Block, Order, Structure};
+use ndarray::{Array2, ArrayView2};
+
+use crate::error::require_shapes;
+use crate::invocation::Invocation;
+use crate::operand::{Source, zeros, zeros_like};
+use crate::{Error, Matrix, Operand, OperandMut, Report, Result, Runtime, Scalar};
+
+/// Where the factors are. They are always valid on the host, and perhaps on a device too.
+pub(super) enum Storage<'a, T> {
+    Borrowed(Source<'a>),
+    Owned(Matrix<T>),
+}
+
+impl<T: Scalar> Storage<'_, T> {
+    /// A copy of the entries that `a` stores under `structure`, with zeros for the rest.
+    pub(super) fn copy_of(runtime: &Runtime, a: Source, structure: Structure) -> Result<Self> {
+        let mut copy = Matrix::from(zeros::<T>(a.shape(), a.block.order())?);
+        runtime
+            .copy(a.map(|a| a.with(structure)), copy.target()?.map(|copy| copy.with(structure)))?;
+        Ok(Self::Owned(copy))
+    }
+
+    pub(super) fn source(&self) -> Source<'_> {
+        match self {
+            Self::Borrowed(source) => source.map(Block::read_only),
+            Self::Owned(matrix) => {
+                Source { block: matrix.resident.block(), resident: Some(&matrix.resident) }
+            }
+        }
+    }
+
+    fn target(&mut self) -> Result<Source<'_>> {
+        match self {
+            Self::Borrowed(source) => Ok(*source),
+            Self::Owned(matrix) => matrix.target(),
+        }
+    }
+}
+
+/// A factorization that is about to run.
+pub(super) struct Plan<'a, T> {
+    pub(super) routine: &'static str,
+    pub(super) storage: Storage<'a, T>,
+    pub(super) multiply_adds: fn(usize, usize) -> f64,
+    pub(super) started: Instant,
+}
+
+pub(super) struct Factored<'a, T> {
+    pub(super) runtime: Runtime,
+    storage: Storage<'a, T>,
+    pub(super) report: Report,
+}
+
+impl<'a, T: Scalar> Factored<'a, T> {
+    /// Runs `algorithm` on the matrix and on `extra`, where it leaves its pivots or the like.
+    pub(super) fn new(
+        runtime: &Runtime,
+        mut plan: Plan<'a, T>,
+        extra: Option<Source>,
+        algorithm: impl for<'m> FnOnce(&mut Graph<'_, 'm>, Block<'m>, Block<'m>),
+    ) -> Result<Self> {
+        let a = plan.storage.target()?;
+        let ([m, n], operands) = (a.shape(), [a, extra.unwrap_or(a)]);
+        let sizes = [("m", m), ("n", n)];
+        let call = Invocation::new(plan.routine, &sizes, (plan.multiply_adds)(m, n), &operands);
+        let call = Invocation { writing: Intent::WriteThrough, started: plan.started, ..call };
+        let report = runtime.run(call, |graph| algorithm(graph, a.block, operands[1].block))?;
+        // The results came home by themselves, but not the entries that the algorithm left alone.
+        a.resident
+            .map_or(Ok(()), |resident| resident.fetch(a.block))
+            .map_err(Error::from_runtime)?;
+        Ok(Self { runtime: runtime.clone(), storage: plan.storage, report })
+    }
+
+    pub(super) fn source(&self) -> Source<'_> {
+        self.storage.source()
+    }
+
+    pub(super) fn view(&self) -> ArrayView2<'_, T> {
+        self.source().block.view()
+    }
+
+    /// A copy of the leading rows and columns, as the matrix that `structure` describes.
+    pub(super) fn extract(&self, [rows, cols]: [usize; 2], structure: Structure) -> Array2<T> {
+        let (block, entries) = (self.source().block.with(structure), self.view());
+        Array2::from_shape_fn((rows, cols), |(i, j)| match block.stored_rows(j).contains(&i) {
+            true => entries[[i, j]],
+            false if i == j => T::one(),
+            false => T::zero(),
+        })
+    }
+}
+
+/// Which matrix a system has.
+#[derive(Clone, Copy)]
+pub(super) enum Form {
+    Plain,
+    Transposed,
+    Adjoint,
+}
+
+/// A matrix as the product of its factors, from left to right.
+pub(super) struct Chain<'f, T> {
+    pub(super) factored: &'f Factored<'f, T>,
+    pub(super) factors: Vec<Factor<'f>>,
+    /// Other storage that the factors lie in.
+    pub(super) extra: Option<Source<'f>>,
+}
+
+impl<'f, T: Scalar> Chain<'f, T> {
+    /// The order of the matrix, which must be square.
+    pub(super) fn order(&self, routine: &'static str) -> Result<usize> {
+        let [m, n] = self.factored.source().shape();
+        require_shapes(m == n, routine, "A must be square", &[("A", &[m, n])]).map(|()| n)
+    }
+
+    pub(super) fn solve<B: Operand<Elem = T> + ?Sized>(
+        &self,
+        form: Form,
+        b: &B,
+    ) -> Result<B::Owned> {
+        self.require_sides(b.source()?)?;
+        let mut x = zeros_like(b, b.source()?.shape())?;
+        self.factored.runtime.copy(b.source()?, x.target()?)?;
+        self.solve_in_place(form, x.target()?).map(|_| x)
+    }
+
+    pub(super) fn solve_in_place(&self, form: Form, b: Source) -> Result<Report> {
+        self.require_sides(b)?;
+        self.apply("solve", self.in_form(form).into_iter().map(Factor::inverse), b)
+    }
+
+    pub(super) fn multiply_in_place(&self, form: Form, b: Source) -> Result<Report> {
+        self.apply("multiply", self.in_form(form).into_iter().rev(), b)
+    }
+
+    pub(super) fn inverse(&self) -> Result<Array2<T>> {
+        let mut inverse =
+            identity([self.order("inverse")?; 2], self.factored.source().block.order())?;
+        self.solve_in_place(Form::Plain, inverse.target()?).map(|_| inverse)
+    }
+
+    /// Applies some factors in this chain's storage to B, the first of them first.
+    pub(super) fn apply(
+        &self,
+        routine: &'static str,
+        factors: impl IntoIterator<Item = Factor<'f>>,
+        b: Source,
+    ) -> Result<Report> {
+        let factors: Vec<Factor> = factors.into_iter().collect();
+        let ([rows, sides], a) = (b.shape(), self.factored.source());
+        let (sizes, operands) = ([("n", rows), ("nrhs", sides)], [b, a, self.extra.unwrap_or(a)]);
+        let multiply_adds = factors.iter().map(Factor::multiply_adds).sum::<f64>() * sides as f64;
+        let call = Invocation::new(routine, &sizes, multiply_adds, &operands);
+        self.factored.runtime.run(call, |graph| hybla_dense::apply(graph, &factors, b.block))
+    }
+
+    fn in_form(&self, form: Form) -> Vec<Factor<'f>> {
+        match form {
+            Form::Plain => self.factors.clone(),
+            Form::Transposed => self.factors.iter().rev().map(|factor| factor.t()).collect(),
+            Form::Adjoint => self.factors.iter().rev().map(|factor| factor.t().conj()).collect(),
+        }
+    }
+
+    fn require_sides(&self, b: Source) -> Result<()> {
+        let (a, b) = (self.factored.source().shape(), b.shape());
+        require_shapes(
+            a == [b[0]; 2],
+            "solve",
+            "A must be n×n, and B have n rows",
+            &[("A", &a), ("B", &b)],
+        )
+    }
+}
+
+pub(super) fn identity<T: Scalar>(shape: [usize; 2], order: Order) -> Result<Array2<T>> {
+    let mut matrix = zeros(shape, order)?;
+    matrix.diag_mut().fill(T::one());
+    Ok(matrix)
+}

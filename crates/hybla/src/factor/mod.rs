@@ -1,0 +1,17 @@
+//! Factorizations, and what can be done with their factors.
+
+#[macro_use]
+mod methods;
+
+mod cholesky;
+mod condition;
+mod determinant;
+mod drivers;
+mod factored;
+mod lu;
+mod qr;
+
+pub use self::cholesky::{Cholesky, cholesky, cholesky_in_place};
+pub use self::drivers::{lstsq, solve};
+pub use self::lu::{Lu, lu_factor, lu_factor_in_place};
+pub use self::qr::{Qr, qr, qr_in_place};

@@ -1,0 +1,226 @@
+//! Householder QR, and least squares with it.
+
+use std::time::Instant;
+
+use hybla_dense::Factor;
+use hybla_tile::Structure;
+use ndarray::{Array2, ArrayView2};
+
+use super::determinant::Determinant;
+use super::factored::{Chain, Factored, Plan, Storage, identity};
+use crate::error::require_shapes;
+use crate::operand::{Source, zeros, zeros_like};
+use crate::{
+    Diagonal, Error, Matrix, Operand, OperandMut, Report, Result, Runtime, Scalar, Side, Triangle,
+};
+
+const R: Structure = Structure::Triangular(Triangle::Upper, Diagonal::NonUnit);
+
+/// Factors a copy of an m×n matrix as A = QR, with the reflectors that LAPACK's `geqrf` chooses.
+///
+/// ```
+/// use hybla::ndarray::array;
+///
+/// let qr = hybla::qr(&array![[3.0], [4.0]])?;
+/// assert_eq!(qr.r(), array![[-5.0]]);
+/// assert_eq!(qr.tau(), [1.6]);
+/// assert!((qr.q()? - array![[-0.6f64], [-0.8]]).iter().all(|error| error.abs() < 1e-15));
+/// # Ok::<(), hybla::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// [`Error::OutOfMemory`], or a failure of the runtime. Any rank is allowed.
+pub fn qr<T: Scalar>(a: &(impl Operand<Elem = T> + ?Sized)) -> Result<Qr<'static, T>> {
+    Runtime::global()?.qr(a)
+}
+
+/// As [`qr`], but with no copy: `a` is overwritten with [`Qr::factors`].
+pub fn qr_in_place<T: Scalar>(a: &mut (impl OperandMut<Elem = T> + ?Sized)) -> Result<Qr<'_, T>> {
+    Runtime::global()?.qr_in_place(a)
+}
+
+impl Runtime {
+    /// [`qr`] on this runtime.
+    pub fn qr<T: Scalar>(&self, a: &(impl Operand<Elem = T> + ?Sized)) -> Result<Qr<'static, T>> {
+        let started = Instant::now();
+        Qr::new(self, Storage::copy_of(self, a.source()?, Structure::General)?, started)
+    }
+
+    /// [`qr_in_place`] on this runtime.
+    pub fn qr_in_place<'a, T: Scalar>(
+        &self,
+        a: &'a mut (impl OperandMut<Elem = T> + ?Sized),
+    ) -> Result<Qr<'a, T>> {
+        Qr::new(self, Storage::Borrowed(a.target()?), Instant::now())
+    }
+}
+
+/// The factors A = QR of an m×n matrix. They stay on the device as an [`Lu`](crate::Lu)'s do.
+///
+/// Whatever solves with R fails with [`Error::RankDeficient`] if its diagonal holds a zero.
+pub struct Qr<'a, T> {
+    factored: Factored<'a, T>,
+    /// The triangular factors of the block reflectors, side by side.
+    t: Storage<'a, T>,
+}
+
+impl<'a, T: Scalar> Qr<'a, T> {
+    fn new(runtime: &Runtime, storage: Storage<'a, T>, started: Instant) -> Result<Self> {
+        let (a, multiply_adds) = (storage.source().block, hybla_dense::qr_multiply_adds);
+        let machine = runtime
+            .machine_for(multiply_adds(a.rows(), a.cols()) * T::ELEMENT.flops_per_multiply_add())?;
+        let mut t = Matrix::from(zeros::<T>(
+            [hybla_dense::qr_reflector_rows(machine, a), a.rows().min(a.cols())],
+            a.order(),
+        )?);
+        // T is worth keeping on the device only beside reflectors that are kept there.
+        let is_kept = storage.source().resident.is_some();
+        let target = t.target()?;
+        let target = if is_kept { target } else { Source::plain(target.block) };
+        let factored = Factored::new(
+            runtime,
+            Plan { routine: "qr", storage, multiply_adds, started },
+            Some(target),
+            hybla_dense::qr,
+        )?;
+        Ok(Self { factored, t: Storage::Owned(t) })
+    }
+
+    /// LAPACK's form: R on and above the diagonal, and each reflector's vector, without its
+    /// leading 1, below. Q is the product of the reflectors I − τvvᴴ, from left to right.
+    pub fn factors(&self) -> ArrayView2<'_, T> {
+        self.factored.view()
+    }
+
+    /// The τ of each reflector.
+    pub fn tau(&self) -> Vec<T> {
+        let t = self.t.source().block.view();
+        (0..t.ncols()).map(|col| t[[col % t.nrows(), col]]).collect()
+    }
+
+    /// A copy of R, which is min(m, n)×n.
+    pub fn r(&self) -> Array2<T> {
+        self.factored.extract([self.steps(), self.factors().ncols()], R)
+    }
+
+    /// The thin Q: its first min(m, n) columns.
+    pub fn q(&self) -> Result<Array2<T>> {
+        let mut q =
+            identity([self.factors().nrows(), self.steps()], self.factored.source().block.order())?;
+        self.apply_q(Side::Left, &mut q).map(|_| q)
+    }
+
+    /// B ← QB or B ← BQ, with the full m×m Q.
+    pub fn apply_q(
+        &self,
+        side: Side,
+        b: &mut (impl OperandMut<Elem = T> + ?Sized),
+    ) -> Result<Report> {
+        self.reflect("apply_q", side, self.q_factor(), b.target()?)
+    }
+
+    /// B ← QᴴB or B ← BQᴴ, with the full m×m Q.
+    pub fn apply_q_adjoint(
+        &self,
+        side: Side,
+        b: &mut (impl OperandMut<Elem = T> + ?Sized),
+    ) -> Result<Report> {
+        self.reflect("apply_q_adjoint", side, self.q_factor().inverse(), b.target()?)
+    }
+
+    /// The X that minimises ‖AX − B‖₂ column by column, for an A with no more columns than rows.
+    pub fn lstsq<B: Operand<Elem = T> + ?Sized>(&self, b: &B) -> Result<B::Owned> {
+        let ([m, n], [rows, sides]) = (self.factored.source().shape(), b.source()?.shape());
+        require_shapes(
+            m >= n && rows == m,
+            "lstsq",
+            "A must be m×n with m ≥ n, and B have m rows",
+            &[("A", &[m, n]), ("B", &[rows, sides])],
+        )?;
+        let (chain, runtime) = (self.chain()?, &self.factored.runtime);
+        let (mut work, mut x) = (zeros_like(b, [m, sides])?, zeros_like(b, [n, sides])?);
+        runtime.copy(b.source()?, work.target()?)?;
+        chain.apply(
+            "lstsq",
+            chain.factors.iter().map(|factor| factor.inverse()),
+            work.target()?,
+        )?;
+        runtime.copy(work.source()?.map(|work| work.part(..n, ..)), x.target()?)?;
+        Ok(x)
+    }
+
+    factor_methods!();
+
+    /// The shortest X with AᴴX = B, for an A with no more columns than rows.
+    pub(super) fn shortest_adjoint_solution<B: Operand<Elem = T> + ?Sized>(
+        &self,
+        b: &B,
+    ) -> Result<B::Owned> {
+        let (chain, [m, n]) = (self.chain()?, self.factored.source().shape());
+        let mut x = zeros_like(b, [m, b.source()?.shape()[1]])?;
+        self.factored.runtime.copy(b.source()?, x.target()?.map(|x| x.part(..n, ..)))?;
+        chain.apply(
+            "lstsq",
+            chain.factors.iter().rev().map(|factor| factor.t().conj().inverse()),
+            x.target()?,
+        )?;
+        Ok(x)
+    }
+
+    fn steps(&self) -> usize {
+        self.t.source().block.cols()
+    }
+
+    fn q_factor(&self) -> Factor<'_> {
+        Factor::Reflectors {
+            v: self.factored.source().block,
+            t: self.t.source().block,
+            adjoint: false,
+        }
+    }
+
+    fn reflect(&self, routine: &'static str, side: Side, q: Factor, b: Source) -> Result<Report> {
+        let (m, left) = (self.factors().nrows(), b.map(|b| side.as_left(b)));
+        require_shapes(
+            left.block.rows() == m,
+            routine,
+            "Q must fit its side of B",
+            &[("Q", &[m, m]), ("B", &b.shape())],
+        )?;
+        let chain =
+            Chain { factored: &self.factored, factors: Vec::new(), extra: Some(self.t.source()) };
+        chain.apply(routine, [if side == Side::Left { q } else { q.t() }], left)
+    }
+
+    fn chain(&self) -> Result<Chain<'_, T>> {
+        if let Some(index) = self.factors().diag().iter().position(T::is_zero) {
+            return Err(Error::RankDeficient { index });
+        }
+        let r = Factor::Triangular {
+            a: self.factored.source().block.part(..self.steps(), ..self.steps()).with(R),
+            inverted: false,
+        };
+        Ok(Chain {
+            factored: &self.factored,
+            factors: vec![self.q_factor(), r],
+            extra: Some(self.t.source()),
+        })
+    }
+
+    fn determinant(&self) -> Result<Determinant> {
+        let factors = self.factors();
+        require_shapes(factors.is_square(), "det", "A must be square", &[("A", factors.shape())])?;
+        // A reflector is unitary, which makes its determinant −τ/τ̄.
+        let of_reflectors = self
+            .tau()
+            .into_iter()
+            .filter(|tau| !tau.is_zero())
+            .map(|tau| -tau.divided_by(tau.conj()));
+        Ok(Determinant::of(
+            factors.diag().iter().copied().chain(of_reflectors).map(T::to_coefficient),
+        ))
+    }
+}
+
+debug_by_shape!(Qr);

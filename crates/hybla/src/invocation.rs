@@ -1,0 +1,125 @@
+//! One call of a routine: running its graph, timing it and logging it.
+
+use std::io::Write;
+use std::time::Instant;
+
+use hybla_runtime::{Graph, Intent, Machine, Request};
+use hybla_tile::Element;
+use smallvec::SmallVec;
+
+use crate::operand::Source;
+use crate::{Error, Report, Result, Runtime};
+
+/// Copying an entry takes about as long as this many flops.
+const FLOPS_PER_COPIED_ENTRY: f64 = 16.0;
+
+pub(crate) struct Invocation<'s> {
+    pub(crate) routine: &'static str,
+    /// For the log.
+    pub(crate) sizes: &'s [(&'static str, usize)],
+    /// A rough total, to judge what the call is worth starting.
+    pub(crate) multiply_adds: f64,
+    pub(crate) element: Element,
+    pub(crate) always_scheduled: bool,
+    pub(crate) operands: &'s [Source<'s>],
+    /// What becomes of results in a resident operand.
+    pub(crate) writing: Intent,
+    pub(crate) started: Instant,
+}
+
+impl<'s> Invocation<'s> {
+    pub(crate) fn new(
+        routine: &'static str,
+        sizes: &'s [(&'static str, usize)],
+        multiply_adds: f64,
+        operands: &'s [Source<'s>],
+    ) -> Self {
+        let element = operands.first().map_or(Element::F64, |operand| operand.block.element());
+        Self {
+            routine,
+            sizes,
+            multiply_adds,
+            element,
+            always_scheduled: false,
+            operands,
+            writing: Intent::Write,
+            started: Instant::now(),
+        }
+    }
+
+    fn flops(&self) -> f64 {
+        self.multiply_adds * self.element.flops_per_multiply_add()
+    }
+
+    fn log_line(&self, outcome: &Result<Report>) -> String {
+        let sizes: String =
+            self.sizes.iter().map(|(name, size)| format!(" {name}={size}")).collect();
+        let result = match outcome {
+            Ok(report) => {
+                let fallback =
+                    report.fallback().map_or_else(String::new, |cause| format!(" ({cause})"));
+                format!(
+                    "seconds={:.6} gpu_share={:.2}{fallback}",
+                    report.seconds(),
+                    report.gpu_share()
+                )
+            }
+            Err(error) => format!("failed: {error}"),
+        };
+        format!("hybla: {} {}{sizes} {result}\n", self.routine, self.element.name())
+    }
+}
+
+impl Runtime {
+    pub(crate) fn run<'m>(
+        &self,
+        call: Invocation,
+        submit: impl FnOnce(&mut Graph<'_, 'm>),
+    ) -> Result<Report> {
+        let residents: SmallVec<[_; 4]> =
+            call.operands.iter().filter_map(|operand| operand.resident_use(call.writing)).collect();
+        let usage = self.engine.run(
+            Request {
+                flops: call.flops(),
+                residents: &residents,
+                always_scheduled: call.always_scheduled,
+                cpu_only: false,
+            },
+            submit,
+        );
+        let outcome = usage
+            .map(|usage| Report::new(call.started.elapsed(), usage))
+            .map_err(Error::from_runtime);
+        if self.log {
+            // A closed standard error must not fail the call, as `eprintln!` would.
+            drop(std::io::stderr().write_all(call.log_line(&outcome).as_bytes()));
+        }
+        outcome
+    }
+
+    /// The executors that a call of this size would get.
+    pub(crate) fn machine_for(&self, flops: f64) -> Result<Machine> {
+        let mut machine = None;
+        self.engine
+            .run(Request { flops, ..Request::default() }, |graph| machine = Some(graph.machine()))
+            .map_err(Error::from_runtime)?;
+        Ok(machine.expect("the graph was built"))
+    }
+
+    /// Copies the entries that `target` stores, on the device if `source` is there.
+    pub(crate) fn copy<'m>(&self, source: Source<'m>, target: Source<'m>) -> Result<Report> {
+        let started = Instant::now();
+        let residents: SmallVec<[_; 2]> = [source, target]
+            .iter()
+            .filter_map(|operand| operand.resident_use(Intent::Write))
+            .collect();
+        let flops =
+            FLOPS_PER_COPIED_ENTRY * target.block.rows() as f64 * target.block.cols() as f64;
+        let cpu_only = source.resident.is_none_or(|resident| resident.bytes_on_device() == 0);
+        let usage = self.engine.run(
+            Request { flops, residents: &residents, cpu_only, always_scheduled: false },
+            |graph| hybla_dense::copy(graph, source.block, target.block),
+        );
+        Ok(Report::new(started.elapsed(), usage.map_err(Error::from_runtime)?))
+    }
+}

@@ -1,0 +1,135 @@
+//! A matrix that stays on the device between calls.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use hybla_runtime::Resident;
+use hybla_tile::{Order, OwnedBlock};
+use ndarray::{Array2, ArrayView2, ArrayViewMut2};
+
+use crate::error::require_shapes;
+use crate::operand::{Source, sealed, zeros};
+use crate::{Error, Operand, OperandMut, Result, Scalar};
+
+/// A matrix that Hybla owns, and so can keep on a device between calls.
+///
+/// Every routine takes it in place of an array. It is uploaded once, results stay where they were
+/// computed, and entries come home when they are read. If the device needs the room, or its
+/// runtime is dropped, the whole matrix comes home by itself. With no GPU it is a plain array.
+///
+/// ```
+/// use hybla::{Matrix, ndarray::array};
+///
+/// let a = Matrix::from(array![[1.0, 1.0], [1.0, 0.0]]);
+/// let square = hybla::matmul(&a, &a)?;
+/// let fourth = hybla::matmul(&square, &square)?;
+/// assert_eq!(fourth.read(0..1, 0..2)?, array![[5.0, 3.0]]);
+/// # Ok::<(), hybla::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// Reading or using it gives [`Error::DataLost`] if the device that had its only copy has failed,
+/// or if a call that was writing it did not complete.
+pub struct Matrix<T> {
+    pub(crate) resident: Resident,
+    element: PhantomData<T>,
+}
+
+impl<T: Scalar> Matrix<T> {
+    /// A matrix of zeros, with rows contiguous as in ndarray.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`].
+    pub fn zeros(rows: usize, cols: usize) -> Result<Self> {
+        zeros([rows, cols], Order::RowMajor).map(Self::from)
+    }
+
+    /// Its rows and columns.
+    pub fn dim(&self) -> (usize, usize) {
+        (self.resident.block().rows(), self.resident.block().cols())
+    }
+
+    /// All its entries, after fetching those that are only on a device.
+    pub fn view(&self) -> Result<ArrayView2<'_, T>> {
+        self.read(0..self.dim().0, 0..self.dim().1)
+    }
+
+    /// A rectangle of it. Only the 128×128 squares that this touches are fetched.
+    ///
+    /// Any thread may call it, also while other calls are reading the matrix.
+    pub fn read(&self, rows: Range<usize>, cols: Range<usize>) -> Result<ArrayView2<'_, T>> {
+        let (m, n) = self.dim();
+        let is_inside =
+            rows.start <= rows.end && rows.end <= m && cols.start <= cols.end && cols.end <= n;
+        let corners: [(_, &[usize]); 3] = [
+            ("the matrix", &[m, n]),
+            ("the start", &[rows.start, cols.start]),
+            ("the end", &[rows.end, cols.end]),
+        ];
+        require_shapes(
+            is_inside,
+            "read",
+            "the ranges must run forwards, inside the matrix",
+            &corners,
+        )?;
+
+        let part = self.resident.block().part(rows, cols);
+        self.resident.fetch(part).map_err(Error::from_runtime)?;
+        Ok(part.view())
+    }
+
+    /// All its entries, for changing them. The device's copy is given up.
+    pub fn view_mut(&mut self) -> Result<ArrayViewMut2<'_, T>> {
+        Ok(self.resident.recall().map_err(Error::from_runtime)?.view_mut())
+    }
+
+    /// Brings it home and returns its array, without a copy.
+    pub fn into_array(self) -> Result<Array2<T>> {
+        Ok(self.resident.into_storage().map_err(Error::from_runtime)?.into_array())
+    }
+
+    /// How many bytes of its entries a device has now.
+    pub fn bytes_on_device(&self) -> usize {
+        self.resident.bytes_on_device()
+    }
+}
+
+impl<T: Scalar> From<Array2<T>> for Matrix<T> {
+    /// Takes a row-major or column-major array as it is, and copies any other.
+    fn from(array: Array2<T>) -> Self {
+        let is_contiguous = array.is_standard_layout() || array.t().is_standard_layout();
+        let array = if is_contiguous { array } else { array.as_standard_layout().into_owned() };
+        Self { resident: Resident::new(OwnedBlock::new(array)), element: PhantomData }
+    }
+}
+
+impl<T: Scalar> fmt::Debug for Matrix<T> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Matrix").field("dim", &self.dim()).finish_non_exhaustive()
+    }
+}
+
+impl<T: Scalar> sealed::Sealed for Matrix<T> {}
+
+impl<T: Scalar> Operand for Matrix<T> {
+    type Elem = T;
+    type Owned = Self;
+
+    fn source(&self) -> Result<Source<'_>> {
+        Ok(Source { block: self.resident.block(), resident: Some(&self.resident) })
+    }
+
+    fn wrap(&self, matrix: Array2<T>) -> Self {
+        matrix.into()
+    }
+}
+
+impl<T: Scalar> OperandMut for Matrix<T> {
+    fn target(&mut self) -> Result<Source<'_>> {
+        let (block, resident) = self.resident.block_mut();
+        Ok(Source { block, resident: Some(resident) })
+    }
+}

@@ -1,0 +1,205 @@
+//! What the routines accept, and how each kind of operand becomes a block.
+
+use hybla_runtime::{Intent, Resident, ResidentUse};
+use hybla_tile::{Block, Order, Stored, try_zeros};
+use ndarray::{Array, Array2, ArrayBase, ArrayRef, Data, DataMut, Dimension, ShapeBuilder};
+
+use crate::error::require_shapes;
+use crate::{Error, Result, Scalar};
+
+/// A matrix, or a vector as one column, that a routine can read: an ndarray array or view of any
+/// layout, a [`Matrix`](crate::Matrix), a [`Pinned`](crate::Pinned) array, or a [`View`] of one.
+///
+/// No other type can implement it.
+pub trait Operand: sealed::Sealed {
+    /// The type of its entries.
+    type Elem: Scalar;
+    /// A new result of the same kind: an array with as many axes, or a [`Matrix`](crate::Matrix).
+    type Owned: OperandMut<Elem = Self::Elem>;
+
+    #[doc(hidden)]
+    fn source(&self) -> Result<Source<'_>>;
+
+    #[doc(hidden)]
+    fn wrap(&self, matrix: Array2<Self::Elem>) -> Self::Owned;
+}
+
+/// An [`Operand`] that a routine can write.
+pub trait OperandMut: Operand {
+    #[doc(hidden)]
+    fn target(&mut self) -> Result<Source<'_>>;
+}
+
+pub(crate) mod sealed {
+    pub trait Sealed {}
+}
+
+/// An operand as the algorithms take it.
+#[derive(Clone, Copy)]
+pub struct Source<'a> {
+    pub(crate) block: Block<'a>,
+    pub(crate) resident: Option<&'a Resident>,
+}
+
+impl<'a> Source<'a> {
+    pub(crate) fn plain(block: Block<'a>) -> Self {
+        Self { block, resident: None }
+    }
+
+    pub(crate) fn shape(&self) -> [usize; 2] {
+        [self.block.rows(), self.block.cols()]
+    }
+
+    #[must_use]
+    pub(crate) fn map(self, change: impl FnOnce(Block<'a>) -> Block<'a>) -> Self {
+        Self { block: change(self.block), ..self }
+    }
+
+    /// What a call does with it, if it is resident and the call writes it with this intent.
+    pub(crate) fn resident_use(&self, writing: Intent) -> Option<ResidentUse<'a>> {
+        Some((self.resident?, if self.block.is_writable() { writing } else { Intent::Read }))
+    }
+}
+
+fn require_rank(shape: &[usize]) -> Result<()> {
+    require_shapes(
+        matches!(shape.len(), 1 | 2),
+        "an operand",
+        "it must be a vector or a matrix",
+        &[("it", shape)],
+    )
+}
+
+impl<T: Scalar, D: Dimension> sealed::Sealed for ArrayRef<T, D> {}
+
+impl<T: Scalar, D: Dimension> Operand for ArrayRef<T, D> {
+    type Elem = T;
+    type Owned = Array<T, D>;
+
+    fn source(&self) -> Result<Source<'_>> {
+        require_rank(self.shape()).map(|()| Source::plain(Block::of(self)))
+    }
+
+    fn wrap(&self, matrix: Array2<T>) -> Array<T, D> {
+        let array = matrix.into_dyn();
+        let array = if self.ndim() == 1 {
+            ndarray::Array1::from_vec(array.into_raw_vec_and_offset().0).into_dyn()
+        } else {
+            array
+        };
+        array.into_dimensionality().expect("the rank was checked")
+    }
+}
+
+impl<T: Scalar, D: Dimension> OperandMut for ArrayRef<T, D> {
+    fn target(&mut self) -> Result<Source<'_>> {
+        require_rank(self.shape()).map(|()| Source::plain(Block::of_mut(self)))
+    }
+}
+
+impl<T: Scalar, S: Data<Elem = T>, D: Dimension> sealed::Sealed for ArrayBase<S, D, T> {}
+
+impl<T: Scalar, S: Data<Elem = T>, D: Dimension> Operand for ArrayBase<S, D, T> {
+    type Elem = T;
+    type Owned = Array<T, D>;
+
+    fn source(&self) -> Result<Source<'_>> {
+        ArrayRef::source(self)
+    }
+
+    fn wrap(&self, matrix: Array2<T>) -> Array<T, D> {
+        ArrayRef::wrap(self, matrix)
+    }
+}
+
+impl<T: Scalar, S: DataMut<Elem = T>, D: Dimension> OperandMut for ArrayBase<S, D, T> {
+    fn target(&mut self) -> Result<Source<'_>> {
+        ArrayRef::target(self)
+    }
+}
+
+impl<O: Operand + ?Sized> sealed::Sealed for &O {}
+
+impl<O: Operand + ?Sized> Operand for &O {
+    type Elem = O::Elem;
+    type Owned = O::Owned;
+
+    fn source(&self) -> Result<Source<'_>> {
+        O::source(self)
+    }
+
+    fn wrap(&self, matrix: Array2<O::Elem>) -> O::Owned {
+        O::wrap(self, matrix)
+    }
+}
+
+/// An operand that is read transposed, conjugated, or both. Nothing is copied.
+#[derive(Debug)]
+pub struct View<'a, O: ?Sized> {
+    operand: &'a O,
+    transposed: bool,
+    conjugated: bool,
+}
+
+/// Aᵀ. For an ndarray array, `a.t()` does the same.
+pub fn transpose<O: Operand + ?Sized>(a: &O) -> View<'_, O> {
+    View { operand: a, transposed: true, conjugated: false }
+}
+
+/// The conjugate of each entry of A.
+pub fn conj<O: Operand + ?Sized>(a: &O) -> View<'_, O> {
+    View { operand: a, transposed: false, conjugated: true }
+}
+
+/// Aᴴ, the conjugate transpose.
+///
+/// ```
+/// use hybla::{ndarray::array, num_complex::c64};
+///
+/// let a = array![[c64(1.0, 2.0)], [c64(0.0, 3.0)]];
+/// assert_eq!(hybla::matmul(&hybla::adjoint(&a), &a)?, array![[c64(14.0, 0.0)]]);
+/// # Ok::<(), hybla::Error>(())
+/// ```
+pub fn adjoint<O: Operand + ?Sized>(a: &O) -> View<'_, O> {
+    View { operand: a, transposed: true, conjugated: true }
+}
+
+impl<O: Operand + ?Sized> sealed::Sealed for View<'_, O> {}
+
+impl<O: Operand + ?Sized> Operand for View<'_, O> {
+    type Elem = O::Elem;
+    type Owned = O::Owned;
+
+    fn source(&self) -> Result<Source<'_>> {
+        let source = self.operand.source()?;
+        let source = if self.transposed { source.map(Block::t) } else { source };
+        Ok(if self.conjugated { source.map(Block::conj) } else { source })
+    }
+
+    fn wrap(&self, matrix: Array2<O::Elem>) -> O::Owned {
+        self.operand.wrap(matrix)
+    }
+}
+
+/// A new array of zeros.
+pub(crate) fn zeros<T: Stored>([rows, cols]: [usize; 2], order: Order) -> Result<Array2<T>> {
+    let entries = rows.checked_mul(cols).and_then(try_zeros);
+    let array = entries.and_then(|entries| {
+        Array2::from_shape_vec((rows, cols).set_f(order == Order::ColumnMajor), entries).ok()
+    });
+    array.ok_or_else(|| Error::OutOfMemory { shape: vec![rows, cols] })
+}
+
+/// Zeros of `like`'s kind and order.
+pub(crate) fn zeros_like<O: Operand + ?Sized>(like: &O, shape: [usize; 2]) -> Result<O::Owned> {
+    let result = like.wrap(zeros(shape, like.source()?.block.order())?);
+    // A transposed vector is a row, and a result with several columns cannot be a vector again.
+    let requirement = "a result with several columns needs an operand with two axes";
+    require_shapes(
+        result.source()?.shape() == shape,
+        "a vector",
+        requirement,
+        &[("the result", &shape)],
+    )?;
+    Ok(result)
+}

@@ -1,0 +1,54 @@
+// target ← α·source + β·target, where either side may be one triangle of a structured matrix.
+#pragma once
+#include "matrix.cuh"
+
+// The twin of `Form` in src/lib.rs. A triangle is always the lower one; the host transposes.
+enum Form : int { GENERAL, TRIANGULAR, UNIT_TRIANGULAR, SYMMETRIC, HERMITIAN };
+
+struct Combination {
+    double alpha[2], beta[2];
+    Form source, target;
+    int conjugate_source, transpose_source;
+};
+
+template <class T> __device__ T entry_of(Matrix<T> a, Form form, int row, int col) {
+    if (form == GENERAL || row > col) return a(row, col);
+    if (row == col) {
+        if (form == UNIT_TRIANGULAR) return scalar<T>(1);
+        return form == HERMITIAN ? scalar<T>(real_part(a(row, col))) : a(row, col);
+    }
+    if (form == SYMMETRIC) return a(col, row);
+    return form == HERMITIAN ? conjugate(a(col, row)) : T{};
+}
+
+// Factors of 0 and 1 are not multiplied by, so that NaN and infinity stay where they are.
+template <class T> __device__ T scaled(const double (&factor)[2], T x) {
+    return factor[0] == 1 && factor[1] == 0 ? x : scalar<T>(factor[0], factor[1]) * x;
+}
+
+template <class T> __device__ void combine(Matrix<T> source, Matrix<T> target, Combination how) {
+    const bool by_columns = target.row_stride <= target.col_stride;
+    const u64 line = by_columns ? target.rows : target.cols, count = u64(target.rows) * target.cols;
+    const u64 threads = u64(gridDim.x) * blockDim.x;
+    for (u64 index = u64(blockIdx.x) * blockDim.x + threadIdx.x; index < count; index += threads) {
+        const int across = index / line, along = index - across * line;
+        const int row = by_columns ? along : across, col = by_columns ? across : along;
+        if (how.target != GENERAL && row < col + (how.target == UNIT_TRIANGULAR)) continue;
+
+        T sum = {};
+        if (how.alpha[0] != 0 || how.alpha[1] != 0) {
+            const T x = how.transpose_source ? entry_of(source, how.source, col, row)
+                                             : entry_of(source, how.source, row, col);
+            sum = scaled(how.alpha, how.conjugate_source ? conjugate(x) : x);
+        }
+        if (how.beta[0] != 0 || how.beta[1] != 0) {
+            sum = sum + scaled(how.beta, entry_of(target, how.target, row, col));
+        }
+        target(row, col) = how.target == HERMITIAN && row == col ? scalar<T>(real_part(sum)) : sum;
+    }
+}
+
+extern "C" __global__ void
+hybla_combine(Matrix<Scalar> source, Matrix<Scalar> target, Combination how) {
+    combine(source, target, how);
+}

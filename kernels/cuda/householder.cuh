@@ -1,0 +1,50 @@
+// LAPACK's Householder reflector, from a sum of squares that was scaled to stay in range.
+#pragma once
+#include "matrix.cuh"
+
+// Scaling is by powers of two, so it is exact. 2^-exponent brings `size` near 1, and is finite.
+template <class R> __device__ int exponent_of(R size) {
+    constexpr int LIMIT = sizeof(R) == 4 ? 125 : 1021;
+    int exponent = 0;
+    frexp(size, &exponent);
+    return size == 0 ? -LIMIT : max(-LIMIT, min(exponent, LIMIT));
+}
+
+// Zero where the power would be subnormal: such a term is far too small to matter.
+template <class R> __device__ R power_of_two(int exponent) {
+    if constexpr (sizeof(R) == 4) return __int_as_float(max(exponent + 127, 0) << 23);
+    else return __longlong_as_double((long long)max(exponent + 1023, 0) << 52);
+}
+
+__device__ inline int warp_max(int value) {
+#pragma unroll
+    for (int distance = WARP / 2; distance > 0; distance /= 2) {
+        value = max(value, __shfl_xor_sync(ALL_LANES, value, distance));
+    }
+    return value;
+}
+
+// H = I - τ v vᴴ with v = (1, x / (α - β)), for which Hᴴ (α, x) = (β, 0).
+template <class T> struct Reflector {
+    T beta, tau;
+    // v's tail is `x * 2^-exponent * weight`. Both factors are in range, though their product may not be.
+    int exponent;
+    T weight;
+
+    __device__ T tail(T x) const { return times_real(x, power_of_two<Real<T>>(-exponent)) * weight; }
+};
+
+// `squares` is ‖x · 2^-exponent‖².
+template <class T> __device__ Reflector<T> reflector(T alpha, Real<T> squares, int exponent) {
+    using R = Real<T>;
+    if (squares == 0 && imaginary_part(alpha) == 0) return {alpha, T{}, exponent, T{}};
+
+    const int common = max(exponent, exponent_of(largest_part(alpha)));
+    const R shrink = power_of_two<R>(exponent - common);
+    alpha = times_real(alpha, power_of_two<R>(-common));
+    const R norm = sqrt(real_part(conjugate(alpha) * alpha) + squares * shrink * shrink);
+    const R beta = -copysign(norm, real_part(alpha));
+    const T gap = alpha + scalar<T>(-beta);
+    return {scalar<T>(beta * power_of_two<R>(common)), quotient(gap, scalar<T>(-beta)), exponent,
+            quotient(scalar<T>(shrink), gap)};
+}
