@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use hybla::Report;
-use hybla::ndarray::Array2;
+use hybla::ndarray::{Array2, ArrayRef2};
+use hybla::{Report, Runtime};
 
-use crate::peers::Loaded;
+use crate::peers::{Loaded, Xt, xt_block_sizes};
 use crate::{Bench, Outcome};
 
 /// Lets the previous contender's threads stop spinning.
@@ -25,6 +25,8 @@ pub trait Problem {
 
     /// Turns it into a problem of the same size with all operands in the other order.
     fn flip_order(&mut self);
+
+    fn run_hybla(&mut self, runtime: &Runtime) -> hybla::Result<Report>;
 }
 
 pub struct Contest<'b, P> {
@@ -34,23 +36,22 @@ pub struct Contest<'b, P> {
 }
 
 impl<'b, P: Problem> Contest<'b, P> {
-    /// Starts with Hybla, on column-major and then row-major operands.
-    pub fn open(
-        bench: &'b Bench,
-        title: &str,
-        problem: P,
-        hybla: impl Fn(&mut P) -> hybla::Result<Report>,
-    ) -> Outcome<Self> {
+    /// Starts with Hybla, on column-major and then row-major operands, and under the memory cap.
+    pub fn open(bench: &'b Bench, title: &str, problem: P) -> Outcome<Self> {
         println!(
             "\n{title:<38} {:>9} {:>9} {:>9} {:>8} {:>9}",
             "median s", "best s", "Gflop/s", "÷ Hybla", "residual"
         );
         let mut contest = Self { bench, problem, hybla_seconds: None };
-        contest.time_hybla("Hybla", &hybla)?;
+        contest.time_hybla("Hybla", &bench.runtime)?;
         if contest.admits("Hybla, row-major") {
             contest.problem.flip_order();
-            contest.time_hybla("Hybla, row-major", &hybla)?;
+            contest.time_hybla("Hybla, row-major", &bench.runtime)?;
             contest.problem.flip_order();
+        }
+        if let Some(mebibytes) = bench.options.cap {
+            let capped = Runtime::builder().device_memory((mebibytes as usize) << 20).build()?;
+            contest.time_hybla(&format!("Hybla, capped at {mebibytes} MiB"), &capped)?;
         }
         Ok(contest)
     }
@@ -71,38 +72,40 @@ impl<'b, P: Problem> Contest<'b, P> {
         Ok(())
     }
 
-    /// The setting with which one run is fastest.
-    pub fn tune<S: Copy>(
-        &mut self,
-        settings: &[S],
-        mut run: impl FnMut(&mut P, S) -> Outcome<f64>,
-    ) -> Outcome<S> {
-        let mut best = (f64::INFINITY, settings[0]);
-        // The first setting runs twice, since the first run of all also warms the library up.
-        for &setting in settings[..1].iter().chain(settings) {
+    /// Times cuBLAS-XT with the block size at which one run is fastest.
+    pub fn time_xt(&mut self, n: usize, run: impl Fn(&Xt, &mut P) -> Outcome<f64>) -> Outcome {
+        let Some(cublas) = self.enter("cuBLAS-XT", || self.bench.peers.cublas()) else {
+            return Ok(());
+        };
+        let (xt, blocks, mut best) = (cublas.xt()?, xt_block_sizes(n), (f64::INFINITY, n));
+        // The first size runs twice, since the first run of all also warms the library up.
+        for &block in blocks[..1].iter().chain(&blocks) {
+            xt.set_block(block)?;
             self.problem.reset();
-            let seconds = run(&mut self.problem, setting)?;
-            best = if seconds < best.0 { (seconds, setting) } else { best };
+            let seconds = run(&xt, &mut self.problem)?;
+            best = if seconds < best.0 { (seconds, block) } else { best };
         }
-        Ok(best.1)
+        xt.set_block(best.1)?;
+        self.time(&format!("cuBLAS-XT, pinning, block {}", best.1), |problem| run(&xt, problem))
     }
 
-    fn admits(&self, name: &str) -> bool {
+    pub fn admits(&self, name: &str) -> bool {
         let only = &self.bench.options.only;
         only.is_empty()
             || only.iter().any(|word| name.to_lowercase().contains(&word.to_lowercase()))
     }
 
-    fn time_hybla(
-        &mut self,
-        name: &str,
-        hybla: impl Fn(&mut P) -> hybla::Result<Report>,
-    ) -> Outcome {
-        let mut share = 0.0;
+    fn time_hybla(&mut self, name: &str, runtime: &Runtime) -> Outcome {
+        let mut last = runtime.warm_up()?;
         let row = self.measure(name, |problem| {
-            timed(|| Ok(hybla(problem).map(|report| share = report.gpu_share())?))
+            timed(|| Ok(problem.run_hybla(runtime).map(|report| last = report)?))
         })?;
-        println!("{row}  GPU share {share:.2}");
+        let moved: u64 = last
+            .executors()
+            .iter()
+            .map(|device| device.bytes_uploaded + device.bytes_downloaded)
+            .sum();
+        println!("{row}  GPU share {:.2}, {:.1} GB moved", last.gpu_share(), moved as f64 * 1e-9);
         Ok(())
     }
 
@@ -146,6 +149,6 @@ pub fn random_square(n: usize, seed: u64) -> Outcome<Array2<f64>> {
 }
 
 /// Copies on all cores, which matters at these sizes.
-pub fn assign(target: &mut Array2<f64>, source: &Array2<f64>) {
+pub fn assign(target: &mut Array2<f64>, source: &ArrayRef2<f64>) {
     hybla::ndarray::Zip::from(target).and(source).par_for_each(|target, source| *target = *source);
 }

@@ -31,6 +31,9 @@ struct Options {
     /// Run only the contenders whose names contain one of these words. Column-major Hybla always runs.
     #[arg(long, value_delimiter = ',')]
     only: Vec<String>,
+    /// Also time Hybla with this many MiB of device memory.
+    #[arg(long)]
+    cap: Option<u32>,
     /// Libraries that export the Fortran BLAS and LAPACK.
     #[arg(long, value_delimiter = ',', default_value = "libopenblas.so.0")]
     cpu_peers: Vec<String>,

@@ -1,9 +1,10 @@
 //! C = AB.
 
-use hybla::ndarray::Array2;
+use hybla::ndarray::{Array2, ShapeBuilder};
+use hybla::{Matrix, Runtime};
 
-use crate::contest::{Contest, Problem, random_square, timed};
-use crate::peers::xt_block_sizes;
+use crate::contest::{Contest, Problem, assign, random_square, timed};
+
 use crate::{Bench, Outcome};
 
 struct Product {
@@ -32,13 +33,37 @@ impl Problem for Product {
             .into_iter()
             .for_each(|matrix| matrix.swap_axes(0, 1));
     }
+
+    fn run_hybla(&mut self, runtime: &Runtime) -> hybla::Result<hybla::Report> {
+        runtime.gemm(1.0, &self.a, &self.b, 0.0, &mut self.c)
+    }
 }
 
 pub fn run(bench: &Bench, n: usize) -> Outcome {
     let problem =
         Product { a: random_square(n, 1)?, b: random_square(n, 2)?, c: random_square(n, 3)? };
-    let hybla = |p: &mut Product| bench.runtime.gemm(1.0, &p.a, &p.b, 0.0, &mut p.c);
-    let mut contest = Contest::open(bench, &format!("gemm, n = {n}"), problem, hybla)?;
+    let mut contest = Contest::open(bench, &format!("gemm, n = {n}"), problem)?;
+
+    let name = "Hybla, on Matrix operands";
+    if contest.admits(name) {
+        let [a, b] =
+            [&contest.problem.a, &contest.problem.b].map(|operand| Matrix::from(operand.clone()));
+        let mut c = Matrix::from(Array2::zeros((n, n).f()));
+        contest.time(name, |p| {
+            bench.runtime.gemm(0.0, &a, &b, f64::NAN, &mut c)?;
+            let seconds = timed(|| Ok(bench.runtime.gemm(1.0, &a, &b, 0.0, &mut c).map(drop)?))?;
+            assign(&mut p.c, &c.view()?);
+            Ok(seconds)
+        })?;
+    }
+    let name = "Hybla, already pinned";
+    if contest.admits(name) {
+        contest.time(name, |p| {
+            let (a, b) = (bench.runtime.pin(p.a.view())?, bench.runtime.pin(p.b.view())?);
+            let mut c = bench.runtime.pin(p.c.view_mut())?;
+            timed(|| Ok(bench.runtime.gemm(1.0, &a, &b, 0.0, &mut c).map(drop)?))
+        })?;
+    }
 
     let name = "cuBLAS, resident";
     if let Some(cublas) = contest.enter(name, || bench.peers.cublas()) {
@@ -62,12 +87,7 @@ pub fn run(bench: &Bench, n: usize) -> Outcome {
             })
         })?;
     }
-    if let Some(cublas) = contest.enter("cuBLAS-XT", || bench.peers.cublas()) {
-        let xt = cublas.xt()?;
-        let run = |p: &mut Product, block| timed(|| xt.gemm(block, &p.a, &p.b, &mut p.c));
-        let block = contest.tune(&xt_block_sizes(n), run)?;
-        contest.time(&format!("cuBLAS-XT, pinning, block {block}"), |p| run(p, block))?;
-    }
+    contest.time_xt(n, |xt, p| timed(|| xt.gemm(&p.a, &p.b, &mut p.c)))?;
     for peer in &bench.peers.cpu {
         if let Some(blas) = contest.enter(&peer.name, || peer.load()) {
             contest.time(&blas.name, |p| timed(|| blas.gemm(&p.a, &p.b, &mut p.c)))?;

@@ -6,8 +6,11 @@ use std::ffi::{CStr, c_char};
 use hybla::ndarray::Array2;
 use libloading::Library;
 
-use super::{Loaded, open, order_of, zero_based};
+use super::{Byproducts, Loaded, Method, open, order_of, zero_based};
 use crate::Outcome;
+
+/// More than any library's block size, so that none falls back to a slower path.
+const QR_WORKSPACE_COLUMNS: usize = 512;
 
 pub struct CpuPeer {
     /// The file's name, without its folder.
@@ -59,14 +62,25 @@ impl Lapack {
         }?)
     }
 
-    pub fn getrf(&self, a: &mut Array2<f64>) -> Outcome<Vec<usize>> {
-        let (n, mut pivots) = (&order_of(a), vec![0; a.nrows()]);
-        // SAFETY: LAPACK's signature, with room for n pivots.
+    pub fn factor(&self, method: Method, a: &mut Array2<f64>) -> Outcome<Byproducts> {
+        let (n, mut pivots, mut tau) = (&order_of(a), vec![0; a.nrows()], vec![0.0; a.nrows()]);
+        let (mut workspace, a, info) =
+            (vec![0.0; QR_WORKSPACE_COLUMNS * a.nrows()], a.as_mut_ptr(), &mut 0);
+        // SAFETY: LAPACK's signatures, with room for n pivots and n reflectors.
         unsafe {
-            call!(self.library, "dgetrf_"(
-                n => &i32, n => &i32, a.as_mut_ptr() => *mut f64, n => &i32, pivots.as_mut_ptr() => *mut i32, &mut 0 => &mut i32,
-            ) -> ())
+            match method {
+                Method::Lu => call!(self.library, "dgetrf_"(
+                    n => &i32, n => &i32, a => *mut f64, n => &i32, pivots.as_mut_ptr() => *mut i32, info => &mut i32,
+                ) -> ()),
+                Method::Cholesky => call!(self.library, "dpotrf_"(
+                    &b'L' => &u8, n => &i32, a => *mut f64, n => &i32, info => &mut i32, 1 => usize,
+                ) -> ()),
+                Method::Qr => call!(self.library, "dgeqrf_"(
+                    n => &i32, n => &i32, a => *mut f64, n => &i32, tau.as_mut_ptr() => *mut f64,
+                    workspace.as_mut_ptr() => *mut f64, &(workspace.len() as i32) => &i32, info => &mut i32,
+                ) -> ()),
+            }
         }?;
-        Ok(zero_based(&pivots))
+        Ok(Byproducts { pivots: zero_based(&pivots), tau })
     }
 }

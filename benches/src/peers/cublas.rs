@@ -8,6 +8,9 @@ use super::{Handle, open, order_of};
 use crate::Outcome;
 
 const NO_TRANSPOSE: i32 = 0;
+const LOWER: i32 = 0;
+const LEFT: i32 = 0;
+const NON_UNIT: i32 = 0;
 const PINNING_ENABLED: i32 = 1;
 
 pub struct Cublas {
@@ -51,7 +54,7 @@ impl Cublas {
 
 /// The block sizes worth trying for cuBLAS-XT.
 pub fn xt_block_sizes(n: usize) -> Vec<usize> {
-    [16, 8, 4, 2, 1]
+    [1, 2, 4, 8]
         .into_iter()
         .map(|parts| n.div_ceil(parts))
         .filter(|&block| block >= n.min(1024))
@@ -64,15 +67,9 @@ pub struct Xt {
 }
 
 impl Xt {
-    pub fn gemm(
-        &self,
-        block: usize,
-        a: &Array2<f64>,
-        b: &Array2<f64>,
-        c: &mut Array2<f64>,
-    ) -> Outcome {
+    pub fn gemm(&self, a: &Array2<f64>, b: &Array2<f64>, c: &mut Array2<f64>) -> Outcome {
         let n = order_of(c) as usize;
-        self.set_block(block)?;
+
         // SAFETY: cuBLAS-XT's signature, on matrices of one order.
         unsafe {
             checked!(self.library, "cublasXtDgemm"(
@@ -83,7 +80,31 @@ impl Xt {
         }
     }
 
-    fn set_block(&self, block: usize) -> Outcome {
+    pub fn syrk(&self, a: &Array2<f64>, c: &mut Array2<f64>) -> Outcome {
+        let n = order_of(c) as usize;
+        // SAFETY: cuBLAS-XT's signature, on matrices of one order.
+        unsafe {
+            checked!(self.library, "cublasXtDsyrk"(
+                self.handle => Handle, LOWER => i32, NO_TRANSPOSE => i32, n => usize, n => usize,
+                &1.0 => &f64, a.as_ptr() => *const f64, n => usize,
+                &0.0 => &f64, c.as_mut_ptr() => *mut f64, n => usize,
+            ))
+        }
+    }
+
+    pub fn trsm(&self, a: &Array2<f64>, b: &mut Array2<f64>) -> Outcome {
+        let n = order_of(b) as usize;
+        // SAFETY: cuBLAS-XT's signature, on matrices of one order.
+        unsafe {
+            checked!(self.library, "cublasXtDtrsm"(
+                self.handle => Handle, LEFT => i32, LOWER => i32, NO_TRANSPOSE => i32, NON_UNIT => i32,
+                n => usize, n => usize, &1.0 => &f64, a.as_ptr() => *const f64, n => usize,
+                b.as_mut_ptr() => *mut f64, n => usize,
+            ))
+        }
+    }
+
+    pub fn set_block(&self, block: usize) -> Outcome {
         // SAFETY: cuBLAS-XT's signature.
         unsafe {
             checked!(self.library, "cublasXtSetBlockDim"(self.handle => Handle, block as i32 => i32))

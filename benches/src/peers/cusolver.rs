@@ -2,9 +2,11 @@
 
 use libloading::Library;
 
-use super::gpu::{DeviceMatrix, Gpu};
-use super::{Handle, open, zero_based};
+use super::gpu::{DeviceMatrix, Gpu, Memory};
+use super::{Byproducts, Handle, Method, open, zero_based};
 use crate::Outcome;
+
+const LOWER: i32 = 0;
 
 pub struct Cusolver {
     pub gpu: Gpu,
@@ -21,32 +23,78 @@ impl Cusolver {
         Ok(Self { gpu, library, handle })
     }
 
-    /// Prepares an LU of `a`, which gives the pivots each time it is run.
-    pub fn getrf(&self, a: &DeviceMatrix) -> Outcome<impl Fn() -> Outcome<Vec<usize>>> {
-        let (n, mut entries) = (a.n, 0);
-        // SAFETY: cuSOLVER's signature.
+    pub fn prepare<'p>(
+        &'p self,
+        method: Method,
+        matrix: &'p DeviceMatrix,
+    ) -> Outcome<Prepared<'p>> {
+        let (Self { library, handle, gpu }, n, a, mut entries) =
+            (self, matrix.n, matrix.memory.address, 0);
+        // SAFETY: cuSOLVER's signatures.
         unsafe {
-            checked!(self.library, "cusolverDnDgetrf_bufferSize"(
-                self.handle => Handle, n => i32, n => i32, a.memory.address => Handle, n => i32, &mut entries => &mut i32,
-            ))
+            match method {
+                Method::Lu => checked!(library, "cusolverDnDgetrf_bufferSize"(
+                    *handle => Handle, n => i32, n => i32, a => Handle, n => i32, &mut entries => &mut i32,
+                )),
+                Method::Cholesky => checked!(library, "cusolverDnDpotrf_bufferSize"(
+                    *handle => Handle, LOWER => i32, n => i32, a => Handle, n => i32, &mut entries => &mut i32,
+                )),
+                Method::Qr => checked!(library, "cusolverDnDgeqrf_bufferSize"(
+                    *handle => Handle, n => i32, n => i32, a => Handle, n => i32, &mut entries => &mut i32,
+                )),
+            }
         }?;
-        let workspace = self.gpu.allocate(entries as usize * size_of::<f64>())?;
-        let (pivots, info) = (
-            self.gpu.allocate(n as usize * size_of::<i32>())?,
-            self.gpu.allocate(size_of::<i32>())?,
-        );
-        Ok(move || {
-            let workspace = &workspace;
-            let (pivots, info) = (&pivots, &info);
-            // SAFETY: cuSOLVER's signature, with buffers of the sizes it asked for.
-            unsafe {
-                checked!(self.library, "cusolverDnDgetrf"(
-                    self.handle => Handle, n => i32, n => i32, a.memory.address => Handle, n => i32,
-                    workspace.address => Handle, pivots.address => Handle, info.address => Handle,
-                ))
-            }?;
-            let mut rows = vec![0; n as usize];
-            pivots.read(&mut rows).map(|()| zero_based(&rows))
+        Ok(Prepared {
+            cusolver: self,
+            method,
+            matrix,
+            entries,
+            workspace: gpu.allocate(entries as usize * size_of::<f64>())?,
+            pivots: gpu.allocate(n as usize * size_of::<i32>())?,
+            tau: gpu.allocate(n as usize * size_of::<f64>())?,
+            info: gpu.allocate(size_of::<i32>())?,
         })
+    }
+}
+
+/// A factorization with all the memory that it needs.
+pub struct Prepared<'p> {
+    cusolver: &'p Cusolver,
+    method: Method,
+    matrix: &'p DeviceMatrix,
+    entries: i32,
+    workspace: Memory,
+    pivots: Memory,
+    tau: Memory,
+    info: Memory,
+}
+
+impl Prepared<'_> {
+    pub fn run(&self) -> Outcome<Byproducts> {
+        let (Cusolver { library, handle, gpu }, n, entries) =
+            (self.cusolver, self.matrix.n, self.entries);
+        let [a, workspace, info] =
+            [&self.matrix.memory, &self.workspace, &self.info].map(|memory| memory.address);
+        let (mut pivots, mut tau) = (vec![0; n as usize], vec![0.0; n as usize]);
+        // SAFETY: cuSOLVER's signatures, with buffers of the sizes it asked for.
+        unsafe {
+            match self.method {
+                Method::Lu => checked!(library, "cusolverDnDgetrf"(
+                    *handle => Handle, n => i32, n => i32, a => Handle, n => i32,
+                    workspace => Handle, self.pivots.address => Handle, info => Handle,
+                ))
+                .and_then(|()| self.pivots.read(&mut pivots)),
+                Method::Cholesky => checked!(library, "cusolverDnDpotrf"(
+                    *handle => Handle, LOWER => i32, n => i32, a => Handle, n => i32,
+                    workspace => Handle, entries => i32, info => Handle,
+                )),
+                Method::Qr => checked!(library, "cusolverDnDgeqrf"(
+                    *handle => Handle, n => i32, n => i32, a => Handle, n => i32,
+                    self.tau.address => Handle, workspace => Handle, entries => i32, info => Handle,
+                ))
+                .and_then(|()| self.tau.read(&mut tau)),
+            }
+        }?;
+        gpu.synchronize().map(|()| Byproducts { pivots: zero_based(&pivots), tau })
     }
 }

@@ -30,7 +30,7 @@ use libloading::Library;
 
 use self::cpu::CpuPeer;
 use self::cublas::Cublas;
-pub use self::cublas::xt_block_sizes;
+pub use self::cublas::{Xt, xt_block_sizes};
 use self::cusolver::Cusolver;
 use crate::Outcome;
 
@@ -39,6 +39,20 @@ pub type Loaded<L> = Result<L, String>;
 
 /// The C libraries' opaque handles, and device addresses.
 type Handle = usize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    Lu,
+    Cholesky,
+    Qr,
+}
+
+/// What a factorization gives beside the matrix. Each fills only its own.
+#[derive(Default)]
+pub struct Byproducts {
+    pub pivots: Vec<usize>,
+    pub tau: Vec<f64>,
+}
 
 pub struct Peers {
     pub cpu: Vec<CpuPeer>,
