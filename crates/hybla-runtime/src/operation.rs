@@ -52,7 +52,6 @@ pub(crate) struct Operation {
     unmet: AtomicUsize,
     finished: AtomicBool,
     followers: Mutex<Followers>,
-    pub(crate) stamps: Mutex<[Option<Instant>; 3]>,
 }
 
 /// Each list becomes `None` when its moment has passed.
@@ -60,9 +59,6 @@ struct Followers {
     of_launch: Option<Vec<Arc<Operation>>>,
     of_finish: Option<Vec<Arc<Operation>>>,
 }
-
-pub(crate) static TRACE: Mutex<Vec<(u64, &'static str, usize, [Option<Instant>; 3], Instant)>> =
-    Mutex::new(Vec::new());
 
 impl Operation {
     /// Creates an operation that runs once `predecessors` allow. The call must have counted it.
@@ -90,7 +86,6 @@ impl Operation {
                 of_launch: Some(Vec::new()),
                 of_finish: Some(Vec::new()),
             }),
-            stamps: Mutex::new([Some(Instant::now()), None, None]),
         });
         for earlier in predecessors {
             let mut followers = earlier.followers.lock();
@@ -107,10 +102,6 @@ impl Operation {
         operation
     }
 
-    pub(crate) fn stamp(&self, i: usize) {
-        self.stamps.lock()[i].get_or_insert_with(Instant::now);
-    }
-
     pub(crate) fn is_finished(&self) -> bool {
         self.finished.load(Ordering::Acquire)
     }
@@ -122,17 +113,6 @@ impl Operation {
 
     /// After this it touches no tile.
     pub(crate) fn mark_finished(&self) {
-        if hybla_tile::knob("K_TRACE", 0) == 1 {
-            let (kind, n) = match &self.work {
-                Work::Cpu(_, t) => ("cpu", t.blocks.len()),
-                Work::Device(_, t) => (if t.urgent { "urgent" } else { "gpu" }, t.blocks.len()),
-                Work::Transfer(_, t) => (
-                    if t.direction == Direction::Up { "up" } else { "down" },
-                    t.host.rows() * t.host.cols(),
-                ),
-            };
-            TRACE.lock().push((self.sequence, kind, n, *self.stamps.lock(), Instant::now()));
-        }
         self.mark_launched();
         self.charge.settle();
         self.finished.store(true, Ordering::Release);
@@ -147,7 +127,7 @@ impl Operation {
         if self.unmet.fetch_sub(1, Ordering::AcqRel) != 1 {
             return;
         }
-        self.stamp(1);
+
         let operation = Arc::clone(&self);
         match &self.work {
             Work::Cpu(queues, task) => {
@@ -165,7 +145,6 @@ impl Operation {
     }
 
     fn run_on_cpu(&self, kernels: &mut CpuKernels) {
-        self.stamp(2);
         if let (Work::Cpu(_, task), false) = (&self.work, self.call.has_failed()) {
             let outcome =
                 catch_unwind(AssertUnwindSafe(|| run_on_cpu(&*task.body, kernels, &task.blocks)));

@@ -18,6 +18,6 @@ pub use block::{Block, Order, Pinning, spans};
 pub use cpu::{Alone, CpuKernels, Team};
 pub use kernels::{CudaStream, CustomKernel, DeviceError, Kernels, Leaf};
 pub use owned::OwnedBlock;
-pub use packed::knob;
+
 pub use scalar::{Coefficient, Element, Scalar, Stored};
 pub use structure::{Diagonal, Structure, Triangle};

@@ -10,20 +10,6 @@ const LINE_ALIGNMENT: usize = 128;
 /// How far ahead of a copy its source is prefetched.
 const PREFETCH_BYTES: usize = 4096;
 
-/// TEMP
-pub fn knob(name: &str, default: usize) -> usize {
-    static K: std::sync::OnceLock<Vec<(String, usize)>> = std::sync::OnceLock::new();
-    K.get_or_init(|| {
-        std::env::vars()
-            .filter(|(k, _)| k.starts_with("K_"))
-            .map(|(k, v)| (k, v.parse().unwrap()))
-            .collect()
-    })
-    .iter()
-    .find(|(k, _)| k == name)
-    .map_or(default, |x| x.1)
-}
-
 impl Block<'_> {
     /// The size of its copy on a device. Saturates, since a broadcast view can exceed all memory.
     pub fn packed_bytes(&self) -> usize {

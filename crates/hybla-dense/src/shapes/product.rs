@@ -9,6 +9,8 @@ use super::{PANELS_PER_OPERAND, balanced, fitted, width_for};
 
 /// Narrower tiles starve a GPU and are gathered in short runs; wider ones gain nothing.
 const DEVICE_WIDTHS: (usize, usize) = (512, 2048);
+/// Narrower tiles also cross the link more slowly, so up to here half as many panels are better.
+const FULL_SPEED_WIDTH: usize = 1024;
 const LARGEST_PANEL_BYTES: usize = 512 << 20;
 /// In core, a device holds A and B with one part in this many to spare for C's tiles.
 const SPARE_FRACTION: usize = 8;
@@ -106,7 +108,11 @@ fn device_width(machine: Machine, c: Block, fits: bool) -> Option<usize> {
     );
     let tiles = if fits { 4 * SPARE_FRACTION } else { TILES_PER_DEVICE };
     fitted(
-        width_for(machine, side, DEVICE_WIDTHS),
+        width_for(
+            machine,
+            side.max((2 * side).min(PANELS_PER_OPERAND * FULL_SPEED_WIDTH)),
+            DEVICE_WIDTHS,
+        ),
         (entries / tiles).isqrt(),
         c.rows().max(c.cols()).max(DEVICE_WIDTHS.0),
     )

@@ -76,7 +76,7 @@ impl CudaDevice {
                 memory,
                 double_rate,
                 single_rate,
-                chunk_bytes: hybla_tile::knob("K_CHUNK", CHUNK_BYTES >> 10) << 10,
+                chunk_bytes: CHUNK_BYTES,
             },
             resident_blocks: if cooperative { multiprocessors as usize } else { 0 },
             context: OnceLock::new(),

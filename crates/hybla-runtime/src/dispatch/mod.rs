@@ -149,35 +149,13 @@ impl<'e> Dispatcher<'e> {
 
     pub(crate) fn outcome(mut self) -> Result<Usage, Error> {
         self.wait_for_all();
-        let mut trace = std::mem::take(&mut *crate::operation::TRACE.lock());
-        if !trace.is_empty() {
-            trace.sort_by_key(|t| t.0);
-            let t0 = trace[0].3[0].unwrap();
-            let us = |t: Option<Instant>| t.map_or(0, |t| (t - t0).as_micros());
-            let mut text = String::from("TRACE\n");
-            for t in trace {
-                text += &format!(
-                    "T {} {} {} {} {} {}\n",
-                    t.1,
-                    t.2,
-                    us(t.3[0]),
-                    us(t.3[1]),
-                    us(t.3[2]),
-                    us(Some(t.4))
-                );
-            }
-            eprint!("{text}");
-        }
         self.call.outcome().map(|()| std::mem::take(&mut self.usage))
     }
 
     /// Waiting helps only where there is a choice that more progress could change.
     fn is_beyond_horizon(&self, offer: Offer) -> bool {
         let has_choice = !self.stations.is_empty() && self.forced_share.is_none();
-        has_choice
-            && offer.queue
-                > (hybla_tile::knob("K_HORIZON", (HORIZON_SECONDS * 1e3) as usize) as f64 * 1e-3)
-                    .max(HORIZON_TASKS * offer.run)
+        has_choice && offer.queue > HORIZON_SECONDS.max(HORIZON_TASKS * offer.run)
     }
 
     fn start_task(&mut self, task: &Task, demand: Demand, offer: Offer) -> Arc<Operation> {

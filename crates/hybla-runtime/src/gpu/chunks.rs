@@ -5,9 +5,6 @@ use hybla_tile::{Block, Structure, spans};
 
 use crate::operation::Transfer;
 
-/// A direct copy costs the host nothing per byte, so it is cut only to let other transfers in.
-const DIRECT_CHUNK_FACTOR: usize = 4;
-
 /// A part of a transfer, turned so that its lines are columns.
 #[derive(Clone, Copy)]
 pub(super) struct Rectangle {
@@ -37,8 +34,7 @@ impl Transfer {
 
     pub(super) fn chunks(&self, device: &DeviceInfo) -> impl Iterator<Item = Rectangle> {
         self.bands(device).flat_map(|band| {
-            let factor = if band.is_direct { DIRECT_CHUNK_FACTOR } else { 1 };
-            let entries = factor * device.chunk_bytes / band.host.element().bytes();
+            let entries = device.chunk_bytes / band.host.element().bytes();
             let (rows, cols) = (
                 spans(band.host.rows(), entries),
                 spans(band.host.cols(), (entries / band.host.rows()).max(1)),

@@ -13,7 +13,7 @@ use std::time::Instant;
 use hybla_device::{
     Context, CopyRequest, Direction, Event, Guard, Lines, PinnedBuffer, Priority, Result, Stream,
 };
-use hybla_tile::knob;
+
 use parking_lot::Mutex;
 
 use super::chunks::Rectangle;
@@ -26,7 +26,7 @@ use crate::rates::Backlog;
 /// More lanes than this add nothing on a PCIe 5 link.
 const MOST_LANES: usize = 16;
 /// Direct copies need lanes only to keep a few in flight each way.
-const LANES_FOR_DIRECT_COPIES: usize = 4;
+const LANES_FOR_DIRECT_COPIES: usize = 8;
 /// With two, one copy's start hides behind the other's end.
 const STREAMS_PER_DIRECTION: usize = 2;
 
@@ -82,7 +82,7 @@ impl Link {
                 .collect::<Result<_>>()
         };
         // One core stays free for the cuBLAS worker.
-        let lanes = knob("K_LANES", (pool.size() - 1).clamp(1, MOST_LANES));
+        let lanes = (pool.size() - 1).clamp(1, MOST_LANES);
         let traffic = Traffic {
             waiting: Default::default(),
             idle_lanes: (0..lanes).map(lane).collect::<Result<_>>()?,
@@ -223,7 +223,7 @@ impl Traffic {
         if earliest.get().is_empty() {
             earliest.remove();
         }
-        chunk.inspect(|chunk| chunk.shipment.operation.stamp(2))
+        chunk
     }
 }
 

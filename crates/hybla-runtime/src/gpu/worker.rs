@@ -11,7 +11,7 @@ use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
 use hybla_device::{Context, Event, Guard, Priority, Result, Stream};
-use hybla_tile::{DeviceError, Kernels, knob};
+use hybla_tile::{DeviceError, Kernels};
 use parking_lot::{Condvar, Mutex};
 
 use super::memory::MemoryPool;
@@ -77,7 +77,7 @@ pub(super) fn run(
         let guard = context.push()?;
         guard.verify_current()?;
         let priority = |index| if index == URGENT { Priority::High } else { Priority::Normal };
-        let streams = (0..=knob("K_STREAMS", BULK_STREAMS))
+        let streams = (0..=BULK_STREAMS)
             .map(|index| Stream::new(&guard, priority(index)))
             .collect::<Result<Vec<_>>>()?;
         let mut worker = Worker::new(&guard, &streams)?;
@@ -161,7 +161,7 @@ impl<'g> Worker<'g> {
 
     /// Returns whether any task could be launched.
     fn launch_next(&mut self) -> bool {
-        let has_room = |queue: &Queue| queue.running.len() < knob("K_DEPTH", TASKS_PER_BULK_STREAM);
+        let has_room = |queue: &Queue| queue.running.len() < TASKS_PER_BULK_STREAM;
         let bulk_has_room = self.queues[URGENT + 1..].iter().any(has_room);
         let next = (self.waiting.iter())
             .take_while(|((is_bulk, _), _)| !is_bulk || bulk_has_room)
@@ -201,7 +201,6 @@ impl<'g> Worker<'g> {
     }
 
     fn launch(&mut self, operation: Arc<Operation>, queue: usize) {
-        operation.stamp(2);
         let context = self.guard.context();
         if context.fault().is_none() && !operation.call.has_failed() {
             match catch_unwind(AssertUnwindSafe(|| self.enqueue(&operation, queue))) {

@@ -1,12 +1,15 @@
 //! Row exchanges.
 
+use std::borrow::Cow;
+
 use super::Team;
 use super::team::for_each_range;
-use crate::{Block, Order, Scalar, streaming};
+use crate::{Block, Order, Scalar, spans, streaming};
 
 const SMALLEST_PIECE_SWAPS: usize = 1 << 14;
-/// Shorter stretches of a row waste most of each visit to its page.
-const SMALLEST_ROW_PIECE: usize = 128;
+const SMALLEST_PIECE_COPIES: usize = 1 << 16;
+/// A long cycle is cut into stretches of this many rows, which workers move independently.
+const STRETCH_ROWS: usize = 64;
 /// With a swap for every this many rows, nearly all of a column's cache lines are needed.
 const ROWS_PER_SWAP_WORTH_STREAMING: usize = 8;
 
@@ -26,12 +29,7 @@ pub(super) fn swap_rows<T: Scalar>(team: &dyn Team, a: Block, pivots: Block) {
             // SAFETY: the rows were checked above.
             unsafe { swap_column_by_column::<T>(a.part(.., cols), &swaps) };
         }),
-        Order::RowMajor => {
-            let cycles = cycles_of(&swaps);
-            for_each_range(team, a.cols(), shortest.max(SMALLEST_ROW_PIECE), |cols| {
-                rotate_rows::<T>(a.part(.., cols), &cycles);
-            });
-        }
+        Order::RowMajor => rotate_rows::<T>(team, a, &cycles_of(&swaps)),
     }
 }
 
@@ -75,26 +73,49 @@ fn cycles_of(swaps: &[(usize, usize)]) -> Vec<Vec<usize>> {
     cycles
 }
 
-/// Moves each row once, which is half the traffic of swapping them in pairs.
-fn rotate_rows<T: Scalar>(a: Block, cycles: &[Vec<usize>]) {
+/// Moves each row once, which is half the traffic of swapping them in pairs, and moves it whole,
+/// since each visit to a row costs a walk of the page tables.
+fn rotate_rows<T: Scalar>(team: &dyn Team, a: Block, cycles: &[Vec<usize>]) {
     let entries = a.entries_mut::<T>();
-    let mut first = Vec::with_capacity(a.cols());
+    let values_of =
+        |row: usize| -> Vec<T> { (0..a.cols()).map(|col| entries.get(row, col)).collect() };
+    // A stretch ends by taking the row that starts the next, which must be saved before any moves.
+    let mut stretches: Vec<(&[usize], Option<Vec<T>>)> = Vec::new();
     for cycle in cycles {
-        first.clear();
-        first.extend((0..a.cols()).map(|col| entries.get(cycle[0], col)));
-        for (step, pair) in cycle.windows(2).enumerate() {
-            if a.col_stride() == 1 {
-                let [target, source] = [pair[0], pair[1]].map(|row| a.part(row..=row, ..).start());
-                let upcoming = a.address(*cycle.get(step + 2).unwrap_or(&pair[1]), 0);
-                // SAFETY: two different rows of the block, each contiguous.
-                unsafe {
-                    streaming::copy::<false>(source, target, size_of_val(&first[..]), upcoming)
-                };
-            } else {
-                (0..a.cols()).for_each(|col| entries.set(pair[0], col, entries.get(pair[1], col)));
-            }
+        for rows in spans(cycle.len(), STRETCH_ROWS) {
+            let successor =
+                (cycle.len() > STRETCH_ROWS).then(|| values_of(cycle[rows.end % cycle.len()]));
+            stretches.push((&cycle[rows], successor));
         }
-        let last = cycle[cycle.len() - 1];
-        first.iter().enumerate().for_each(|(col, &value)| entries.set(last, col, value));
+    }
+    let moved: usize = cycles.iter().map(Vec::len).sum();
+    let shortest = stretches.len() * SMALLEST_PIECE_COPIES / (moved * a.cols().max(1));
+    for_each_range(team, stretches.len(), shortest, |range| {
+        for (rows, successor) in &stretches[range] {
+            let last_values =
+                successor.as_ref().map_or_else(|| Cow::Owned(values_of(rows[0])), Cow::Borrowed);
+            shift_rows::<T>(a, rows);
+            last_values
+                .iter()
+                .enumerate()
+                .for_each(|(col, &value)| entries.set(rows[rows.len() - 1], col, value));
+        }
+    });
+}
+
+/// Gives each of the rows but the last the value of the next.
+fn shift_rows<T: Scalar>(a: Block, rows: &[usize]) {
+    let entries = a.entries_mut::<T>();
+    for (step, pair) in rows.windows(2).enumerate() {
+        if a.col_stride() == 1 {
+            let [target, source] = [pair[0], pair[1]].map(|row| a.part(row..=row, ..).start());
+            let upcoming = a.address(*rows.get(step + 2).unwrap_or(&pair[1]), 0);
+            // SAFETY: two different rows of the block, each contiguous.
+            unsafe {
+                streaming::copy::<false>(source, target, a.cols() * size_of::<T>(), upcoming)
+            };
+        } else {
+            (0..a.cols()).for_each(|col| entries.set(pair[0], col, entries.get(pair[1], col)));
+        }
     }
 }

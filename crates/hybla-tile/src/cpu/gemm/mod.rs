@@ -1,4 +1,9 @@
-//! Matrix products, on faer's sequential kernel.
+//! Matrix products, in pieces that each run on one core.
+
+#[cfg(target_arch = "x86_64")]
+mod packed;
+#[cfg(target_arch = "x86_64")]
+mod vectors;
 
 use faer::{Accum, Conj, MatMut, MatRef, Par};
 
@@ -6,12 +11,14 @@ use super::combine::combine;
 use super::team::Cut;
 use super::{Alone, Team};
 use crate::scalar::with_scalar;
-use crate::{Block, Coefficient, Order, Scalar, spans};
+use crate::{Block, Coefficient, Order, Scalar};
 
 /// Below this a piece costs more to hand over than to compute.
 const SMALLEST_PIECE_MULTIPLY_ADDS: f64 = 1e6;
-/// Enough that a delayed worker does not hold up the rest.
-const PIECES_PER_WORKER: usize = 4;
+/// More pieces keep a delayed worker from holding up the rest, but smaller ones than this spend
+/// too long packing.
+const MOST_PIECES_PER_WORKER: usize = 4;
+const AMPLE_SIDE: usize = 700;
 
 pub(super) fn gemm<T: Scalar>(
     team: &dyn Team,
@@ -35,53 +42,32 @@ pub(super) fn gemm<T: Scalar>(
         if beta != Coefficient::ONE && (beta != Coefficient::ZERO || a.is_empty()) {
             combine::<T>(&Alone, Coefficient::ZERO, c, beta, c);
         }
-        multiply_in_cache_blocks::<T>(alpha, a, b, beta == Coefficient::ZERO, c);
+        if a.is_empty() {
+            return;
+        }
+        let replace = beta == Coefficient::ZERO;
+        #[cfg(target_arch = "x86_64")]
+        if packed::try_multiply(alpha, a, b, replace, c) {
+            return;
+        }
+        with_scalar!(
+            T::ELEMENT,
+            multiply(alpha, a, b, if replace { Accum::Replace } else { Accum::Add }, c)
+        );
     });
 }
 
-fn multiply_in_cache_blocks<T: Scalar>(
-    alpha: Coefficient,
-    a: Block,
-    b: Block,
-    replace: bool,
-    c: Block,
-) {
-    let [most_rows, most_cols, most_depth] = cache_block(size_of::<T>());
-    for cols in spans(c.cols(), most_cols) {
-        for depth in spans(a.cols(), most_depth) {
-            let accumulate = if replace && depth.start == 0 { Accum::Replace } else { Accum::Add };
-            let b = b.part(depth.clone(), cols.clone());
-            for rows in spans(c.rows(), most_rows) {
-                let (a, c) = (a.part(rows.clone(), depth.clone()), c.part(rows, cols.clone()));
-                with_scalar!(T::ELEMENT, multiply(alpha, a, b, accumulate, c));
-            }
-        }
-    }
-}
-
-/// The rows, columns and depth of one call of faer. Its own blocks fill the whole L2 cache, which
-/// starves the AVX-512 kernel; these keep the packed part of A in about half a mebibyte.
-fn cache_block(entry_bytes: usize) -> [usize; 3] {
-    use crate::packed::knob;
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx512f") {
-        return [knob("K_MC", 288) * 8 / entry_bytes, knob("K_NC", 1000), knob("K_KC", 256)];
-    }
-    let _ = entry_bytes;
-    [usize::MAX; 3]
-}
-
-/// Halves the longer side until there are enough pieces, since square pieces pack the least.
+/// Gives each worker as many pieces as the others, and makes them nearly square, which packs the least.
 fn cut_into_pieces(m: usize, n: usize, k: usize, workers: usize) -> (Cut, Cut) {
-    let multiply_adds = m as f64 * n as f64 * k.max(1) as f64;
-    let wanted =
-        if workers == 1 { 1 } else { workers * crate::packed::knob("K_PPW", PIECES_PER_WORKER) };
-    let wanted = wanted.min((multiply_adds / SMALLEST_PIECE_MULTIPLY_ADDS) as usize);
-    let (mut down, mut across) = (1, 1);
-    while down * across < wanted {
-        if m / down > n / across { down *= 2 } else { across *= 2 }
-    }
-    (Cut::new(m, down), Cut::new(n, across))
+    let area = m as f64 * n as f64;
+    let worthwhile = (area * k.max(1) as f64 / SMALLEST_PIECE_MULTIPLY_ADDS) as usize;
+    let each =
+        ((area / (AMPLE_SIDE as f64).powi(2)) as usize / workers).clamp(1, MOST_PIECES_PER_WORKER);
+    let count = if workers == 1 { 1 } else { worthwhile.clamp(1, each * workers) };
+    let perimeter = |&down: &usize| m.div_ceil(down) + n.div_ceil(count / down);
+    let down =
+        (1..=count).filter(|&down| count.is_multiple_of(down)).min_by_key(perimeter).unwrap_or(1);
+    (Cut::new(m, down), Cut::new(n, count / down))
 }
 
 fn multiply<T: Scalar + faer::traits::ComplexField>(
