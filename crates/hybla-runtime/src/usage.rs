@@ -17,6 +17,8 @@ pub struct Tally {
     pub bytes_down: u64,
     /// How many of both needed no staging.
     pub bytes_direct: u64,
+    /// The most memory that tiles have held on it since the runtime started.
+    pub peak_bytes: u64,
 }
 
 /// The work of one call.

@@ -31,6 +31,9 @@ pub struct Executor {
     pub bytes_downloaded: u64,
     /// How many of the bytes in both directions were pinned, and so went without staging.
     pub bytes_direct: u64,
+    /// The most device memory that tiles have held on it since the runtime started, in any call.
+    /// It is zero for the CPU.
+    pub peak_bytes: u64,
 }
 
 /// The kinds of executor.
@@ -55,6 +58,7 @@ impl Report {
             bytes_uploaded: tally.bytes_up,
             bytes_downloaded: tally.bytes_down,
             bytes_direct: tally.bytes_direct,
+            peak_bytes: tally.peak_bytes,
         };
         let devices = usage.devices.iter().map(|(context, tally)| {
             let kind =

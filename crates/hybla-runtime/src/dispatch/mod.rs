@@ -149,6 +149,9 @@ impl<'e> Dispatcher<'e> {
 
     pub(crate) fn outcome(mut self) -> Result<Usage, Error> {
         self.wait_for_all();
+        for (station, (_, tally)) in self.stations.iter().zip(&mut self.usage.devices) {
+            tally.peak_bytes = station.memory.peak() as u64;
+        }
         self.call.outcome().map(|()| std::mem::take(&mut self.usage))
     }
 

@@ -33,6 +33,8 @@ pub(crate) struct MemoryPool {
 struct Stock {
     /// Leased and spare together.
     held: usize,
+    /// The most that `held` has been.
+    peak: usize,
     spare: BTreeMap<usize, Vec<DeviceBuffer>>,
 }
 
@@ -58,6 +60,10 @@ impl MemoryPool {
 
     pub(crate) fn cap(&self) -> usize {
         self.cap
+    }
+
+    pub(crate) fn peak(&self) -> usize {
+        self.stock.lock().peak
     }
 
     pub(crate) fn could_hold(&self, sizes: impl Iterator<Item = usize>) -> bool {
@@ -98,6 +104,7 @@ impl MemoryPool {
                 match self.context.push().and_then(|guard| DeviceBuffer::new(&guard, class)) {
                     Ok(buffer) => {
                         stock.held += class;
+                        stock.peak = stock.peak.max(stock.held);
                         return Some(buffer);
                     }
                     Err(DeviceError::OutOfMemory { .. }) => {}
@@ -173,5 +180,6 @@ mod tests {
         drop(again);
         assert!(pool.lease(4096).is_some(), "a spare of another size must make way");
         assert!(!pool.trim());
+        assert_eq!(pool.peak(), 4096);
     }
 }
