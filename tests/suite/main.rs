@@ -9,18 +9,29 @@
 mod harness;
 
 mod caller_context;
+mod cholesky;
 mod errors;
+mod factor_objects;
 mod first_call;
 mod gemm;
 mod gemm_cases;
 mod global;
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 mod huge_stride;
+mod kernel_paths;
 mod large;
+mod least_squares;
+mod level3;
 mod lu;
 mod lu_cases;
+mod matmul;
+mod memory_caps;
 mod panels;
 mod properties;
+mod qr;
+mod qr_cases;
 mod reports;
+mod shape_errors;
 mod solve;
 mod threads;
+mod traffic;

@@ -7,14 +7,17 @@
 mod expand;
 
 pub mod backend;
+mod input;
 mod matrices;
 mod number;
 mod operand;
 pub mod reference;
 mod rig;
+pub mod triangles;
 
 pub use backend::Backend;
 pub use hybla::ndarray::{array, s};
+pub use input::{Form, Input, adjoint};
 pub use matrices::{
     Matrix, complex, embeddings, filled, full_of_ties, random, real, small_integers,
 };

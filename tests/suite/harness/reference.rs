@@ -44,6 +44,58 @@ pub fn lu(a: &Matrix) -> (Matrix, Vec<usize>) {
     (a, pivots)
 }
 
+/// LAPACK's unblocked QR: R and the reflectors in one matrix, and each reflector's τ.
+pub fn qr(a: &Matrix) -> (Matrix, Vec<Complex64>) {
+    let (mut a, (m, n)) = (a.clone(), a.dim());
+    let mut taus = vec![Complex64::ZERO; m.min(n)];
+    for (k, tau) in taus.iter_mut().enumerate() {
+        let (head, tail) = (a[[k, k]], length((k + 1..m).map(|i| a[[i, k]])));
+        if tail == 0.0 && head.im == 0.0 {
+            continue;
+        }
+        let beta = -head.norm().hypot(tail).copysign(head.re);
+        *tau = 1.0 - head / beta;
+        (k + 1..m).for_each(|i| a[[i, k]] = -a[[i, k]] / beta / *tau);
+        a[[k, k]] = Complex64::ONE;
+        for j in k + 1..n {
+            let weight =
+                tau.conj() * (k..m).map(|i| a[[i, k]].conj() * a[[i, j]]).sum::<Complex64>();
+            (k..m).for_each(|i| a[[i, j]] = a[[i, j]] - weight * a[[i, k]]);
+        }
+        a[[k, k]] = beta.into();
+    }
+    (a, taus)
+}
+
+/// QB, for the Q whose reflectors are in LAPACK's form.
+pub fn times_q(factors: &Matrix, taus: &[Complex64], b: &Matrix) -> Matrix {
+    let (mut b, (m, n)) = (b.clone(), b.dim());
+    for (k, tau) in taus.iter().enumerate().rev() {
+        let v = |i| if i == k { Complex64::ONE } else { factors[[i, k]] };
+        for j in 0..n {
+            let weight = tau * (k..m).map(|i| v(i).conj() * b[[i, j]]).sum::<Complex64>();
+            (k..m).for_each(|i| b[[i, j]] -= weight * v(i));
+        }
+    }
+    b
+}
+
+/// The 2-norm, even where the squares are out of range.
+pub fn length(entries: impl Iterator<Item = Complex64> + Clone) -> f64 {
+    let scale = largest(entries.clone().map(|entry| entry.norm()));
+    if scale == 0.0 {
+        0.0
+    } else {
+        scale * entries.map(|x| (x / scale).norm_sqr()).sum::<f64>().sqrt()
+    }
+}
+
+/// ‖X − Y‖ / (n ε ‖Y‖).
+pub fn difference(x: &Matrix, y: &Matrix, n: usize, epsilon: f64) -> f64 {
+    assert_eq!(x.dim(), y.dim());
+    scaled(infinity_norm(&(x - y)), n as f64 * epsilon * infinity_norm(y))
+}
+
 /// The largest error / (ε (|α| Σ|a||b| + |β||c|)) among the entries of a computed αAB + βC.
 pub fn entry_residual(
     computed: &Matrix,
@@ -80,10 +132,10 @@ pub fn largest(values: impl Iterator<Item = f64>) -> f64 {
     values.fold(0.0, |most, value| if value > most || value.is_nan() { value } else { most })
 }
 
-fn infinity_norm(matrix: &Matrix) -> f64 {
+pub fn infinity_norm(matrix: &Matrix) -> f64 {
     largest(matrix.rows().into_iter().map(|row| row.iter().map(|entry| entry.norm()).sum()))
 }
 
-fn scaled(error: f64, scale: f64) -> f64 {
+pub fn scaled(error: f64, scale: f64) -> f64 {
     if error == 0.0 { 0.0 } else { error / scale }
 }

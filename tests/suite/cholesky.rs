@@ -1,0 +1,129 @@
+//! The Cholesky factorization, and the matrices that have none.
+
+use hybla::{Error, Report, Triangle};
+
+use crate::harness::backend::TILE;
+use crate::harness::reference::{FACTOR_BOUND, factor_residual};
+use crate::harness::triangles::{Half, Meaning, TRIANGLES, is_unchanged, positive_definite};
+use crate::harness::{
+    Form, Input, Layout, Matrix, Number, Operand, Rig, adjoint, array, embeddings, real, widen,
+};
+
+on_every_backend!(
+    in_place,
+    owning,
+    the_first_bad_pivot_is_reported,
+    a_pivot_lost_to_cancellation_is_reported,
+    extreme_scales_are_exact,
+);
+
+pub fn check_in_place<T: Number>(
+    rig: &Rig,
+    order: usize,
+    triangle: Triangle,
+    layout: Layout,
+) -> Report {
+    let half = Half(triangle, Meaning::Hermitian);
+    let mut a = Operand::<T>::new(&half.guarded(&positive_definite(order, 1)), layout);
+    let old = a.values();
+    let (l, report) = {
+        let mut view = a.view_mut();
+        let cholesky = rig.cholesky_in_place(&mut view, triangle).unwrap();
+        (widen(&cholesky.l()), cholesky.report().clone())
+    };
+    assert!(half.rest_is_unchanged(&old, &a.values()), "{order}, {triangle:?}, {layout:?}");
+    let stored = Half(triangle, Meaning::Triangular).completed(&a.values());
+    assert_factors(half, &old, &stored, &l, T::EPSILON);
+    rig.assert_placement(&report, order + TILE);
+    report
+}
+
+fn assert_factors(half: Half, a: &Matrix, stored: &Matrix, l: &Matrix, epsilon: f64) {
+    assert_eq!(*stored, if half.0 == Triangle::Lower { l.clone() } else { adjoint(l) });
+    assert!(l.diag().iter().all(|pivot| pivot.re > 0.0 && pivot.im == 0.0));
+    let error = factor_residual(&half.completed(a), l, &adjoint(l), epsilon);
+    assert!(error <= FACTOR_BOUND, "{error} for order {}, {half:?}", a.nrows());
+}
+
+fn in_place<T: Number>(rig: &Rig) {
+    for triangle in TRIANGLES {
+        for order in [0, 1, 2, 16, 17, 70] {
+            for layout in Layout::ORDERS {
+                check_in_place::<T>(rig, order, triangle, layout);
+            }
+        }
+        for &layout in Layout::WRITABLE {
+            check_in_place::<T>(rig, 37, triangle, layout);
+        }
+    }
+}
+
+fn owning<T: Number>(rig: &Rig) {
+    for half in TRIANGLES.map(|triangle| Half(triangle, Meaning::Hermitian)) {
+        for (turn, &layout) in Layout::WRITABLE.iter().enumerate() {
+            for order in [0, 1, 37] {
+                let values = half.poisoned(&positive_definite(order, 2));
+                let a = Input::<T>::new(&values, Form::ALL[turn % 4], layout);
+                let old = a.values();
+                let cholesky = a.with_view(|a| rig.cholesky(a, half.0)).unwrap();
+                assert!(is_unchanged(&old, &a.values()));
+                assert_factors(
+                    half,
+                    &old,
+                    &widen(&cholesky.factor()),
+                    &widen(&cholesky.l()),
+                    T::EPSILON,
+                );
+            }
+        }
+    }
+}
+
+fn assert_fails_at<T: Number>(rig: &Rig, a: &Matrix, expected: usize) {
+    for (triangle, order) in
+        TRIANGLES.into_iter().flat_map(|half| Layout::ORDERS.map(|order| (half, order)))
+    {
+        let error = rig.cholesky(&Operand::<T>::new(a, order).view(), triangle).unwrap_err();
+        let is_expected =
+            matches!(error, Error::NotPositiveDefinite { index, .. } if index == expected);
+        assert!(is_expected, "{error}, but expected index {expected}: {triangle:?}, {order:?}");
+    }
+}
+
+fn the_first_bad_pivot_is_reported<T: Number>(rig: &Rig) {
+    for pivot in [-1.0, f64::NAN, 0.0] {
+        for place in embeddings(1) {
+            assert_fails_at::<T>(rig, &place.embed(&real(array![[pivot]])), place.at);
+        }
+    }
+    for (pivot, triangle, order) in [(-1.0, Triangle::Lower, 0), (f64::NAN, Triangle::Upper, 1)] {
+        let mut a = Matrix::eye(300);
+        (a[[199, 199]], a[[259, 259]]) = (pivot.into(), pivot.into());
+        let mut a = Operand::<T>::new(&a, Layout::ORDERS[order]);
+        let error = rig.cholesky_in_place(&mut a.view_mut(), triangle).unwrap_err();
+        assert!(matches!(error, Error::NotPositiveDefinite { index: 199, .. }), "{error}");
+    }
+}
+
+fn a_pivot_lost_to_cancellation_is_reported<T: Number>(rig: &Rig) {
+    for coupling in [2.0, 3.0, f64::NAN] {
+        for place in embeddings(2) {
+            let case = real(array![[1.0, coupling], [coupling, 4.0]]);
+            assert_fails_at::<T>(rig, &place.embed(&case), place.at + 1);
+        }
+    }
+}
+
+/// The small one makes A subnormal.
+fn extreme_scales_are_exact<T: Number>(rig: &Rig) {
+    let small = T::SMALLEST_NORMAL.sqrt() / 16.0;
+    for scale in [small, 1.0 / small / 32.0] {
+        let l = real(array![[2.0, 0.0], [1.0, 2.0]] * scale);
+        let a = real(array![[4.0, 2.0], [2.0, 5.0]] * scale * scale);
+        for place in embeddings(2) {
+            let a = Operand::<T>::new(&place.embed(&a), Layout::ColumnMajor);
+            let cholesky = rig.cholesky(&a.view(), Triangle::Lower).unwrap();
+            assert_eq!(widen(&cholesky.factor()), place.embed(&l), "{scale:e}, {place:?}");
+        }
+    }
+}
