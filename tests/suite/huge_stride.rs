@@ -4,6 +4,7 @@ use hybla::ndarray::{ArrayViewMut2, ShapeBuilder};
 
 use crate::harness::reference::{self, product};
 use crate::harness::{Number, Rig, full_of_ties, s, widen};
+use crate::one_array::check_chain;
 
 on_every_backend!(every_routine);
 
@@ -42,7 +43,8 @@ impl Drop for Mapping {
     }
 }
 
-/// Multiplies A by X and solves for X again. All of that is exact for these matrices.
+/// Multiplies A by X and solves for X again, which is exact for these matrices. The other routines
+/// follow in the same memory.
 fn every_routine<T: Number>(rig: &Rig) {
     for (n, by_rows) in [(4, false), (4, true), (37, false), (37, true)] {
         let mut mapping = Mapping::new(n * STRIDE * size_of::<T>());
@@ -67,5 +69,8 @@ fn every_routine<T: Number>(rig: &Rig) {
         let report = lu.solve_in_place(&mut b).unwrap();
         assert_eq!(widen(&b), x_values);
         rig.assert_placement(&report, n);
+
+        drop(lu);
+        check_chain(rig, [a, x, b]);
     }
 }

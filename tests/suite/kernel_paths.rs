@@ -22,7 +22,7 @@ on_backends!(large_symmetric_products<T>: ; gpu_wide);
 on_backends!(large_rank_updates<T>: ; gpu_wide);
 on_backends!(large_triangular_products<T>: ; gpu_wide);
 on_backends!(large_triangular_solves<T>: ; gpu_wide);
-on_backends!(one_large_triangle_of_each_kind<T>: emulated_wide;);
+on_backends!(a_sample_of_large_triangles<T>: emulated_wide;);
 on_backends!(cholesky_by_halves<T>: emulated_wide; gpu_wide);
 on_backends!(conjugates_in_several_squares<T>: emulated_wide; gpu_wide);
 on_backends!(ragged_qr_strips<T>: emulated_wide; gpu_wide);
@@ -30,11 +30,11 @@ on_backends!(qr_rows_in_many_blocks<T>: emulated_wide; gpu_wide);
 
 const LARGE: [usize; 2] = [531, 3];
 
-/// Each turn gives every case another form and other memory orders.
+/// From one turn to the next, every memory order flips and A gains or loses its conjugation.
 fn check_turn<T: Number>(rig: &Rig, cases: impl Iterator<Item = Case>, turn: usize) {
     for (index, case) in cases.enumerate() {
-        let forms = [Form::ALL[(index / 2 + turn) % 4], Form::ALL[index / 3 % 4]];
-        Case { forms, ..case }.with_orders(7 * (turn % 2) + index / 4).check::<T>(rig);
+        let forms = [Form::ALL[(index / 2 + 2 * turn + turn / 2) % 4], Form::ALL[index / 3 % 4]];
+        Case { forms, ..case }.with_orders((7 * (turn % 2)) ^ (index / 4)).check::<T>(rig);
     }
 }
 
@@ -46,7 +46,7 @@ fn small_triangles<T: Number>(rig: &Rig) {
 
 fn check_large<T: Number>(rig: &Rig, is_chosen: fn(Routine) -> bool) {
     let cases = Case::all(LARGE).into_iter().filter(|case| is_chosen(case.routine));
-    check_turn::<T>(rig, cases, size_of::<T>() / 8);
+    (0..2).for_each(|turn| check_turn::<T>(rig, cases.clone(), turn));
 }
 
 fn large_symmetric_products<T: Number>(rig: &Rig) {
@@ -66,8 +66,8 @@ fn large_triangular_solves<T: Number>(rig: &Rig) {
     check_large::<T>(rig, |routine| matches!(routine, Routine::Trsm(..)));
 }
 
-/// Without a GPU, two cores check everything.
-fn one_large_triangle_of_each_kind<T: Number>(rig: &Rig) {
+/// The CPU's leaves are smaller, so the small triangles already reach its paths.
+fn a_sample_of_large_triangles<T: Number>(rig: &Rig) {
     check_turn::<T>(rig, Case::all(LARGE).into_iter().skip(size_of::<T>() / 4).step_by(5), 0);
 }
 

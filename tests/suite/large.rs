@@ -147,4 +147,14 @@ fn single_precision_is_not_tf32(backend: Backend) {
         assert_eq!(c, a);
         assert_devices_took_part(&rig, &report);
     }
+    let (side, lower, diagonal) = (Side::Left, Triangle::Lower, Diagonal::NonUnit);
+    let mut c = Array2::zeros((n, n));
+    let reports = [
+        rig.symm(side, lower, 1.0, &a, &identity, 0.0, &mut c).unwrap(),
+        rig.trmm(side, lower, diagonal, 1.0, &identity, &mut c).unwrap(),
+        rig.trsm(side, lower, diagonal, 1.0, &identity, &mut c).unwrap(),
+        rig.syr2k(lower, 1.0, &a, &identity, -1.0, &mut c).unwrap(),
+    ];
+    assert_eq!(c, a);
+    reports.iter().for_each(|report| assert_devices_took_part(&rig, report));
 }

@@ -26,6 +26,7 @@ mod lu;
 mod lu_cases;
 mod matmul;
 mod memory_caps;
+mod one_array;
 mod panels;
 mod properties;
 mod qr;

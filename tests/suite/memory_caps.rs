@@ -12,7 +12,7 @@ use crate::harness::{Backend, Form, Layout, Number, Rig};
 use crate::level3::Case;
 use crate::{cholesky, least_squares, panels, qr};
 
-on_backends!(forced_tiles: emulated, emulated_split; gpu);
+on_backends!(forced_tiles: emulated, emulated_split, emulated_automatic; gpu);
 on_backends!(automatic_tiles: emulated, emulated_split; gpu_split);
 
 const SIZES: std::ops::Range<usize> = 33..72;
@@ -74,5 +74,6 @@ fn under_cap<T: Number>(backend: &Backend, random: &mut Xoshiro256PlusPlus) {
     assert!(peak <= (entries * size_of::<T>()) as u64, "{peak} bytes were held");
     let devices_worked = reports.iter().any(|report| report.gpu_share() > 0.0);
     assert!(peak > 0 || !devices_worked, "devices worked with no memory");
-    assert!(devices_worked || entries < ROOM_FOR_ALL, "devices with room were left idle");
+    let must_work = entries == ROOM_FOR_ALL && backend.share.is_some();
+    assert!(devices_worked || !must_work, "devices with room were left idle");
 }

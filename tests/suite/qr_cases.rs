@@ -8,7 +8,7 @@ use crate::harness::{
 };
 use crate::qr::{assert_is_lapacks, taus};
 
-on_every_backend!(extreme_scales, lone_heads, nan_is_passed_on);
+on_every_backend!(extreme_scales, lone_heads, negligible_tails, nan_is_passed_on);
 on_backends!(mixed_magnitudes<T>: inline, scheduled, emulated; gpu, gpu_wide);
 
 /// 1e200 in double precision. Its square overflows, and that of its reciprocal underflows.
@@ -45,6 +45,20 @@ fn lone_heads<T: Number>(rig: &Rig) {
         for place in embeddings(1) {
             let a = Operand::<T>::new(&place.embed(&array![[head]]), Layout::ColumnMajor);
             assert_is_lapacks(&a.values(), &rig.qr(&a.view()).unwrap());
+        }
+    }
+}
+
+/// A tail that is not zero gets a reflector, even if its square vanishes beside the head's.
+fn negligible_tails<T: Number>(rig: &Rig) {
+    for head in [1.0, huge::<T>()] {
+        for place in embeddings(2) {
+            let case = real(array![[head, 0.0], [1.0 / huge::<T>(), 1.0]]);
+            let a = Operand::<T>::new(&place.embed(&case), Layout::ColumnMajor);
+            let (qr, at) = (rig.qr(&a.view()).unwrap(), place.at);
+            let ratio = qr.factors()[[at, at]].widen() / head;
+            let error = largest([(ratio + 1.0).norm(), (taus(&qr)[at] - 2.0).norm()].into_iter());
+            assert!(error <= ENTRY_BOUND * T::EPSILON, "{error} for {head:e}, {place:?}");
         }
     }
 }

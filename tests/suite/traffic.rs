@@ -93,7 +93,7 @@ fn with_room_for_a_quarter(backend: Backend) -> Rig {
     Rig::new::<f64>(&Backend { tile: None, device_entries: Some(ORDER * ORDER / 4), ..backend })
 }
 
-/// A block of C a third as wide as C fits, so A and B each pass three times, and C once.
+/// A ninth of C fits beside the streams, so A and B go up at most three times, and C comes down once.
 fn a_product_beyond_device_memory(backend: Backend) {
     let rig = with_room_for_a_quarter(backend);
     for column_major in [false, true] {

@@ -99,7 +99,10 @@ impl Case {
         assert!(inputs_kept, "an input changed in {self:?}");
         let error = self.residual(old, output.values(), T::EPSILON);
         assert!(error <= ENTRY_BOUND, "{error} for {self:?}");
-        if report.flops() > 0.0 && rig.backend.share != Some(0.5) {
+        // With a side of one tile, every product may form one chain, which no share can split.
+        if rig.backend.share != Some(0.5)
+            || self.sizes.iter().all(|&size| size > TILE) && report.flops() > 0.0
+        {
             rig.assert_placement(&report, self.sizes[0] + 2 * TILE);
         }
         report

@@ -18,8 +18,7 @@ fn shapes<T: Number>(rig: &Rig) {
     }
 }
 
-/// Transposing and the memory order are one to the algorithms, so the turns cover each pairing of
-/// a conjugated A with the output's order, and B's form and order vary beside them.
+/// Each form of A meets each order of the output. B's form and the inputs' orders vary beside them.
 fn forms_and_orders<T: Number>(rig: &Rig) {
     for (index, case) in Case::all(SMALL).into_iter().enumerate() {
         for turn in 0..8 {
