@@ -20,6 +20,12 @@ pub trait Operand: sealed::Sealed {
     #[doc(hidden)]
     fn source(&self) -> Result<Source<'_>>;
 
+    /// Its shape as the caller knows it, for errors: a vector has one axis.
+    #[doc(hidden)]
+    fn lengths(&self) -> Result<Vec<usize>> {
+        Ok(self.source()?.shape().into())
+    }
+
     #[doc(hidden)]
     fn wrap(&self, matrix: Array2<Self::Elem>) -> Self::Owned;
 }
@@ -80,6 +86,10 @@ impl<T: Scalar, D: Dimension> Operand for ArrayRef<T, D> {
         require_rank(self.shape()).map(|()| Source::plain(Block::of(self)))
     }
 
+    fn lengths(&self) -> Result<Vec<usize>> {
+        Ok(self.shape().into())
+    }
+
     fn wrap(&self, matrix: Array2<T>) -> Array<T, D> {
         let array = matrix.into_dyn();
         let array = if self.ndim() == 1 {
@@ -107,6 +117,10 @@ impl<T: Scalar, S: Data<Elem = T>, D: Dimension> Operand for ArrayBase<S, D, T> 
         ArrayRef::source(self)
     }
 
+    fn lengths(&self) -> Result<Vec<usize>> {
+        ArrayRef::lengths(self)
+    }
+
     fn wrap(&self, matrix: Array2<T>) -> Array<T, D> {
         ArrayRef::wrap(self, matrix)
     }
@@ -126,6 +140,10 @@ impl<O: Operand + ?Sized> Operand for &O {
 
     fn source(&self) -> Result<Source<'_>> {
         O::source(self)
+    }
+
+    fn lengths(&self) -> Result<Vec<usize>> {
+        O::lengths(self)
     }
 
     fn wrap(&self, matrix: Array2<O::Elem>) -> O::Owned {

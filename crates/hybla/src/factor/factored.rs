@@ -126,14 +126,14 @@ impl<'f, T: Scalar> Chain<'f, T> {
         form: Form,
         b: &B,
     ) -> Result<B::Owned> {
-        self.require_sides(b.source()?)?;
+        self.require_sides(&b.lengths()?)?;
         let mut x = zeros_like(b, b.source()?.shape())?;
         self.factored.runtime.copy(b.source()?, x.target()?)?;
         self.solve_in_place(form, x.target()?).map(|_| x)
     }
 
+    /// B must have passed [`Self::require_sides`].
     pub(super) fn solve_in_place(&self, form: Form, b: Source) -> Result<Report> {
-        self.require_sides(b)?;
         self.apply("solve", self.in_form(form).into_iter().map(Factor::inverse), b)
     }
 
@@ -170,13 +170,13 @@ impl<'f, T: Scalar> Chain<'f, T> {
         }
     }
 
-    fn require_sides(&self, b: Source) -> Result<()> {
-        let (a, b) = (self.factored.source().shape(), b.shape());
+    pub(super) fn require_sides(&self, b: &[usize]) -> Result<()> {
+        let a = self.factored.source().shape();
         require_shapes(
-            a == [b[0]; 2],
+            matches!(*b, [rows] | [rows, _] if a == [rows; 2]),
             "solve",
-            "A must be n×n, and B have n rows",
-            &[("A", &a), ("B", &b)],
+            "A must be n×n, and B a vector or a matrix with n rows",
+            &[("A", &a), ("B", b)],
         )
     }
 }

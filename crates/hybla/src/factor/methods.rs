@@ -27,7 +27,9 @@ macro_rules! factor_methods {
             &self,
             b: &mut (impl crate::OperandMut<Elem = T> + ?Sized),
         ) -> crate::Result<crate::Report> {
-            self.chain()?.solve_in_place(super::factored::Form::Plain, b.target()?)
+            let chain = self.chain()?;
+            chain.require_sides(&b.lengths()?)?;
+            chain.solve_in_place(super::factored::Form::Plain, b.target()?)
         }
 
         /// Solves AᵀX = B.
