@@ -42,9 +42,11 @@ impl Dispatcher<'_> {
     pub(super) fn catch_up_home(&mut self, tile: Tile) {
         if let Origin::Mirrored(mirrored) = &mut self.tiles[tile.0].origin
             && std::mem::take(&mut mirrored.home_is_behind)
-            && let Err(error) = self.attachments[mirrored.attachment].fetch(&mirrored.area)
         {
-            self.call.fail(error);
+            match self.attachments[mirrored.attachment].fetch(&mirrored.area) {
+                Ok(bytes) => self.usage.devices[mirrored.device].1.bytes_down += bytes as u64,
+                Err(error) => self.call.fail(error),
+            }
         }
     }
 

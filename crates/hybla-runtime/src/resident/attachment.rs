@@ -121,7 +121,7 @@ impl Attachment {
         self.shared.state.lock().coverage.find(area, copies).next().is_some()
     }
 
-    pub(crate) fn fetch(&self, area: &Area) -> Result<(), Error> {
+    pub(crate) fn fetch(&self, area: &Area) -> Result<usize, Error> {
         self.shared.fetch(area)
     }
 

@@ -92,7 +92,8 @@ impl Resident {
             range.start / READ_GRANULE * READ_GRANULE
                 ..range.end.next_multiple_of(READ_GRANULE).min(len)
         };
-        self.0.fetch(&[rounded(rows, self.0.columns.rows()), rounded(cols, self.0.columns.cols())])
+        let area = [rounded(rows, self.0.columns.rows()), rounded(cols, self.0.columns.cols())];
+        self.0.fetch(&area).map(drop)
     }
 
     /// Brings everything home and gives up the mirror, so that the host's copy can be changed.
@@ -137,8 +138,12 @@ impl Shared {
         }
     }
 
-    pub(crate) fn fetch(&self, area: &Area) -> Result<(), Error> {
-        self.download(&mut self.state.lock(), area)
+    /// Returns the bytes that it downloaded.
+    pub(crate) fn fetch(&self, area: &Area) -> Result<usize, Error> {
+        let mut state = self.state.lock();
+        let missing = state.coverage.find(area, Copies::Device);
+        let entries: usize = missing.map(|[rows, cols]| rows.len() * cols.len()).sum();
+        self.download(&mut state, area).map(|()| entries * self.columns.element().bytes())
     }
 
     /// The lock makes sure that each entry is downloaded once, and before anyone reads it.
