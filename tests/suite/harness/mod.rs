@@ -14,6 +14,7 @@ mod operand;
 pub mod reference;
 mod rig;
 pub mod triangles;
+mod traffic;
 
 pub use backend::Backend;
 pub use hybla::ndarray::{array, s};
@@ -24,3 +25,4 @@ pub use matrices::{
 pub use number::{Number, widen};
 pub use operand::{Layout, Operand};
 pub use rig::Rig;
+pub use traffic::Traffic;

@@ -4,6 +4,7 @@ mod device_faults;
 mod panics;
 mod program;
 mod random_graphs;
+mod residents;
 
 use hybla_device::emulated::Emulation;
 use hybla_runtime::{Devices, Engine, Settings};
