@@ -32,6 +32,9 @@ tests() {
 programs() {
     ./hybla doctor
     ./quickstart
+    ./pipeline
+    ./custom_task
+    ./out_of_core
     ./hybla bench gemm lu --n 4096
     if [ -e matrices/west0479.mtx.gz ]; then
         ./check-matrices.sh ./hybla matrices
