@@ -3,11 +3,13 @@
 //! Internal to Hybla: nothing here is covered by its compatibility promise. The checks are plain
 //! loops in double precision that share no arithmetic with the routines they check.
 
+mod fit;
 mod operator;
 mod product;
 mod random;
 mod residual;
 
+pub use fit::Fit;
 pub use operator::Operator;
 pub use random::{fill_random, random_matrix, strengthen_diagonal};
 pub use residual::{

@@ -109,7 +109,7 @@ pub fn backward_error<T: Scalar>(a: &ArrayRef2<T>, x: &ArrayRef2<T>, b: &ArrayRe
 }
 
 /// A scale that overflowed would make any error look like none.
-fn scaled(error: f64, scale: f64) -> f64 {
+pub(crate) fn scaled(error: f64, scale: f64) -> f64 {
     match error {
         0.0 => 0.0,
         _ if scale.is_finite() => error / scale,

@@ -1,9 +1,7 @@
 //! `hybla bench`: the speed of routines on random matrices.
-//!
-//! To add a routine, implement [`Workload`] in a file beside this one and name it in [`Op`].
 
-mod gemm;
-mod lu;
+mod routines;
+mod timing;
 mod workload;
 
 use std::num::NonZeroUsize;
@@ -13,7 +11,9 @@ use hybla::num_complex::{Complex32, Complex64};
 use hybla::{ExecutorKind, Report, Runtime, Scalar};
 use serde_json::json;
 
-use self::workload::{Measurement, Order, Plan, Workload};
+use self::routines::Op;
+use self::timing::Measurement;
+use self::workload::Order;
 use crate::console::Console;
 use crate::failure::Result;
 use crate::memory;
@@ -44,23 +44,6 @@ pub struct Options {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Op {
-    /// The product C = AB
-    Gemm,
-    /// In-place LU with partial pivoting
-    Lu,
-}
-
-impl Op {
-    fn routine<T: Scalar>(self) -> Routine {
-        match self {
-            Self::Gemm => Routine::of::<T, gemm::Product<T>>(),
-            Self::Lu => Routine::of::<T, lu::Factorization<T>>(),
-        }
-    }
-}
-
-#[derive(Clone, Copy, ValueEnum)]
 enum Precision {
     /// Single precision
     F32,
@@ -72,53 +55,31 @@ enum Precision {
     Complex64,
 }
 
-impl Precision {
-    fn routine(self, op: Op) -> Routine {
-        match self {
-            Self::F32 => op.routine::<f32>(),
-            Self::F64 => op.routine::<f64>(),
-            Self::Complex32 => op.routine::<Complex32>(),
-            Self::Complex64 => op.routine::<Complex64>(),
-        }
-    }
-}
-
-/// A [`Workload`] in one precision, as a value, so that different ones fit in a list.
-struct Routine {
-    name: &'static str,
-    /// Its memory, divided by n².
-    bytes_per_entry: usize,
-    measure: fn(Plan) -> Result<Measurement>,
-}
-
-impl Routine {
-    fn of<T: Scalar, W: Workload<T>>() -> Self {
-        Self {
-            name: W::NAME,
-            bytes_per_entry: W::MATRICES * size_of::<T>(),
-            measure: workload::measure::<T, W>,
-        }
-    }
-}
-
 pub fn run(options: &Options, console: &mut Console) -> Result {
+    match options.precision {
+        Precision::F32 => run_as::<f32>(options, console),
+        Precision::F64 => run_as::<f64>(options, console),
+        Precision::Complex32 => run_as::<Complex32>(options, console),
+        Precision::Complex64 => run_as::<Complex64>(options, console),
+    }
+}
+
+fn run_as<T: Scalar>(options: &Options, console: &mut Console) -> Result {
     let runtime = Runtime::global()?;
-    let routines: Vec<_> = options.ops.iter().map(|&op| options.precision.routine(op)).collect();
-    let cases =
-        || routines.iter().flat_map(|routine| options.n.iter().map(move |n| (routine, n.get())));
-    for (routine, n) in cases() {
-        let bytes = routine.bytes_per_entry as f64 * (n as f64).powi(2);
-        memory::require(&format!("{} with n = {n}", routine.name), bytes)?;
+    let cases = || options.ops.iter().flat_map(|op| options.n.iter().map(move |n| (op, n.get())));
+    let name = |op: &Op, n| format!("{} with n = {n}", spelling(op));
+    for (op, n) in cases() {
+        memory::require(&name(op, n), op.workload::<T>().bytes(n))?;
     }
 
     introduce(options, runtime.threads(), &runtime.warm_up()?, console)?;
-    for (routine, n) in cases() {
+    for (op, n) in cases() {
         if console.is_closed() {
             break;
         }
-        let plan = Plan { n, order: options.order, repeats: options.repeats };
-        let Measurement { seconds, gflops, gpu_share, residual } = (routine.measure)(plan)?;
-        let op = routine.name;
+        let Measurement { seconds, gflops, gpu_share, residual } =
+            op.workload::<T>().measure(&name(op, n), n, options.order, options.repeats.get())?;
+        let op = spelling(op);
         if options.json {
             console.print(json!({
                 "op": op,

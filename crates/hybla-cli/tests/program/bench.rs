@@ -3,21 +3,37 @@
 use crate::sandbox::{SPLIT, Sandbox, number};
 
 const KEYS: &[&str] = &["op", "n", "seconds", "gflops", "gpu_share", "residual"];
+/// Each routine, and its multiply-adds in units of n³/6.
+const OPS: [(&str, f64); 12] = [
+    ("gemm", 6.0),
+    ("symm", 6.0),
+    ("hemm", 6.0),
+    ("syrk", 3.0),
+    ("herk", 3.0),
+    ("syr2k", 6.0),
+    ("her2k", 6.0),
+    ("trmm", 3.0),
+    ("trsm", 3.0),
+    ("lu", 2.0),
+    ("cholesky", 1.0),
+    ("qr", 4.0),
+];
 
 #[test]
 fn each_routine_and_size_gets_a_line_in_every_precision_and_order() {
-    let sandbox = Sandbox::new();
+    let (sandbox, ops) = (Sandbox::new(), OPS.map(|(op, _)| op).join(" "));
     for (precision, flops) in [("f32", 2.0), ("f64", 2.0), ("complex32", 8.0), ("complex64", 8.0)] {
         for order in ["row", "column"] {
-            let arguments =
-                format!("bench gemm lu --n 1,150 --precision {precision} --order {order} --json");
+            let arguments = format!(
+                "bench {ops} --n 1,150 --repeats 1 --precision {precision} --order {order} --json"
+            );
             let objects = sandbox.run(&arguments).objects(KEYS);
-            let cases = [("gemm", 1, 1.0), ("gemm", 150, 1.0), ("lu", 1, 3.0), ("lu", 150, 3.0)];
+            let cases = OPS.map(|(op, sixths)| [(op, 1, sixths), (op, 150, sixths)]).concat();
             assert_eq!(objects.len(), cases.len());
-            for (object, (op, n, divisor)) in objects.iter().zip(cases) {
+            for (object, (op, n, sixths)) in objects.iter().zip(cases) {
                 assert!(object["op"] == op && object["n"] == n, "{object}");
                 let counted = 1e9 * number(object, "gflops") * number(object, "seconds");
-                let expected = flops * f64::from(n).powi(3) / divisor;
+                let expected = flops * f64::from(n).powi(3) * sixths / 6.0;
                 assert!((counted / expected - 1.0).abs() <= 1e-9, "{object}");
                 assert!(number(object, "residual") <= 16.0, "{object}");
                 assert_eq!(object["gpu_share"], 0.0);

@@ -4,6 +4,7 @@ mod bench;
 mod doctor;
 #[cfg(target_os = "linux")]
 mod fake_cuda;
+mod methods;
 mod sandbox;
 mod solve;
 mod streams;

@@ -10,7 +10,7 @@ use hybla_io::{MatrixFile, read_matrix, write_matrix};
 
 use crate::sandbox::{SPLIT, Sandbox, number};
 
-const KEYS: &[&str] = &["n", "method", "seconds", "gpu_share", "backward_error"];
+pub const KEYS: &[&str] = &["n", "method", "seconds", "gpu_share", "backward_error"];
 
 /// `a.mtx` is [1 1; 2 4], which needs a row swap and whose arithmetic is exact.
 fn with_small_matrix() -> Sandbox {
@@ -87,8 +87,11 @@ fn the_solution_is_complex_if_either_input_is() {
 fn an_empty_system_has_an_empty_solution() {
     let sandbox = Sandbox::new();
     write_matrix(sandbox.path("a.npy"), Array2::<f64>::zeros((0, 0)).view()).unwrap();
-    assert_eq!(sandbox.run("solve a.npy --json --out x.npy").objects(KEYS)[0]["gpu_share"], 0.0);
-    assert_eq!(read(&sandbox, "x.npy").shape(), (0, 1));
+    for (method, extra) in [("auto", &["inertia"][..]), ("lu", &[]), ("qr", &[])] {
+        let run = sandbox.run(&format!("solve a.npy --json --out x.npy --method {method}"));
+        assert_eq!(run.objects(&[KEYS, extra].concat())[0]["gpu_share"], 0.0);
+        assert_eq!((read(&sandbox, "x.npy").shape(), &*run.stderr), ((0, 1), ""));
+    }
 }
 
 #[test]
@@ -139,7 +142,7 @@ fn bad_input_is_refused_before_anything_is_computed() {
     for (arguments, cause) in [
         ("missing.mtx", "missing.mtx"),
         ("broken.mtx", "broken.mtx: line 3"),
-        ("wide.mtx", "square matrix, but this one is 1x2"),
+        ("wide.mtx --method lu", "square matrix, but this one is 1x2"),
         ("vast.mtx", "GiB of memory"),
         ("overflowing.mtx", "overflows in row 1"),
         ("a.mtx --rhs wide.mtx", "B must have 2 rows, but it is 1x2"),

@@ -1,20 +1,23 @@
 //! `hybla solve`: AX = B from files.
 
+mod least_squares;
+mod method;
+mod summary;
+mod verify;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use hybla::ndarray::{Array2, Axis};
 use hybla::num_complex::Complex64;
-use hybla::{Report, Runtime, Scalar};
+use hybla::{Runtime, Scalar};
 use hybla_io::{Element, MatrixFile};
-use serde_json::json;
 
+use self::method::Method;
+use self::summary::Summary;
 use crate::console::Console;
 use crate::failure::{Failure, Result};
 use crate::memory;
-
-/// The most backward error that a dense solution may have, in units of nε.
-const DENSE_SOLVE_BOUND: f64 = 16.0;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -35,49 +38,6 @@ pub struct Options {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Method {
-    /// Choose from the matrix
-    Auto,
-    /// LU with partial pivoting
-    Lu,
-}
-
-impl Method {
-    fn check_shape(self, path: &Path, (rows, cols): (usize, usize)) -> Result {
-        match self {
-            Self::Auto | Self::Lu if rows == cols => Ok(()),
-            Self::Auto | Self::Lu => Err(Failure::BadInput(format!(
-                "{}: LU needs a square matrix, but this one is {rows}x{cols}",
-                path.display()
-            ))),
-        }
-    }
-
-    fn solve<T: Scalar>(self, a: &Array2<T>, b: &Array2<T>) -> Result<Solution<T>> {
-        match self {
-            Self::Auto | Self::Lu => solve_by_lu(a, b),
-        }
-    }
-}
-
-struct Solution<T> {
-    x: Array2<T>,
-    method: &'static str,
-    steps: Vec<(&'static str, Report)>,
-}
-
-fn solve_by_lu<T: Scalar>(a: &Array2<T>, b: &Array2<T>) -> Result<Solution<T>> {
-    let lu = hybla::lu_factor(a)?;
-    let mut x = b.clone();
-    let solved = lu.solve_in_place(&mut x)?;
-    Ok(Solution {
-        x,
-        method: "lu",
-        steps: vec![("factor", lu.report().clone()), ("solve", solved)],
-    })
 }
 
 pub fn run(options: &Options, console: &mut Console) -> Result {
@@ -134,21 +94,30 @@ fn solve_as<T: Scalar + Element>(
         None => times_ones(&a)?,
     };
 
-    let solution = options.method.solve(&a, &b)?;
-    let backward_error = verify(&a, &solution.x, &b)?;
+    let solution = options.method.solve(&options.a, &a, &b)?;
+    if solution.rcond < f64::EPSILON {
+        console.remark(format_args!(
+            "warning: A is ill-conditioned (rcond is about {:.1e}), so the solution may have no \
+             correct digit",
+            solution.rcond
+        ));
+    }
+    let accuracy = verify::verify(&a, &solution.x, &b)?;
     match &options.out {
         Some(out) if is_vector => hybla_io::write_matrix(out, solution.x.column(0))?,
         Some(out) => hybla_io::write_matrix(out, solution.x.view())?,
         None => {}
     }
+    let summary = Summary { m: (!a.is_square()).then_some(a.nrows()), solution, accuracy };
     if options.json {
-        console.print(as_json(&solution, backward_error))
+        console.print(summary.as_json())
     } else {
-        console.print(as_text(&solution, backward_error, options.out.as_deref()))
+        console.print(summary.as_text(options.out.as_deref()))
     }
 }
 
 /// Each operand is held twice: as it was read, for the check, and as factors or solution.
+/// A rectangular A also needs a copy of R, and a wide one a solution that is longer than B.
 fn check_memory<T: Scalar>(a: &MatrixFile, b: Option<&MatrixFile>) -> Result {
     let bytes_to_come = |file: &MatrixFile| {
         let is_held = !file.is_coordinate()
@@ -156,10 +125,12 @@ fn check_memory<T: Scalar>(a: &MatrixFile, b: Option<&MatrixFile>) -> Result {
         let (copies, (rows, cols)) = (if is_held { 1.0 } else { 2.0 }, file.shape());
         copies * rows as f64 * cols as f64 * size_of::<T>() as f64
     };
-    let (rows, cols) = a.shape();
+    let ((rows, cols), sides) = (a.shape(), b.map_or(1, |b| b.shape().1));
+    let r_entries = if rows == cols { 0.0 } else { (rows.min(cols) as f64).powi(2) };
+    let more_entries = r_entries + cols.saturating_sub(rows) as f64 * sides as f64;
     memory::require(
         &format!("a dense solve with this {rows}x{cols} matrix"),
-        bytes_to_come(a) + b.map_or(0.0, bytes_to_come),
+        bytes_to_come(a) + b.map_or(0.0, bytes_to_come) + more_entries * size_of::<T>() as f64,
     )
 }
 
@@ -172,52 +143,4 @@ fn times_ones<T: Scalar>(a: &Array2<T>) -> Result<Array2<T>> {
             row + 1
         ))),
     }
-}
-
-/// The backward error of a solution that is fit to be used.
-fn verify<T: Scalar>(a: &Array2<T>, x: &Array2<T>, b: &Array2<T>) -> Result<f64> {
-    if !x.iter().all(|entry| entry.is_finite()) {
-        return Err(Failure::Numerical(
-            "the solution is not finite: A is nearly singular, or the system is badly scaled"
-                .into(),
-        ));
-    }
-    let bound = DENSE_SOLVE_BOUND * a.ncols() as f64 * f64::EPSILON;
-    match hybla_check::backward_error(a, x, b) {
-        error if error <= bound => Ok(error),
-        error if error.is_nan() => Err(Failure::Numerical(
-            "the solution cannot be checked, because its backward error overflows; scale A and B"
-                .into(),
-        )),
-        error => Err(Failure::Numerical(format!(
-            "the solution is inaccurate: its backward error is {error:.2e}, above the bound of \
-             {bound:.2e}"
-        ))),
-    }
-}
-
-fn as_json<T>(solution: &Solution<T>, backward_error: f64) -> serde_json::Value {
-    let total = |part: fn(&Report) -> f64| -> f64 {
-        solution.steps.iter().map(|(_, report)| part(report)).sum()
-    };
-    let (flops, on_devices) = (total(Report::flops), total(|step| step.flops() * step.gpu_share()));
-    json!({
-        "n": solution.x.nrows(),
-        "method": solution.method,
-        "seconds": total(Report::seconds),
-        "gpu_share": if flops > 0.0 { on_devices / flops } else { 0.0 },
-        "backward_error": backward_error,
-    })
-}
-
-fn as_text<T: Scalar>(solution: &Solution<T>, backward_error: f64, out: Option<&Path>) -> String {
-    let ((n, sides), precision) = (solution.x.dim(), T::ELEMENT.name());
-    let mut lines = vec![format!(
-        "n = {n}, {sides} right-hand side(s), {precision}, method {}",
-        solution.method
-    )];
-    lines.extend(solution.steps.iter().map(|(step, report)| format!("{step}: {report}")));
-    lines.push(format!("backward error: {backward_error:.2e}"));
-    lines.extend(out.map(|out| format!("solution written to {}", out.display())));
-    lines.join("\n")
 }

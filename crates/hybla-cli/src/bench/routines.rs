@@ -1,0 +1,105 @@
+//! The routines that can be timed: each one's call, cost and check.
+
+use hybla::Diagonal::NonUnit;
+use hybla::Side::Left;
+use hybla::Triangle::Lower;
+use hybla::{Report, Scalar};
+use hybla_check::Operator::{self, Adjoint, General, Hermitian, Symmetric};
+use hybla_check::{cholesky_residual, gemm_residual, lu_residual, product_residual, qr_residual};
+
+use super::workload::Workload;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Op {
+    /// C = AB
+    Gemm,
+    /// C = AB for a symmetric A
+    Symm,
+    /// C = AB for a Hermitian A
+    Hemm,
+    /// One triangle of C = AAᵀ
+    Syrk,
+    /// One triangle of C = AAᴴ
+    Herk,
+    /// One triangle of C = ABᵀ + BAᵀ
+    Syr2k,
+    /// One triangle of C = ABᴴ + BAᴴ
+    Her2k,
+    /// B = LB for a triangular L
+    Trmm,
+    /// B = L⁻¹B for a triangular L
+    Trsm,
+    /// In-place LU with partial pivoting
+    Lu,
+    /// In-place Cholesky
+    Cholesky,
+    /// In-place Householder QR
+    Qr,
+}
+
+impl Op {
+    pub fn workload<T: Scalar>(self) -> Workload<T> {
+        match self {
+            Self::Gemm => Workload::product(2, 1.0, |[a, b], c| {
+                let report = hybla::gemm(T::one(), &a, &b, T::zero(), c)?;
+                Ok((report, gemm_residual(&a, &b, c)))
+            }),
+            Self::Symm => Workload::product(2, 1.0, |[a, b], c| {
+                let report = hybla::symm(Left, Lower, T::one(), &a, &b, T::zero(), c)?;
+                checked(report, General(c.view()), &[[Symmetric(a), General(b)]])
+            }),
+            Self::Hemm => Workload::product(2, 1.0, |[a, b], c| {
+                let report = hybla::hemm(Left, Lower, T::one(), &a, &b, T::zero(), c)?;
+                checked(report, General(c.view()), &[[Hermitian(a), General(b)]])
+            })
+            .with_strong_diagonal(),
+            Self::Syrk => Workload::product(1, 0.5, |[a, _], c| {
+                let report = hybla::syrk(Lower, T::one(), &a, T::zero(), c)?;
+                checked(report, Symmetric(c.view()), &[[General(a), General(a.t())]])
+            }),
+            Self::Herk => Workload::product(1, 0.5, |[a, _], c| {
+                let report = hybla::herk(Lower, T::one().re(), &a, T::zero().re(), c)?;
+                checked(report, Hermitian(c.view()), &[[General(a), Adjoint(a)]])
+            }),
+            Self::Syr2k => Workload::product(2, 1.0, |[a, b], c| {
+                let report = hybla::syr2k(Lower, T::one(), &a, &b, T::zero(), c)?;
+                let terms = [[General(a), General(b.t())], [General(b), General(a.t())]];
+                checked(report, Symmetric(c.view()), &terms)
+            }),
+            Self::Her2k => Workload::product(2, 1.0, |[a, b], c| {
+                let report = hybla::her2k(Lower, T::one(), &a, &b, T::zero().re(), c)?;
+                let terms = [[General(a), Adjoint(b)], [General(b), Adjoint(a)]];
+                checked(report, Hermitian(c.view()), &terms)
+            }),
+            Self::Trmm => Workload::triangular(|[l, b], c| {
+                let report = hybla::trmm(Left, Lower, NonUnit, T::one(), &l, c)?;
+                checked(report, General(c.view()), &[[Operator::Lower(l), General(b)]])
+            }),
+            Self::Trsm => Workload::triangular(|[l, b], x| {
+                let report = hybla::trsm(Left, Lower, NonUnit, T::one(), &l, x)?;
+                checked(report, General(b), &[[Operator::Lower(l), General(x.view())]])
+            }),
+            Self::Lu => Workload::factorization(1.0 / 3.0, |[a, _], factors| {
+                let lu = hybla::lu_factor_in_place(factors)?;
+                Ok((lu.report().clone(), lu_residual(&a, &lu.factors(), lu.pivots())))
+            }),
+            Self::Cholesky => Workload::factorization(1.0 / 6.0, |[a, _], factor| {
+                let cholesky = hybla::cholesky_in_place(factor, Lower)?;
+                Ok((cholesky.report().clone(), cholesky_residual(&a, &cholesky.factor())))
+            })
+            .with_strong_diagonal(),
+            Self::Qr => Workload::factorization(2.0 / 3.0, |[a, _], factors| {
+                let qr = hybla::qr_in_place(factors)?;
+                Ok((qr.report().clone(), qr_residual(&a, &qr.factors(), &qr.tau())))
+            }),
+        }
+    }
+}
+
+fn checked<T: Scalar>(
+    report: Report,
+    sum: Operator<T>,
+    terms: &[[Operator<T>; 2]],
+) -> hybla::Result<(Report, f64)> {
+    Ok((report, product_residual(sum, terms)))
+}

@@ -1,0 +1,42 @@
+//! Rectangular systems. These are the steps of [`hybla::lstsq`], which gives neither their
+//! reports nor the R that tells how well conditioned A is.
+
+use hybla::Diagonal::NonUnit;
+use hybla::Side::Left;
+use hybla::Triangle::{Lower, Upper};
+use hybla::ndarray::{Array2, Axis};
+use hybla::{Scalar, adjoint};
+
+use super::method::Solution;
+use crate::failure::{Failure, Result};
+
+pub fn solve<T: Scalar>(a: &Array2<T>, b: &Array2<T>) -> Result<Solution<T>> {
+    let (m, n) = a.dim();
+    let qr = if m > n { hybla::qr(a)? } else { hybla::qr(&adjoint(a))? };
+    let mut r = qr.r();
+    if let Some(index) = r.diag().iter().position(T::is_zero) {
+        return Err(Failure::Numerical(format!(
+            "the matrix does not have full rank: {} {} is zero or depends on those before it",
+            if m > n { "column" } else { "row" },
+            index + 1
+        )));
+    }
+
+    let mut x = Array2::zeros((m.max(n), b.ncols()));
+    x.slice_axis_mut(Axis(0), (..m).into()).assign(b);
+    let (mut steps, top) = (vec![("factor", qr.report().clone())], (..m.min(n)).into());
+    if m > n {
+        steps.push(("apply Q", qr.apply_q_adjoint(Left, &mut x)?));
+        let solved =
+            hybla::trsm(Left, Upper, NonUnit, T::one(), &r, &mut x.slice_axis_mut(Axis(0), top))?;
+        steps.push(("solve", solved));
+    } else {
+        let l = adjoint(&r);
+        let solved =
+            hybla::trsm(Left, Lower, NonUnit, T::one(), &l, &mut x.slice_axis_mut(Axis(0), top))?;
+        steps.extend([("solve", solved), ("apply Q", qr.apply_q(Left, &mut x)?)]);
+    }
+    // R has A's singular values, and is its own LU factor.
+    let rcond = hybla::lu_factor_in_place(&mut r)?.rcond()?;
+    Ok(Solution::new("qr", x.slice_axis_move(Axis(0), (..n).into()), steps, rcond))
+}

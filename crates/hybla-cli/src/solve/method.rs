@@ -1,0 +1,133 @@
+//! Chooses a factorization, and solves with it.
+
+use std::path::Path;
+use std::time::Instant;
+
+use hybla::ndarray::Array2;
+use hybla::{Report, Scalar, Triangle};
+
+use super::least_squares;
+use crate::failure::{Failure, Result};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Method {
+    /// Choose from the matrix
+    Auto,
+    /// LU with partial pivoting
+    Lu,
+    /// Cholesky, for a Hermitian positive definite matrix
+    Cholesky,
+    /// Householder QR; least squares for a tall matrix, the shortest solution for a wide one
+    Qr,
+}
+
+pub struct Solution<T> {
+    pub x: Array2<T>,
+    pub method: &'static str,
+    pub steps: Vec<(&'static str, Report)>,
+    /// The estimate of A's reciprocal condition number.
+    pub rcond: f64,
+    /// How many eigenvalues are positive, negative and zero, if the factorization tells.
+    pub inertia: Option<[usize; 3]>,
+    /// The time of a Cholesky factorization that found A not positive definite.
+    pub abandoned_seconds: Option<f64>,
+}
+
+impl<T: Scalar> Solution<T> {
+    pub fn new(
+        method: &'static str,
+        x: Array2<T>,
+        steps: Vec<(&'static str, Report)>,
+        rcond: T::Real,
+    ) -> Self {
+        let rcond = T::from_real(rcond).to_coefficient().re;
+        Self { x, method, steps, rcond, inertia: None, abandoned_seconds: None }
+    }
+}
+
+/// The factor objects have these methods in common, but no trait.
+macro_rules! solve_with {
+    ($method:literal, $factors:expr, $b:expr) => {{
+        let (factors, mut x) = ($factors, $b.clone());
+        let solved = factors.solve_in_place(&mut x)?;
+        let steps = vec![("factor", factors.report().clone()), ("solve", solved)];
+        Solution::new($method, x, steps, factors.rcond()?)
+    }};
+}
+
+impl Method {
+    pub fn check_shape(self, path: &Path, (rows, cols): (usize, usize)) -> Result {
+        let name = match self {
+            Self::Lu if rows != cols => "LU",
+            Self::Cholesky if rows != cols => "Cholesky",
+            _ => return Ok(()),
+        };
+        Err(Failure::BadInput(format!(
+            "{}: {name} needs a square matrix, but this one is {rows}x{cols}; use --method qr",
+            path.display()
+        )))
+    }
+
+    /// A's shape must have passed [`check_shape`](Self::check_shape). `path` is for messages.
+    pub fn solve<T: Scalar>(
+        self,
+        path: &Path,
+        a: &Array2<T>,
+        b: &Array2<T>,
+    ) -> Result<Solution<T>> {
+        match self {
+            _ if !a.is_square() => least_squares::solve(a, b),
+            Self::Auto if has_positive_diagonal(a) && asymmetry(a).is_none() => {
+                Ok(by_cholesky_or_lu(a, b)?)
+            }
+            Self::Auto | Self::Lu => Ok(by_lu(a, b)?),
+            // The library reads one triangle, and so would solve with another matrix.
+            Self::Cholesky => match asymmetry(a).map(|(row, col)| (row + 1, col + 1)) {
+                None => Ok(by_cholesky(a, b)?),
+                Some((row, col)) => Err(Failure::BadInput(format!(
+                    "{}: Cholesky needs a Hermitian matrix, but entry ({row}, {col}) is not the \
+                     conjugate of entry ({col}, {row})",
+                    path.display()
+                ))),
+            },
+            Self::Qr => Ok(solve_with!("qr", hybla::qr(a)?, b)),
+        }
+    }
+}
+
+fn by_lu<T: Scalar>(a: &Array2<T>, b: &Array2<T>) -> hybla::Result<Solution<T>> {
+    Ok(solve_with!("lu", hybla::lu_factor(a)?, b))
+}
+
+fn by_cholesky<T: Scalar>(a: &Array2<T>, b: &Array2<T>) -> hybla::Result<Solution<T>> {
+    let solution = solve_with!("cholesky", hybla::cholesky(a, Triangle::Lower)?, b);
+    Ok(Solution { inertia: Some([a.nrows(), 0, 0]), ..solution })
+}
+
+fn by_cholesky_or_lu<T: Scalar>(a: &Array2<T>, b: &Array2<T>) -> hybla::Result<Solution<T>> {
+    let started = Instant::now();
+    match by_cholesky(a, b) {
+        Err(hybla::Error::NotPositiveDefinite { .. }) => {
+            let abandoned_seconds = Some(started.elapsed().as_secs_f64());
+            Ok(Solution { abandoned_seconds, ..by_lu(a, b)? })
+        }
+        outcome => outcome,
+    }
+}
+
+fn has_positive_diagonal<T: Scalar>(a: &Array2<T>) -> bool {
+    a.diag().iter().all(|entry| entry.to_coefficient().re > 0.0)
+}
+
+/// An entry that is not the conjugate of its mirror image.
+fn asymmetry<T: Scalar>(a: &Array2<T>) -> Option<(usize, usize)> {
+    /// A band of this many rows, and its mirror image, are both read by whole cache lines.
+    const BAND: usize = 32;
+    let n = a.nrows();
+    (0..n).step_by(BAND).find_map(|top| {
+        let bottom = n.min(top + BAND);
+        (0..bottom)
+            .flat_map(|col| (top.max(col)..bottom).map(move |row| (row, col)))
+            .find(|&(row, col)| a[[row, col]] != a[[col, row]].conj())
+    })
+}

@@ -1,0 +1,64 @@
+//! What is printed after a solve.
+
+use std::path::Path;
+
+use hybla::{Report, Scalar};
+use serde_json::{Value, json};
+
+use super::method::Solution;
+use super::verify::Accuracy;
+
+pub struct Summary<T> {
+    /// The number of equations, if it differs from that of the unknowns.
+    pub m: Option<usize>,
+    pub solution: Solution<T>,
+    pub accuracy: Accuracy,
+}
+
+impl<T: Scalar> Summary<T> {
+    pub fn as_json(&self) -> Value {
+        let Self { m, solution, accuracy } = self;
+        let total = |part: fn(&Report) -> f64| -> f64 {
+            solution.steps.iter().map(|(_, report)| part(report)).sum()
+        };
+        let (flops, on_devices) =
+            (total(Report::flops), total(|step| step.flops() * step.gpu_share()));
+        let mut object = json!({
+            "n": solution.x.nrows(),
+            "method": solution.method,
+            "seconds": total(Report::seconds) + solution.abandoned_seconds.unwrap_or(0.0),
+            "gpu_share": if flops > 0.0 { on_devices / flops } else { 0.0 },
+            "backward_error": accuracy.backward_error,
+        });
+        for (key, value) in [
+            ("inertia", json!(solution.inertia)),
+            ("m", json!(m)),
+            ("relative_residual", json!(accuracy.relative_residual)),
+        ] {
+            if !value.is_null() {
+                object[key] = value;
+            }
+        }
+        object
+    }
+
+    pub fn as_text(&self, out: Option<&Path>) -> String {
+        let Self { m, solution, accuracy } = self;
+        let ((n, sides), precision) = (solution.x.dim(), T::ELEMENT.name());
+        let m = m.map_or_else(String::new, |m| format!("m = {m}, "));
+        let mut lines = vec![format!(
+            "{m}n = {n}, {sides} right-hand side(s), {precision}, method {}",
+            solution.method
+        )];
+        lines.extend(solution.abandoned_seconds.map(|seconds| {
+            format!("Cholesky was tried first: {seconds:.4} s, not positive definite")
+        }));
+        lines.extend(solution.steps.iter().map(|(step, report)| format!("{step}: {report}")));
+        lines.push(format!("backward error: {:.2e}", accuracy.backward_error));
+        lines.extend(
+            accuracy.relative_residual.map(|part| format!("relative residual: {part:.2e}")),
+        );
+        lines.extend(out.map(|out| format!("solution written to {}", out.display())));
+        lines.join("\n")
+    }
+}

@@ -1,0 +1,141 @@
+//! `hybla solve --method`, and what `auto` chooses.
+
+use hybla::ndarray::{Array2, array};
+use hybla::num_complex::Complex64;
+use hybla_io::{read_matrix, write_matrix};
+use serde_json::json;
+
+use crate::sandbox::{SPLIT, Sandbox, number};
+use crate::solve::KEYS;
+
+fn keys(extra: &[&'static str]) -> Vec<&'static str> {
+    [KEYS, extra].concat()
+}
+
+fn with_matrix(a: &Array2<f64>) -> Sandbox {
+    let sandbox = Sandbox::new();
+    write_matrix(sandbox.path("a.npy"), a.view()).unwrap();
+    sandbox
+}
+
+fn random(shape: (usize, usize), seed: u64) -> Array2<Complex64> {
+    hybla_check::random_matrix(shape, false, seed).unwrap()
+}
+
+#[track_caller]
+fn assert_solution(sandbox: &Sandbox, expected: &Array2<Complex64>) {
+    let x = read_matrix(sandbox.path("x.npy")).unwrap().into_dense::<Complex64>().unwrap();
+    assert_eq!(x.dim(), expected.dim());
+    assert!((&x - expected).iter().all(|error| error.norm() <= 1e-12), "{x}");
+}
+
+#[test]
+fn auto_chooses_from_the_matrix() {
+    for (a, method, extra, tries_cholesky) in [
+        (array![[4.0, 2.0], [2.0, 5.0]], "cholesky", &["inertia"][..], true),
+        (array![[1.0, 2.0], [2.0, 1.0]], "lu", &[], true),
+        (array![[4.0, 2.0], [2.0, -5.0]], "lu", &[], false),
+        (array![[4.0, 1.0], [2.0, 5.0]], "lu", &[], false),
+        (array![[4.0], [2.0]], "qr", &["m", "relative_residual"], false),
+        (array![[2.0, 2.0]], "qr", &["m"], false),
+    ] {
+        let sandbox = with_matrix(&a);
+        let run = sandbox.run_with(&[("HYBLA_LOG", "1")], "solve a.npy --json --out x.npy");
+        assert_eq!(run.objects(&keys(extra))[0]["method"], method, "{a}");
+        assert_eq!(run.stderr.contains("hybla: cholesky"), tries_cholesky, "{run:?}");
+        assert!(!run.stderr.contains("warning"), "{run:?}");
+        assert_solution(&sandbox, &Array2::ones((a.ncols(), 1)));
+    }
+    let indefinite = with_matrix(&array![[1.0, 2.0], [2.0, 1.0]]);
+    indefinite.run("solve a.npy").succeeds().prints("Cholesky was tried first");
+}
+
+#[test]
+fn every_method_solves_a_hermitian_system_on_devices() {
+    let (sandbox, half, x) = (Sandbox::new(), random((70, 70), 1), random((70, 3), 2));
+    let a = &half + &half.t().mapv(|entry| entry.conj()) + Array2::<Complex64>::eye(70) * 50.0;
+    write_matrix(sandbox.path("a.npy"), a.view()).unwrap();
+    write_matrix(sandbox.path("b.npy"), a.dot(&x).view()).unwrap();
+    for (method, extra) in [("lu", &[][..]), ("cholesky", &["inertia"]), ("qr", &[])] {
+        let arguments = format!("solve a.npy --rhs b.npy --out x.npy --json --method {method}");
+        let object = &sandbox.run_with(SPLIT, &arguments).objects(&keys(extra))[0];
+        assert!(object["method"] == method && number(object, "gpu_share") > 0.0, "{object}");
+        assert!(extra.is_empty() || object["inertia"] == json!([70, 0, 0]), "{object}");
+        assert_solution(&sandbox, &x);
+    }
+}
+
+#[test]
+fn cholesky_refuses_what_it_cannot_factor() {
+    let mut lopsided = Array2::eye(70);
+    lopsided[[3, 68]] = 1e-30;
+    for (a, status, cause) in [
+        (lopsided, 2, "entry (69, 4) is not the conjugate of entry (4, 69)"),
+        (array![[1.0, 2.0]], 2, "square matrix, but this one is 1x2"),
+        (array![[1.0, 2.0], [2.0, 1.0]], 1, "leading minor of order 2"),
+    ] {
+        let sandbox = with_matrix(&a);
+        sandbox.run("solve a.npy --method cholesky --out x.npy").fails(status, cause);
+        assert!(!sandbox.path("x.npy").exists());
+    }
+    let sandbox = Sandbox::new();
+    sandbox.write_mtx("symmetric.mtx", "array complex symmetric\n2 2\n4 0\n0 1\n4 0");
+    sandbox.write_mtx("diagonal.mtx", "array complex general\n1 1\n4 1");
+    for name in ["symmetric.mtx", "diagonal.mtx"] {
+        sandbox.run(&format!("solve {name} --method cholesky")).fails(2, "Hermitian");
+        sandbox.run(&format!("solve {name}")).succeeds().prints("method lu");
+    }
+}
+
+#[test]
+fn a_tall_system_gets_its_best_fit() {
+    let sandbox = with_matrix(&Array2::ones((4, 1)));
+    write_matrix(sandbox.path("b.npy"), array![1.0, 1.0, 1.0, 5.0].view()).unwrap();
+    let run = sandbox.run("solve a.npy --rhs b.npy --out x.npy --json");
+    let object = &run.objects(&keys(&["m", "relative_residual"]))[0];
+    assert!(object["m"] == 4 && object["n"] == 1, "{object}");
+    assert!((number(object, "relative_residual") - (12f64 / 28.0).sqrt()).abs() <= 1e-15);
+    assert_solution(&sandbox, &array![[Complex64::from(2.0)]]);
+    sandbox.run("solve a.npy").succeeds().prints("m = 4, n = 1").prints("relative residual");
+}
+
+#[test]
+fn rectangular_systems_get_the_solution_of_lstsq() {
+    let builder = hybla::Runtime::builder().devices(hybla::Devices::Cpu).gpu_share(None);
+    let (sandbox, runtime) = (Sandbox::new(), builder.build().unwrap());
+    for (m, n) in [(70, 37), (37, 70), (3, 0), (0, 3)] {
+        let (a, b) = (random((m, n), 1), random((m, 2), 2));
+        write_matrix(sandbox.path("a.npy"), a.view()).unwrap();
+        write_matrix(sandbox.path("b.npy"), b.view()).unwrap();
+        sandbox.run_with(SPLIT, "solve a.npy --rhs b.npy --out x.npy --method qr").succeeds();
+        assert_solution(&sandbox, &runtime.lstsq(&a, &b).unwrap());
+    }
+}
+
+#[test]
+fn qr_names_a_lack_of_rank() {
+    let tall = array![[1.0, 0.0], [2.0, 0.0], [3.0, 0.0]];
+    for (a, cause) in [
+        (tall.t().to_owned(), "full rank: row 2"),
+        (tall, "full rank: column 2"),
+        (array![[1.0, 0.0], [2.0, 0.0]], "full rank: diagonal entry 2"),
+    ] {
+        with_matrix(&a).run("solve a.npy --method qr").fails(1, cause);
+    }
+}
+
+#[test]
+fn an_ill_conditioned_matrix_is_solved_with_a_warning() {
+    for (small, warns) in [(1e-15, false), (1e-17, true)] {
+        let (square, tall) =
+            (array![[1.0, 0.0], [0.0, small]], array![[1.0, 0.0], [0.0, small], [0.0, 0.0]]);
+        let wide = tall.t().to_owned();
+        for (a, method) in
+            [(&square, "lu"), (&square, "cholesky"), (&square, "qr"), (&tall, "qr"), (&wide, "qr")]
+        {
+            let run = with_matrix(a).run(&format!("solve a.npy --method {method} --json"));
+            assert_eq!(run.succeeds().stdout.lines().count(), 1);
+            assert_eq!(run.stderr.contains("warning: A is ill-conditioned"), warns, "{run:?}");
+        }
+    }
+}
