@@ -12,13 +12,13 @@ build() {
     cd "$(dirname "$0")/.."
     rm -rf bundle
     mkdir -p bundle/matrices
-    cargo build --release --workspace --bins --examples
-    cp target/release/{hybla,peers} scripts/{gpu-host,check-matrices}.sh bundle/
-    for source in examples/*.rs; do
-        cp "target/release/examples/$(basename "$source" .rs)" bundle/
-    done
-    cp "$(cargo test --release --workspace --no-run --message-format=json |
-        sed -n 's/.*"package_id":"[^"]*hybla-tests.*"executable":"\([^"]*\)".*/\1/p')" bundle/tests
+    # One build, so that all the programs share their dependencies' features and are compiled once.
+    local artifacts
+    artifacts=$(cargo build --release --workspace --bin hybla --bin peers --examples --test suite \
+        --message-format=json-render-diagnostics)
+    sed -n 's/.*"executable":"\([^"]*\)".*/\1/p' <<< "$artifacts" | xargs -d '\n' cp -t bundle
+    mv bundle/suite-* bundle/tests
+    cp scripts/{gpu-host,check-matrices}.sh bundle/
     find bundle -type f -executable ! -name '*.sh' -exec strip {} +
     if [ -n "$matrices" ]; then
         cp "$matrices"/{bcsstk14,west0479}.mtx.gz bundle/matrices/
@@ -46,9 +46,13 @@ sanitize() {
 }
 
 bench() {
-    ./peers gemm lu --n 4096,16384 --only row-major,cublas,cusolver
-    ./peers gemm --n 32768 --only resident --repeats 3
-    HYBLA_DEVICES=cpu ./peers gemm lu --n 4096 --only row-major,openblas
+    # Some hosts set these, which ties OpenBLAS to an older processor's kernels.
+    unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE
+    ./peers gemm --n 4096,8192,16384 --repeats 3 --only hybla,cublas
+    ./peers syrk trsm lu cholesky qr --n 16384 --repeats 3 --only row-major,xt,cusolver
+    ./peers gemm --n 32768 --repeats 3 --only resident --cap 6144
+    ./peers lu cholesky --n 32768 --repeats 3 --only none --cap 2048
+    HYBLA_DEVICES=cpu ./peers gemm lu cholesky qr --n 4096 --only openblas
 }
 
 run() {

@@ -13,8 +13,8 @@ mod number;
 mod operand;
 pub mod reference;
 mod rig;
-pub mod triangles;
 mod traffic;
+pub mod triangles;
 
 pub use backend::Backend;
 pub use hybla::ndarray::{array, s};
