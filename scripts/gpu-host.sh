@@ -42,7 +42,10 @@ programs() {
 }
 
 sanitize() {
-    compute-sanitizer --error-exitcode 1 ./tests --include-ignored --quiet gpu --skip large
+    local check=(compute-sanitizer --error-exitcode 1) tests=(./tests --include-ignored --quiet)
+    "${check[@]}" "${tests[@]}" gpu --skip large --skip pinned:: --skip custom_tasks::failures
+    # These tests make calls that the driver is meant to refuse.
+    "${check[@]}" --report-api-errors no "${tests[@]}" pinned:: custom_tasks::failures
 }
 
 bench() {

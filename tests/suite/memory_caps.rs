@@ -6,7 +6,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use crate::factor_objects::{Method, solves};
-use crate::harness::backend::TILE;
+use crate::harness::backend::{self, TILE};
 use crate::harness::triangles::TRIANGLES;
 use crate::harness::{Backend, Form, Layout, Number, Rig};
 use crate::level3::Case;
@@ -76,4 +76,24 @@ fn under_cap<T: Number>(backend: &Backend, random: &mut Xoshiro256PlusPlus) {
     assert!(peak > 0 || !devices_worked, "devices worked with no memory");
     let must_work = entries == ROOM_FOR_ALL && backend.share.is_some();
     assert!(devices_worked || !must_work, "devices with room were left idle");
+}
+
+#[test]
+fn large_spares_from_an_earlier_call_do_not_keep_a_task_off_the_device() {
+    use hybla::ndarray::Array2;
+
+    let backend =
+        Backend { tile: Some(64), device_entries: Some(2 * 64 * 64), ..backend::emulated() };
+    let rig = Rig::new::<f64>(&backend);
+    let mut a = Array2::<f64>::eye(64);
+    let mut b = a.clone();
+    rig.trsm(hybla::Side::Left, hybla::Triangle::Lower, hybla::Diagonal::Unit, 1.0, &a, &mut b)
+        .unwrap();
+
+    // Its three tiles fit, but not if two of them take the two spares that fill the device.
+    let small = Array2::<f64>::eye(32);
+    let report = rig
+        .gemm(2.0, &small, &small, 0.0, &mut a.slice_mut(hybla::ndarray::s![..32, ..32]))
+        .unwrap();
+    assert_eq!((report.gpu_share(), a[[31, 31]]), (1.0, 2.0));
 }

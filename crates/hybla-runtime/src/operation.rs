@@ -28,9 +28,16 @@ pub(crate) enum Work {
 
 /// A task with its tiles' blocks in the memory where it runs.
 pub(crate) struct BoundTask {
-    pub(crate) body: Arc<Body>,
+    /// Dropped before the caller is told, so that nothing a user lent it outlives the call.
+    pub(crate) body: Mutex<Option<Arc<Body>>>,
     pub(crate) blocks: SmallVec<[Block<'static>; 4]>,
     pub(crate) urgent: bool,
+}
+
+impl BoundTask {
+    pub(crate) fn body(&self) -> Arc<Body> {
+        self.body.lock().clone().expect("a task runs before it finishes")
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -113,6 +120,10 @@ impl Operation {
 
     /// After this it touches no tile.
     pub(crate) fn mark_finished(&self) {
+        if let Work::Cpu(_, task) | Work::Device(_, task) = &self.work {
+            let outcome = catch_unwind(AssertUnwindSafe(|| drop(task.body.lock().take())));
+            outcome.unwrap_or_else(|payload| self.call.fail(Error::panic(payload)));
+        }
         self.mark_launched();
         self.charge.settle();
         self.finished.store(true, Ordering::Release);
@@ -147,7 +158,7 @@ impl Operation {
     fn run_on_cpu(&self, kernels: &mut CpuKernels) {
         if let (Work::Cpu(_, task), false) = (&self.work, self.call.has_failed()) {
             let outcome =
-                catch_unwind(AssertUnwindSafe(|| run_on_cpu(&*task.body, kernels, &task.blocks)));
+                catch_unwind(AssertUnwindSafe(|| run_on_cpu(&*task.body(), kernels, &task.blocks)));
             outcome.unwrap_or_else(|payload| self.call.fail(Error::panic(payload)));
         }
         self.mark_finished();

@@ -66,7 +66,8 @@ pub enum Error {
         cause: String,
     },
 
-    /// A device failed in mid-call. The output is unspecified, and later calls avoid the device.
+    /// A device failed in mid-call. The output is unspecified. Later calls avoid the device, unless
+    /// it had only run out of memory.
     #[error("{device} failed during the call: {cause}")]
     #[non_exhaustive]
     DeviceFailed {

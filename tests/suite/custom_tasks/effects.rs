@@ -1,5 +1,7 @@
 //! Tasks take effect in the order of submission, wherever they run.
 
+use std::sync::Arc;
+
 use hybla::ndarray::Array2;
 use hybla::tasks::{Task, TaskGraph};
 use hybla::{Matrix, Runtime};
@@ -15,6 +17,8 @@ on_backends!(random_tasks_keep_their_order:
 on_backends!(a_cuda_body_gets_tiles_of_any_layout: inline, emulated, emulated_split; gpu, gpu_split);
 on_backends!(resident_tiles_stay_on_the_device: emulated; gpu);
 on_backends!(a_body_may_call_a_routine: inline, scheduled, emulated; gpu);
+
+on_backends!(a_body_may_solve_and_is_dropped_by_the_end_of_the_run: inline, emulated; gpu);
 
 fn random_tasks_keep_their_order(backend: Backend) {
     let (rig, mut draws) = (Rig::new::<f64>(&backend), Xoshiro256PlusPlus::seed_from_u64(1));
@@ -83,5 +87,23 @@ fn a_body_may_call_a_routine(backend: Backend) {
         };
         run_on_each_tile(&rig, &a, &mut b, task).unwrap();
         assert_eq!(b, integers(2) * 2.0 + a);
+    }
+}
+
+fn a_body_may_solve_and_is_dropped_by_the_end_of_the_run(backend: Backend) {
+    let rig = Rig::new::<f64>(&backend);
+    let a = Array2::<f64>::eye(3) * 2.0;
+    for _ in 0..100 {
+        let (lu, mut x) = (Arc::new(rig.lu_factor(&a).unwrap()), Array2::from_elem((3, 1), 4.0));
+        let (runtime, lent, mut graph) = (Runtime::clone(&rig), Arc::clone(&lu), TaskGraph::new());
+        let tiles = [graph.tiles(&a, (3, 3)).unwrap(), graph.tiles_mut(&mut x, (3, 1)).unwrap()];
+        let task = Task::new([tiles[0].at(0, 0)], [tiles[1].at(0, 0)], move |[a], [mut x]| {
+            let halved = runtime.solve(&a, &x).unwrap();
+            x.assign(&lent.solve(&halved).unwrap());
+        });
+        graph.submit(task).unwrap();
+        graph.run_on(&rig).unwrap();
+        assert_eq!(Arc::strong_count(&lu), 1);
+        assert_eq!(x, Array2::ones((3, 1)));
     }
 }

@@ -15,7 +15,7 @@ use super::{
 use crate::harness::{Backend, Rig};
 
 on_backends!(a_panic_fails_its_graph: inline, emulated, emulated_split; gpu);
-on_backends!(a_body_cannot_use_a_resident_matrix: inline, emulated; gpu);
+on_backends!(a_body_cannot_wait_for_a_resident_matrix: inline, emulated; gpu);
 on_backends!(a_bad_launch_fails_its_graph: ; gpu, gpu_split);
 
 #[track_caller]
@@ -80,18 +80,21 @@ fn a_panic_fails_its_graph(backend: Backend) {
     }
 }
 
-fn a_body_cannot_use_a_resident_matrix(backend: Backend) {
+fn a_body_cannot_wait_for_a_resident_matrix(backend: Backend) {
     let (rig, (sender, outcomes)) = (Rig::new::<f64>(&backend), mpsc::channel());
-    let (runtime, a) = (Runtime::clone(&rig), Arc::new(Matrix::from(Array2::<f64>::eye(2))));
+    let eye = Matrix::from(Array2::<f64>::eye(2));
+    let (runtime, a) = (Runtime::clone(&rig), Arc::new(rig.matmul(&eye, &eye).unwrap()));
     let (mut graph, inside) = (TaskGraph::<f64>::new(), Arc::clone(&a));
     let body = Task::new([], [], move |[], []| {
         let product = runtime.matmul(&*inside, &*inside);
         sender.send([inside.view().map(drop), product.map(drop)]).unwrap();
     });
     graph.submit(body).unwrap();
+    let is_away = a.bytes_on_device() > 0;
+    assert_eq!(is_away, backend.device_count() > 0);
     graph.run_on(&rig).unwrap();
     for outcome in outcomes.try_recv().unwrap() {
-        assert_invalid(outcome, "resident matrix");
+        if is_away { assert_invalid(outcome, "come home") } else { assert_eq!(outcome, Ok(())) }
     }
     assert_eq!(a.view().unwrap(), Array2::eye(2));
 }

@@ -59,7 +59,7 @@ pub(super) struct Modules {
     /// By their source.
     loaded: Mutex<HashMap<String, Handle>>,
     /// By element and kernel.
-    ours: [OnceLock<Result<Vec<Handle>>>; 4],
+    ours: [OnceLock<Vec<Handle>>; 4],
 }
 
 impl Modules {
@@ -67,9 +67,13 @@ impl Modules {
         let find = |name| {
             self.function(guard, hybla_kernels::PTX[element as usize], &format!("hybla_{name}"))
         };
-        let functions =
-            self.ours[element as usize].get_or_init(|| NAMES.into_iter().map(find).collect());
-        functions.as_ref().map(|functions| functions[kernel as usize]).map_err(Clone::clone)
+        let known = &self.ours[element as usize];
+        if let Some(functions) = known.get() {
+            return Ok(functions[kernel as usize]);
+        }
+        // A failure is not kept, since it may be a passing lack of memory.
+        let functions = NAMES.into_iter().map(find).collect::<Result<Vec<_>>>()?;
+        Ok(known.get_or_init(|| functions)[kernel as usize])
     }
 
     pub(super) fn function(&self, _guard: &Guard, ptx: &str, name: &str) -> Result<Handle> {

@@ -9,12 +9,9 @@ use smallvec::SmallVec;
 
 use super::Dispatcher;
 use crate::directory::{Cached, Replica};
-use crate::gpu::Lease;
+use crate::gpu::{Fit, LARGEST_DEVICE_DIMENSION, Lease};
 use crate::placement::Place;
 use crate::{Task, Tile};
-
-/// cuBLAS and our kernels count rows and columns in 32 bits, and the kernels round up.
-const LARGEST_DEVICE_DIMENSION: usize = 1 << 30;
 
 /// The tiles that have leases on one device.
 #[derive(Default)]
@@ -44,10 +41,23 @@ impl Dispatcher<'_> {
 
     /// Gives all of the task's tiles memory on the device, or none of those that lack it.
     pub(super) fn reserve(&mut self, task: &Task, device: usize) -> bool {
+        if self.try_reserve(task, device, Fit::Loose) {
+            return true;
+        }
+        // The task's own tiles may be sitting in spares that are too large to leave room.
+        for tile in task.distinct_accesses().map(|access| access.tile) {
+            if self.tiles[tile.0].is_leased_on(device) && self.evict(tile, device).is_none() {
+                return false;
+            }
+        }
+        self.try_reserve(task, device, Fit::Exact)
+    }
+
+    fn try_reserve(&mut self, task: &Task, device: usize, fit: Fit) -> bool {
         let mut leases: SmallVec<[(Tile, Lease); 4]> = SmallVec::new();
         for tile in task.distinct_accesses().map(|access| access.tile) {
             if self.tiles[tile.0].cached[device].is_none() {
-                let Some(lease) = self.lease(self.tiles[tile.0].bytes(), task, device) else {
+                let Some(lease) = self.lease(self.tiles[tile.0].bytes(), fit, task, device) else {
                     return false;
                 };
                 leases.push((tile, lease));
@@ -73,10 +83,10 @@ impl Dispatcher<'_> {
         }
     }
 
-    fn lease(&mut self, bytes: usize, task: &Task, device: usize) -> Option<Lease> {
+    fn lease(&mut self, bytes: usize, fit: Fit, task: &Task, device: usize) -> Option<Lease> {
         self.release_retired(device)?;
         loop {
-            if let Some(lease) = self.stations[device].memory.lease(bytes) {
+            if let Some(lease) = self.stations[device].memory.lease(bytes, fit) {
                 return Some(lease);
             }
             self.evict(self.victim(task, device)?, device)?;

@@ -116,11 +116,13 @@ impl<'e> Dispatcher<'e> {
         if self.call.has_failed() {
             return;
         }
+        // The host goes first, so that a download for it is ordered before the repeat.
+        let operation = self.start_task(&task, demand, offer);
         let repeat = repeat.map(|(tile, device)| {
             let place = Place::Device(device);
             (tile, place, self.start_task(&task, demand, self.offer(&task, demand, place)))
         });
-        let operation = self.start_task(&task, demand, offer);
+
         self.record_writes(&task, offer.place, &operation);
         if let Some((tile, place, operation)) = repeat {
             self.tiles[tile.0].replica_mut(place).set_writer(&operation);
@@ -173,7 +175,8 @@ impl<'e> Dispatcher<'e> {
         }
 
         let blocks = task.bind(|tile| self.tiles[tile.0].block_at(place));
-        let bound = BoundTask { body: Arc::clone(&task.body), blocks, urgent: task.urgent };
+        let bound =
+            BoundTask { body: Some(Arc::clone(&task.body)).into(), blocks, urgent: task.urgent };
         let (work, backlog, tally) = match place {
             Place::Host => (
                 Work::Cpu(Arc::clone(&self.pool.queues), bound),

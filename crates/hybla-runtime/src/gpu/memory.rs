@@ -21,6 +21,13 @@ const CLASSES_PER_DOUBLING: usize = 8;
 /// CUDA gives an allocation of more than half a page whole pages, so those count against the cap.
 const DEVICE_PAGE: usize = 2 << 20;
 
+/// Whether a lease may be a spare of a larger class.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Fit {
+    Exact,
+    Loose,
+}
+
 pub(crate) struct MemoryPool {
     context: Arc<Context>,
     cap: usize,
@@ -71,9 +78,9 @@ impl MemoryPool {
     }
 
     /// `None` when there is no room even without the mirrors that no call is using.
-    pub(crate) fn lease(self: &Arc<Self>, bytes: usize) -> Option<Lease> {
+    pub(crate) fn lease(self: &Arc<Self>, bytes: usize, fit: Fit) -> Option<Lease> {
         loop {
-            if let Some(buffer) = self.take(size_class(bytes)) {
+            if let Some(buffer) = self.take(size_class(bytes), fit) {
                 return Some(Lease { pool: Arc::clone(self), buffer: Some(buffer) });
             }
             self.tenants().iter().find(|tenant| tenant.try_evict(self))?;
@@ -90,10 +97,13 @@ impl MemoryPool {
         self.tenants.lock().iter().filter_map(Weak::upgrade).collect()
     }
 
-    fn take(&self, class: usize) -> Option<DeviceBuffer> {
+    fn take(&self, class: usize, fit: Fit) -> Option<DeviceBuffer> {
         let mut stock = self.stock.lock();
-        let largest =
-            if class <= self.cap - stock.held { class } else { class.saturating_mul(MOST_WASTE) };
+        let largest = if fit == Fit::Exact || class <= self.cap - stock.held {
+            class
+        } else {
+            class.saturating_mul(MOST_WASTE)
+        };
         let spare = stock.spare.range_mut(class..=largest).find_map(|(_, buffers)| buffers.pop());
         spare.or_else(|| self.allocate(class, &mut stock))
     }
@@ -171,14 +181,14 @@ mod tests {
         let pool = MemoryPool::new(&context, Some(4096));
         assert_eq!(pool.stock.lock().held, 0);
 
-        let address = pool.lease(3000).unwrap().address();
-        let again = pool.lease(2900).unwrap();
+        let address = pool.lease(3000, Fit::Exact).unwrap().address();
+        let again = pool.lease(2900, Fit::Exact).unwrap();
         assert_eq!(again.address(), address);
-        assert!(pool.lease(2000).is_none());
+        assert!(pool.lease(2000, Fit::Exact).is_none());
         assert!(pool.trim());
 
         drop(again);
-        assert!(pool.lease(4096).is_some(), "a spare of another size must make way");
+        assert!(pool.lease(4096, Fit::Exact).is_some(), "a spare of another size must make way");
         assert!(!pool.trim());
         assert_eq!(pool.peak(), 4096);
     }

@@ -12,11 +12,14 @@ use std::thread::{self, JoinHandle};
 use hybla_device::Context;
 
 pub(crate) use self::link::Link;
-pub(crate) use self::memory::{Lease, MemoryPool, size_class};
+pub(crate) use self::memory::{Fit, Lease, MemoryPool, size_class};
 
 pub(crate) use self::worker::Inbox;
 use crate::cpu::Pool;
 use crate::rates::Backlog;
+
+/// cuBLAS and our kernels count rows, columns and pitches in 32 bits, and the kernels round up.
+pub(crate) const LARGEST_DEVICE_DIMENSION: usize = 1 << 30;
 
 /// A device in service: its cuBLAS worker, its link and its memory.
 pub(crate) struct Station {

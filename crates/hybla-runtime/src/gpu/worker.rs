@@ -209,6 +209,9 @@ impl<'g> Worker<'g> {
                     return operation.mark_launched();
                 }
                 Ok(Err(DeviceError::Custom(message))) => operation.call.fail(Error::Task(message)),
+                Ok(Err(error @ DeviceError::OutOfMemory { .. })) => {
+                    operation.call.fail(Error::device(context.info(), &error))
+                }
                 Ok(Err(error)) => drop(context.record_fault(error)),
                 Err(payload) => operation.call.fail(Error::panic(payload)),
             }
@@ -226,7 +229,7 @@ impl<'g> Worker<'g> {
             }
         }
         let task = task_of(operation);
-        (task.body)(&mut *self.queues[queue].kernels, &task.blocks)?;
+        task.body()(&mut *self.queues[queue].kernels, &task.blocks)?;
         let event = self.spare_events.pop().map_or_else(|| Event::new(guard), Ok)?;
         event.record(guard, stream)?;
         Ok(event)

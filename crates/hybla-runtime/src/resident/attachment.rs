@@ -6,7 +6,7 @@ use hybla_tile::Block;
 
 use super::{Area, Copies, Mirror, Resident, Shared, State};
 use crate::Error;
-use crate::gpu::Station;
+use crate::gpu::{Fit, LARGEST_DEVICE_DIMENSION, Station};
 
 /// The part of a device's memory that one call's mirrors may take. The rest is for its other tiles.
 const MIRROR_FRACTION: f64 = 0.75;
@@ -43,9 +43,8 @@ impl Attachment {
     pub(crate) fn all(uses: &[ResidentUse], stations: &[&Station]) -> Result<Vec<Self>, Error> {
         let mut located: Vec<(Option<usize>, &ResidentUse)> = Vec::new();
         for resident_use @ (resident, _) in uses {
-            super::refuse_workers()?;
             if located.iter().all(|(_, (other, _))| !Arc::ptr_eq(&other.0, &resident.0)) {
-                let state = resident.0.state.lock();
+                let state = resident.0.lock()?;
                 located.push((
                     stations.iter().position(|station| state.is_mirrored_behind(&station.link)),
                     resident_use,
@@ -62,7 +61,9 @@ impl Attachment {
         let mut attachments = Vec::new();
         for (device, (resident, intent)) in located {
             let (device, bytes) = (device.unwrap_or(preferred), resident.0.columns.bytes());
-            let station = stations.get(device).filter(|_| 0 < bytes && bytes <= room);
+            let fits =
+                0 < bytes && bytes <= room && resident.0.columns.rows() <= LARGEST_DEVICE_DIMENSION;
+            let station = stations.get(device).filter(|_| fits);
             let attachment =
                 Self::new(&resident.0, *intent, station.map(|&station| (device, station)))?;
             room -= attachment.mirrored_bytes();
@@ -81,7 +82,7 @@ impl Attachment {
         intent: Intent,
         station: Option<(usize, &Station)>,
     ) -> Result<Self, Error> {
-        let mut state = shared.state.lock();
+        let mut state = shared.lock()?;
         state.check_intact()?;
         let mirror = match station {
             Some((device, station)) => {
@@ -150,7 +151,7 @@ fn move_in(
             return Ok(None);
         }
         shared.vacate(state)?;
-        let memory = station.memory.lease(shared.columns.bytes());
+        let memory = station.memory.lease(shared.columns.bytes(), Fit::Exact);
         state.mirror = memory.map(|memory| Mirror { memory, link: Arc::clone(&station.link) });
     }
     station.memory.note_tenant(shared);
@@ -159,9 +160,13 @@ fn move_in(
 
 impl Drop for Attachment {
     fn drop(&mut self) {
+        if self.mirror.is_none() && self.failure.is_none() {
+            return;
+        }
         let mut state = self.shared.state.lock();
         state.users -= usize::from(self.mirror.is_some());
         state.coverage.simplify();
+        self.shared.count_bytes_on_device(&state);
         state.loss = state.loss.take().or(self.failure.take());
     }
 }

@@ -7,21 +7,26 @@ mod attachment;
 mod coverage;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use hybla_device::Direction;
 use hybla_tile::{Block, OwnedBlock};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
 pub(crate) use self::attachment::Attachment;
 pub use self::attachment::{Intent, ResidentUse};
 use self::coverage::Coverage;
 pub(crate) use self::coverage::{Area, Copies};
 use crate::Error;
+use crate::cpu::is_worker;
 use crate::gpu::{Lease, Link, MemoryPool};
 use crate::operation::Transfer;
 
 /// Reads are rounded out to squares of this side, so that reading entry by entry stays cheap.
 const READ_GRANULE: usize = 128;
+/// Whoever holds a matrix this long may be waiting for the workers, so a worker then gives up.
+const WORKER_PATIENCE: Duration = Duration::from_secs(2);
 
 /// A matrix whose valid entries may be on the host, on one device, or on both.
 pub struct Resident(Arc<Shared>);
@@ -31,6 +36,8 @@ pub(crate) struct Shared {
     columns: Block<'static>,
     as_given: Block<'static>,
     state: Mutex<State>,
+    /// As of the end of the last call, so that it can be read without the lock.
+    bytes_on_device: AtomicUsize,
 }
 
 struct State {
@@ -70,7 +77,12 @@ impl Resident {
             calls: 0,
             loss: None,
         };
-        Self(Arc::new(Shared { columns, as_given, state: Mutex::new(state) }))
+        Self(Arc::new(Shared {
+            columns,
+            as_given,
+            state: Mutex::new(state),
+            bytes_on_device: 0.into(),
+        }))
     }
 
     /// The host's copy. Its entries may be read after [`fetch`](Self::fetch), or in a call that
@@ -86,7 +98,6 @@ impl Resident {
 
     /// Makes a part of [`block`](Self::block) valid on the host. This thread helps to copy it.
     pub fn fetch(&self, part: Block) -> Result<(), Error> {
-        refuse_workers()?;
         let [rows, cols] = self.0.area_of(&part);
         let rounded = |range: std::ops::Range<usize>, len: usize| {
             range.start / READ_GRANULE * READ_GRANULE
@@ -98,8 +109,7 @@ impl Resident {
 
     /// Brings everything home and gives up the mirror, so that the host's copy can be changed.
     pub fn recall(&mut self) -> Result<Block<'_>, Error> {
-        refuse_workers()?;
-        self.0.vacate(&mut self.0.state.lock()).map(|()| self.0.as_given)
+        self.0.vacate(&mut *self.0.lock()?).map(|()| self.0.as_given)
     }
 
     /// Brings everything home and returns the storage.
@@ -110,17 +120,29 @@ impl Resident {
 
     /// The bytes of its entries that are valid on a device.
     pub fn bytes_on_device(&self) -> usize {
-        let (state, everything) = (self.0.state.lock(), self.0.everything());
-        let only_on_host: usize = state
-            .coverage
-            .find(&everything, Copies::Host)
-            .map(|[rows, cols]| rows.len() * cols.len())
-            .sum();
-        self.0.columns.bytes() - only_on_host * self.0.columns.element().bytes()
+        self.0.bytes_on_device.load(Ordering::Relaxed)
     }
 }
 
 impl Shared {
+    fn lock(&self) -> Result<MutexGuard<'_, State>, Error> {
+        if is_worker() {
+            self.state.try_lock_for(WORKER_PATIENCE).ok_or(Error::Nested)
+        } else {
+            Ok(self.state.lock())
+        }
+    }
+
+    fn count_bytes_on_device(&self, state: &State) {
+        let only_on_host: usize = state
+            .coverage
+            .find(&self.everything(), Copies::Host)
+            .map(|[rows, cols]| rows.len() * cols.len())
+            .sum();
+        let bytes = self.columns.bytes() - only_on_host * self.columns.element().bytes();
+        self.bytes_on_device.store(bytes, Ordering::Relaxed);
+    }
+
     /// Gives up the mirror if it is in `pool` and not in use, and returns whether it did.
     pub(crate) fn try_evict(&self, pool: &Arc<MemoryPool>) -> bool {
         let is_here =
@@ -140,7 +162,7 @@ impl Shared {
 
     /// Returns the bytes that it downloaded.
     pub(crate) fn fetch(&self, area: &Area) -> Result<usize, Error> {
-        let mut state = self.state.lock();
+        let mut state = self.lock()?;
         let missing = state.coverage.find(area, Copies::Device);
         let entries: usize = missing.map(|[rows, cols]| rows.len() * cols.len()).sum();
         self.download(&mut state, area).map(|()| entries * self.columns.element().bytes())
@@ -163,6 +185,9 @@ impl Shared {
         if transfers.is_empty() {
             return Ok(());
         }
+        if is_worker() {
+            return Err(Error::Nested);
+        }
         mirror.link.carry(transfers).map_err(|error| Error::Lost(error.to_string()))?;
         state
             .coverage
@@ -173,12 +198,16 @@ impl Shared {
 
     fn vacate(&self, state: &mut State) -> Result<(), Error> {
         let outcome = self.download(state, &self.everything());
+        if let Err(Error::Nested) = outcome {
+            return Err(Error::Nested);
+        }
         if let Err(Error::Lost(cause)) = &outcome {
             state.loss = Some(cause.clone());
         }
         state.mirror = None;
         state.coverage =
             Coverage::uniform([self.columns.rows(), self.columns.cols()], Copies::Host);
+        self.count_bytes_on_device(state);
         outcome
     }
 
@@ -213,8 +242,4 @@ impl State {
     fn is_mirrored_behind(&self, link: &Arc<Link>) -> bool {
         self.mirror.as_ref().is_some_and(|mirror| Arc::ptr_eq(&mirror.link, link))
     }
-}
-
-fn refuse_workers() -> Result<(), Error> {
-    if crate::cpu::is_worker() { Err(Error::Nested) } else { Ok(()) }
 }

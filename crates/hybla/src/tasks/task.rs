@@ -27,8 +27,8 @@ pub struct Task<T, const R: usize, const W: usize> {
 impl<T: Scalar, const R: usize, const W: usize> Task<T, R, W> {
     /// A task whose `body` runs on one CPU worker.
     ///
-    /// A routine that the body calls runs on that worker alone, and cannot use a
-    /// [`Matrix`](crate::Matrix). A panic in the body fails the graph.
+    /// A routine that the body calls runs on that worker alone, and fails if it needs entries of
+    /// a [`Matrix`](crate::Matrix) that are only on a device. A panic in the body fails the graph.
     pub fn new(
         reads: [Tile; R],
         writes: [Tile; W],
