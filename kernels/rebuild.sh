@@ -1,8 +1,18 @@
 #!/usr/bin/env bash
 # Compiles cuda/ into ptx/. Needs Python 3, but no GPU and no CUDA toolkit.
-# With --check it only verifies that the committed PTX is what the sources give.
+# With --check it only verifies that the committed PTX was built from the present sources.
 set -euo pipefail
 cd "$(dirname "$0")"
+
+# The compiler's output varies from run to run, so the check is of checksums and not of a new build.
+checksums() {
+    sha256sum compile.py cuda/* ptx/*.ptx | LC_ALL=C sort -k 2
+}
+
+if [ "${1:-}" = --check ]; then
+    checksums | diff ptx/checksums - || { echo "stale PTX: run kernels/rebuild.sh" >&2 && exit 1; }
+    exit
+fi
 
 # A driver rejects PTX newer than itself, so the compiler is an early one on purpose.
 compiler=nvidia-cuda-nvrtc-cu12==12.1.105
@@ -12,10 +22,6 @@ tools=../target/nvrtc-12.1
 libraries=$(realpath "$tools/nvidia/cuda_nvrtc/lib")
 for scalar in f32 f64 c32 c64; do
     LD_LIBRARY_PATH=$libraries python3 compile.py cuda/module.cu $scalar > "$tools/$scalar.ptx"
-    if [ "${1:-}" != --check ]; then
-        cp "$tools/$scalar.ptx" ptx/
-    elif ! cmp "$tools/$scalar.ptx" ptx/$scalar.ptx; then
-        echo "stale PTX: run kernels/rebuild.sh" >&2
-        exit 1
-    fi
 done
+cp "$tools"/{f32,f64,c32,c64}.ptx ptx/
+checksums > ptx/checksums
