@@ -90,6 +90,8 @@ fn factor_objects(backend: Backend) {
         assert_mismatch("inverse", factors.inverse());
         assert_mismatch("det", factors.det());
         assert_mismatch("det", factors.slogdet());
-        assert_mismatch("rcond", factors.rcond());
+        if !(matches!(method, Method::Qr) && shape.0 > shape.1) {
+            assert_mismatch("rcond", factors.rcond());
+        }
     }
 }

@@ -4,9 +4,14 @@ use hybla::num_complex::Complex64;
 
 use super::any::Method;
 use crate::harness::reference::{self, infinity_norm};
-use crate::harness::{Layout, Matrix, Number, Rig, adjoint, real};
+use crate::harness::{Layout, Matrix, Number, Operand, Rig, adjoint, random, real, widen};
 
-on_every_backend!(well_conditioned, badly_conditioned, badly_scaled);
+on_every_backend!(
+    well_conditioned,
+    badly_conditioned,
+    badly_scaled,
+    a_tall_matrix_is_judged_by_its_r
+);
 
 /// The documented accuracy of the estimate.
 const MOST_OVERESTIMATE: f64 = 10.0;
@@ -69,4 +74,17 @@ fn badly_scaled<T: Number>(rig: &Rig) {
             Matrix::from_shape_fn(a.dim(), |(i, j)| a[[i, j]] * 0.5f64.powi((i + j) as i32));
         check::<T>(rig, method, &graded);
     }
+}
+
+fn a_tall_matrix_is_judged_by_its_r<T: Number>(rig: &Rig) {
+    let mut a = random((50, 20), 1);
+    let qr = rig.qr(&Operand::<T>::new(&a, Layout::RowMajor).view()).unwrap();
+    let ratio = T::from_real(qr.rcond().unwrap()).widen().re / exact_rcond(&widen(&qr.r()));
+    assert!((1.0 - ROUNDING..=MOST_OVERESTIMATE).contains(&ratio), "{ratio}");
+
+    let first = a.column(0).to_owned();
+    a.column_mut(19).assign(&first);
+    let qr = rig.qr(&Operand::<T>::new(&a, Layout::RowMajor).view()).unwrap();
+    let rcond = T::from_real(qr.rcond().unwrap()).widen().re;
+    assert!(rcond <= 4.0 * T::EPSILON, "a repeated column gave {rcond:e}");
 }

@@ -13,7 +13,7 @@ use crate::failure::{Failure, Result};
 pub fn solve<T: Scalar>(a: &Array2<T>, b: &Array2<T>) -> Result<Solution<T>> {
     let (m, n) = a.dim();
     let qr = if m > n { hybla::qr(a)? } else { hybla::qr(&adjoint(a))? };
-    let mut r = qr.r();
+    let r = qr.r();
     if let Some(index) = r.diag().iter().position(T::is_zero) {
         return Err(Failure::Numerical(format!(
             "the matrix does not have full rank: {} {} is zero or depends on those before it",
@@ -36,7 +36,5 @@ pub fn solve<T: Scalar>(a: &Array2<T>, b: &Array2<T>) -> Result<Solution<T>> {
             hybla::trsm(Left, Lower, NonUnit, T::one(), &l, &mut x.slice_axis_mut(Axis(0), top))?;
         steps.extend([("solve", solved), ("apply Q", qr.apply_q(Left, &mut x)?)]);
     }
-    // R has A's singular values, and is its own LU factor.
-    let rcond = hybla::lu_factor_in_place(&mut r)?.rcond()?;
-    Ok(Solution::new("qr", x.slice_axis_move(Axis(0), (..n).into()), steps, rcond))
+    Ok(Solution::new("qr", x.slice_axis_move(Axis(0), (..n).into()), steps, qr.rcond()?))
 }

@@ -2,6 +2,7 @@
 //!
 //! ‖A‖₁ is estimated from the factors too, so that factoring need not pay for a pass over A.
 
+use hybla_dense::Factor;
 use ndarray::Array1;
 use num_complex::Complex64;
 
@@ -12,17 +13,22 @@ const MOST_CLIMBS: usize = 5;
 
 impl<T: Scalar> Chain<'_, T> {
     pub(super) fn reciprocal_condition(&self) -> Result<T::Real> {
-        let n = self.order("rcond")?;
+        let (n, factors) = match (self.factored.source().shape(), &self.factors[..]) {
+            // A tall matrix has the singular values of its R.
+            ([m, n], [Factor::Reflectors { .. }, r]) if m > n => (n, vec![*r]),
+            _ => (self.order("rcond")?, self.factors.clone()),
+        };
+        let square = Chain { factors, ..*self };
         if n == 0 {
             return Ok(T::one().re());
         }
         let norm = estimate_norm::<T>(n, 1.0, |form, x| {
-            self.multiply_in_place(form, x.target()?).map(drop)
+            square.multiply_in_place(form, x.target()?).map(drop)
         })?;
         // Scaled by A's norm, the solves stay in range whenever the condition number does.
         let scale = norm.min(1.0);
         let inverse = estimate_norm::<T>(n, scale, |form, x| {
-            self.solve_in_place(form, x.target()?).map(drop)
+            square.solve_in_place(form, x.target()?).map(drop)
         })?;
         let reciprocal =
             if norm.is_finite() && !inverse.is_finite() { 0.0 } else { scale / norm / inverse };

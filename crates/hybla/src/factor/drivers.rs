@@ -36,7 +36,8 @@ pub fn solve<T: Scalar, B: Operand<Elem = T> + ?Sized>(
 /// # Errors
 ///
 /// [`Error::RankDeficient`](crate::Error::RankDeficient) when R's diagonal holds an exact zero, as
-/// in LAPACK's `gels`. Columns that are dependent only up to rounding give a very large X instead.
+/// in LAPACK's `gels`. Columns that are dependent only up to rounding give a very large X instead;
+/// [`Qr::rcond`](crate::Qr::rcond) detects them.
 pub fn lstsq<T: Scalar, B: Operand<Elem = T> + ?Sized>(
     a: &(impl Operand<Elem = T> + ?Sized),
     b: &B,

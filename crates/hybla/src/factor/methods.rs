@@ -65,8 +65,9 @@ macro_rules! factor_methods {
 
         /// An estimate of 1 / (‖A‖₁‖A⁻¹‖₁), from a few solves and products with single vectors.
         ///
-        /// It is never below the true value, rounding aside, and seldom ten times above it. A solution loses about
-        /// −log₁₀ of it in digits, so one near the precision's ε means that none can be trusted.
+        /// It is never below the true value, rounding aside, and seldom ten times above it. A
+        /// solution loses about −log₁₀ of it in digits, so near the precision's ε none can be
+        /// trusted. A must be square, except that the QR of a tall A gives the estimate for R.
         pub fn rcond(&self) -> crate::Result<T::Real> {
             match self.chain() {
                 Err(crate::Error::RankDeficient { .. }) => Ok(T::zero().re()),
