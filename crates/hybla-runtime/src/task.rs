@@ -80,7 +80,6 @@ pub(crate) fn run_on_cpu(body: &Body, kernels: &mut dyn Kernels, blocks: &[Block
 }
 
 /// A piece of an algorithm, with the tiles it touches. A tile that it writes is named only once.
-#[derive(Clone)]
 pub struct Task {
     pub(crate) accesses: SmallVec<[Access; 4]>,
     pub(crate) cost: Cost,

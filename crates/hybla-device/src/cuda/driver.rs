@@ -128,12 +128,6 @@ fn expected_rates(capability: (i32, i32), cycles: f64, single_to_double: i32) ->
     )
 }
 
-/// The CUDA context that is current on this thread, whoever made it, or zero.
-pub fn current_context() -> std::result::Result<Handle, Unavailable> {
-    installation()?;
-    Ok(current()?)
-}
-
 fn current() -> Result<Handle> {
     let mut context = null_mut();
     // SAFETY: the call writes one pointer.

@@ -11,5 +11,5 @@ mod module;
 mod probe;
 mod status;
 
-pub use driver::{CudaDevice, current_context};
+pub use driver::CudaDevice;
 pub use probe::{Installation, Unavailable, installation};

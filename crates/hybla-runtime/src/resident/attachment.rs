@@ -92,7 +92,7 @@ impl Attachment {
         };
         match (mirror, intent) {
             (Some(_), _) => state.users += 1,
-            (None, Intent::Read) => shared.download(&mut state, &shared.everything())?,
+            (None, Intent::Read) => _ = shared.download(&mut state, &shared.everything())?,
             (None, _) => shared.vacate(&mut state)?,
         }
         state.calls += 1;

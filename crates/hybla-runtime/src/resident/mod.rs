@@ -162,16 +162,13 @@ impl Shared {
 
     /// Returns the bytes that it downloaded.
     pub(crate) fn fetch(&self, area: &Area) -> Result<usize, Error> {
-        let mut state = self.lock()?;
-        let missing = state.coverage.find(area, Copies::Device);
-        let entries: usize = missing.map(|[rows, cols]| rows.len() * cols.len()).sum();
-        self.download(&mut state, area).map(|()| entries * self.columns.element().bytes())
+        self.download(&mut *self.lock()?, area)
     }
 
     /// The lock makes sure that each entry is downloaded once, and before anyone reads it.
-    fn download(&self, state: &mut State, area: &Area) -> Result<(), Error> {
+    fn download(&self, state: &mut State, area: &Area) -> Result<usize, Error> {
         state.check_intact()?;
-        let Some(mirror) = &state.mirror else { return Ok(()) };
+        let Some(mirror) = &state.mirror else { return Ok(0) };
         let transfer = |[rows, cols]: Area| {
             let host = self.columns.part(rows, cols);
             Transfer {
@@ -183,21 +180,22 @@ impl Shared {
         let transfers: Vec<Transfer> =
             state.coverage.find(area, Copies::Device).map(transfer).collect();
         if transfers.is_empty() {
-            return Ok(());
+            return Ok(0);
         }
         if is_worker() {
             return Err(Error::Nested);
         }
+        let bytes = transfers.iter().map(|transfer| transfer.host.bytes()).sum();
         mirror.link.carry(transfers).map_err(|error| Error::Lost(error.to_string()))?;
         state
             .coverage
             .update(area, |copies| if copies == Copies::Device { Copies::Both } else { copies });
         state.coverage.simplify();
-        Ok(())
+        Ok(bytes)
     }
 
     fn vacate(&self, state: &mut State) -> Result<(), Error> {
-        let outcome = self.download(state, &self.everything());
+        let outcome = self.download(state, &self.everything()).map(drop);
         if let Err(Error::Nested) = outcome {
             return Err(Error::Nested);
         }
