@@ -9,13 +9,18 @@ use hybla_device::emulated::{EmulatedDevice, Emulation};
 use crate::cpu::{Pool, is_worker};
 use crate::dispatch::Dispatcher;
 use crate::gpu::Station;
+use crate::graph::Crew;
 use crate::rates::Backlog;
 use crate::resident::Attachment;
 use crate::{Error, Graph, Machine, Pin, ResidentUse, Usage};
 use hybla_tile::Block;
 
 /// Below this, waking a worker costs more than it saves.
-const INLINE_FLOPS: f64 = 4e6;
+const INLINE_FLOPS: f64 = 1e6;
+/// Below this, the calling thread runs the tasks in order, and the workers only help with kernels.
+const SCHEDULED_FLOPS: f64 = 2e8;
+/// Below this, no device can make up for its latency.
+const DEVICE_FLOPS: f64 = 4e6;
 /// Starting CUDA takes most of a second, so `Auto` waits until the calls add up to this.
 const SECONDS_OF_CPU_WORK_BEFORE_CUDA: f64 = 0.05;
 
@@ -99,7 +104,7 @@ impl Engine {
 
     /// Starts the workers and devices now, and tells which devices are in service.
     pub fn start(&self) -> Result<Usage, Error> {
-        self.run_on(Some(self.pool()?), Some(self.fleet()?), &[], |_| {})
+        self.run_on(Some(self.pool()?), Some(self.fleet()?), true, &[], |_| {})
     }
 
     /// Page-locks the memory that a block spans. `None` when there is no device, or it refuses.
@@ -117,7 +122,7 @@ impl Engine {
         let Settings { share, tile, .. } = self.settings;
         // A task's body that waited for other tasks could leave no worker to run them.
         let may_wait = !is_worker();
-        let is_large = request.always_scheduled || request.flops >= INLINE_FLOPS;
+        let is_large = request.always_scheduled || request.flops >= DEVICE_FLOPS;
         let uses_devices = may_wait
             && !request.cpu_only
             && self.allows_devices()
@@ -125,26 +130,40 @@ impl Engine {
                 || share.is_some()
                 || (is_large && self.has_earned_devices(request.flops)));
         let fleet = uses_devices.then(|| self.fleet()).transpose()?;
-        let pool = (uses_devices || may_wait && (is_large || tile.is_some()))
-            .then(|| self.pool())
-            .transpose()?;
-        self.run_on(pool, fleet, request.residents, submit)
+        let is_scheduled = uses_devices
+            || request.always_scheduled
+            || tile.is_some()
+            || request.flops >= SCHEDULED_FLOPS;
+        let is_shared = request.flops >= INLINE_FLOPS && self.settings.threads > 1;
+        let pool = (may_wait && (is_scheduled || is_shared)).then(|| self.pool()).transpose()?;
+        self.run_on(pool, fleet, is_scheduled, request.residents, submit)
     }
 
     fn run_on<'m>(
         &self,
         pool: Option<&Pool>,
         fleet: Option<&Fleet>,
+        is_scheduled: bool,
         residents: &[ResidentUse],
         submit: impl FnOnce(&mut Graph<'_, 'm>),
     ) -> Result<Usage, Error> {
         let stations: Vec<&Station> = fleet.into_iter().flat_map(Fleet::in_service).collect();
         let attachments = Attachment::all(residents, &stations)?;
-        let machine = pool.map_or(Machine::INLINE, |_| self.machine(&stations, &attachments));
-        let mut graph = Graph::new(
-            machine,
-            pool.map(|pool| Dispatcher::new(pool, stations, &attachments, self.settings.share)),
-        );
+        let mut graph = match pool {
+            Some(pool) if is_scheduled => Graph::new(
+                self.machine(&stations, &attachments),
+                Crew::Scheduler(Box::new(Dispatcher::new(
+                    pool,
+                    stations,
+                    &attachments,
+                    self.settings.share,
+                ))),
+            ),
+            _ => Graph::new(
+                Machine { threads: pool.map_or(1, Pool::size), ..Machine::INLINE },
+                Crew::Caller(pool),
+            ),
+        };
         submit(&mut graph);
         let outcome = graph.finish();
         attachments.into_iter().for_each(|attachment| attachment.conclude(outcome.as_ref().err()));
@@ -156,6 +175,7 @@ impl Engine {
             stations.iter().map(|station| station.memory.cap()).min().unwrap_or(usize::MAX);
         Machine {
             threads: self.settings.threads,
+            runs_in_order: false,
             devices: stations.len(),
             device_memory: smallest_cap
                 .saturating_sub(attachments.iter().map(Attachment::mirrored_bytes).sum()),

@@ -4,13 +4,14 @@ use std::collections::VecDeque;
 use std::marker::PhantomData;
 use std::ptr::null_mut;
 
-use hybla_tile::{Alone, Block, CpuKernels, Order};
+use hybla_tile::{Block, Order};
 use smallvec::SmallVec;
 
+use crate::cpu::Pool;
 use crate::directory::Origin;
 use crate::dispatch::Dispatcher;
-use crate::task::run_on_cpu;
-use crate::{Error, Task, Tile, Tiling, Usage};
+use crate::task::run_on_caller;
+use crate::{Error, Tally, Task, Tile, Tiling, Usage};
 
 /// Tasks held back before dispatch. They tell which tiles are needed next, and by how many.
 const WINDOW: usize = 1 << 14;
@@ -18,8 +19,10 @@ const WINDOW: usize = 1 << 14;
 /// What an algorithm needs to know to choose its tiles.
 #[derive(Clone, Copy, Debug)]
 pub struct Machine {
-    /// CPU workers; 1 when the graph runs on the calling thread.
+    /// The threads that share a kernel on the CPU.
     pub threads: usize,
+    /// Whether each task finishes before the next starts, so that small tiles gain nothing.
+    pub runs_in_order: bool,
     /// Devices that may get tasks.
     pub devices: usize,
     /// The least memory that one of them has for tiles.
@@ -33,6 +36,7 @@ pub struct Machine {
 impl Machine {
     pub(crate) const INLINE: Self = Self {
         threads: 1,
+        runs_in_order: true,
         devices: 0,
         device_memory: usize::MAX,
         forced_tile: None,
@@ -45,14 +49,22 @@ impl Machine {
     }
 }
 
+/// Where a graph's tasks run.
+pub(crate) enum Crew<'e> {
+    /// On the calling thread, which the pool's workers help if there is one.
+    Caller(Option<&'e Pool>),
+    Scheduler(Box<Dispatcher<'e>>),
+}
+
 enum Executor<'e> {
-    /// Runs each task at once, on the calling thread.
+    /// Runs each task at once.
     Inline {
+        helpers: Option<&'e Pool>,
         tiles: SmallVec<[Block<'static>; 4]>,
-        usage: Usage,
+        tally: Tally,
     },
     Scheduled {
-        dispatcher: Dispatcher<'e>,
+        dispatcher: Box<Dispatcher<'e>>,
         window: VecDeque<Task>,
     },
 }
@@ -69,10 +81,14 @@ pub struct Graph<'e, 'm> {
 }
 
 impl<'e, 'm> Graph<'e, 'm> {
-    pub(crate) fn new(machine: Machine, dispatcher: Option<Dispatcher<'e>>) -> Self {
-        let executor = match dispatcher {
-            Some(dispatcher) => Executor::Scheduled { dispatcher, window: VecDeque::new() },
-            None => Executor::Inline { tiles: SmallVec::new(), usage: Usage::default() },
+    pub(crate) fn new(machine: Machine, crew: Crew<'e>) -> Self {
+        let executor = match crew {
+            Crew::Scheduler(dispatcher) => {
+                Executor::Scheduled { dispatcher, window: VecDeque::new() }
+            }
+            Crew::Caller(helpers) => {
+                Executor::Inline { helpers, tiles: SmallVec::new(), tally: Tally::default() }
+            }
         };
         Self { executor, machine, matrices: PhantomData }
     }
@@ -139,11 +155,8 @@ impl<'e, 'm> Graph<'e, 'm> {
     /// Adds a task. It may block while earlier ones run.
     pub fn submit(&mut self, task: Task) {
         match &mut self.executor {
-            Executor::Inline { tiles, usage } => {
-                let blocks = task.bind(|tile| tiles[tile.0]);
-                run_on_cpu(&*task.body, &mut CpuKernels::new(&Alone), &blocks);
-                usage.cpu.tasks += 1;
-                usage.cpu.flops += task.flops(&blocks);
+            Executor::Inline { helpers, tiles, tally } => {
+                run_on_caller(&task, &task.bind(|tile| tiles[tile.0]), *helpers, tally);
             }
             Executor::Scheduled { dispatcher, window } => {
                 dispatcher.announce(&task);
@@ -158,7 +171,12 @@ impl<'e, 'm> Graph<'e, 'm> {
     /// Blocks until every task so far has run, and its results are home or in their mirror.
     pub fn wait_until_home(&mut self) {
         if let Executor::Scheduled { dispatcher, window } = &mut self.executor {
-            window.drain(..).for_each(|task| dispatcher.dispatch(task));
+            match window.make_contiguous() {
+                [task] if dispatcher.may_run_on_caller(task) => {
+                    window.drain(..).for_each(|task| dispatcher.run_on_caller(&task))
+                }
+                _ => window.drain(..).for_each(|task| dispatcher.dispatch(task)),
+            }
             dispatcher.settle();
         }
     }
@@ -166,7 +184,7 @@ impl<'e, 'm> Graph<'e, 'm> {
     pub(crate) fn finish(mut self) -> Result<Usage, Error> {
         self.wait_until_home();
         match self.executor {
-            Executor::Inline { usage, .. } => Ok(usage),
+            Executor::Inline { tally, .. } => Ok(Usage { cpu: tally, ..Usage::default() }),
             Executor::Scheduled { dispatcher, .. } => dispatcher.outcome(),
         }
     }

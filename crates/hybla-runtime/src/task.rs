@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
-use hybla_tile::{Block, DeviceError, Kernels, OwnedBlock};
+use hybla_tile::{Alone, Block, CpuKernels, DeviceError, Kernels, OwnedBlock};
 use smallvec::SmallVec;
+
+use crate::Tally;
+use crate::cpu::Pool;
 
 /// A rectangle of a matrix that moves between memories as a whole.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -63,8 +66,23 @@ impl Cost {
 
 pub(crate) type Body = dyn Fn(&mut dyn Kernels, &[Block]) -> Result<(), DeviceError> + Send + Sync;
 
+/// Runs a task on this thread, which leads the pool's workers if there is a pool.
+pub(crate) fn run_on_caller(task: &Task, blocks: &[Block], pool: Option<&Pool>, tally: &mut Tally) {
+    match pool {
+        Some(pool) => {
+            run_on_cpu(&*task.body, &mut CpuKernels::new(&pool.queues.led_by_caller()), blocks)
+        }
+        None => run_on_cpu(&*task.body, &mut CpuKernels::new(&Alone), blocks),
+    }
+    tally.tasks += 1;
+    tally.flops += task.flops(blocks);
+}
+
 /// Runs a body on host memory. Workspaces, which have no address there, get one meanwhile.
 pub(crate) fn run_on_cpu(body: &Body, kernels: &mut dyn Kernels, blocks: &[Block]) {
+    if blocks.iter().all(|block| !block.start().is_null()) {
+        return body(kernels, blocks).expect("CPU kernels never fail");
+    }
     let allocate = |block: &Block| {
         OwnedBlock::zeros(block.element(), [block.rows(), block.cols()], block.order())
             .expect("there is no memory for a workspace")

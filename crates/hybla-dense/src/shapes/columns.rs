@@ -25,8 +25,8 @@ pub(crate) struct BlockColumns {
 
 impl BlockColumns {
     pub(crate) fn of(machine: Machine, matrix: Block) -> Self {
-        // One thread has nobody to look ahead for, and the steps halve their blocks anyway.
-        let on_cpu = if machine.threads == 1 {
+        // With nobody to look ahead, one task will do: the steps halve their blocks anyway.
+        let on_cpu = if machine.runs_in_order || machine.threads == 1 {
             matrix.cols()
         } else {
             width_for(machine, matrix.cols(), CPU_WIDTHS)

@@ -49,6 +49,10 @@ pub(crate) struct Queues {
 }
 
 impl Queues {
+    pub(super) fn workers(&self) -> usize {
+        self.stealers.len()
+    }
+
     pub(crate) fn push(&self, band: Band, job: Job) {
         self.injectors[band as usize].push(job);
         self.wake_one();
@@ -91,8 +95,8 @@ pub(crate) struct Worker {
 }
 
 impl Worker {
-    pub(super) fn pool_size(&self) -> usize {
-        self.queues.stealers.len()
+    pub(super) fn queues(&self) -> &Queues {
+        &self.queues
     }
 
     pub(super) fn share(&self, band: Band, job: Job) {

@@ -1,4 +1,4 @@
-//! Lets the worker that runs a task share a kernel's pieces with the others.
+//! Lets the thread that runs a task share a kernel's pieces with the workers.
 //!
 //! The owner invites helpers and takes pieces itself, so it never depends on a helper turning up.
 //! It waits only for pieces that are already running.
@@ -13,16 +13,24 @@ use std::time::Instant;
 use hybla_tile::Team;
 use parking_lot::Mutex;
 
-use super::pool::{Band, SPIN_TIME, Worker};
+use super::pool::{Band, Job, Queues, SPIN_TIME, Worker};
 
 pub(crate) struct WorkerTeam<'w> {
-    owner: &'w Worker,
+    queues: &'w Queues,
+    /// `None` for a calling thread, which takes the place of one worker.
+    owner: Option<&'w Worker>,
     band: Band,
 }
 
 impl Worker {
     pub(crate) fn team(&self, band: Band) -> WorkerTeam<'_> {
-        WorkerTeam { owner: self, band }
+        WorkerTeam { queues: self.queues(), owner: Some(self), band }
+    }
+}
+
+impl Queues {
+    pub(crate) fn led_by_caller(&self) -> WorkerTeam<'_> {
+        WorkerTeam { queues: self, owner: None, band: Band::Bulk }
     }
 }
 
@@ -59,14 +67,14 @@ impl Pieces {
         true
     }
 
-    fn invite(self: Arc<Self>, from: &Worker, band: Band) {
-        from.share(band, Box::new(move |helper| self.help(helper, band)));
+    fn invitation(self: Arc<Self>, band: Band) -> Job {
+        Box::new(move |helper| self.help(helper, band))
     }
 
     fn help(self: Arc<Self>, helper: &Worker, band: Band) {
         while self.run_one() {
             if helper.sees_work_above(band) {
-                return self.invite(helper, band);
+                return helper.share(band, self.invitation(band));
             }
         }
     }
@@ -81,7 +89,7 @@ impl Pieces {
 
 impl Team for WorkerTeam<'_> {
     fn size(&self) -> usize {
-        self.owner.pool_size()
+        self.queues.workers()
     }
 
     fn for_each(&self, count: usize, piece: &(dyn Fn(usize) + Sync)) {
@@ -101,12 +109,16 @@ impl Team for WorkerTeam<'_> {
             owner: thread::current(),
         });
         for _ in 1..count.min(self.size()) {
-            Arc::clone(&pieces).invite(self.owner, self.band);
+            let invitation = Arc::clone(&pieces).invitation(self.band);
+            match self.owner {
+                Some(worker) => worker.share(self.band, invitation),
+                None => self.queues.push(self.band, invitation),
+            }
         }
         // Transfer jobs never unwind, so the owner cannot leave before `wait`.
         while pieces.run_one() {
-            if self.band == Band::Bulk {
-                self.owner.serve_transfers();
+            if let (Some(worker), Band::Bulk) = (self.owner, self.band) {
+                worker.serve_transfers();
             }
         }
         pieces.wait();

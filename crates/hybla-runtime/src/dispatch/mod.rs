@@ -19,6 +19,7 @@ use crate::operation::{BoundTask, Operation, Work};
 use crate::placement::{Offer, Place};
 use crate::rates::{Backlog, Demand, Rates};
 use crate::resident::Attachment;
+use crate::task::run_on_caller;
 use crate::{Error, Tally, Task, Tile, Usage};
 
 /// How far ahead of an executor tasks are placed: far enough to prefetch their tiles, and near
@@ -126,6 +127,26 @@ impl<'e> Dispatcher<'e> {
         self.record_writes(&task, offer.place, &operation);
         if let Some((tile, place, operation)) = repeat {
             self.tiles[tile.0].replica_mut(place).set_writer(&operation);
+        }
+    }
+
+    /// Whether the only task in the window has nothing to wait for and nowhere else to go. A user's
+    /// body stays with the workers, which catch its panics.
+    pub(crate) fn may_run_on_caller(&self, task: &Task) -> bool {
+        self.stations.is_empty()
+            && !task.cost.single_core
+            && self.call.is_idle()
+            && !self.call.has_failed()
+    }
+
+    /// Saves waking a worker for it, and being woken afterwards.
+    pub(crate) fn run_on_caller(&mut self, task: &Task) {
+        let blocks = task.bind(|tile| self.tiles[tile.0].block);
+        run_on_caller(task, &blocks, Some(self.pool), &mut self.usage.cpu);
+        for access in task.distinct_accesses() {
+            let entry = &mut self.tiles[access.tile.0];
+            entry.uses.pop_front();
+            entry.writes_left -= usize::from(access.writes);
         }
     }
 
