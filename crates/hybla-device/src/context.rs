@@ -62,10 +62,10 @@ impl Context {
 /// Kernels, and the cuBLAS handle in them, cannot outlive it:
 ///
 /// ```compile_fail,E0505
-/// use hybla_device::{Context, Priority, Stream, emulated::EmulatedDevice};
+/// use hybla_device::{Context, Role, Stream, emulated::EmulatedDevice};
 /// let context = Context::new(EmulatedDevice::new(0, Default::default()));
 /// let guard = context.push().unwrap();
-/// let stream = Stream::new(&guard, Priority::Normal).unwrap();
+/// let stream = Stream::new(&guard, Role::Bulk).unwrap();
 /// let kernels = stream.kernels(&guard).unwrap();
 /// drop(guard);
 /// drop(kernels);

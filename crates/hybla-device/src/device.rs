@@ -61,7 +61,7 @@ pub struct CopyRequest {
 }
 
 /// Which way a copy goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Direction {
     /// From the host to the device.
     Up,
@@ -69,13 +69,15 @@ pub enum Direction {
     Down,
 }
 
-/// Whether a stream's kernels go ahead of others'.
+/// What a stream is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Priority {
-    /// They wait their turn.
-    Normal,
-    /// They get the next free multiprocessors.
-    High,
+pub enum Role {
+    /// Copies and events, which need no multiprocessor.
+    Copies,
+    /// Kernels that wait their turn.
+    Bulk,
+    /// Kernels that get the next free multiprocessors.
+    Urgent,
 }
 
 /// The things that a device creates and destroys.
@@ -95,9 +97,12 @@ pub enum Resource {
         read_only: bool,
     },
     /// A queue whose work runs in order.
-    Stream(Priority),
+    Stream(Role),
     /// A mark in a stream.
-    Event,
+    Event {
+        /// Whether it notes when it is reached, which costs the device a little time.
+        timed: bool,
+    },
 }
 
 /// One accelerator. Callers go through [`Guard`] and the owning types, which keep these contracts.
@@ -146,6 +151,9 @@ pub trait Device: Send + Sync {
 
     /// Whether the event has been reached.
     fn is_reached(&self, guard: &Guard, event: Handle) -> Result<bool>;
+
+    /// The seconds from one timed event to another, both of them reached. It may be negative.
+    fn seconds_between(&self, guard: &Guard, earlier: Handle, later: Handle) -> Result<f64>;
 
     /// Blocks until the event has been reached.
     fn wait_for_event(&self, guard: &Guard, event: Handle) -> Result;

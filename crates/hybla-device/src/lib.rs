@@ -10,6 +10,6 @@ mod resources;
 
 pub use context::{Context, Guard};
 pub use device::{
-    CopyRequest, Device, DeviceInfo, Direction, Handle, Lines, Priority, Resource, Result,
+    CopyRequest, Device, DeviceInfo, Direction, Handle, Lines, Resource, Result, Role,
 };
 pub use resources::{DeviceBuffer, Event, PinnedBuffer, Registration, Stream};

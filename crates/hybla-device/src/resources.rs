@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hybla_tile::Kernels;
 
 use crate::{
-    Context, CopyRequest, Device, Direction, Guard, Handle, Lines, Priority, Resource, Result,
+    Context, CopyRequest, Device, Direction, Guard, Handle, Lines, Resource, Result, Role,
 };
 
 struct Owned {
@@ -126,8 +126,8 @@ pub struct Stream(Owned);
 
 impl Stream {
     /// Creates a stream that does not synchronise with the legacy default stream.
-    pub fn new(guard: &Guard, priority: Priority) -> Result<Self> {
-        Owned::new(guard, Resource::Stream(priority)).map(Self)
+    pub fn new(guard: &Guard, role: Role) -> Result<Self> {
+        Owned::new(guard, Resource::Stream(role)).map(Self)
     }
 
     /// Queues a copy.
@@ -163,7 +163,17 @@ pub struct Event(Owned);
 impl Event {
     /// Creates an event that counts as reached until it is recorded.
     pub fn new(guard: &Guard) -> Result<Self> {
-        Owned::new(guard, Resource::Event).map(Self)
+        Owned::new(guard, Resource::Event { timed: false }).map(Self)
+    }
+
+    /// Creates one that also notes when it is reached.
+    pub fn timed(guard: &Guard) -> Result<Self> {
+        Owned::new(guard, Resource::Event { timed: true }).map(Self)
+    }
+
+    /// By the device's clock. Both must be timed, and have been recorded and reached.
+    pub fn seconds_since(&self, guard: &Guard, earlier: &Self) -> Result<f64> {
+        self.0.device(guard).seconds_between(guard, earlier.0.handle, self.0.handle)
     }
 
     /// Moves it to the present end of `stream`.

@@ -1,38 +1,42 @@
 //! The meeting point of a calling thread and its operations.
 
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Condvar, Mutex};
 
 use crate::Error;
+use crate::clock::Clock;
+use crate::trace::Trace;
 
+/// Only the calling thread starts operations and waits.
 #[derive(Default)]
 pub(crate) struct Call {
-    progress: Mutex<Progress>,
-    progressed: Condvar,
+    pub(crate) clock: Clock,
+    pub(crate) trace: Option<Arc<Trace>>,
+    unfinished: AtomicUsize,
+    /// The caller wants to be woken once fewer operations than this are left. It sets this before
+    /// it reads the count, and an operation does the reverse, so one of them sees the other.
+    wake_below: AtomicUsize,
+    bed: Mutex<()>,
+    alarm: Condvar,
     failure: OnceLock<Error>,
 }
 
-#[derive(Default)]
-struct Progress {
-    unfinished: usize,
-    /// The caller is woken only once this few operations are left.
-    wake_at: usize,
-}
-
 impl Call {
+    pub(crate) fn new(clock: Clock, trace: Option<Arc<Trace>>) -> Arc<Self> {
+        Arc::new(Self { clock, trace, ..Self::default() })
+    }
+
     /// Counts a new operation, and returns how many are now unfinished.
     pub(crate) fn operation_started(&self) -> usize {
-        let mut progress = self.progress.lock();
-        progress.unfinished += 1;
-        progress.unfinished
+        self.unfinished.fetch_add(1, SeqCst) + 1
     }
 
     pub(crate) fn operation_finished(&self) {
-        let mut progress = self.progress.lock();
-        progress.unfinished -= 1;
-        if progress.unfinished <= progress.wake_at {
-            self.progressed.notify_one();
+        if self.unfinished.fetch_sub(1, SeqCst) <= self.wake_below.load(SeqCst) {
+            drop(self.bed.lock());
+            self.alarm.notify_one();
         }
     }
 
@@ -42,7 +46,7 @@ impl Call {
     }
 
     pub(crate) fn is_idle(&self) -> bool {
-        self.progress.lock().unfinished == 0
+        self.unfinished.load(SeqCst) == 0
     }
 
     pub(crate) fn has_failed(&self) -> bool {
@@ -55,17 +59,26 @@ impl Call {
 
     /// Blocks until at most `limit` operations are unfinished.
     pub(crate) fn wait_for_at_most(&self, limit: usize) {
-        let mut progress = self.progress.lock();
-        progress.wake_at = limit;
-        self.progressed.wait_while(&mut progress, |progress| progress.unfinished > limit);
+        let is_early = || self.unfinished.load(SeqCst) > limit;
+        if let Clock::Virtual(simulation) = &self.clock {
+            while is_early() {
+                simulation.advance();
+            }
+        }
+        let mut bed = self.bed.lock();
+        self.wake_below.store(limit + 1, SeqCst);
+        self.alarm.wait_while(&mut bed, |()| is_early());
+        self.wake_below.store(0, SeqCst);
     }
 
-    /// Blocks until `condition` holds after some operation, or none is left.
+    /// Blocks until `condition` holds, now or after some operation, or none is left.
     pub(crate) fn wait_until(&self, mut condition: impl FnMut() -> bool) {
-        let mut progress = self.progress.lock();
-        progress.wake_at = usize::MAX;
-        self.progressed
-            .wait_while(&mut progress, |progress| progress.unfinished > 0 && !condition());
-        progress.wake_at = 0;
+        loop {
+            let unfinished = self.unfinished.load(SeqCst);
+            if condition() || unfinished == 0 {
+                return;
+            }
+            self.wait_for_at_most(unfinished - 1);
+        }
     }
 }

@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 use crate::Tile;
 use crate::gpu::Lease;
 use crate::operation::Operation;
-use crate::placement::Place;
+use crate::policy::Place;
 use crate::resident::Area;
 
 pub(crate) type Operations = SmallVec<[Arc<Operation>; 8]>;
@@ -95,6 +95,8 @@ pub(crate) struct Entry {
     pub(crate) uses: VecDeque<u64>,
     /// How many of those write it.
     pub(crate) writes_left: usize,
+    /// Where the last task that wrote it was placed.
+    pub(crate) last_writer: Option<Place>,
 }
 
 impl Entry {
@@ -106,6 +108,7 @@ impl Entry {
             cached: (0..devices).map(|_| None).collect(),
             uses: VecDeque::new(),
             writes_left: 0,
+            last_writer: None,
         }
     }
 
@@ -143,13 +146,18 @@ impl Entry {
         if let Origin::Mirrored(mirrored) = &self.origin { Some(mirrored) } else { None }
     }
 
+    pub(crate) fn is_workspace(&self) -> bool {
+        matches!(self.origin, Origin::Workspace)
+    }
+
     pub(crate) fn is_leased_on(&self, device: usize) -> bool {
         self.cached[device].as_ref().is_some_and(|cached| cached.lease.is_some())
     }
 
     /// Makes the copy in `place` the only valid one.
     pub(crate) fn set_writer(&mut self, place: Place, writer: &Arc<Operation>) {
-        if !matches!(self.origin, Origin::Workspace) {
+        self.last_writer = Some(place);
+        if !self.is_workspace() {
             self.home.valid = false;
             self.cached.iter_mut().flatten().for_each(|cached| cached.replica.valid = false);
         }

@@ -1,19 +1,22 @@
-//! Owns the workers and devices, and starts each only when a call needs it.
+//! Owns the workers and devices, decides which of them a call gets, and starts them when needed.
 
 use std::sync::{Arc, OnceLock};
 
-use hybla_device::Context;
-use hybla_device::cuda::{self, CudaDevice};
-use hybla_device::emulated::{EmulatedDevice, Emulation};
+use hybla_tile::Block;
+use parking_lot::Mutex;
 
+use crate::call::Call;
+use crate::clock::Clock;
 use crate::cpu::{Pool, is_worker};
-use crate::dispatch::Dispatcher;
+use crate::dispatch::{Dispatcher, Executors};
+use crate::fleet::{self, Fleet, Roster};
 use crate::gpu::Station;
 use crate::graph::Crew;
-use crate::rates::Backlog;
+use crate::policy::{History, Model, Side, Speed};
 use crate::resident::Attachment;
-use crate::{Error, Graph, Machine, Pin, ResidentUse, Usage};
-use hybla_tile::Block;
+use crate::simulation::CLAIMED_CORE_RATE;
+use crate::trace::Trace;
+use crate::{Devices, Error, Graph, Intent, Machine, Pin, ResidentUse, Settings, Usage, Workload};
 
 /// Below this, waking a worker costs more than it saves.
 const INLINE_FLOPS: f64 = 1e6;
@@ -21,42 +24,21 @@ const INLINE_FLOPS: f64 = 1e6;
 const SCHEDULED_FLOPS: f64 = 2e8;
 /// Below this, no device can make up for its latency.
 const DEVICE_FLOPS: f64 = 4e6;
-/// Starting CUDA takes most of a second, so `Auto` waits until the calls add up to this.
-const SECONDS_OF_CPU_WORK_BEFORE_CUDA: f64 = 0.05;
-
-/// Which devices to use.
-#[derive(Clone, Debug)]
-pub enum Devices {
-    /// Every GPU that works, or else the CPU alone.
-    Auto,
-    /// The CPU alone.
-    None,
-    /// These GPUs, or all if the list is empty. A failure to start one is an error.
-    Cuda(Vec<usize>),
-    /// One emulated device for each entry.
-    Emulated(Vec<Emulation>),
-}
-
-/// Settings that have been checked.
-#[derive(Clone, Debug)]
-pub struct Settings {
-    /// The devices.
-    pub devices: Devices,
-    /// CPU workers; at least one.
-    pub threads: usize,
-    /// The fraction of the flops to force onto the devices.
-    pub share: Option<f64>,
-    /// The tile width to force. It also turns the inline path off.
-    pub tile: Option<usize>,
-    /// The most memory for tiles on each device.
-    pub device_memory: Option<usize>,
-}
+/// About how long CUDA takes to start. A shorter call is over before a GPU could join it.
+const START_SECONDS: f64 = 0.6;
+/// A process that has started CUDA also pays for it when it exits, so optional devices are left
+/// alone until its calls add up to this.
+const SECONDS_OF_CPU_WORK_BEFORE_START: f64 = 0.25;
+/// A call this long loses little by waiting for the start, and is then cut to fit the real devices.
+const SECONDS_WORTH_WAITING: f64 = 20.0 * START_SECONDS;
+/// The memory that a device is taken to have until it is up.
+const PRESUMED_DEVICE_MEMORY: usize = 6 << 30;
 
 /// What the engine must know about a call before it sees the tasks.
 #[derive(Clone, Copy, Default)]
 pub struct Request<'r> {
-    /// Their rough total.
-    pub flops: f64,
+    /// Its size.
+    pub workload: Workload,
     /// The resident matrices that the graph's blocks lie in.
     pub residents: &'r [ResidentUse<'r>],
     /// Whether the work is no reason to start a device, as with a copy.
@@ -65,35 +47,49 @@ pub struct Request<'r> {
     pub always_scheduled: bool,
 }
 
-/// The devices in service, and the first reason why another is not.
-struct Fleet {
-    stations: Vec<Station>,
-    failure: Option<String>,
+/// Who works on a call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Route {
+    Caller,
+    /// The caller, with the workers as its helpers.
+    Led,
+    Workers,
+    /// The workers, and the devices once they are up.
+    Expecting,
+    Devices,
 }
 
 /// Runs graphs, from any number of threads at once.
 pub struct Engine {
     settings: Settings,
     /// Declared before the pool, whose workers may hold the last references to the links.
-    fleet: OnceLock<Fleet>,
+    fleet: Fleet,
     pool: OnceLock<Result<Pool, Error>>,
-    work_before_cuda: Backlog,
+    clock: Clock,
+    team: Arc<Speed>,
+    history: History,
+    seconds_before_start: Mutex<f64>,
 }
 
 impl Engine {
     /// Starts no thread and creates no context, but checks that the GPUs it must use exist.
     pub fn new(settings: Settings) -> Result<Self, Error> {
-        if let Devices::Cuda(_) = settings.devices {
-            open(&settings.devices)
-                .into_iter()
-                .try_for_each(|device| device.map(drop))
-                .map_err(Error::Unavailable)?;
+        if let (Devices::Cuda(_), false) = (&settings.devices, settings.devices_are_optional) {
+            let mut devices = fleet::open(&settings).into_iter();
+            devices.try_for_each(|device| device.map(drop)).map_err(Error::Unavailable)?;
         }
+        let (clock, core_rate) = match settings.simulation.clone() {
+            Some(simulation) => (Clock::Virtual(simulation), CLAIMED_CORE_RATE),
+            None => (Clock::Wall, Model::core_rate()),
+        };
         Ok(Self {
-            settings,
-            fleet: OnceLock::new(),
+            fleet: Fleet::default(),
             pool: OnceLock::new(),
-            work_before_cuda: Backlog::default(),
+            clock,
+            team: Arc::new(Speed::new(Model::team(settings.threads, core_rate))),
+            history: History::default(),
+            seconds_before_start: Mutex::new(0.0),
+            settings,
         })
     }
 
@@ -104,13 +100,21 @@ impl Engine {
 
     /// Starts the workers and devices now, and tells which devices are in service.
     pub fn start(&self) -> Result<Usage, Error> {
-        self.run_on(Some(self.pool()?), Some(self.fleet()?), true, &[], |_| {})
+        let roster = self.roster()?;
+        let devices = roster.in_service().map(Station::empty_tally).collect();
+        Ok(Usage { devices, fallback: roster.first_failure(), ..Usage::default() })
     }
 
     /// Page-locks the memory that a block spans. `None` when there is no device, or it refuses.
     pub fn pin(&self, memory: Block) -> Result<Option<Pin>, Error> {
-        let station = if self.allows_devices() { self.fleet()?.in_service().next() } else { None };
+        let station = if self.allows_devices() { self.roster()?.in_service().next() } else { None };
         Ok(station.and_then(|station| Pin::new(&station.context, memory)))
+    }
+
+    /// The executors that a call would get now, if it had no resident operands.
+    pub fn machine_for(&self, request: Request) -> Result<Machine, Error> {
+        let route = self.route(&request)?;
+        Ok(self.machine(route, &self.executors(route), &request.workload, &[]))
     }
 
     /// Runs the tasks that `submit` gives to a graph.
@@ -119,142 +123,170 @@ impl Engine {
         request: Request,
         submit: impl FnOnce(&mut Graph<'_, 'm>),
     ) -> Result<Usage, Error> {
-        let Settings { share, tile, .. } = self.settings;
-        // A task's body that waited for other tasks could leave no worker to run them.
-        let may_wait = !is_worker();
-        let is_large = request.always_scheduled || request.flops >= DEVICE_FLOPS;
-        let uses_devices = may_wait
-            && !request.cpu_only
-            && self.allows_devices()
-            && (tile.is_some()
-                || share.is_some()
-                || (is_large && self.has_earned_devices(request.flops)));
-        let fleet = uses_devices.then(|| self.fleet()).transpose()?;
-        let is_scheduled = uses_devices
-            || request.always_scheduled
-            || tile.is_some()
-            || request.flops >= SCHEDULED_FLOPS;
-        let is_shared = request.flops >= INLINE_FLOPS && self.settings.threads > 1;
-        let pool = (may_wait && (is_scheduled || is_shared)).then(|| self.pool()).transpose()?;
-        self.run_on(pool, fleet, is_scheduled, request.residents, submit)
-    }
-
-    fn run_on<'m>(
-        &self,
-        pool: Option<&Pool>,
-        fleet: Option<&Fleet>,
-        is_scheduled: bool,
-        residents: &[ResidentUse],
-        submit: impl FnOnce(&mut Graph<'_, 'm>),
-    ) -> Result<Usage, Error> {
-        let stations: Vec<&Station> = fleet.into_iter().flat_map(Fleet::in_service).collect();
-        let attachments = Attachment::all(residents, &stations)?;
-        let mut graph = match pool {
-            Some(pool) if is_scheduled => Graph::new(
-                self.machine(&stations, &attachments),
-                Crew::Scheduler(Box::new(Dispatcher::new(
-                    pool,
-                    stations,
-                    &attachments,
-                    self.settings.share,
-                ))),
-            ),
-            _ => Graph::new(
-                Machine { threads: pool.map_or(1, Pool::size), ..Machine::INLINE },
-                Crew::Caller(pool),
-            ),
+        let (route, workload) = (self.route(&request)?, request.workload);
+        let started = self.has_choice_of_side(&request).then(|| self.clock.now());
+        let pool = if route == Route::Caller { None } else { Some(self.pool()?) };
+        let executors = self.executors(route);
+        let attachments = Attachment::all(request.residents, &executors.stations)?;
+        let machine = self.machine(route, &executors, &workload, &attachments);
+        let trace = self.settings.trace.as_ref().map(|file| Trace::begin(file, workload.routine));
+        let crew = match pool {
+            Some(pool) if route != Route::Led => {
+                let call = Call::new(self.clock.clone(), trace.clone());
+                let share = self.settings.share;
+                let dispatcher =
+                    Dispatcher::new(call, pool, executors, &attachments, workload, share);
+                Crew::Scheduler(Box::new(dispatcher))
+            }
+            helpers => Crew::Caller { helpers, trace: trace.as_deref() },
         };
+
+        let mut graph = Graph::new(machine, crew);
         submit(&mut graph);
         let outcome = graph.finish();
         attachments.into_iter().for_each(|attachment| attachment.conclude(outcome.as_ref().err()));
-        Ok(Usage { fallback: fleet.and_then(Fleet::first_failure), ..outcome? })
+        if let (Some(started), Ok(_)) = (started, &outcome) {
+            let side = if route == Route::Devices { Side::Devices } else { Side::Cpu };
+            self.history.record(&workload, side, self.clock.now() - started);
+        }
+        trace.inspect(|trace| trace.end());
+
+        let mut usage = outcome?;
+        if self.may_use_devices(&request) {
+            match self.fleet.roster() {
+                Some(roster) => usage.fallback = roster.first_failure(),
+                None => *self.seconds_before_start.lock() += self.seconds_on_team(&workload),
+            }
+        }
+        Ok(usage)
     }
 
-    fn machine(&self, stations: &[&Station], attachments: &[Attachment]) -> Machine {
-        let smallest_cap =
-            stations.iter().map(|station| station.memory.cap()).min().unwrap_or(usize::MAX);
-        Machine {
-            threads: self.settings.threads,
-            runs_in_order: false,
-            devices: stations.len(),
-            device_memory: smallest_cap
-                .saturating_sub(attachments.iter().map(Attachment::mirrored_bytes).sum()),
-            forced_tile: self.settings.tile,
-            forced_split: !stations.is_empty()
-                && self.settings.share.is_some_and(|share| share < 1.0),
+    fn route(&self, request: &Request) -> Result<Route, Error> {
+        let flops = request.workload.flops;
+        let on_cpu = match () {
+            // A task's body that waited for other tasks could leave no worker to run them.
+            () if is_worker() => Route::Caller,
+            () if request.always_scheduled || self.settings.tile.is_some() => Route::Workers,
+            // Only operations take virtual time.
+            () if flops >= SCHEDULED_FLOPS || self.settings.simulation.is_some() => Route::Workers,
+            () if flops >= INLINE_FLOPS && self.settings.threads > 1 => Route::Led,
+            () => Route::Caller,
+        };
+        if !self.may_use_devices(request) {
+            return Ok(on_cpu);
         }
+        if self.settings.devices_are_optional && !self.is_forced() && self.fleet.roster().is_none()
+        {
+            let seconds = self.seconds_on_team(&request.workload);
+            if seconds + *self.seconds_before_start.lock() >= SECONDS_OF_CPU_WORK_BEFORE_START {
+                self.fleet.start_in_background(&self.settings, &self.pool()?.queues);
+            }
+            if self.fleet.roster().is_none() && seconds < SECONDS_WORTH_WAITING {
+                return Ok(if seconds < START_SECONDS { on_cpu } else { Route::Expecting });
+            }
+        }
+        if self.roster()?.in_service().next().is_none() {
+            return Ok(on_cpu);
+        }
+        if self.has_choice_of_side(request) {
+            let outlook =
+                self.executors(Route::Devices).outlook(request.workload, self.clock.now());
+            let modelled =
+                [self.seconds_on_team(&request.workload), outlook.seconds_with_devices()];
+            if self.history.choose(&request.workload, modelled) == Side::Cpu {
+                return Ok(on_cpu);
+            }
+        }
+        Ok(Route::Devices)
+    }
+
+    fn may_use_devices(&self, request: &Request) -> bool {
+        let is_large = request.always_scheduled || request.workload.flops >= DEVICE_FLOPS;
+        (is_large || self.is_forced()) && self.allows_devices() && !request.cpu_only && !is_worker()
+    }
+
+    /// A call on resident matrices is placed task by task, since what it leaves on a device also
+    /// serves later calls. Only a first factorization, which sends everything home, is not.
+    fn has_choice_of_side(&self, request: &Request) -> bool {
+        let is_plain = |(resident, intent): &ResidentUse| {
+            *intent == Intent::WriteThrough && resident.bytes_on_device() == 0
+        };
+        self.may_use_devices(request)
+            && !(self.is_forced() || request.always_scheduled)
+            && self.fleet.roster().is_some_and(|roster| roster.in_service().next().is_some())
+            && request.residents.iter().all(is_plain)
+    }
+
+    fn executors(&self, route: Route) -> Executors<'_> {
+        let roster = self.fleet.roster().filter(|_| route == Route::Devices);
+        Executors {
+            team: &self.team,
+            stations: roster.into_iter().flat_map(Roster::in_service).collect(),
+            expected: (route == Route::Expecting).then_some(&self.fleet),
+        }
+    }
+
+    fn machine(
+        &self,
+        route: Route,
+        executors: &Executors,
+        workload: &Workload,
+        attachments: &[Attachment],
+    ) -> Machine {
+        let Settings { threads, tile, share, device_memory, .. } = self.settings;
+        let on_cpu =
+            Machine { threads, runs_in_order: false, forced_tile: tile, ..Machine::INLINE };
+        match route {
+            Route::Caller => Machine::INLINE,
+            Route::Led => Machine { threads, ..Machine::INLINE },
+            Route::Workers => on_cpu,
+            Route::Expecting => Machine {
+                devices: 1,
+                device_memory: PRESUMED_DEVICE_MEMORY.min(device_memory.unwrap_or(usize::MAX)),
+                team_computes: true,
+                ..on_cpu
+            },
+            Route::Devices => {
+                let caps = executors.stations.iter().map(|station| station.memory.cap());
+                let mirrored = attachments.iter().map(Attachment::mirrored_bytes).sum();
+                Machine {
+                    devices: executors.stations.len(),
+                    device_memory: caps.min().unwrap_or(usize::MAX).saturating_sub(mirrored),
+                    forced_split: share.is_some_and(|share| share < 1.0),
+                    team_computes: share.map_or_else(
+                        || executors.outlook(*workload, self.clock.now()).team_computes(),
+                        |share| share < 1.0,
+                    ),
+                    ..on_cpu
+                }
+            }
+        }
+    }
+
+    fn seconds_on_team(&self, workload: &Workload) -> f64 {
+        workload.seconds_on_team(self.team.model(workload.element, self.clock.now()))
+    }
+
+    fn is_forced(&self) -> bool {
+        self.settings.tile.is_some() || self.settings.share.is_some()
     }
 
     fn allows_devices(&self) -> bool {
         !matches!(self.settings.devices, Devices::None) && self.settings.share != Some(0.0)
     }
 
-    fn has_earned_devices(&self, flops: f64) -> bool {
-        if !matches!(self.settings.devices, Devices::Auto) || self.fleet.get().is_some() {
-            return true;
-        }
-        let rate =
-            crate::rates::Rates::new(self.settings.threads).team_rate(hybla_tile::Element::F64);
-        self.work_before_cuda.charge(flops / rate);
-        self.work_before_cuda.seconds() >= SECONDS_OF_CPU_WORK_BEFORE_CUDA
-    }
-
     fn pool(&self) -> Result<&Pool, Error> {
         self.pool.get_or_init(|| Pool::start(self.settings.threads)).as_ref().map_err(Clone::clone)
     }
 
-    fn fleet(&self) -> Result<&Fleet, Error> {
-        let pool = self.pool()?;
-        let fleet = self.fleet.get_or_init(|| Fleet::start(&self.settings, pool));
-        match (&fleet.failure, &self.settings.devices) {
-            (Some(failure), Devices::Cuda(_) | Devices::Emulated(_)) => {
+    /// Waits for the start.
+    fn roster(&self) -> Result<&Roster, Error> {
+        let roster = self.fleet.start(&self.settings, &self.pool()?.queues);
+        match &roster.failure {
+            Some(failure) if !self.settings.devices_are_optional => {
                 Err(Error::Unavailable(failure.clone()))
             }
-            _ => Ok(fleet),
+            _ => Ok(roster),
         }
-    }
-}
-
-impl Fleet {
-    fn start(settings: &Settings, pool: &Pool) -> Self {
-        let mut fleet = Self { stations: Vec::new(), failure: None };
-        for context in open(&settings.devices) {
-            match context.and_then(|context| Station::start(&context, pool, settings.device_memory))
-            {
-                Ok(station) => fleet.stations.push(station),
-                Err(failure) => drop(fleet.failure.get_or_insert(failure)),
-            }
-        }
-        fleet
-    }
-
-    fn in_service(&self) -> impl Iterator<Item = &Station> {
-        self.stations.iter().filter(|station| station.context.fault().is_none())
-    }
-
-    fn first_failure(&self) -> Option<String> {
-        let fault = |station: &Station| {
-            Some(Error::device(station.context.info(), station.context.fault()?).to_string())
-        };
-        self.failure.clone().or_else(|| self.stations.iter().find_map(fault))
-    }
-}
-
-fn open(devices: &Devices) -> Vec<Result<Arc<Context>, String>> {
-    let gpu =
-        |ordinal| CudaDevice::open(ordinal).map(Context::new).map_err(|cause| cause.to_string());
-    let emulated = |(ordinal, emulation)| Ok(Context::new(EmulatedDevice::new(ordinal, emulation)));
-    match devices {
-        Devices::None => Vec::new(),
-        Devices::Emulated(emulations) => {
-            emulations.iter().cloned().enumerate().map(emulated).collect()
-        }
-        Devices::Cuda(ordinals) if !ordinals.is_empty() => {
-            ordinals.iter().copied().map(gpu).collect()
-        }
-        Devices::Auto | Devices::Cuda(_) => match cuda::installation() {
-            Ok(found) => (0..found.device_count).map(gpu).collect(),
-            Err(cause) => vec![Err(cause.to_string())],
-        },
     }
 }

@@ -11,6 +11,7 @@ use crate::cpu::Pool;
 use crate::directory::Origin;
 use crate::dispatch::Dispatcher;
 use crate::task::run_on_caller;
+use crate::trace::Trace;
 use crate::{Error, Tally, Task, Tile, Tiling, Usage};
 
 /// Tasks held back before dispatch. They tell which tiles are needed next, and by how many.
@@ -31,6 +32,8 @@ pub struct Machine {
     pub forced_tile: Option<usize>,
     /// Whether the settings force a split, which takes many tasks to come near.
     pub forced_split: bool,
+    /// Whether the team does arithmetic beside the devices, rather than only feed them.
+    pub team_computes: bool,
 }
 
 impl Machine {
@@ -41,6 +44,7 @@ impl Machine {
         device_memory: usize::MAX,
         forced_tile: None,
         forced_split: false,
+        team_computes: false,
     };
 
     /// How many tiles like this one a device holds, with a little room left for small ones.
@@ -52,7 +56,10 @@ impl Machine {
 /// Where a graph's tasks run.
 pub(crate) enum Crew<'e> {
     /// On the calling thread, which the pool's workers help if there is one.
-    Caller(Option<&'e Pool>),
+    Caller {
+        helpers: Option<&'e Pool>,
+        trace: Option<&'e Trace>,
+    },
     Scheduler(Box<Dispatcher<'e>>),
 }
 
@@ -60,6 +67,7 @@ enum Executor<'e> {
     /// Runs each task at once.
     Inline {
         helpers: Option<&'e Pool>,
+        trace: Option<&'e Trace>,
         tiles: SmallVec<[Block<'static>; 4]>,
         tally: Tally,
     },
@@ -86,8 +94,8 @@ impl<'e, 'm> Graph<'e, 'm> {
             Crew::Scheduler(dispatcher) => {
                 Executor::Scheduled { dispatcher, window: VecDeque::new() }
             }
-            Crew::Caller(helpers) => {
-                Executor::Inline { helpers, tiles: SmallVec::new(), tally: Tally::default() }
+            Crew::Caller { helpers, trace } => {
+                Executor::Inline { helpers, trace, tiles: SmallVec::new(), tally: Tally::default() }
             }
         };
         Self { executor, machine, matrices: PhantomData }
@@ -155,8 +163,8 @@ impl<'e, 'm> Graph<'e, 'm> {
     /// Adds a task. It may block while earlier ones run.
     pub fn submit(&mut self, task: Task) {
         match &mut self.executor {
-            Executor::Inline { helpers, tiles, tally } => {
-                run_on_caller(&task, &task.bind(|tile| tiles[tile.0]), *helpers, tally);
+            Executor::Inline { helpers, trace, tiles, tally } => {
+                run_on_caller(&task, &task.bind(|tile| tiles[tile.0]), *helpers, *trace, tally);
             }
             Executor::Scheduled { dispatcher, window } => {
                 dispatcher.announce(&task);

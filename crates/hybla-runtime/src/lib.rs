@@ -8,27 +8,35 @@
 //! and an operation only ever waits for earlier ones, which rules out deadlock.
 
 mod call;
+mod clock;
 mod cpu;
 mod directory;
 mod dispatch;
 mod engine;
 mod error;
+mod fleet;
 mod gpu;
 mod graph;
 mod operation;
 mod pinning;
-mod placement;
-mod rates;
+mod policy;
 mod resident;
+mod settings;
+mod simulation;
 mod task;
 mod tiling;
+mod trace;
 mod usage;
 
-pub use engine::{Devices, Engine, Request, Settings};
+pub use engine::{Engine, Request};
 pub use error::Error;
 pub use graph::{Graph, Machine};
 pub use pinning::Pin;
+pub use policy::Workload;
 pub use resident::{Intent, Resident, ResidentUse};
+pub use settings::{Devices, Settings};
+pub use simulation::{Hardware, Simulation};
 pub use task::{Access, Cost, Task, Tile};
 pub use tiling::Tiling;
+pub use trace::TraceFile;
 pub use usage::{Tally, Usage};

@@ -3,22 +3,23 @@
 //! A task that follows another on the same device is released as soon as that one is *launched*,
 //! since the device can order the two by itself. All others wait for it to *finish*.
 
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
-use std::time::Instant;
 
 use hybla_device::Direction;
-use hybla_tile::{Block, CpuKernels};
+use hybla_tile::{Block, Team};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use crate::Error;
 use crate::call::Call;
+use crate::clock::Clock;
 use crate::cpu::{Band, Queues};
 use crate::gpu::{Inbox, Link};
-use crate::rates::Charge;
-use crate::task::{Body, run_on_cpu};
+use crate::policy::{Charge, Demand, Place, Speed};
+use crate::task::{Body, run_with_team};
 
 pub(crate) enum Work {
     Cpu(Arc<Queues>, BoundTask),
@@ -31,6 +32,8 @@ pub(crate) struct BoundTask {
     /// Dropped before the caller is told, so that nothing a user lent it outlives the call.
     pub(crate) body: Mutex<Option<Arc<Body>>>,
     pub(crate) blocks: SmallVec<[Block<'static>; 4]>,
+    pub(crate) name: &'static str,
+    pub(crate) demand: Demand,
     pub(crate) urgent: bool,
 }
 
@@ -47,6 +50,14 @@ pub(crate) struct Transfer {
     pub(crate) device: Block<'static>,
 }
 
+/// What placement expects of an operation.
+pub(crate) struct Forecast {
+    pub(crate) finish: f64,
+    pub(crate) charge: Charge,
+    /// The executor that learns from it, if it is a task.
+    pub(crate) speed: Option<Arc<Speed>>,
+}
+
 pub(crate) struct Operation {
     /// Its place in the order of dispatch. Among ready operations the earliest goes first.
     pub(crate) sequence: u64,
@@ -54,8 +65,10 @@ pub(crate) struct Operation {
     pub(crate) work: Work,
     /// The tasks on its own device that may still be running when it is released.
     pub(crate) follows: SmallVec<[u64; 4]>,
-    pub(crate) predicted_finish: Instant,
-    charge: Charge,
+    /// Where it runs. For a transfer, the link's device.
+    pub(crate) place: Place,
+    /// `None` where there is nothing to choose.
+    forecast: Option<Forecast>,
     unmet: AtomicUsize,
     finished: AtomicBool,
     followers: Mutex<Followers>,
@@ -72,8 +85,8 @@ impl Operation {
     pub(crate) fn start(
         call: &Arc<Call>,
         work: Work,
-        charge: Charge,
-        predicted_finish: Instant,
+        place: Place,
+        forecast: Option<Forecast>,
         predecessors: &[Arc<Operation>],
     ) -> Arc<Self> {
         static NEXT_SEQUENCE: AtomicU64 = AtomicU64::new(0);
@@ -84,8 +97,8 @@ impl Operation {
             call: Arc::clone(call),
             follows: on_same_device.map(|earlier| earlier.sequence).collect(),
             work,
-            predicted_finish,
-            charge,
+            place,
+            forecast,
             // The extra count keeps it from being released while its edges are still being added.
             unmet: AtomicUsize::new(1),
             finished: AtomicBool::new(false),
@@ -113,6 +126,24 @@ impl Operation {
         self.finished.load(Ordering::Acquire)
     }
 
+    pub(crate) fn predicted_finish(&self) -> f64 {
+        self.forecast.as_ref().map_or(0.0, |forecast| forecast.finish)
+    }
+
+    /// Must be followed by [`end_measurement`](Self::end_measurement).
+    pub(crate) fn begin_measurement(&self) {
+        self.learner().inspect(|(speed, task)| speed.begin(task.demand));
+    }
+
+    /// `span` is when the task ran, unless it failed.
+    pub(crate) fn end_measurement(&self, span: Option<Range<f64>>) {
+        self.learner().inspect(|(speed, task)| speed.end(task.demand, span));
+    }
+
+    fn learner(&self) -> Option<(&Speed, &BoundTask)> {
+        self.forecast.as_ref()?.speed.as_deref().zip(self.work.task())
+    }
+
     pub(crate) fn mark_launched(&self) {
         let followers = self.followers.lock().of_launch.take();
         followers.into_iter().flatten().for_each(Self::meet_one_condition);
@@ -120,12 +151,12 @@ impl Operation {
 
     /// After this it touches no tile.
     pub(crate) fn mark_finished(&self) {
-        if let Work::Cpu(_, task) | Work::Device(_, task) = &self.work {
+        if let Some(task) = self.work.task() {
             let outcome = catch_unwind(AssertUnwindSafe(|| drop(task.body.lock().take())));
             outcome.unwrap_or_else(|payload| self.call.fail(Error::panic(payload)));
         }
         self.mark_launched();
-        self.charge.settle();
+        self.forecast.iter().for_each(|forecast| forecast.charge.settle(self.call.clock.now()));
         self.finished.store(true, Ordering::Release);
         let followers = self.followers.lock().of_finish.take();
         followers.into_iter().flatten().for_each(Self::meet_one_condition);
@@ -140,25 +171,28 @@ impl Operation {
         }
 
         let operation = Arc::clone(&self);
+        if let Clock::Virtual(simulation) = &self.call.clock {
+            return simulation.release(operation);
+        }
         match &self.work {
             Work::Cpu(queues, task) => {
                 let band = if task.urgent { Band::Urgent } else { Band::Bulk };
-                queues.push(
-                    band,
-                    Box::new(move |worker| {
-                        operation.run_on_cpu(&mut CpuKernels::new(&worker.team(band)))
-                    }),
-                );
+                queues.push(band, Box::new(move |worker| operation.run_on_cpu(&worker.team(band))));
             }
             Work::Device(inbox, _) => inbox.deliver(operation),
             Work::Transfer(link, transfer) => link.enqueue(operation, *transfer),
         }
     }
 
-    fn run_on_cpu(&self, kernels: &mut CpuKernels) {
+    fn run_on_cpu(&self, team: &dyn Team) {
         if let (Work::Cpu(_, task), false) = (&self.work, self.call.has_failed()) {
-            let outcome =
-                catch_unwind(AssertUnwindSafe(|| run_on_cpu(&*task.body(), kernels, &task.blocks)));
+            let start = self.forecast.is_some().then(|| self.call.clock.now());
+            let trace = self.call.trace.as_deref().map(|trace| (trace, task.name));
+            self.begin_measurement();
+            let run = || run_with_team(&*task.body(), &task.blocks, team, trace);
+            let outcome = catch_unwind(AssertUnwindSafe(run));
+            let start = start.filter(|_| outcome.is_ok());
+            self.end_measurement(start.map(|start| start..self.call.clock.now()));
             outcome.unwrap_or_else(|payload| self.call.fail(Error::panic(payload)));
         }
         self.mark_finished();
@@ -166,6 +200,13 @@ impl Operation {
 }
 
 impl Work {
+    pub(crate) fn task(&self) -> Option<&BoundTask> {
+        match self {
+            Self::Cpu(_, task) | Self::Device(_, task) => Some(task),
+            Self::Transfer(..) => None,
+        }
+    }
+
     fn shares_device_with(&self, other: &Self) -> bool {
         matches!((self, other), (Self::Device(ours, _), Self::Device(theirs, _)) if Arc::ptr_eq(ours, theirs))
     }

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use hybla_tile::{Alone, Block, CpuKernels, DeviceError, Kernels, OwnedBlock};
+use hybla_tile::{Alone, Block, CpuKernels, DeviceError, Kernels, OwnedBlock, Team};
 use smallvec::SmallVec;
 
 use crate::Tally;
 use crate::cpu::Pool;
+use crate::trace::{Category, Trace, TracedTeam};
 
 /// A rectangle of a matrix that moves between memories as a whole.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -62,24 +63,64 @@ impl Cost {
     pub fn panel(multiply_adds: f64, columns: usize) -> Self {
         Self { multiply_adds, serial_steps: columns, ..Self::default() }
     }
+
+    pub(crate) fn kind(&self) -> Kind {
+        match self {
+            Self { single_core: true, .. } => Kind::Custom,
+            Self { serial_steps: 1.., .. } => Kind::Panel,
+            Self { multiply_adds: 0.0, .. } => Kind::Move,
+            _ => Kind::Product,
+        }
+    }
+}
+
+/// Tasks of different kinds run at different speeds.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Kind {
+    Product,
+    Panel,
+    /// A user's.
+    Custom,
+    /// One that only copies, scales or exchanges entries.
+    Move,
 }
 
 pub(crate) type Body = dyn Fn(&mut dyn Kernels, &[Block]) -> Result<(), DeviceError> + Send + Sync;
 
 /// Runs a task on this thread, which leads the pool's workers if there is a pool.
-pub(crate) fn run_on_caller(task: &Task, blocks: &[Block], pool: Option<&Pool>, tally: &mut Tally) {
+pub(crate) fn run_on_caller(
+    task: &Task,
+    blocks: &[Block],
+    pool: Option<&Pool>,
+    trace: Option<&Trace>,
+    tally: &mut Tally,
+) {
+    let trace = trace.map(|trace| (trace, task.name));
     match pool {
-        Some(pool) => {
-            run_on_cpu(&*task.body, &mut CpuKernels::new(&pool.queues.led_by_caller()), blocks)
-        }
-        None => run_on_cpu(&*task.body, &mut CpuKernels::new(&Alone), blocks),
+        Some(pool) => run_with_team(&*task.body, blocks, &pool.queues.led_by_caller(), trace),
+        None => run_with_team(&*task.body, blocks, &Alone, trace),
     }
     tally.tasks += 1;
     tally.flops += task.flops(blocks);
 }
 
+/// `trace` comes with the task's name.
+pub(crate) fn run_with_team(
+    body: &Body,
+    blocks: &[Block],
+    team: &dyn Team,
+    trace: Option<(&Trace, &'static str)>,
+) {
+    match trace {
+        Some((trace, name)) => trace.around(Category::Task, name, || {
+            run_on_cpu(body, &mut CpuKernels::new(&TracedTeam { team, trace, name }), blocks)
+        }),
+        None => run_on_cpu(body, &mut CpuKernels::new(team), blocks),
+    }
+}
+
 /// Runs a body on host memory. Workspaces, which have no address there, get one meanwhile.
-pub(crate) fn run_on_cpu(body: &Body, kernels: &mut dyn Kernels, blocks: &[Block]) {
+fn run_on_cpu(body: &Body, kernels: &mut dyn Kernels, blocks: &[Block]) {
     if blocks.iter().all(|block| !block.start().is_null()) {
         return body(kernels, blocks).expect("CPU kernels never fail");
     }
@@ -99,6 +140,8 @@ pub(crate) fn run_on_cpu(body: &Body, kernels: &mut dyn Kernels, blocks: &[Block
 
 /// A piece of an algorithm, with the tiles it touches. A tile that it writes is named only once.
 pub struct Task {
+    /// For traces.
+    pub(crate) name: &'static str,
     pub(crate) accesses: SmallVec<[Access; 4]>,
     pub(crate) cost: Cost,
     pub(crate) urgent: bool,
@@ -129,6 +172,12 @@ impl Task {
         let mentions = |tile| accesses.iter().filter(|access| access.tile == tile).count();
         assert!(accesses.iter().all(|access| !access.writes || mentions(access.tile) == 1));
         Self {
+            name: match cost.kind() {
+                Kind::Product => "product",
+                Kind::Panel => "panel",
+                Kind::Custom => "custom",
+                Kind::Move => "move",
+            },
             accesses: accesses.into(),
             cost,
             urgent: false,
@@ -136,6 +185,12 @@ impl Task {
             repeatable: false,
             body: Arc::new(body),
         }
+    }
+
+    /// What a trace calls it.
+    #[must_use]
+    pub fn named(self, name: &'static str) -> Self {
+        Self { name, ..self }
     }
 
     /// Marks it as on the critical path: it goes ahead of other work.

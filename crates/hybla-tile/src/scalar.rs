@@ -9,7 +9,7 @@ use num_traits::NumAssign;
 pub type Coefficient = Complex64;
 
 /// The type of a block's entries, as a value, so that the scheduler is compiled only once.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Element {
     /// `f32`.
     F32,

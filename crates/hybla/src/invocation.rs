@@ -3,8 +3,8 @@
 use std::io::Write;
 use std::time::Instant;
 
-use hybla_runtime::{Graph, Intent, Machine, Request};
-use hybla_tile::Element;
+use hybla_runtime::{Graph, Intent, Machine, Request, Workload};
+use hybla_tile::{Element, Structure};
 use smallvec::SmallVec;
 
 use crate::operand::Source;
@@ -20,6 +20,10 @@ pub(crate) struct Invocation<'s> {
     /// A rough total, to judge what the call is worth starting.
     pub(crate) multiply_adds: f64,
     pub(crate) element: Element,
+    /// The columns that it factors one after another.
+    pub(crate) serial_steps: usize,
+    /// Whether the old values of its writable operands matter.
+    pub(crate) reads_output: bool,
     pub(crate) always_scheduled: bool,
     pub(crate) operands: &'s [Source<'s>],
     /// What becomes of results in a resident operand.
@@ -40,6 +44,8 @@ impl<'s> Invocation<'s> {
             sizes,
             multiply_adds,
             element,
+            serial_steps: 0,
+            reads_output: true,
             always_scheduled: false,
             operands,
             writing: Intent::Write,
@@ -47,8 +53,21 @@ impl<'s> Invocation<'s> {
         }
     }
 
-    fn flops(&self) -> f64 {
-        self.multiply_adds * self.element.flops_per_multiply_add()
+    fn workload(&self) -> Workload {
+        let crossings = |(index, Source { block, .. }): (usize, &Source)| {
+            let mut earlier = self.operands[..index].iter();
+            let is_repeated = earlier.any(|earlier| earlier.block.start() == block.start());
+            let stored = if block.structure() == Structure::General { 1.0 } else { 0.5 };
+            let times = if block.is_writable() && self.reads_output { 2.0 } else { 1.0 };
+            if is_repeated { 0.0 } else { times * stored * block.bytes() as f64 }
+        };
+        Workload {
+            routine: self.routine,
+            element: self.element,
+            flops: self.multiply_adds * self.element.flops_per_multiply_add(),
+            bytes: self.operands.iter().enumerate().map(crossings).sum(),
+            serial_steps: self.serial_steps,
+        }
     }
 
     fn log_line(&self, outcome: &Result<Report>) -> String {
@@ -76,17 +95,7 @@ impl Runtime {
         call: Invocation,
         submit: impl FnOnce(&mut Graph<'_, 'm>),
     ) -> Result<Report> {
-        let residents: SmallVec<[_; 4]> =
-            call.operands.iter().filter_map(|operand| operand.resident_use(call.writing)).collect();
-        let usage = self.engine.run(
-            Request {
-                flops: call.flops(),
-                residents: &residents,
-                always_scheduled: call.always_scheduled,
-                cpu_only: false,
-            },
-            submit,
-        );
+        let usage = self.with_request(&call, |request| self.engine.run(request, submit));
         let outcome = usage
             .map(|usage| Report::new(call.started.elapsed(), usage))
             .map_err(Error::from_runtime);
@@ -97,13 +106,21 @@ impl Runtime {
         outcome
     }
 
-    /// The executors that a call of this size would get.
-    pub(crate) fn machine_for(&self, flops: f64) -> Result<Machine> {
-        let mut machine = None;
-        self.engine
-            .run(Request { flops, ..Request::default() }, |graph| machine = Some(graph.machine()))
-            .map_err(Error::from_runtime)?;
-        Ok(machine.expect("the graph was built"))
+    /// The executors that the call would get.
+    pub(crate) fn machine_for(&self, call: &Invocation) -> Result<Machine> {
+        self.with_request(call, |request| self.engine.machine_for(request))
+            .map_err(Error::from_runtime)
+    }
+
+    fn with_request<R>(&self, call: &Invocation, work: impl FnOnce(Request) -> R) -> R {
+        let residents: SmallVec<[_; 4]> =
+            call.operands.iter().filter_map(|operand| operand.resident_use(call.writing)).collect();
+        work(Request {
+            workload: call.workload(),
+            residents: &residents,
+            always_scheduled: call.always_scheduled,
+            cpu_only: false,
+        })
     }
 
     /// Copies the entries that `target` stores, on the device if `source` is there.
@@ -115,9 +132,10 @@ impl Runtime {
             .collect();
         let flops =
             FLOPS_PER_COPIED_ENTRY * target.block.rows() as f64 * target.block.cols() as f64;
+        let workload = Workload { routine: "copy", flops, ..Workload::default() };
         let cpu_only = source.resident.is_none_or(|resident| resident.bytes_on_device() == 0);
         let usage = self.engine.run(
-            Request { flops, residents: &residents, cpu_only, always_scheduled: false },
+            Request { workload, residents: &residents, cpu_only, always_scheduled: false },
             |graph| hybla_dense::copy(graph, source.block, target.block),
         );
         Ok(Report::new(started.elapsed(), usage.map_err(Error::from_runtime)?))

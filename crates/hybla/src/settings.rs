@@ -1,10 +1,14 @@
 //! A runtime's settings, from code and from the environment.
 
+use std::ffi::OsString;
 use std::fmt::Debug;
+use std::io::ErrorKind;
+use std::path::PathBuf;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use hybla_device::emulated::Emulation;
-use hybla_runtime::Settings;
+use hybla_runtime::{Settings, TraceFile};
 
 use crate::{Error, Result, Runtime};
 
@@ -16,11 +20,12 @@ const DEVICES_FORMS: &str = "auto, cpu, cuda, cuda:0,1,… or emulated:N, with 1
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Devices {
-    /// `auto`: every GPU that works, or else the CPU alone.
+    /// `auto`: every GPU that works, or else the CPU alone. GPUs start in the background.
     Auto,
     /// `cpu`: the CPU alone. CUDA is never loaded.
     Cpu,
-    /// `cuda`: every GPU. It is an error if there is none, or if one cannot be started.
+    /// `cuda`: every GPU. It is an error if there is none, or if one cannot be started, so the
+    /// first call that could use them waits for their start.
     Cuda,
     /// `cuda:0,1`: these GPUs, on the same terms. One listed twice gets two workers.
     CudaOrdinals(Vec<usize>),
@@ -54,9 +59,8 @@ impl Devices {
 
     fn for_engine(self) -> hybla_runtime::Devices {
         match self {
-            Self::Auto => hybla_runtime::Devices::Auto,
             Self::Cpu => hybla_runtime::Devices::None,
-            Self::Cuda => hybla_runtime::Devices::Cuda(Vec::new()),
+            Self::Auto | Self::Cuda => hybla_runtime::Devices::Cuda(Vec::new()),
             Self::CudaOrdinals(ordinals) => hybla_runtime::Devices::Cuda(ordinals),
             Self::Emulated(count) => {
                 hybla_runtime::Devices::Emulated(vec![Emulation::default(); count])
@@ -95,6 +99,8 @@ pub struct RuntimeBuilder {
     gpu_share: Option<Option<f64>>,
     tile: Option<Option<usize>>,
     device_memory: Option<Option<usize>>,
+    gpu_sms: Option<Option<usize>>,
+    trace: Option<Option<PathBuf>>,
     log: Option<bool>,
 }
 
@@ -124,6 +130,18 @@ impl RuntimeBuilder {
         Self { device_memory: Some(bytes.into()), ..self }
     }
 
+    /// `HYBLA_GPU_SMS`: how many of each GPU's multiprocessors to use. The driver may round it up,
+    /// and emulated devices ignore it.
+    pub fn gpu_sms(self, multiprocessors: impl Into<Option<usize>>) -> Self {
+        Self { gpu_sms: Some(multiprocessors.into()), ..self }
+    }
+
+    /// `HYBLA_TRACE`: records every call in a file that Perfetto and `hybla timeline` show. `None`
+    /// records nothing. The process's first traced call replaces what the file held.
+    pub fn trace(self, file: impl Into<Option<PathBuf>>) -> Self {
+        Self { trace: Some(file.into()), ..self }
+    }
+
     /// `HYBLA_LOG`: prints a line for each call to standard error.
     pub fn log(self, log: bool) -> Self {
         Self { log: Some(log), ..self }
@@ -135,26 +153,50 @@ impl RuntimeBuilder {
     ///
     /// [`Error::InvalidSetting`], or [`Error::DeviceUnavailable`] for a demanded GPU.
     pub fn build(self) -> Result<Runtime> {
-        let (settings, log) = self.resolve(&|name| {
-            std::env::var_os(name).map(|value| value.to_string_lossy().into_owned())
-        })?;
+        let (settings, log) = self.resolve(&|name| std::env::var_os(name))?;
         Runtime::new(settings, log)
     }
 
     fn resolve(self, environment: Environment) -> Result<(Settings, bool)> {
         let all_cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        let devices = DEVICES.resolve(self.devices, environment)?;
         let settings = Settings {
-            devices: DEVICES.resolve(self.devices, environment)?.for_engine(),
+            devices_are_optional: devices == Devices::Auto,
+            devices: devices.for_engine(),
             threads: THREADS.resolve(self.threads, environment)?.unwrap_or_else(all_cores),
             share: GPU_SHARE.resolve(self.gpu_share, environment)?,
             tile: TILE.resolve(self.tile, environment)?,
             device_memory: DEVICE_MEMORY.resolve(self.device_memory, environment)?,
+            multiprocessors: GPU_SMS.resolve(self.gpu_sms, environment)?,
+            trace: trace_file(self.trace, environment)?,
+            simulation: None,
         };
         Ok((settings, LOG.resolve(self.log, environment)?))
     }
 }
 
-type Environment<'e> = &'e dyn Fn(&str) -> Option<String>;
+type Environment<'e> = &'e dyn Fn(&str) -> Option<OsString>;
+
+fn trace_file(
+    given: Option<Option<PathBuf>>,
+    environment: Environment,
+) -> Result<Option<Arc<TraceFile>>> {
+    const VARIABLE: &str = "HYBLA_TRACE";
+    let name = if given.is_some() { "trace" } else { VARIABLE };
+    let from_variable = || environment(VARIABLE).filter(|path| !path.is_empty()).map(PathBuf::from);
+    let open = |path: PathBuf| {
+        TraceFile::new(&path).map_err(|error| Error::InvalidSetting {
+            name,
+            value: path.display().to_string(),
+            expected: match error.kind() {
+                ErrorKind::NotFound | ErrorKind::NotADirectory => "a file in a folder that exists",
+                ErrorKind::IsADirectory => "a file, not a folder",
+                _ => "a file that can be written",
+            },
+        })
+    };
+    given.unwrap_or_else(from_variable).map(open).transpose()
+}
 
 struct Setting<T> {
     method: &'static str,
@@ -171,7 +213,9 @@ impl<T: Debug> Setting<T> {
         let (name, value, parsed) = match given {
             Some(given) => (self.method, without_some(format!("{given:?}")), Some(given)),
             None => {
-                let text = environment(self.variable).filter(|text| !text.trim().is_empty());
+                let text =
+                    environment(self.variable).map(|text| text.to_string_lossy().into_owned());
+                let text = text.filter(|text| !text.trim().is_empty());
                 let text = text.unwrap_or_else(|| self.default.into());
                 let parsed = (self.parse)(&text.trim().to_ascii_lowercase());
                 (self.variable, text, parsed)
@@ -234,6 +278,15 @@ const DEVICE_MEMORY: Setting<Option<usize>> = Setting {
     expected: "auto or a size such as 4096, 512MiB, 1.5GiB or 8GB",
     parse: |text| if text == "auto" { Some(None) } else { parse_bytes(text).map(Some) },
     is_valid: |_| true,
+};
+
+const GPU_SMS: Setting<Option<usize>> = Setting {
+    method: "gpu_sms",
+    variable: "HYBLA_GPU_SMS",
+    default: "auto",
+    expected: "auto or a positive whole number",
+    parse: auto_or_number,
+    is_valid: |multiprocessors| *multiprocessors != Some(0),
 };
 
 const LOG: Setting<bool> = Setting {
@@ -306,6 +359,8 @@ mod tests {
             ("HYBLA_GPU_SHARE", &["1.01", "-0.1", "nan", "50%"]),
             ("HYBLA_TILE", &["0", "8x8"]),
             ("HYBLA_DEVICE_MEMORY", &["-1", "GiB", "8G", "0.5", "1e3", "inf", "2 PiB"]),
+            ("HYBLA_GPU_SMS", &["0", "-2", "half"]),
+            ("HYBLA_TRACE", &["/no/such/folder/trace.json", "/"]),
             ("HYBLA_LOG", &["2", "yes"]),
         ];
         for (variable, values) in cases {

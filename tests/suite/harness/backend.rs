@@ -26,6 +26,8 @@ impl Backend {
             .tile(self.tile)
             .gpu_share(self.share)
             .device_memory(self.device_entries.map(|entries| entries * entry_bytes))
+            .gpu_sms(None)
+            .trace(None)
             .log(false)
     }
 

@@ -32,7 +32,7 @@ pub fn describe(console: &mut Console) -> Result {
 
 fn describe_gpu(console: &mut Console, ordinal: usize) -> Result {
     let label = format!("cuda:{ordinal}");
-    let info = match CudaDevice::open(ordinal) {
+    let info = match CudaDevice::open(ordinal, None) {
         Ok(device) => device.info().clone(),
         Err(cause) => return problem(console, &label, &cause),
     };

@@ -9,12 +9,14 @@ use crate::failure::Result;
 type Override = fn(RuntimeBuilder) -> RuntimeBuilder;
 
 /// Each variable, and the builder call that keeps it from being read.
-const VARIABLES: [(&str, Override); 6] = [
+const VARIABLES: [(&str, Override); 8] = [
     ("HYBLA_DEVICES", |builder| builder.devices(Devices::Cpu)),
     ("HYBLA_THREADS", |builder| builder.threads(None)),
     ("HYBLA_GPU_SHARE", |builder| builder.gpu_share(None)),
     ("HYBLA_TILE", |builder| builder.tile(None)),
     ("HYBLA_DEVICE_MEMORY", |builder| builder.device_memory(None)),
+    ("HYBLA_GPU_SMS", |builder| builder.gpu_sms(None)),
+    ("HYBLA_TRACE", |builder| builder.trace(None)),
     ("HYBLA_LOG", |builder| builder.log(false)),
 ];
 

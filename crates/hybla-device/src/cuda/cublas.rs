@@ -43,6 +43,13 @@ impl<'g> Cublas<'g> {
         Ok(cublas)
     }
 
+    /// Has cuBLAS choose its kernels for a part of the GPU.
+    pub(super) fn plan_for(&self, multiprocessors: usize) -> Result {
+        // SAFETY: the handle is live.
+        unsafe { sys::cublasSetSmCountTarget(self.handle, narrow(multiprocessors)?) }
+            .check("cublasSetSmCountTarget")
+    }
+
     /// C must be column-major, A and B expressible, and none empty.
     pub(super) fn gemm(
         &self,

@@ -8,11 +8,13 @@ use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 use hybla_tile::Kernels;
 
 use super::copy::copy;
+use super::cublas::Cublas;
 use super::kernels::CudaKernels;
 use super::module::Modules;
-use super::probe::{Unavailable, installation};
+use super::partition::Partition;
+use super::probe::{ElapsedTime, Unavailable, elapsed_time_function, installation};
 use super::status::Status;
-use crate::{CopyRequest, Device, DeviceInfo, Guard, Handle, Priority, Resource, Result};
+use crate::{CopyRequest, Device, DeviceInfo, Guard, Handle, Resource, Result, Role};
 
 /// Large enough to hide the cost of a driver call, and small enough that many cores share a tile.
 const CHUNK_BYTES: usize = 4 << 20;
@@ -25,13 +27,20 @@ pub struct CudaDevice {
     info: DeviceInfo,
     /// Blocks of a cooperative launch that are sure to be resident together.
     resident_blocks: usize,
+    /// The part that kernels may use, unless that is all of it.
+    partition: Option<Partition>,
+    elapsed_time: ElapsedTime,
     context: OnceLock<Result<Handle>>,
     modules: Modules,
 }
 
 impl CudaDevice {
-    /// Describes the GPU with this ordinal, without creating a context.
-    pub fn open(ordinal: usize) -> std::result::Result<Self, Unavailable> {
+    /// Describes the GPU with this ordinal, without creating a context. Its kernels will run on
+    /// `multiprocessors` only, or on the next number that the driver can set aside.
+    pub fn open(
+        ordinal: usize,
+        multiprocessors: Option<usize>,
+    ) -> std::result::Result<Self, Unavailable> {
         let count = installation()?.device_count;
         if ordinal >= count {
             return Err(Unavailable::NoSuchDevice { ordinal, count });
@@ -57,10 +66,14 @@ impl CudaDevice {
         if major < hybla_kernels::OLDEST_ARCHITECTURE {
             return Err(Unavailable::OldDevice { model, major, minor });
         }
-        let multiprocessors = attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
+        let all = attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize;
+        let partition = (multiprocessors.filter(|&asked| asked < all))
+            .map(|asked| Partition::new(device, asked as u32))
+            .transpose()?;
+        let multiprocessors = partition.as_ref().map_or(all, |part| part.multiprocessors);
         let (single_rate, double_rate) = expected_rates(
             (major, minor),
-            f64::from(multiprocessors)
+            multiprocessors as f64
                 * 1e3
                 * f64::from(attribute(Attribute::CU_DEVICE_ATTRIBUTE_CLOCK_RATE)?),
             attribute(Attribute::CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO)?,
@@ -78,7 +91,9 @@ impl CudaDevice {
                 single_rate,
                 chunk_bytes: CHUNK_BYTES,
             },
-            resident_blocks: if cooperative { multiprocessors as usize } else { 0 },
+            resident_blocks: if cooperative { multiprocessors } else { 0 },
+            partition,
+            elapsed_time: elapsed_time_function()?,
             context: OnceLock::new(),
             modules: Modules::default(),
         })
@@ -95,6 +110,22 @@ impl CudaDevice {
         self.context.get_or_init(retain).clone()
     }
 
+    fn create_stream(&self, guard: &Guard, role: Role) -> Result<Handle> {
+        let (mut least, mut greatest, mut stream) = (0, 0, null_mut());
+        // SAFETY: the context is current, and the call writes two integers.
+        unsafe { sys::cuCtxGetStreamPriorityRange(&mut least, &mut greatest) }
+            .check("cuCtxGetStreamPriorityRange")?;
+        let level = if role == Role::Urgent { greatest } else { least };
+        let flags = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
+        if let (Some(partition), Role::Bulk | Role::Urgent) = (&self.partition, role) {
+            return partition.create_stream(guard, flags, level);
+        }
+        // SAFETY: the context is current, and the call writes one pointer.
+        unsafe { sys::cuStreamCreateWithPriority(&mut stream, flags, level) }
+            .check("cuStreamCreateWithPriority")?;
+        Ok(stream as Handle)
+    }
+
     /// Unloads the modules, since the caller's own use may keep the primary context alive.
     fn release(&mut self) -> Result {
         if !matches!(self.context.get(), Some(Ok(_))) {
@@ -102,6 +133,7 @@ impl CudaDevice {
         }
         let modules = std::mem::take(&mut self.modules);
         let unloaded = self.push_context().and_then(|()| modules.unload().and(self.pop_context()));
+        let unloaded = unloaded.and(self.partition.take().map_or(Ok(()), Partition::destroy));
         // SAFETY: this pairs with the one retain, and no guard is left.
         unloaded.and(
             unsafe { sys::cuDevicePrimaryCtxRelease_v2(self.device) }
@@ -154,7 +186,7 @@ impl Device for CudaDevice {
         Ok(current()? == self.primary_context()?)
     }
 
-    fn create(&self, _guard: &Guard, resource: Resource) -> Result<Handle> {
+    fn create(&self, guard: &Guard, resource: Resource) -> Result<Handle> {
         let mut handle: Handle = 0;
         let out = &raw mut handle;
         // SAFETY: the context is current, and each call writes one pointer-sized handle.
@@ -176,18 +208,11 @@ impl Device for CudaDevice {
                     )
                     .check("cuMemHostRegister")
                 }
-                Resource::Stream(priority) => {
-                    let (mut least, mut greatest) = (0, 0);
-                    sys::cuCtxGetStreamPriorityRange(&mut least, &mut greatest)
-                        .check("cuCtxGetStreamPriorityRange")?;
-                    let level = if priority == Priority::High { greatest } else { least };
-                    let flags = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
-                    sys::cuStreamCreateWithPriority(out.cast(), flags, level)
-                        .check("cuStreamCreateWithPriority")
-                }
-                Resource::Event => {
-                    let flags = sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32;
-                    sys::cuEventCreate(out.cast(), flags).check("cuEventCreate")
+                Resource::Stream(role) => return self.create_stream(guard, role),
+                Resource::Event { timed } => {
+                    let untimed = sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32;
+                    sys::cuEventCreate(out.cast(), if timed { 0 } else { untimed })
+                        .check("cuEventCreate")
                 }
             }
         }?;
@@ -206,7 +231,9 @@ impl Device for CudaDevice {
                 Resource::Stream(_) => {
                     sys::cuStreamDestroy_v2(handle as _).check("cuStreamDestroy")
                 }
-                Resource::Event => sys::cuEventDestroy_v2(handle as _).check("cuEventDestroy"),
+                Resource::Event { .. } => {
+                    sys::cuEventDestroy_v2(handle as _).check("cuEventDestroy")
+                }
             }
         }
     }
@@ -234,6 +261,14 @@ impl Device for CudaDevice {
         }
     }
 
+    fn seconds_between(&self, _guard: &Guard, earlier: Handle, later: Handle) -> Result<f64> {
+        let mut milliseconds = 0.0;
+        // SAFETY: the context is current, the handles are live, and the call writes one float.
+        unsafe { (self.elapsed_time)(&mut milliseconds, earlier as _, later as _) }
+            .check("cuEventElapsedTime")?;
+        Ok(f64::from(milliseconds) * 1e-3)
+    }
+
     fn wait_for_event(&self, _guard: &Guard, event: Handle) -> Result {
         // SAFETY: the context is current, and the handle is live.
         unsafe { sys::cuEventSynchronize(event as _) }.check("cuEventSynchronize")
@@ -246,6 +281,10 @@ impl Device for CudaDevice {
 
     fn kernels<'g>(&'g self, guard: &'g Guard, stream: Handle) -> Result<Box<dyn Kernels + 'g>> {
         guard.verify_current()?;
-        Ok(Box::new(CudaKernels::new(guard, &self.modules, stream, self.resident_blocks)?))
+        let cublas = Cublas::new(guard, stream)?;
+        if let Some(partition) = &self.partition {
+            cublas.plan_for(partition.multiprocessors)?;
+        }
+        Ok(Box::new(CudaKernels::new(guard, cublas, &self.modules, stream, self.resident_blocks)?))
     }
 }

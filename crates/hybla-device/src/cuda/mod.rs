@@ -6,10 +6,13 @@
 mod copy;
 mod cublas;
 mod driver;
+mod exit;
 mod kernels;
 mod module;
+mod partition;
 mod probe;
 mod status;
 
 pub use driver::CudaDevice;
-pub use probe::{Installation, Unavailable, installation};
+pub use exit::ExitDelay;
+pub use probe::{Installation, Unavailable, has_driver, installation};

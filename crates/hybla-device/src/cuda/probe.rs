@@ -22,12 +22,16 @@ const DRIVER_SYMBOLS: &str = "cuInit cuDriverGetVersion cuDeviceGetCount cuDevic
     cuMemcpyHtoDAsync_v2 cuMemcpyDtoHAsync_v2 cuMemsetD8Async \
     cuMemcpy2DAsync_v2 cuMemHostRegister_v2 cuMemHostUnregister cuStreamCreateWithPriority \
     cuStreamDestroy_v2 cuStreamWaitEvent cuStreamSynchronize cuEventCreate cuEventDestroy_v2 \
-    cuEventRecord cuEventQuery cuEventSynchronize cuModuleLoadData cuModuleUnload \
-    cuModuleGetFunction cuLaunchKernel cuLaunchCooperativeKernel";
+    cuEventRecord cuEventQuery cuEventSynchronize cuEventElapsedTime cuModuleLoadData \
+    cuModuleUnload cuModuleGetFunction cuLaunchKernel cuLaunchCooperativeKernel";
+
+/// What it also calls to use a part of a GPU. They came with CUDA 12.5.
+const PARTITION_SYMBOLS: &str = "cuDeviceGetDevResource cuDevSmResourceSplitByCount \
+    cuDevResourceGenerateDesc cuGreenCtxCreate cuGreenCtxDestroy cuGreenCtxStreamCreate";
 
 /// Every cuBLAS function that this backend calls.
 const CUBLAS_SYMBOLS: &str = "cublasGetProperty cublasCreate_v2 cublasDestroy_v2 \
-    cublasSetStream_v2 cublasSetMathMode \
+    cublasSetStream_v2 cublasSetMathMode cublasSetSmCountTarget \
     cublasSgemm_v2 cublasDgemm_v2 cublasCgemm_v2 cublasZgemm_v2";
 
 /// A working driver and cuBLAS.
@@ -51,6 +55,8 @@ pub enum Unavailable {
     StubDriver,
     #[error("the NVIDIA driver is too old: {0}")]
     OldDriver(String),
+    #[error("the NVIDIA driver cannot set aside a part of a GPU: {0}")]
+    NoPartitions(String),
     #[error("the driver shows no GPU{}", visibility_note())]
     NoDevice,
     #[error("cuBLAS could not be loaded ({0})")]
@@ -78,6 +84,9 @@ impl Unavailable {
             Self::OldDriver(_) => {
                 "Update the NVIDIA driver to one that supports CUDA 12.1 or later."
             }
+            Self::NoPartitions(_) => {
+                "Unset HYBLA_GPU_SMS, or update the NVIDIA driver to one that supports CUDA 12.5."
+            }
             Self::NoDevice | Self::NoSuchDevice { .. } => {
                 "Compare nvidia-smi's list with CUDA_VISIBLE_DEVICES and HYBLA_DEVICES."
             }
@@ -103,14 +112,37 @@ pub fn installation() -> Result<&'static Installation, Unavailable> {
     FOUND.get_or_init(probe).as_ref().map_err(Clone::clone)
 }
 
+/// Whether there is a driver to probe. This is quick, since it does not initialise the driver.
+pub fn has_driver() -> bool {
+    driver().is_ok()
+}
+
+pub(super) fn require_partitions() -> Result<(), Unavailable> {
+    require_symbols(driver()?, PARTITION_SYMBOLS).map_err(Unavailable::NoPartitions)
+}
+
+pub(super) type ElapsedTime =
+    unsafe extern "C" fn(*mut f32, sys::CUevent, sys::CUevent) -> CUresult;
+
+/// cudarc binds only a later version of this function, which needs a driver for CUDA 12.8.
+pub(super) fn elapsed_time_function() -> Result<ElapsedTime, Unavailable> {
+    // SAFETY: this is its signature, and the library is never unloaded.
+    let symbol = unsafe { driver()?.get::<ElapsedTime>(b"cuEventElapsedTime") };
+    symbol.map(|symbol| *symbol).map_err(|error| Unavailable::OldDriver(error.to_string()))
+}
+
+fn driver() -> Result<&'static Library, Unavailable> {
+    static DRIVER: OnceLock<Result<&Library, String>> = OnceLock::new();
+    DRIVER.get_or_init(|| load("cuda", &["", ".1"])).clone().map_err(Unavailable::NoDriver)
+}
+
 fn probe() -> Result<Installation, Unavailable> {
     let (driver_version, device_count) = probe_driver()?;
     Ok(Installation { driver_version, cublas_version: probe_cublas()?, device_count })
 }
 
 fn probe_driver() -> Result<(String, usize), Unavailable> {
-    let driver = load("cuda", &["", ".1"]).map_err(Unavailable::NoDriver)?;
-    require_symbols(driver, DRIVER_SYMBOLS).map_err(Unavailable::OldDriver)?;
+    require_symbols(driver()?, DRIVER_SYMBOLS).map_err(Unavailable::OldDriver)?;
     // SAFETY: the symbol exists, and zero is the only valid argument.
     match unsafe { sys::cuInit(0) } {
         CUresult::CUDA_ERROR_STUB_LIBRARY => return Err(Unavailable::StubDriver),

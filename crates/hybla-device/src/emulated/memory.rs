@@ -31,11 +31,12 @@ impl Drop for Allocation {
 pub(super) struct Memory {
     allocations: BTreeMap<Handle, Allocation>,
     free_device_bytes: usize,
+    poisons: bool,
 }
 
 impl Memory {
-    pub(super) fn new(device_bytes: usize) -> Self {
-        Self { allocations: BTreeMap::new(), free_device_bytes: device_bytes }
+    pub(super) fn new(device_bytes: usize, poisons: bool) -> Self {
+        Self { allocations: BTreeMap::new(), free_device_bytes: device_bytes, poisons }
     }
 
     pub(super) fn allocate(&mut self, bytes: usize, pinned: bool) -> Result<Handle> {
@@ -45,7 +46,9 @@ impl Memory {
             .checked_sub(if pinned { 0 } else { bytes })
             .ok_or_else(refused)?;
         let mut words = try_zeros::<u64>(bytes.div_ceil(size_of::<u64>())).ok_or_else(refused)?;
-        words.fill(POISON);
+        if self.poisons {
+            words.fill(POISON);
+        }
         let words = NonNull::from(Box::leak(words.into_boxed_slice()));
         let address = words.as_ptr().cast::<u8>() as Handle;
         self.allocations.insert(address, Allocation { words, bytes, pinned });

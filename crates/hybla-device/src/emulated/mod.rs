@@ -12,6 +12,7 @@ mod tests;
 
 use std::cell::RefCell;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use hybla_tile::{DeviceError, Kernels};
 use parking_lot::{Mutex, MutexGuard};
@@ -30,11 +31,25 @@ pub struct Emulation {
     pub seed: u64,
     /// The number of the call, from zero, at which the context is lost for good.
     pub fail_at_call: Option<usize>,
+    /// The double-precision flop/s that it claims. Single precision claims twice that.
+    pub rate: f64,
+    /// Whether new memory is filled with NaN. Otherwise it costs nothing until it is used.
+    pub poisons_memory: bool,
+    /// Its context cannot be pushed until this is set, which plays a slow start.
+    pub start_signal: Option<Arc<OnceLock<()>>>,
 }
 
 impl Default for Emulation {
     fn default() -> Self {
-        Self { memory: 4 << 30, seed: 0, fail_at_call: None }
+        Self {
+            memory: 4 << 30,
+            seed: 0,
+            fail_at_call: None,
+            // Near a few cores' rate, so that placement sends work both ways.
+            rate: 200e9,
+            poisons_memory: true,
+            start_signal: None,
+        }
     }
 }
 
@@ -51,6 +66,7 @@ pub fn current_context() -> Handle {
 pub struct EmulatedDevice {
     info: DeviceInfo,
     context: Handle,
+    start_signal: Option<Arc<OnceLock<()>>>,
     state: Mutex<State>,
 }
 
@@ -69,20 +85,20 @@ impl EmulatedDevice {
             model: "emulated device".into(),
             emulated: true,
             memory: emulation.memory,
-            // What placement is told, chosen so that it sends work both ways.
-            double_rate: 200e9,
-            single_rate: 400e9,
+            double_rate: emulation.rate,
+            single_rate: 2.0 * emulation.rate,
             // Small, so that small tiles cross the link in several chunks.
             chunk_bytes: 16 << 10,
         };
         let state = State {
-            memory: Memory::new(emulation.memory),
+            memory: Memory::new(emulation.memory, emulation.poisons_memory),
             streams: Streams::new(emulation.seed.wrapping_add(ordinal as u64)),
             calls_until_failure: emulation.fail_at_call,
         };
         Self {
             info,
             context: NEXT_CONTEXT.fetch_add(1, Ordering::Relaxed),
+            start_signal: emulation.start_signal,
             state: Mutex::new(state),
         }
     }
@@ -115,6 +131,7 @@ impl Device for EmulatedDevice {
     }
 
     fn push_context(&self) -> Result {
+        self.start_signal.iter().for_each(|signal| *signal.wait());
         CONTEXT_STACK
             .try_with(|stack| stack.borrow_mut().push(self.context))
             .map_err(|_| rejected("push", "the thread is exiting"))
@@ -140,7 +157,7 @@ impl Device for EmulatedDevice {
                 registered::add(start..start + bytes, read_only)
             }
             Resource::Stream(_) => Ok(state.streams.create_stream()),
-            Resource::Event => Ok(state.streams.create_event()),
+            Resource::Event { timed } => Ok(state.streams.create_event(timed)),
         }
     }
 
@@ -159,7 +176,7 @@ impl Device for EmulatedDevice {
             Resource::Memory(_) | Resource::Pinned(_) => state.memory.free(handle),
             Resource::Registered { .. } => Ok(()),
             Resource::Stream(_) => state.streams.destroy_stream(handle),
-            Resource::Event => state.streams.destroy_event(handle),
+            Resource::Event { .. } => state.streams.destroy_event(handle),
         }
     }
 
@@ -208,6 +225,10 @@ impl Device for EmulatedDevice {
             *left += 1;
         }
         Ok(reached)
+    }
+
+    fn seconds_between(&self, _guard: &Guard, earlier: Handle, later: Handle) -> Result<f64> {
+        self.enter("elapsed time")?.streams.seconds_between(earlier, later)
     }
 
     fn wait_for_event(&self, _guard: &Guard, event: Handle) -> Result {

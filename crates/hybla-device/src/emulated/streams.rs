@@ -1,6 +1,8 @@
 //! Streams and events that advance in a random legal order.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
@@ -29,6 +31,8 @@ struct Queue {
 pub(super) struct Streams {
     queues: BTreeMap<Handle, Queue>,
     events: BTreeMap<Handle, Option<Mark>>,
+    /// For each timed event, when it was reached as last recorded.
+    stamps: BTreeMap<Handle, Arc<OnceLock<Instant>>>,
     last_handle: Handle,
     random: Xoshiro256PlusPlus,
 }
@@ -36,7 +40,13 @@ pub(super) struct Streams {
 impl Streams {
     pub(super) fn new(seed: u64) -> Self {
         let random = Xoshiro256PlusPlus::seed_from_u64(seed);
-        Self { queues: BTreeMap::new(), events: BTreeMap::new(), last_handle: 0, random }
+        Self {
+            queues: BTreeMap::new(),
+            events: BTreeMap::new(),
+            stamps: BTreeMap::new(),
+            last_handle: 0,
+            random,
+        }
     }
 
     pub(super) fn create_stream(&mut self) -> Handle {
@@ -45,8 +55,9 @@ impl Streams {
         self.last_handle
     }
 
-    pub(super) fn create_event(&mut self) -> Handle {
+    pub(super) fn create_event(&mut self, timed: bool) -> Handle {
         self.last_handle += 1;
+        self.stamps.extend(timed.then(|| (self.last_handle, Arc::default())));
         self.events.insert(self.last_handle, None);
         self.last_handle
     }
@@ -61,6 +72,7 @@ impl Streams {
     pub(super) fn destroy_event(&mut self, event: Handle) -> Result {
         self.mark_of(event)?;
         self.events.remove(&event);
+        self.stamps.remove(&event);
         Ok(())
     }
 
@@ -76,9 +88,23 @@ impl Streams {
 
     pub(super) fn record(&mut self, event: Handle, stream: Handle) -> Result {
         self.mark_of(event)?;
+        if let Some(stamp) = self.stamps.get_mut(&event) {
+            *stamp = Arc::default();
+            let stamp = Arc::clone(stamp);
+            self.enqueue(stream, Vec::new(), move || _ = stamp.get_or_init(Instant::now))?;
+        }
         let end = self.end_of(stream)?;
         self.events.insert(event, Some(end));
         Ok(())
+    }
+
+    pub(super) fn seconds_between(&self, earlier: Handle, later: Handle) -> Result<f64> {
+        let [earlier, later] = [earlier, later].map(|event| {
+            let time = self.stamps.get(&event).and_then(|stamp| stamp.get().copied());
+            time.ok_or_else(|| rejected("elapsed time", "an event is untimed, or not reached"))
+        });
+        let (earlier, later) = (earlier?, later?);
+        Ok((later - earlier).as_secs_f64() - (earlier - later).as_secs_f64())
     }
 
     pub(super) fn wait_in_stream(&mut self, stream: Handle, event: Handle) -> Result {

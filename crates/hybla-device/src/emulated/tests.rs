@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hybla_tile::{Block, Element};
 
 use super::*;
-use crate::{Context, DeviceBuffer, Event, PinnedBuffer, Priority, Stream};
+use crate::{Context, DeviceBuffer, Event, PinnedBuffer, Role, Stream};
 
 fn context(emulation: Emulation) -> Arc<Context> {
     Context::new(EmulatedDevice::new(0, emulation))
@@ -20,7 +20,7 @@ fn assert_rejected<T>(outcome: Result<T>, cause: &str) {
 fn relay(seed: u64, ordered_by_event: bool) -> u8 {
     let context = context(Emulation { seed, ..Emulation::default() });
     let guard = context.push().unwrap();
-    let [up, down] = [(); 2].map(|()| Stream::new(&guard, Priority::Normal).unwrap());
+    let [up, down] = [(); 2].map(|()| Stream::new(&guard, Role::Bulk).unwrap());
     let [mut sent, mut received] = [(); 2].map(|()| PinnedBuffer::new(&guard, 8).unwrap());
     let (memory, event) = (DeviceBuffer::new(&guard, 8).unwrap(), Event::new(&guard).unwrap());
     sent.contents(&guard).unwrap().fill(7);
@@ -50,7 +50,7 @@ fn events_order_streams_and_nothing_else_does() {
 fn calls_and_handles_need_their_own_context_on_top() {
     let (ours, other) = (context(Emulation::default()), context(Emulation::default()));
     let guard = ours.push().unwrap();
-    let stream = Stream::new(&guard, Priority::Normal).unwrap();
+    let stream = Stream::new(&guard, Role::Bulk).unwrap();
     let covering = other.push().unwrap();
     assert_rejected(DeviceBuffer::new(&guard, 8), "not current");
     assert_rejected(stream.kernels(&guard), "not current");
@@ -65,7 +65,7 @@ fn calls_and_handles_need_their_own_context_on_top() {
 fn kernels_refuse_host_memory_and_overruns() {
     let context = context(Emulation::default());
     let guard = context.push().unwrap();
-    let stream = Stream::new(&guard, Priority::Normal).unwrap();
+    let stream = Stream::new(&guard, Role::Bulk).unwrap();
     let (memory, mut on_host) = (DeviceBuffer::new(&guard, 24).unwrap(), [0.0f64; 4]);
     for start in [memory.address() as *mut u8, on_host.as_mut_ptr().cast()] {
         // SAFETY: the block is refused before any entry is touched.
@@ -81,7 +81,7 @@ fn kernels_refuse_host_memory_and_overruns() {
 fn freeing_memory_that_queued_work_needs_is_a_fault() {
     let context = context(Emulation::default());
     let guard = context.push().unwrap();
-    let stream = Stream::new(&guard, Priority::Normal).unwrap();
+    let stream = Stream::new(&guard, Role::Bulk).unwrap();
     let (memory, pinned) =
         (DeviceBuffer::new(&guard, 8).unwrap(), PinnedBuffer::new(&guard, 8).unwrap());
     // SAFETY: the emulated device keeps the memory that it refuses to free.

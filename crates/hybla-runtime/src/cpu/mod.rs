@@ -3,4 +3,4 @@
 mod pool;
 mod team;
 
-pub(crate) use pool::{Band, Pool, Queues, is_worker, mark_as_worker};
+pub(crate) use pool::{Band, Pool, Queues, is_worker, mark_as_worker, worker_index};

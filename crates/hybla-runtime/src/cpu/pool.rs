@@ -1,5 +1,6 @@
 //! Persistent threads that take jobs by priority, steal from each other, and sleep when idle.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering, fence};
 use std::thread::{self, JoinHandle};
@@ -9,13 +10,13 @@ use crossbeam_deque::{Injector, Steal, Stealer};
 use parking_lot::{Condvar, Mutex};
 
 use crate::Error;
-use crate::rates::Backlog;
 
 /// Waking a thread costs about this long, so a worker looks for work this long before it sleeps.
 pub(super) const SPIN_TIME: Duration = Duration::from_micros(100);
 
 thread_local! {
-    static IS_WORKER: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+    static IS_WORKER: Cell<bool> = const { Cell::new(false) };
+    static INDEX: Cell<Option<usize>> = const { Cell::new(None) };
 }
 
 /// Notes that this thread runs task bodies, and so must never wait for other tasks.
@@ -25,6 +26,11 @@ pub(crate) fn mark_as_worker() {
 
 pub(crate) fn is_worker() -> bool {
     IS_WORKER.get()
+}
+
+/// This thread's number, if it belongs to a pool.
+pub(crate) fn worker_index() -> Option<usize> {
+    INDEX.get()
 }
 
 pub(crate) type Job = Box<dyn FnOnce(&Worker) + Send>;
@@ -49,7 +55,7 @@ pub(crate) struct Queues {
 }
 
 impl Queues {
-    pub(super) fn workers(&self) -> usize {
+    pub(crate) fn workers(&self) -> usize {
         self.stealers.len()
     }
 
@@ -127,8 +133,9 @@ impl Worker {
             .or_else(|| queues.take(Band::Bulk))
     }
 
-    fn run(&self) {
+    fn run(&self, index: usize) {
         mark_as_worker();
+        INDEX.set(Some(index));
         let mut idle_since = None;
         loop {
             if let Some(job) = self.next_job() {
@@ -149,7 +156,6 @@ impl Worker {
 /// Owns the threads. Jobs hold only [`Queues`], so a worker is never asked to join itself.
 pub(crate) struct Pool {
     pub(crate) queues: Arc<Queues>,
-    pub(crate) backlog: Backlog,
     threads: Vec<JoinHandle<()>>,
 }
 
@@ -164,19 +170,15 @@ impl Pool {
             alarm: Condvar::new(),
             stopping: AtomicBool::new(false),
         });
-        let mut pool = Self { queues, backlog: Backlog::default(), threads: Vec::new() };
+        let mut pool = Self { queues, threads: Vec::new() };
         for (index, local) in deques.into_iter().enumerate() {
             let worker = Worker { queues: Arc::clone(&pool.queues), local };
             let thread = thread::Builder::new()
                 .name(format!("hybla-cpu-{index}"))
-                .spawn(move || worker.run());
+                .spawn(move || worker.run(index));
             pool.threads.push(thread.map_err(|error| Error::Thread(error.to_string()))?);
         }
         Ok(pool)
-    }
-
-    pub(crate) fn size(&self) -> usize {
-        self.threads.len()
     }
 }
 

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::Dispatcher;
 use crate::directory::{Cached, Replica};
 use crate::gpu::{Fit, LARGEST_DEVICE_DIMENSION, Lease};
-use crate::placement::Place;
+use crate::policy::Place;
 use crate::{Task, Tile};
 
 /// The tiles that have leases on one device.
@@ -24,7 +24,7 @@ pub(super) struct Cache {
 impl Dispatcher<'_> {
     /// Whether the task would fit on the device if nothing else were there.
     pub(super) fn could_hold(&self, task: &Task, device: usize) -> bool {
-        let station = self.stations[device];
+        let station = self.executors.stations[device];
         let entries = task.distinct_accesses().map(|access| &self.tiles[access.tile.0]);
         station.context.fault().is_none()
             && entries
@@ -86,7 +86,7 @@ impl Dispatcher<'_> {
     fn lease(&mut self, bytes: usize, fit: Fit, task: &Task, device: usize) -> Option<Lease> {
         self.release_retired(device)?;
         loop {
-            if let Some(lease) = self.stations[device].memory.lease(bytes, fit) {
+            if let Some(lease) = self.executors.stations[device].memory.lease(bytes, fit) {
                 return Some(lease);
             }
             self.evict(self.victim(task, device)?, device)?;

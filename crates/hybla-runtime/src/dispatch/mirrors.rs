@@ -5,13 +5,13 @@ use hybla_tile::Block;
 use super::Dispatcher;
 use crate::Tile;
 use crate::directory::{Cached, Entry, Mirrored, Origin, Replica};
-use crate::placement::Place;
+use crate::policy::Place;
 use crate::resident::{Copies, Intent};
 
 impl Dispatcher<'_> {
     /// The entry for a block, which starts from what earlier calls left if the block is mirrored.
     pub(super) fn entry_for(&self, block: Block<'static>) -> Entry {
-        let mut entry = Entry::new(block, Origin::Plain, self.stations.len());
+        let mut entry = Entry::new(block, Origin::Plain, self.executors.stations.len());
         for (index, attachment) in self.attachments.iter().enumerate() {
             if let Some((area, device, twin)) = attachment.locate(&block) {
                 let replica = Replica::new(!attachment.has_any(&area, Copies::Host));

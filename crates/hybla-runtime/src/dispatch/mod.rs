@@ -1,69 +1,67 @@
 //! Turns tasks into operations, in order, on the calling thread.
 
+mod agenda;
 mod cache;
+mod executors;
+mod forecasts;
 mod mirrors;
 mod offers;
 mod transfers;
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
-use hybla_tile::{Block, Structure};
+use hybla_tile::{Block, Element, Structure};
 
+use self::agenda::Agenda;
 use self::cache::Cache;
+pub(crate) use self::executors::Executors;
 use crate::call::Call;
+use crate::clock::Clock;
 use crate::cpu::Pool;
 use crate::directory::{Entry, Operations, Origin};
-use crate::gpu::Station;
-use crate::operation::{BoundTask, Operation, Work};
-use crate::placement::{Offer, Place};
-use crate::rates::{Backlog, Demand, Rates};
+use crate::operation::{BoundTask, Forecast, Operation, Work};
+use crate::policy::{Demand, Place};
 use crate::resident::Attachment;
-use crate::task::run_on_caller;
-use crate::{Error, Tally, Task, Tile, Usage};
+use crate::task::{Kind, run_on_caller};
+use crate::{Error, Task, Tile, Usage, Workload};
 
-/// How far ahead of an executor tasks are placed: far enough to prefetch their tiles, and near
-/// enough that the choice still rests on real progress.
-const HORIZON_SECONDS: f64 = 0.04;
-const HORIZON_TASKS: f64 = 4.0;
 /// Bounds the memory that unfinished operations take.
 const MOST_UNFINISHED: usize = 1 << 12;
 
 pub(crate) struct Dispatcher<'e> {
     pool: &'e Pool,
-    stations: Vec<&'e Station>,
+    executors: Executors<'e>,
     attachments: &'e [Attachment],
-    rates: Rates,
+    workload: Workload,
     forced_share: Option<f64>,
     call: Arc<Call>,
     tiles: Vec<Entry>,
     /// By device.
     caches: Vec<Cache>,
-    announced: u64,
+    agenda: Agenda,
     usage: Usage,
 }
 
 impl<'e> Dispatcher<'e> {
     pub(crate) fn new(
+        call: Arc<Call>,
         pool: &'e Pool,
-        stations: Vec<&'e Station>,
+        executors: Executors<'e>,
         attachments: &'e [Attachment],
+        workload: Workload,
         forced_share: Option<f64>,
     ) -> Self {
-        let devices = stations
-            .iter()
-            .map(|station| (Arc::clone(&station.context), Tally::default()))
-            .collect();
+        let devices = executors.stations.iter().map(|station| station.empty_tally()).collect();
         Self {
             pool,
-            rates: Rates::new(pool.size()),
-            forced_share,
-            call: Arc::default(),
-            tiles: Vec::new(),
-            caches: stations.iter().map(|_| Cache::default()).collect(),
-            stations,
             attachments,
-            announced: 0,
+            workload,
+            forced_share,
+            call,
+            tiles: Vec::new(),
+            caches: executors.stations.iter().map(|_| Cache::default()).collect(),
+            executors,
+            agenda: Agenda::default(),
             usage: Usage { devices, ..Usage::default() },
         }
     }
@@ -73,10 +71,11 @@ impl<'e> Dispatcher<'e> {
     }
 
     pub(crate) fn add_tile(&mut self, block: Block<'static>, origin: Origin) {
-        let block = if self.stations.is_empty() { block } else { crate::pinning::recognise(block) };
+        let block =
+            if self.executors.is_team_alone() { block } else { crate::pinning::recognise(block) };
         self.tiles.push(match origin {
             Origin::Plain => self.entry_for(block),
-            _ => Entry::new(block, origin, self.stations.len()),
+            _ => Entry::new(block, origin, self.executors.stations.len()),
         });
     }
 
@@ -86,13 +85,13 @@ impl<'e> Dispatcher<'e> {
 
     /// Notes a task that will be dispatched after those announced before it.
     pub(crate) fn announce(&mut self, task: &Task) {
+        let number = self.agenda.announce(self.demand_of(task).flops());
         for access in task.distinct_accesses() {
             let entry = &mut self.tiles[access.tile.0];
             assert!(!access.writes || entry.block.is_writable(), "a task writes a read-only tile");
-            entry.uses.push_back(self.announced);
+            entry.uses.push_back(number);
             entry.writes_left += usize::from(access.writes);
         }
-        self.announced += 1;
     }
 
     pub(crate) fn dispatch(&mut self, mut task: Task) {
@@ -103,28 +102,23 @@ impl<'e> Dispatcher<'e> {
                 entry.mirrored().is_some() && entry.block.structure() != Structure::General;
         }
         let demand = self.demand_of(&task);
-        let mut offer = self.best_offer(&task, demand);
-        if self.is_beyond_horizon(offer) {
-            self.call.wait_until(|| {
-                offer = self.best_offer(&task, demand);
-                !self.is_beyond_horizon(offer)
-            });
-        }
-        if matches!(offer.place, Place::Device(device) if !self.reserve(&task, device)) {
-            offer = self.offer(&task, demand, Place::Host);
+        let mut place = self.place(&task, demand);
+        self.agenda.move_on();
+        if matches!(place, Place::Device(device) if !self.reserve(&task, device)) {
+            place = Place::Host;
         }
         let repeat = self.mirror_to_keep(&task).filter(|&(_, device)| self.reserve(&task, device));
         if self.call.has_failed() {
             return;
         }
         // The host goes first, so that a download for it is ordered before the repeat.
-        let operation = self.start_task(&task, demand, offer);
+        let operation = self.start_task(&task, demand, place);
         let repeat = repeat.map(|(tile, device)| {
             let place = Place::Device(device);
-            (tile, place, self.start_task(&task, demand, self.offer(&task, demand, place)))
+            (tile, place, self.start_task(&task, demand, place))
         });
 
-        self.record_writes(&task, offer.place, &operation);
+        self.record_writes(&task, place, &operation);
         if let Some((tile, place, operation)) = repeat {
             self.tiles[tile.0].replica_mut(place).set_writer(&operation);
         }
@@ -133,8 +127,9 @@ impl<'e> Dispatcher<'e> {
     /// Whether the only task in the window has nothing to wait for and nowhere else to go. A user's
     /// body stays with the workers, which catch its panics.
     pub(crate) fn may_run_on_caller(&self, task: &Task) -> bool {
-        self.stations.is_empty()
-            && !task.cost.single_core
+        self.executors.is_team_alone()
+            && matches!(self.call.clock, Clock::Wall)
+            && task.cost.kind() != Kind::Custom
             && self.call.is_idle()
             && !self.call.has_failed()
     }
@@ -142,7 +137,14 @@ impl<'e> Dispatcher<'e> {
     /// Saves waking a worker for it, and being woken afterwards.
     pub(crate) fn run_on_caller(&mut self, task: &Task) {
         let blocks = task.bind(|tile| self.tiles[tile.0].block);
-        run_on_caller(task, &blocks, Some(self.pool), &mut self.usage.cpu);
+        run_on_caller(
+            task,
+            &blocks,
+            Some(self.pool),
+            self.call.trace.as_deref(),
+            &mut self.usage.cpu,
+        );
+        self.agenda.move_on();
         for access in task.distinct_accesses() {
             let entry = &mut self.tiles[access.tile.0];
             entry.uses.pop_front();
@@ -172,20 +174,23 @@ impl<'e> Dispatcher<'e> {
 
     pub(crate) fn outcome(mut self) -> Result<Usage, Error> {
         self.wait_for_all();
-        for (station, (_, tally)) in self.stations.iter().zip(&mut self.usage.devices) {
+        for (station, (_, tally)) in self.executors.stations.iter().zip(&mut self.usage.devices) {
             tally.peak_bytes = station.memory.peak() as u64;
         }
         self.call.outcome().map(|()| std::mem::take(&mut self.usage))
     }
 
-    /// Waiting helps only where there is a choice that more progress could change.
-    fn is_beyond_horizon(&self, offer: Offer) -> bool {
-        let has_choice = !self.stations.is_empty() && self.forced_share.is_none();
-        has_choice && offer.queue > HORIZON_SECONDS.max(HORIZON_TASKS * offer.run)
+    fn demand_of(&self, task: &Task) -> Demand {
+        let entries = task.distinct_accesses().map(|access| &self.tiles[access.tile.0]);
+        Demand {
+            routine: self.workload.routine,
+            cost: task.cost,
+            element: entries.clone().next().map_or(Element::F64, |entry| entry.block.element()),
+            bytes: entries.map(Entry::bytes).fold(0, usize::saturating_add),
+        }
     }
 
-    fn start_task(&mut self, task: &Task, demand: Demand, offer: Offer) -> Arc<Operation> {
-        let place = offer.place;
+    fn start_task(&mut self, task: &Task, demand: Demand, place: Place) -> Arc<Operation> {
         let mut predecessors = Operations::new();
         for access in task.distinct_accesses() {
             if access.reads {
@@ -196,26 +201,20 @@ impl<'e> Dispatcher<'e> {
         }
 
         let blocks = task.bind(|tile| self.tiles[tile.0].block_at(place));
-        let bound =
-            BoundTask { body: Some(Arc::clone(&task.body)).into(), blocks, urgent: task.urgent };
-        let (work, backlog, tally) = match place {
-            Place::Host => (
-                Work::Cpu(Arc::clone(&self.pool.queues), bound),
-                &self.pool.backlog,
-                &mut self.usage.cpu,
-            ),
+        let (body, name, urgent) = (Some(Arc::clone(&task.body)).into(), task.name, task.urgent);
+        let bound = BoundTask { body, blocks, name, demand, urgent };
+        let (work, tally) = match place {
+            Place::Host => (Work::Cpu(Arc::clone(&self.pool.queues), bound), &mut self.usage.cpu),
             Place::Device(device) => {
-                let station = self.stations[device];
-                (
-                    Work::Device(Arc::clone(&station.inbox), bound),
-                    &station.backlog,
-                    &mut self.usage.devices[device].1,
-                )
+                let inbox = Arc::clone(&self.executors.stations[device].inbox);
+                (Work::Device(inbox, bound), &mut self.usage.devices[device].1)
             }
         };
         tally.tasks += 1;
         tally.flops += demand.flops();
-        let operation = self.start_operation(work, backlog, offer.run, &predecessors);
+        let forecast = (!self.executors.is_team_alone())
+            .then(|| self.forecast_task(demand, urgent, place, &predecessors));
+        let operation = self.start_operation(work, place, forecast, &predecessors);
         for access in task.distinct_accesses().filter(|access| !access.writes) {
             self.tiles[access.tile.0].replica_mut(place).add_reader(&operation);
         }
@@ -241,17 +240,12 @@ impl<'e> Dispatcher<'e> {
     fn start_operation(
         &self,
         work: Work,
-        backlog: &Backlog,
-        seconds: f64,
+        place: Place,
+        forecast: Option<Forecast>,
         predecessors: &[Arc<Operation>],
     ) -> Arc<Operation> {
-        let free = Instant::now() + Duration::from_secs_f64(backlog.seconds());
-        let start =
-            predecessors.iter().map(|earlier| earlier.predicted_finish).fold(free, Instant::max);
-        let finish = start + Duration::from_secs_f64(seconds);
         let unfinished = self.call.operation_started();
-        let operation =
-            Operation::start(&self.call, work, backlog.charge(seconds), finish, predecessors);
+        let operation = Operation::start(&self.call, work, place, forecast, predecessors);
         if unfinished >= MOST_UNFINISHED {
             self.call.wait_for_at_most(MOST_UNFINISHED / 2);
         }

@@ -1,122 +1,176 @@
 //! Predicts what a task would cost in each place.
 
-use std::time::Instant;
-
 use hybla_device::Direction;
-use hybla_tile::Element;
 use smallvec::SmallVec;
 
 use super::Dispatcher;
-use crate::Task;
 use crate::directory::Entry;
-use crate::placement::{Offer, Place, Quota, choose};
-use crate::rates::{Demand, Rates};
+use crate::policy::{Demand, Offer, Place, Quota, Stance, choose};
+use crate::{Task, Workload};
 
-/// What taking a half-finished tile from another device is charged. It crosses two links and may
-/// well come back, so a chain of updates should move only to mend a real imbalance.
-const MIGRATION_TRANSFERS: f64 = 8.0;
+/// What taking a half-finished tile to a device is charged. It may well go back, so a chain of
+/// updates should move only to mend a real imbalance. Taking one home is free: it must go anyway.
+const MIGRATION_TRANSFERS: f64 = 4.0;
+/// However long they are, an executor has this many tasks to go on with.
+const HORIZON_TASKS: f64 = 2.0;
 
 impl Dispatcher<'_> {
-    pub(super) fn demand_of(&self, task: &Task) -> Demand {
-        let entries = task.distinct_accesses().map(|access| &self.tiles[access.tile.0]);
-        Demand {
-            cost: task.cost,
-            element: entries.clone().next().map_or(Element::F64, |entry| entry.block.element()),
-            bytes: entries.map(Entry::bytes).fold(0, usize::saturating_add),
+    /// Waits until the task's best place is within the horizon.
+    pub(super) fn place(&mut self, task: &Task, demand: Demand) -> Place {
+        if self.executors.is_team_alone() {
+            return Place::Host;
         }
-    }
-
-    pub(super) fn best_offer(&self, task: &Task, demand: Demand) -> Offer {
-        let devices: SmallVec<[Offer; 4]> = (0..self.stations.len())
-            .filter(|&device| !task.host_only && self.could_hold(task, device))
-            .map(|device| self.offer(task, demand, Place::Device(device)))
-            .collect();
-        let quota = self.forced_share.map(|share| {
-            let device_flops: f64 = self.usage.devices.iter().map(|(_, tally)| tally.flops).sum();
-            Quota {
-                share,
-                device_flops,
-                total_flops: device_flops + self.usage.cpu.flops,
-                task_flops: demand.flops(),
-            }
+        let (call, mut place) = (self.call.clone(), Place::Host);
+        call.wait_until(|| {
+            self.welcome_devices();
+            let (offer, horizon) = self.best_offer(task, demand);
+            place = offer.place;
+            // Waiting helps only where there is a choice that more progress could change.
+            offer.queue <= horizon || self.forced_share.is_some()
         });
-        choose(self.offer(task, demand, Place::Host), &devices, quota)
+        place
     }
 
-    pub(super) fn offer(&self, task: &Task, demand: Demand, place: Place) -> Offer {
-        let (rate, queue, run) = match place {
-            Place::Host => {
-                // Staging is the team's work too, and goes first.
-                let staging: f64 =
-                    self.stations.iter().map(|station| station.link.total_backlog()).sum();
-                (
-                    self.rates.team_rate(demand.element),
-                    self.pool.backlog.seconds() + staging,
-                    self.rates.team_seconds(demand),
-                )
-            }
-            Place::Device(device) => {
-                let (station, info) = (self.stations[device], self.stations[device].context.info());
-                (
-                    Rates::device_rate(info, demand.element),
-                    station.backlog.seconds(),
-                    Rates::device_seconds(info, demand),
-                )
+    /// With the queue beyond which it is too early to take it.
+    fn best_offer(&self, task: &Task, demand: Demand) -> (Offer, f64) {
+        let now = self.call.clock.now();
+        let rate =
+            |place| self.executors.speed(place).model(demand.element, now).rate(demand.element);
+        let devices = (0..self.executors.stations.len()).map(Place::Device);
+        let total_rate = rate(Place::Host) + devices.clone().map(rate).sum::<f64>();
+        let offer_in = |place| {
+            let offer = self.offer(task, demand, place, now);
+            match task.urgent {
+                true => Offer {
+                    queue: 0.0,
+                    displacement: offer.run.load * rate(place) / total_rate,
+                    ..offer
+                },
+                false => offer,
             }
         };
-        let mut offer = Offer { place, rate, queue, inputs: 0.0, fetch: 0.0, run, write_back: 0.0 };
-        if self.stations.is_empty() {
-            return offer;
+        let devices: SmallVec<[Offer; 4]> = (0..self.executors.stations.len())
+            .filter(|&device| !task.host_only && self.could_hold(task, device))
+            .map(|device| offer_in(Place::Device(device)))
+            .collect();
+        let slack = if task.urgent { 0.0 } else { self.flops_before_next_use(task) / total_rate };
+        let best = choose(offer_in(Place::Host), &devices, slack, self.stance(demand, now));
+
+        // A device that is waiting for a transfer must not lose all its tasks to a shorter queue.
+        let links = self.executors.stations.iter().map(|station| &station.link.speed);
+        let transfer = links.map(|link| link.transfer_seconds(demand.bytes)).fold(0.0, f64::max);
+        (
+            best,
+            self.executors
+                .speed(best.place)
+                .horizon()
+                .max(HORIZON_TASKS * best.run.latency)
+                .max(transfer),
+        )
+    }
+
+    fn stance(&self, demand: Demand, now: f64) -> Stance {
+        if let Some(share) = self.forced_share {
+            let on_devices: f64 = self.usage.devices.iter().map(|(_, tally)| tally.flops).sum();
+            let (placed, task) = (on_devices + self.usage.cpu.flops, demand.flops());
+            let left = self.agenda.flops_before(None);
+            return Stance::Forced(Quota { share, on_devices, placed, task, left });
         }
-        let now = Instant::now();
+        // A stream of tasks tells its size only as it goes.
+        let flops = self.workload.flops.max(self.agenda.total_flops());
+        match self.executors.outlook(Workload { flops, ..self.workload }, now).team_computes() {
+            true => Stance::Sharing,
+            false => Stance::Feeding,
+        }
+    }
+
+    fn flops_before_next_use(&self, task: &Task) -> f64 {
+        let written = task.distinct_accesses().filter(|access| access.writes);
+        let next_uses = written.filter_map(|access| self.tiles[access.tile.0].uses.get(1).copied());
+        self.agenda.flops_before(next_uses.min())
+    }
+
+    fn offer(&self, task: &Task, demand: Demand, place: Place, now: f64) -> Offer {
+        let (speed, stations) = (self.executors.speed(place), &self.executors.stations);
+        let mut offer = Offer {
+            place,
+            queue: speed.backlog.seconds(now),
+            inputs: 0.0,
+            fetch: 0.0,
+            run: speed.predict(demand, now),
+            write_back: 0.0,
+            moves_tile: false,
+            migration: 0.0,
+            displacement: 0.0,
+        };
+        if place == Place::Host {
+            // Staging is the team's work too, and goes first.
+            offer.queue +=
+                stations.iter().map(|station| station.link.speed.staging_backlog(now)).sum::<f64>();
+        }
         for access in task.distinct_accesses() {
             let entry = &self.tiles[access.tile.0];
-            let transfer = self.rates.transfer_seconds(entry.bytes());
+            let crossing = |end: Place| match end {
+                Place::Host => 0.0,
+                Place::Device(device) => {
+                    stations[device].link.speed.transfer_seconds(entry.bytes())
+                }
+            };
             if access.reads {
-                let calls = entry
-                    .mirrored()
-                    .map_or(1, |mirrored| self.attachments[mirrored.attachment].reuse);
-                let uses = entry.uses.len() * if place == Place::Host { 1 } else { calls };
-                offer.inputs = offer.inputs.max(self.seconds_until_fetchable(entry, place, now));
-                offer.fetch += f64::from(hops(entry, place)) * transfer / uses as f64;
+                let source = source_of(entry, place);
+                offer.inputs =
+                    offer.inputs.max(self.seconds_until_fetchable(entry, source, place, now));
+                if source != place {
+                    let mirrored = entry.mirrored().filter(|_| place != Place::Host);
+                    let calls =
+                        mirrored.map_or(1, |mirrored| self.attachments[mirrored.attachment].reuse);
+                    // Between devices it travels by way of home.
+                    offer.fetch +=
+                        (crossing(source) + crossing(place)) / (entry.uses.len() * calls) as f64;
+                }
             }
-            if let (Place::Device(device), true) = (place, access.writes) {
-                offer.write_back += match entry.dirty_on() {
-                    Some(holder) if holder != device => MIGRATION_TRANSFERS * transfer,
-                    None if !self.may_stay(entry, place) => transfer / entry.writes_left as f64,
-                    _ => 0.0,
-                };
+            if !access.writes || entry.is_workspace() {
+                continue;
+            }
+            if let Some(holder) =
+                entry.last_writer.filter(|&holder| holder != place && entry.writes_left > 1)
+            {
+                offer.moves_tile = true;
+                let transfers = if place == Place::Host { 0.0 } else { MIGRATION_TRANSFERS };
+                offer.migration += transfers * (crossing(holder) + crossing(place));
+            }
+            if let (Place::Device(device), None) = (place, entry.dirty_on())
+                && !self.may_stay(entry, place)
+            {
+                offer.write_back += crossing(place) / entry.writes_left as f64;
+                if entry.writes_left == 1 {
+                    let downloads = stations[device].link.speed.backlog(Direction::Down);
+                    offer.inputs = offer.inputs.max(downloads.seconds(now) - offer.run.latency);
+                }
             }
         }
         offer
     }
 
-    fn seconds_until_fetchable(&self, entry: &Entry, place: Place, now: Instant) -> f64 {
-        let source = if entry.is_valid_at(place) {
-            place
-        } else {
-            entry.dirty_on().map_or(Place::Host, Place::Device)
-        };
+    fn seconds_until_fetchable(&self, entry: &Entry, source: Place, place: Place, now: f64) -> f64 {
         let writer = entry.replica(source).and_then(|replica| replica.conflicts(false).next());
-        let written = writer.map_or(0.0, |writer| {
-            writer.predicted_finish.saturating_duration_since(now).as_secs_f64()
-        });
+        let written = writer.map_or(0.0, |writer| (writer.predicted_finish() - now).max(0.0));
         match place {
             Place::Device(device) if source != place => {
-                written.max(self.stations[device].link.backlog(Direction::Up).seconds())
+                let link = &self.executors.stations[device].link.speed;
+                written.max(link.backlog(Direction::Up).seconds(now))
             }
             _ => written,
         }
     }
 }
 
-/// Transfers needed to make a tile valid in `place`. Between devices it travels by way of home.
-fn hops(entry: &Entry, place: Place) -> u8 {
-    let is_home =
-        entry.home.valid && entry.mirrored().is_none_or(|mirrored| !mirrored.home_is_behind);
-    match place {
-        Place::Host => u8::from(!is_home),
-        Place::Device(_) if entry.is_valid_at(place) => 0,
-        Place::Device(_) => 1 + u8::from(!is_home),
+/// Where a task in `place` would get the tile from.
+fn source_of(entry: &Entry, place: Place) -> Place {
+    let behind = entry.mirrored().filter(|mirrored| mirrored.home_is_behind);
+    match entry.dirty_on().or(behind.map(|mirrored| mirrored.device)) {
+        _ if place != Place::Host && entry.is_valid_at(place) => place,
+        Some(device) if place != Place::Device(device) => Place::Device(device),
+        _ => Place::Host,
     }
 }

@@ -9,7 +9,7 @@ use super::Dispatcher;
 use crate::Tile;
 use crate::directory::{Operations, Origin};
 use crate::operation::{Transfer, Work};
-use crate::placement::Place;
+use crate::policy::Place;
 
 impl Dispatcher<'_> {
     /// A device must have memory reserved for the tile.
@@ -41,7 +41,7 @@ impl Dispatcher<'_> {
     }
 
     fn transfer(&mut self, tile: Tile, device: usize, direction: Direction) {
-        let (entry, link) = (&mut self.tiles[tile.0], &self.stations[device].link);
+        let (entry, link) = (&mut self.tiles[tile.0], &self.executors.stations[device].link);
         // A mirror's record is of whole rectangles, so its tiles travel with their other triangle.
         let host = if entry.mirrored().is_some() {
             entry.block.with(Structure::General)
@@ -55,18 +55,16 @@ impl Dispatcher<'_> {
             Direction::Down => (Place::Device(device), Place::Host, &mut tally.bytes_down),
         };
         *counter += bytes as u64;
-        tally.bytes_direct += transfer.direct_bytes(self.stations[device].context.info()) as u64;
+        tally.bytes_direct +=
+            transfer.direct_bytes(self.executors.stations[device].context.info()) as u64;
 
         let mut predecessors: Operations =
             entry.replica_mut(source).conflicts(false).cloned().collect();
         predecessors.extend(entry.replica_mut(target).conflicts(true).cloned());
         let work = Work::Transfer(Arc::clone(link), transfer);
-        let operation = self.start_operation(
-            work,
-            link.backlog(direction),
-            self.rates.link_seconds(bytes),
-            &predecessors,
-        );
+        let forecast = self.forecast_transfer(bytes, device, direction, &predecessors);
+        let operation =
+            self.start_operation(work, Place::Device(device), Some(forecast), &predecessors);
 
         let entry = &mut self.tiles[tile.0];
         entry.replica_mut(source).add_reader(&operation);

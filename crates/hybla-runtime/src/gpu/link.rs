@@ -8,35 +8,32 @@ use std::collections::{BTreeMap, VecDeque};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Instant;
 
-use hybla_device::{
-    Context, CopyRequest, Direction, Event, Guard, Lines, PinnedBuffer, Priority, Result, Stream,
-};
-
+use hybla_device::{Context, Direction, Guard, Result, Role, Stream};
 use parking_lot::Mutex;
 
 use super::chunks::Rectangle;
+use super::slot::Slot;
+use super::stopwatch::Stopwatch;
 use crate::Error;
 use crate::call::Call;
-use crate::cpu::{Band, Pool, Queues};
+use crate::clock::wall_time;
+use crate::cpu::{Band, Queues};
 use crate::operation::{Operation, Transfer, Work};
-use crate::rates::Backlog;
+use crate::policy::{LinkSpeed, Place};
 
-/// More lanes than this add nothing on a PCIe 5 link.
-const MOST_LANES: usize = 16;
 /// Direct copies need lanes only to keep a few in flight each way.
 const LANES_FOR_DIRECT_COPIES: usize = 8;
 /// With two, one copy's start hides behind the other's end.
 const STREAMS_PER_DIRECTION: usize = 2;
 
 pub(crate) struct Link {
-    context: Arc<Context>,
+    pub(super) context: Arc<Context>,
+    pub(super) stopwatch: Stopwatch,
+    pub(crate) speed: LinkSpeed,
     workers: Arc<Queues>,
-    lanes: usize,
-    /// These two by direction.
+    /// By direction.
     streams: [Vec<Stream>; 2],
-    backlogs: [Backlog; 2],
     traffic: Mutex<Traffic>,
 }
 
@@ -61,48 +58,32 @@ struct Lane {
     slots: [Slot; 2],
 }
 
-struct Slot {
-    buffer: PinnedBuffer,
-    copied: Event,
-}
-
 impl Link {
-    pub(super) fn new(context: &Arc<Context>, pool: &Pool) -> Result<Arc<Self>> {
-        let guard = context.push()?;
-        let slot = || -> Result<Slot> {
-            Ok(Slot {
-                buffer: PinnedBuffer::new(&guard, context.info().chunk_bytes)?,
-                copied: Event::new(&guard)?,
-            })
-        };
+    pub(super) fn new(
+        context: &Arc<Context>,
+        workers: &Arc<Queues>,
+        is_traced: bool,
+    ) -> Result<Arc<Self>> {
+        let (guard, speed) = (context.push()?, LinkSpeed::new(workers.workers()));
+        let slot = || Slot::new(&guard, is_traced);
         let lane = |index| Ok(Lane { index, slots: [slot()?, slot()?] });
         let streams = || {
             (0..STREAMS_PER_DIRECTION)
-                .map(|_| Stream::new(&guard, Priority::Normal))
+                .map(|_| Stream::new(&guard, Role::Copies))
                 .collect::<Result<_>>()
         };
-        // One core stays free for the cuBLAS worker.
-        let lanes = (pool.size() - 1).clamp(1, MOST_LANES);
         let traffic = Traffic {
             waiting: Default::default(),
-            idle_lanes: (0..lanes).map(lane).collect::<Result<_>>()?,
+            idle_lanes: (0..speed.most_lanes()).map(lane).collect::<Result<_>>()?,
         };
         Ok(Arc::new(Self {
             context: Arc::clone(context),
-            workers: Arc::clone(&pool.queues),
-            lanes,
             streams: [streams()?, streams()?],
-            backlogs: Default::default(),
+            stopwatch: Stopwatch::new(&guard)?,
+            speed,
+            workers: Arc::clone(workers),
             traffic: Mutex::new(traffic),
         }))
-    }
-
-    pub(crate) fn backlog(&self, direction: Direction) -> &Backlog {
-        &self.backlogs[direction as usize]
-    }
-
-    pub(crate) fn total_backlog(&self) -> f64 {
-        self.backlogs.iter().map(Backlog::seconds).sum()
     }
 
     pub(crate) fn enqueue(self: &Arc<Self>, operation: Arc<Operation>, transfer: Transfer) {
@@ -116,9 +97,13 @@ impl Link {
         let mut traffic = self.traffic.lock();
         traffic.waiting[transfer.direction as usize].insert(sequence, chunks);
         let idle = traffic.idle_lanes.len();
-        let for_direct =
-            LANES_FOR_DIRECT_COPIES.saturating_sub(self.lanes - idle).min(areas.len() - staged);
-        let lanes = traffic.idle_lanes.split_off(idle.saturating_sub(staged + for_direct));
+        let busy = self.speed.most_lanes() - idle;
+        if busy == 0 {
+            self.speed.begin_burst(wall_time());
+        }
+        let for_direct = LANES_FOR_DIRECT_COPIES.saturating_sub(busy).min(areas.len() - staged);
+        let wanted = (staged + for_direct).min(self.speed.lanes().saturating_sub(busy));
+        let lanes = traffic.idle_lanes.split_off(idle - wanted);
         drop(traffic);
         lanes.into_iter().for_each(|lane| self.hand_to_workers(lane));
     }
@@ -129,16 +114,11 @@ impl Link {
         transfers: Vec<Transfer>,
     ) -> std::result::Result<(), Error> {
         let (call, lane) = (Arc::new(Call::default()), self.traffic.lock().idle_lanes.pop());
+        self.speed.begin_burst(wall_time());
         for transfer in transfers {
             call.operation_started();
-            let charge = self.backlog(transfer.direction).charge(0.0);
-            Operation::start(
-                &call,
-                Work::Transfer(Arc::clone(self), transfer),
-                charge,
-                Instant::now(),
-                &[],
-            );
+            let work = Work::Transfer(Arc::clone(self), transfer);
+            Operation::start(&call, work, Place::Host, None, &[]);
         }
         if let Some(lane) = lane {
             self.drive(lane, &|| call.is_idle());
@@ -159,9 +139,11 @@ impl Link {
         loop {
             let is_leaving = may_leave();
             let mut traffic = self.traffic.lock();
-            let next = if is_leaving { None } else { traffic.claim(preferred) };
+            let is_surplus =
+                self.speed.most_lanes() - traffic.idle_lanes.len() > self.speed.lanes();
+            let next = if is_leaving || is_surplus { None } else { traffic.claim(preferred) };
             if next.is_none() && in_flight.is_none() {
-                if traffic.waiting.iter().all(BTreeMap::is_empty) {
+                if is_surplus || traffic.waiting.iter().all(BTreeMap::is_empty) {
                     return traffic.idle_lanes.push(lane);
                 }
                 drop(traffic);
@@ -176,7 +158,12 @@ impl Link {
             };
             if let Some(chunk) = &next {
                 self.attempt(guard.as_ref(), chunk, |guard| {
-                    free.begin(guard, chunk, stream_for(chunk))
+                    free.begin(
+                        guard,
+                        &chunk.shipment.operation.call,
+                        &chunk.area,
+                        stream_for(chunk),
+                    )
                 });
             }
             if let Some(chunk) = std::mem::replace(&mut in_flight, next) {
@@ -184,14 +171,15 @@ impl Link {
                     // Uploads go first since they release work, unless the link cannot keep up
                     // with them. Then the core's time is better spent on the other direction.
                     let is_link_behind =
-                        chunk.area.direction == Direction::Up && !busy.copied.is_reached(guard)?;
+                        chunk.area.direction == Direction::Up && !busy.is_copied(guard)?;
                     preferred = if is_link_behind { Direction::Down } else { Direction::Up };
-                    busy.end(guard, &chunk)
+                    busy.end(guard, &chunk.shipment.operation.call, &chunk.area, &self.stopwatch)
                 });
                 if let (Some(guard), Some(_)) = (&guard, self.context.fault()) {
                     // A direct copy that is still running would outlive the caller's borrow.
                     self.context.record_if_failed(stream_for(&chunk).synchronize(guard));
                 }
+                self.speed.moved(chunk.area.host.bytes(), wall_time());
                 if chunk.shipment.unfinished_chunks.fetch_sub(1, Ordering::AcqRel) == 1 {
                     chunk.shipment.operation.mark_finished();
                 }
@@ -224,49 +212,5 @@ impl Traffic {
             earliest.remove();
         }
         chunk
-    }
-}
-
-impl Slot {
-    fn begin(
-        &mut self,
-        guard: &Guard,
-        Chunk { shipment, area }: &Chunk,
-        stream: &Stream,
-    ) -> Result {
-        if shipment.operation.call.has_failed() {
-            return Ok(());
-        }
-        let (direction, line_bytes) = (area.direction, area.line_bytes());
-        if direction == Direction::Up && !area.is_direct {
-            area.host.pack(self.buffer.contents(guard)?);
-        }
-        let host = if area.is_direct {
-            area.lines_of(&area.host)
-        } else {
-            Lines { start: self.buffer.address(), pitch: line_bytes }
-        };
-        let request = CopyRequest {
-            direction,
-            host,
-            device: area.lines_of(&area.device),
-            line_bytes,
-            lines: area.host.cols(),
-        };
-        // SAFETY: the operation's dependencies give it both blocks, a staged chunk fits the slot,
-        // and the lane waits for the copy before it reuses the slot or finishes the operation.
-        unsafe { stream.copy(guard, request) }?;
-        self.copied.record(guard, stream)
-    }
-
-    fn end(&mut self, guard: &Guard, Chunk { shipment, area }: &Chunk) -> Result {
-        self.copied.synchronize(guard)?;
-        if area.direction == Direction::Down
-            && !area.is_direct
-            && !shipment.operation.call.has_failed()
-        {
-            area.host.unpack(self.buffer.contents(guard)?);
-        }
-        Ok(())
     }
 }

@@ -4,6 +4,8 @@ mod chunks;
 mod link;
 mod memory;
 mod self_test;
+mod slot;
+mod stopwatch;
 mod worker;
 
 use std::sync::{Arc, mpsc};
@@ -15,8 +17,9 @@ pub(crate) use self::link::Link;
 pub(crate) use self::memory::{Fit, Lease, MemoryPool, size_class};
 
 pub(crate) use self::worker::Inbox;
-use crate::cpu::Pool;
-use crate::rates::Backlog;
+use crate::cpu::Queues;
+use crate::policy::{Model, Speed};
+use crate::{Settings, Tally};
 
 /// cuBLAS and our kernels count rows, columns and pitches in 32 bits, and the kernels round up.
 pub(crate) const LARGEST_DEVICE_DIMENSION: usize = 1 << 30;
@@ -27,7 +30,7 @@ pub(crate) struct Station {
     pub(crate) inbox: Arc<Inbox>,
     pub(crate) link: Arc<Link>,
     pub(crate) memory: Arc<MemoryPool>,
-    pub(crate) backlog: Backlog,
+    pub(crate) speed: Arc<Speed>,
     worker: Option<JoinHandle<()>>,
 }
 
@@ -35,17 +38,19 @@ impl Station {
     /// Returns once the worker has its handles and has multiplied two small matrices correctly.
     pub(crate) fn start(
         context: &Arc<Context>,
-        pool: &Pool,
-        memory_cap: Option<usize>,
+        workers: &Arc<Queues>,
+        settings: &Settings,
     ) -> Result<Self, String> {
         let label = &context.info().label;
         let describe =
             |cause: &dyn std::fmt::Display| format!("{label} could not be started: {cause}");
-        let link = Link::new(context, pool).map_err(|error| describe(&error))?;
-        let (inbox, memory) = (Arc::new(Inbox::default()), MemoryPool::new(context, memory_cap));
+        let link = Link::new(context, workers, settings.trace.is_some())
+            .map_err(|error| describe(&error))?;
+        let (inbox, memory) =
+            (Arc::new(Inbox::default()), MemoryPool::new(context, settings.device_memory));
 
         let (report, started) = mpsc::channel();
-        let shared = (Arc::clone(context), Arc::clone(&inbox), Arc::clone(&memory));
+        let shared = (Arc::clone(&link), Arc::clone(&inbox), Arc::clone(&memory));
         let worker = thread::Builder::new()
             .name(format!("hybla-{label}"))
             .spawn(move || worker::run(&shared.0, &shared.1, &shared.2, report))
@@ -55,13 +60,17 @@ impl Station {
             inbox,
             link,
             memory,
-            backlog: Backlog::default(),
+            speed: Arc::new(Speed::new(Model::device(context.info()))),
             worker: Some(worker),
         };
         match started.recv() {
             Ok(outcome) => outcome.map(|()| station).map_err(|error| describe(&error)),
             Err(mpsc::RecvError) => Err(describe(&"its worker panicked")),
         }
+    }
+
+    pub(crate) fn empty_tally(&self) -> (Arc<Context>, Tally) {
+        (Arc::clone(&self.context), Tally::default())
     }
 }
 

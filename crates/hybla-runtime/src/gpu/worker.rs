@@ -10,14 +10,17 @@ use std::sync::Arc;
 use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
-use hybla_device::{Context, Event, Guard, Priority, Result, Stream};
+use hybla_device::{Event, Guard, Result, Role, Stream};
 use hybla_tile::{DeviceError, Kernels};
 use parking_lot::{Condvar, Mutex};
 
+use super::Link;
 use super::memory::MemoryPool;
 use super::self_test::self_test;
+use super::stopwatch::{Lap, Stopwatch};
 use crate::Error;
-use crate::operation::{BoundTask, Operation, Work};
+use crate::operation::{BoundTask, Operation};
+use crate::trace::{Category, Lane};
 
 /// Several, so that one task's small kernels and last wave overlap with another's product.
 const BULK_STREAMS: usize = 4;
@@ -66,21 +69,16 @@ impl Inbox {
 }
 
 /// The thread's body. It tells `report` whether the device is fit for work.
-pub(super) fn run(
-    context: &Arc<Context>,
-    inbox: &Inbox,
-    memory: &MemoryPool,
-    report: Sender<Result>,
-) {
+pub(super) fn run(link: &Link, inbox: &Inbox, memory: &MemoryPool, report: Sender<Result>) {
     crate::cpu::mark_as_worker();
     let serve = || -> Result {
-        let guard = context.push()?;
+        let guard = link.context.push()?;
         guard.verify_current()?;
-        let priority = |index| if index == URGENT { Priority::High } else { Priority::Normal };
+        let role = |index| if index == URGENT { Role::Urgent } else { Role::Bulk };
         let streams = (0..=BULK_STREAMS)
-            .map(|index| Stream::new(&guard, priority(index)))
+            .map(|index| Stream::new(&guard, role(index)))
             .collect::<Result<Vec<_>>>()?;
-        let mut worker = Worker::new(&guard, &streams)?;
+        let mut worker = Worker::new(&guard, &streams, &link.stopwatch)?;
         self_test(&guard, &streams[URGENT], &mut *worker.queues[URGENT].kernels)?;
         if report.send(Ok(())).is_ok() {
             worker.serve(inbox, memory);
@@ -95,7 +93,7 @@ pub(super) fn run(
 struct Queue<'g> {
     stream: &'g Stream,
     kernels: Box<dyn Kernels + 'g>,
-    running: VecDeque<(Arc<Operation>, Event)>,
+    running: VecDeque<(Arc<Operation>, Lap)>,
 }
 
 struct Worker<'g> {
@@ -103,16 +101,17 @@ struct Worker<'g> {
     queues: Vec<Queue<'g>>,
     /// Released tasks, urgent ones first and then by sequence.
     waiting: BTreeMap<(bool, u64), Arc<Operation>>,
-    spare_events: Vec<Event>,
+    stopwatch: &'g Stopwatch,
+    spare_laps: Vec<Lap>,
 }
 
 impl<'g> Worker<'g> {
-    fn new(guard: &'g Guard<'g>, streams: &'g [Stream]) -> Result<Self> {
+    fn new(guard: &'g Guard<'g>, streams: &'g [Stream], stopwatch: &'g Stopwatch) -> Result<Self> {
         let queue = |stream: &'g Stream| {
             Ok(Queue { stream, kernels: stream.kernels(guard)?, running: VecDeque::new() })
         };
         let queues = streams.iter().map(queue).collect::<Result<_>>()?;
-        Ok(Self { guard, queues, waiting: BTreeMap::new(), spare_events: Vec::new() })
+        Ok(Self { guard, queues, waiting: BTreeMap::new(), stopwatch, spare_laps: Vec::new() })
     }
 
     fn serve(&mut self, inbox: &Inbox, memory: &MemoryPool) {
@@ -142,19 +141,27 @@ impl<'g> Worker<'g> {
 
     /// Returns whether any task had finished.
     fn retire_finished(&mut self) -> bool {
-        let (guard, mut retired) = (self.guard, false);
-        for queue in &mut self.queues {
-            let is_over = |(_, event): &mut (_, Event)| {
-                event
-                    .is_reached(guard)
-                    .map_err(|error| guard.context().record_fault(error))
-                    .unwrap_or(true)
+        let (guard, mut finished) = (self.guard, Vec::new());
+        for (index, queue) in self.queues.iter_mut().enumerate() {
+            let is_over = |(_, lap): &mut (_, Lap)| {
+                let is_reached = lap.end.is_reached(guard);
+                is_reached.map_err(|error| guard.context().record_fault(error)).unwrap_or(true)
             };
-            while let Some((operation, event)) = queue.running.pop_front_if(is_over) {
-                finish(guard, &operation);
-                self.spare_events.push(event);
-                retired = true;
+            while let Some((operation, lap)) = queue.running.pop_front_if(is_over) {
+                let span = self.stopwatch.read(guard, &lap);
+                let span = span.map_err(|error| guard.context().record_fault(error)).ok();
+                finished.push((operation, index, span));
+                self.spare_laps.push(lap);
             }
+        }
+        let retired = !finished.is_empty();
+        for (operation, queue, span) in finished {
+            if let (Some(trace), Some(span)) = (&operation.call.trace, span.clone()) {
+                let lane = Lane::Stream(guard.context().info().label.as_str().into(), queue);
+                trace.add(lane, Category::Task, task_of(&operation).name, span);
+            }
+            operation.end_measurement(span);
+            finish(guard, &operation);
         }
         retired
     }
@@ -197,15 +204,16 @@ impl<'g> Worker<'g> {
         let mut running = self.queues[queue].running.iter().rev();
         running
             .find(|(earlier, _)| operation.follows.contains(&earlier.sequence))
-            .map(|(_, event)| event)
+            .map(|(_, lap)| &lap.end)
     }
 
     fn launch(&mut self, operation: Arc<Operation>, queue: usize) {
         let context = self.guard.context();
         if context.fault().is_none() && !operation.call.has_failed() {
             match catch_unwind(AssertUnwindSafe(|| self.enqueue(&operation, queue))) {
-                Ok(Ok(event)) => {
-                    self.queues[queue].running.push_back((Arc::clone(&operation), event));
+                Ok(Ok(lap)) => {
+                    operation.begin_measurement();
+                    self.queues[queue].running.push_back((Arc::clone(&operation), lap));
                     return operation.mark_launched();
                 }
                 Ok(Err(DeviceError::Custom(message))) => operation.call.fail(Error::Task(message)),
@@ -221,26 +229,23 @@ impl<'g> Worker<'g> {
         finish(self.guard, &operation);
     }
 
-    fn enqueue(&mut self, operation: &Operation, queue: usize) -> Result<Event> {
+    fn enqueue(&mut self, operation: &Operation, queue: usize) -> Result<Lap> {
         let (guard, stream) = (self.guard, self.queues[queue].stream);
         for other in (0..self.queues.len()).filter(|&other| other != queue) {
             if let Some(event) = self.last_predecessor(operation, other) {
                 stream.wait_for(guard, event)?;
             }
         }
-        let task = task_of(operation);
+        let (task, lap) = (task_of(operation), self.spare_laps.pop());
+        let lap = lap.map_or_else(|| Lap::new(guard), Ok)?;
+        lap.start.record(guard, stream)?;
         task.body()(&mut *self.queues[queue].kernels, &task.blocks)?;
-        let event = self.spare_events.pop().map_or_else(|| Event::new(guard), Ok)?;
-        event.record(guard, stream)?;
-        Ok(event)
+        lap.end.record(guard, stream).map(|()| lap)
     }
 }
 
 fn task_of(operation: &Operation) -> &BoundTask {
-    let Work::Device(_, task) = &operation.work else {
-        unreachable!("only device tasks are delivered")
-    };
-    task
+    operation.work.task().expect("only tasks are delivered")
 }
 
 /// Nothing that a device computed is trusted once it has failed.

@@ -17,7 +17,15 @@ fn engine(
     device_memory: Option<usize>,
 ) -> Engine {
     let devices = if emulations.is_empty() { Devices::None } else { Devices::Emulated(emulations) };
-    Engine::new(Settings { devices, threads, share, tile: Some(1), device_memory }).unwrap()
+    Engine::new(Settings {
+        devices,
+        threads,
+        share,
+        tile: Some(1),
+        device_memory,
+        ..Settings::default()
+    })
+    .unwrap()
 }
 
 fn emulations(count: usize, seed: u64) -> Vec<Emulation> {

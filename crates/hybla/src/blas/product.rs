@@ -178,6 +178,7 @@ impl Runtime {
         let depth = if alpha.is_zero() { 1 } else { k.max(1) };
         let sizes = [("m", shapes[2][0]), ("n", shapes[2][1]), ("k", k)];
         let call = Invocation::new(routine, &sizes, m as f64 * n as f64 * depth as f64, &operands);
+        let call = Invocation { reads_output: !beta.is_zero(), ..call };
         let algorithm = if is_general { hybla_dense::gemm } else { hybla_dense::symm };
         self.run(call, |graph| {
             algorithm(graph, alpha.to_coefficient(), a, b, beta.to_coefficient(), c)

@@ -36,7 +36,7 @@ impl<T: Scalar> Storage<'_, T> {
         }
     }
 
-    fn target(&mut self) -> Result<Source<'_>> {
+    pub(super) fn target(&mut self) -> Result<Source<'_>> {
         match self {
             Self::Borrowed(source) => Ok(*source),
             Self::Owned(matrix) => matrix.target(),
@@ -67,10 +67,10 @@ impl<'a, T: Scalar> Factored<'a, T> {
         algorithm: impl for<'m> FnOnce(&mut Graph<'_, 'm>, Block<'m>, Block<'m>),
     ) -> Result<Self> {
         let a = plan.storage.target()?;
-        let ([m, n], operands) = (a.shape(), [a, extra.unwrap_or(a)]);
-        let sizes = [("m", m), ("n", n)];
-        let call = Invocation::new(plan.routine, &sizes, (plan.multiply_adds)(m, n), &operands);
-        let call = Invocation { writing: Intent::WriteThrough, started: plan.started, ..call };
+        let (routine, multiply_adds, started) = (plan.routine, plan.multiply_adds, plan.started);
+        let (sizes, operands) = (sizes_of(a), [a, extra.unwrap_or(a)]);
+        let call =
+            Invocation { started, ..factorization(routine, multiply_adds, &sizes, &operands) };
         let report = runtime.run(call, |graph| algorithm(graph, a.block, operands[1].block))?;
         // The results came home by themselves, but not the entries that the algorithm left alone.
         a.resident
@@ -96,6 +96,22 @@ impl<'a, T: Scalar> Factored<'a, T> {
             false => T::zero(),
         })
     }
+}
+
+pub(super) fn sizes_of(a: Source) -> [(&'static str, usize); 2] {
+    [("m", a.block.rows()), ("n", a.block.cols())]
+}
+
+/// The call that factors the first of `operands`.
+pub(super) fn factorization<'s>(
+    routine: &'static str,
+    multiply_adds: fn(usize, usize) -> f64,
+    sizes: &'s [(&'static str, usize); 2],
+    operands: &'s [Source<'s>],
+) -> Invocation<'s> {
+    let [m, n] = operands[0].shape();
+    let call = Invocation::new(routine, sizes, multiply_adds(m, n), operands);
+    Invocation { writing: Intent::WriteThrough, serial_steps: m.min(n), ..call }
 }
 
 /// Which matrix a system has.

@@ -7,7 +7,7 @@ use hybla_tile::Structure;
 use ndarray::{Array2, ArrayView2};
 
 use super::determinant::Determinant;
-use super::factored::{Chain, Factored, Plan, Storage, identity};
+use super::factored::{Chain, Factored, Plan, Storage, factorization, identity, sizes_of};
 use crate::error::require_shapes;
 use crate::operand::{Source, zeros, zeros_like};
 use crate::{
@@ -66,10 +66,11 @@ pub struct Qr<'a, T> {
 }
 
 impl<'a, T: Scalar> Qr<'a, T> {
-    fn new(runtime: &Runtime, storage: Storage<'a, T>, started: Instant) -> Result<Self> {
-        let (a, multiply_adds) = (storage.source().block, hybla_dense::qr_multiply_adds);
-        let machine = runtime
-            .machine_for(multiply_adds(a.rows(), a.cols()) * T::ELEMENT.flops_per_multiply_add())?;
+    fn new(runtime: &Runtime, mut storage: Storage<'a, T>, started: Instant) -> Result<Self> {
+        let (operands, multiply_adds) = ([storage.target()?], hybla_dense::qr_multiply_adds);
+        let (a, sizes) = (operands[0].block, sizes_of(operands[0]));
+        let machine =
+            runtime.machine_for(&factorization("qr", multiply_adds, &sizes, &operands))?;
         let mut t = Matrix::from(zeros::<T>(
             [hybla_dense::qr_reflector_rows(machine, a), a.rows().min(a.cols())],
             a.order(),

@@ -39,6 +39,7 @@ pub(super) struct CudaKernels<'g> {
 impl<'g> CudaKernels<'g> {
     pub(super) fn new(
         guard: &'g Guard,
+        cublas: Cublas<'g>,
         modules: &'g Modules,
         stream: Handle,
         resident_blocks: usize,
@@ -47,7 +48,7 @@ impl<'g> CudaKernels<'g> {
         modules.ours(guard, Kernel::Combine, Element::F64)?;
         Ok(Self {
             guard,
-            cublas: Cublas::new(guard, stream)?,
+            cublas,
             modules,
             stream,
             resident_blocks,

@@ -1,0 +1,130 @@
+//! Simulated machines, and the routines to run on them.
+
+use std::sync::Arc;
+
+use hybla_device::emulated::Emulation;
+use hybla_runtime::{Devices, Engine, Hardware, Request, Settings, Simulation, Workload};
+use hybla_tile::{Block, Coefficient, Structure, Triangle};
+use ndarray::{Array1, Array2, ShapeBuilder};
+
+/// Rates are in flop/s and bytes per second. The policy is told only `claimed_rate`.
+#[derive(Clone, Copy, Debug)]
+pub struct Machine {
+    pub threads: usize,
+    pub team_rate: f64,
+    pub devices: usize,
+    pub device_rate: f64,
+    pub claimed_rate: f64,
+    pub link_rate: f64,
+    pub staging_rate: f64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Problem {
+    Gemm([usize; 3]),
+    Lu(usize),
+    Cholesky(usize),
+}
+
+/// A runtime on a simulated machine.
+pub struct Runtime {
+    engine: Engine,
+    simulation: Arc<Simulation>,
+}
+
+impl Machine {
+    pub fn runtime(self, share: Option<f64>) -> Runtime {
+        self.runtime_with(share, move |_| self.device_rate)
+    }
+
+    /// `device_rate` gets the time at which each of the devices' tasks starts.
+    pub fn runtime_with(
+        self,
+        share: Option<f64>,
+        device_rate: impl FnMut(f64) -> f64 + Send + 'static,
+    ) -> Runtime {
+        let Self { threads, team_rate, link_rate, staging_rate, .. } = self;
+        let device_rate = Box::new(device_rate);
+        let simulation =
+            Simulation::new(Hardware { threads, team_rate, device_rate, link_rate, staging_rate });
+        let emulation = Emulation {
+            memory: 64 << 30,
+            rate: self.claimed_rate,
+            poisons_memory: false,
+            ..Emulation::default()
+        };
+        let settings = Settings {
+            devices: Devices::Emulated(vec![emulation; self.devices]),
+            threads,
+            share,
+            simulation: Some(Arc::clone(&simulation)),
+            ..Settings::default()
+        };
+        Runtime { engine: Engine::new(settings).unwrap(), simulation }
+    }
+
+    /// No schedule is faster, whatever part of the flops it gives to the devices. Their results must
+    /// cross the links, and so must the rows and columns that a part of a product needs, which
+    /// are fewest for a square part.
+    pub fn lower_bound(self, problem: Problem) -> f64 {
+        let (Workload { flops, bytes, .. }, devices) = (problem.workload(), self.devices as f64);
+        let (links, result) = (devices * self.link_rate, problem.result_bytes());
+        let with_part = |part: f64| {
+            let inputs =
+                if let Problem::Gemm(_) = problem { part.sqrt() * (bytes - result) } else { 0.0 };
+            ((1.0 - part) * flops / self.team_rate)
+                .max(part * flops / (devices * self.device_rate))
+                .max(inputs.max(part * result) / links)
+        };
+        (0..=10_000).map(|step| with_part(f64::from(step) / 1e4)).fold(f64::INFINITY, f64::min)
+    }
+}
+
+impl Problem {
+    fn result_bytes(self) -> f64 {
+        match self {
+            Self::Gemm([m, n, _]) => (8 * m * n) as f64,
+            Self::Lu(n) => (8 * n * n) as f64,
+            Self::Cholesky(n) => (4 * n * n) as f64,
+        }
+    }
+
+    pub fn workload(self) -> Workload {
+        let result = self.result_bytes();
+        let (routine, multiply_adds, input, serial_steps) = match self {
+            Self::Gemm([m, n, k]) => ("gemm", (m * n * k) as f64, (8 * k * (m + n)) as f64, 0),
+            Self::Lu(n) => ("lu", hybla_dense::lu_multiply_adds(n, n), result, n),
+            Self::Cholesky(n) => ("cholesky", hybla_dense::cholesky_multiply_adds(n), result, n),
+        };
+        let (flops, bytes) = (2.0 * multiply_adds, input + result);
+        Workload { routine, flops, bytes, serial_steps, ..Workload::default() }
+    }
+}
+
+impl Runtime {
+    /// The makespan, and the devices' share of the flops.
+    pub fn run(&self, problem: Problem) -> (f64, f64) {
+        // Nothing touches these, so the system gives them no pages.
+        let zeros = |rows, cols| Array2::<f64>::zeros((rows, cols).f());
+        let [m, n, k] = match problem {
+            Problem::Gemm(shape) => shape,
+            Problem::Lu(n) | Problem::Cholesky(n) => [n, n, 0],
+        };
+        let (a, b, mut c, mut pivots) =
+            (zeros(m, k), zeros(k, n), zeros(m, n), Array1::<u64>::zeros(n));
+        let (a, b, c) = (Block::of(&a), Block::of(&b), Block::of_mut(&mut c));
+
+        let start = self.simulation.now();
+        let request = Request { workload: problem.workload(), ..Request::default() };
+        let usage = self.engine.run(request, |graph| match problem {
+            Problem::Gemm(_) => {
+                hybla_dense::gemm(graph, Coefficient::ONE, a, b, Coefficient::ZERO, c)
+            }
+            Problem::Lu(_) => hybla_dense::lu_factor(graph, c, Block::of_mut(&mut pivots)),
+            Problem::Cholesky(_) => {
+                hybla_dense::cholesky(graph, c.with(Structure::Hermitian(Triangle::Lower)))
+            }
+        });
+        (self.simulation.now() - start, 1.0 - usage.unwrap().cpu.flops / request.workload.flops)
+    }
+}

@@ -1,0 +1,113 @@
+//! The devices, and how they are started.
+
+use std::sync::{Arc, OnceLock};
+use std::thread::{self, JoinHandle};
+
+use hybla_device::Context;
+use hybla_device::cuda::{self, CudaDevice, ExitDelay};
+use hybla_device::emulated::EmulatedDevice;
+use parking_lot::Mutex;
+
+use crate::cpu::Queues;
+use crate::gpu::Station;
+use crate::{Devices, Error, Settings};
+
+/// The devices that were started, and the first reason why another was not.
+#[derive(Default)]
+pub(crate) struct Roster {
+    stations: Vec<Station>,
+    pub(crate) failure: Option<String>,
+}
+
+/// Starts the devices once, on the thread that needs them or in the background.
+#[derive(Default)]
+pub(crate) struct Fleet {
+    roster: Arc<OnceLock<Roster>>,
+    starter: Mutex<Option<JoinHandle<()>>>,
+}
+
+impl Fleet {
+    /// `None` until the start is over.
+    pub(crate) fn roster(&self) -> Option<&Roster> {
+        self.roster.get()
+    }
+
+    pub(crate) fn start(&self, settings: &Settings, workers: &Arc<Queues>) -> &Roster {
+        self.roster.get_or_init(|| Roster::start(settings, workers, &|| false))
+    }
+
+    /// With no driver, or no thread to spare, the start is over when this returns.
+    pub(crate) fn start_in_background(&self, settings: &Settings, workers: &Arc<Queues>) {
+        let mut starter = self.starter.lock();
+        if starter.is_some() {
+            return;
+        }
+        if !matches!(settings.devices, Devices::Cuda(_)) || cuda::has_driver() {
+            let delay = ExitDelay::new();
+            let (roster, settings, workers) =
+                (Arc::clone(&self.roster), settings.clone(), Arc::clone(workers));
+            let start = move || {
+                roster.get_or_init(|| {
+                    Roster::start(&settings, &workers, &|| delay.is_holding_up_exit())
+                });
+            };
+            *starter = thread::Builder::new().name("hybla-start".into()).spawn(start).ok();
+        }
+        if starter.is_none() {
+            self.start(settings, workers);
+        }
+    }
+}
+
+impl Drop for Fleet {
+    fn drop(&mut self) {
+        // If it panicked, there are no devices, and the calls have managed without.
+        drop(self.starter.get_mut().take().map(JoinHandle::join));
+    }
+}
+
+impl Roster {
+    fn start(settings: &Settings, workers: &Arc<Queues>, is_pointless: &dyn Fn() -> bool) -> Self {
+        let mut roster = Self::default();
+        for context in open(settings).into_iter().take_while(|_| !is_pointless()) {
+            match context.and_then(|context| Station::start(&context, workers, settings)) {
+                Ok(station) => roster.stations.push(station),
+                Err(failure) => drop(roster.failure.get_or_insert(failure)),
+            }
+        }
+        roster
+    }
+
+    pub(crate) fn in_service(&self) -> impl Iterator<Item = &Station> {
+        self.stations.iter().filter(|station| station.context.fault().is_none())
+    }
+
+    pub(crate) fn first_failure(&self) -> Option<String> {
+        let fault = |station: &Station| {
+            Some(Error::device(station.context.info(), station.context.fault()?).to_string())
+        };
+        self.failure.clone().or_else(|| self.stations.iter().find_map(fault))
+    }
+}
+
+/// Describes the devices that the settings name, and creates no context.
+pub(crate) fn open(settings: &Settings) -> Vec<Result<Arc<Context>, String>> {
+    let gpu = |ordinal| {
+        let device = CudaDevice::open(ordinal, settings.multiprocessors);
+        device.map(Context::new).map_err(|cause| cause.to_string())
+    };
+    let emulated = |(ordinal, emulation)| Ok(Context::new(EmulatedDevice::new(ordinal, emulation)));
+    match &settings.devices {
+        Devices::None => Vec::new(),
+        Devices::Emulated(emulations) => {
+            emulations.iter().cloned().enumerate().map(emulated).collect()
+        }
+        Devices::Cuda(ordinals) if !ordinals.is_empty() => {
+            ordinals.iter().copied().map(gpu).collect()
+        }
+        Devices::Cuda(_) => match cuda::installation() {
+            Ok(found) => (0..found.device_count).map(gpu).collect(),
+            Err(cause) => vec![Err(cause.to_string())],
+        },
+    }
+}

@@ -1,0 +1,190 @@
+//! How long things are expected to take before they have been measured.
+
+use hybla_device::DeviceInfo;
+use hybla_tile::Element;
+
+use crate::Cost;
+
+/// What one core copies from memory to memory, and what all of a socket's cores do.
+pub(super) const CORE_BYTES_PER_SECOND: f64 = 5e9;
+const SOCKET_BYTES_PER_SECOND: f64 = 80e9;
+const TEAM_TASK_LATENCY: f64 = 2e-6;
+const TEAM_STEP_LATENCY: f64 = 1.5e-6;
+const DEVICE_TASK_LATENCY: f64 = 20e-6;
+const DEVICE_STEP_LATENCY: f64 = 2.5e-6;
+/// From the start of a call to its first kernel, and from its last kernel to its end.
+const DEVICE_CALL_LATENCY: f64 = 200e-6;
+/// A call's first and last chunks, up to this size together, each cross with nothing to overlap.
+const UNHIDDEN_BYTES: f64 = 8e6;
+/// A CPU task keeps one more core busy for each this many flops.
+const FLOPS_PER_EXTRA_CORE: f64 = 2e6;
+/// The part of its level-3 rate that an executor reaches in a panel.
+const PANEL_EFFICIENCY: f64 = 0.15;
+/// The part of the team that a panel keeps from other work.
+const PANEL_OCCUPANCY: f64 = 0.5;
+/// A team that could take less of a call than this gains less from arithmetic than it loses by
+/// staging late, so it only feeds the devices.
+const SMALLEST_TEAM_SHARE: f64 = 0.06;
+
+/// A task, as far as its duration depends on it.
+#[derive(Clone, Copy)]
+pub(crate) struct Demand {
+    /// Tasks of one size take different times in different routines.
+    pub(crate) routine: &'static str,
+    pub(crate) cost: Cost,
+    pub(crate) element: Element,
+    /// The size of its tiles.
+    pub(crate) bytes: usize,
+}
+
+impl Demand {
+    pub(crate) fn flops(&self) -> f64 {
+        self.cost.multiply_adds * self.element.flops_per_multiply_add()
+    }
+}
+
+/// The seconds that a task takes.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Timing {
+    /// From its start to its end.
+    pub(crate) latency: f64,
+    /// By how much it delays the executor's other work.
+    pub(crate) load: f64,
+}
+
+/// An executor as its attributes describe it.
+#[derive(Clone, Copy)]
+pub(crate) struct Model {
+    /// `None` for a device.
+    cores: Option<f64>,
+    double_rate: f64,
+    single_rate: f64,
+}
+
+impl Model {
+    pub(crate) fn team(threads: usize, core_rate: f64) -> Self {
+        let double_rate = threads as f64 * core_rate;
+        Self { cores: Some(threads as f64), double_rate, single_rate: 2.0 * double_rate }
+    }
+
+    pub(crate) fn device(info: &DeviceInfo) -> Self {
+        Self { cores: None, double_rate: info.double_rate, single_rate: info.single_rate }
+    }
+
+    pub(crate) fn device_with_rate(double_rate: f64) -> Self {
+        Self { cores: None, double_rate, single_rate: 2.0 * double_rate }
+    }
+
+    /// The double-precision flop/s to expect of one of this machine's cores.
+    pub(crate) fn core_rate() -> f64 {
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx512f") {
+            return 45e9;
+        }
+        30e9
+    }
+
+    /// The same executor with arithmetic that takes `factor` times as long.
+    pub(crate) fn slowed(self, factor: f64) -> Self {
+        Self {
+            double_rate: self.double_rate / factor,
+            single_rate: self.single_rate / factor,
+            ..self
+        }
+    }
+
+    pub(crate) fn rate(&self, element: Element) -> f64 {
+        if element.is_single_precision() { self.single_rate } else { self.double_rate }
+    }
+
+    pub(crate) fn timing(&self, demand: Demand) -> Timing {
+        let (steps, at_full_rate) =
+            (demand.cost.serial_steps as f64, demand.flops() / self.rate(demand.element));
+        let arithmetic = if steps > 0.0 { at_full_rate / PANEL_EFFICIENCY } else { at_full_rate };
+        let Some(cores) = self.cores else {
+            let latency = DEVICE_TASK_LATENCY + steps * DEVICE_STEP_LATENCY + arithmetic;
+            return Timing { latency, load: latency };
+        };
+        let busy = match demand.cost.single_core {
+            true => 1.0,
+            false => {
+                (demand.flops().max(demand.bytes as f64) / FLOPS_PER_EXTRA_CORE).clamp(1.0, cores)
+            }
+        };
+        // Reading a tile where it lies is half the traffic of copying it.
+        let bandwidth = SOCKET_BYTES_PER_SECOND.min(2.0 * CORE_BYTES_PER_SECOND * busy);
+        let latency = TEAM_TASK_LATENCY
+            + steps * TEAM_STEP_LATENCY
+            + (arithmetic * cores / busy).max(demand.bytes as f64 / bandwidth);
+        let occupancy = if steps > 0.0 { PANEL_OCCUPANCY } else { 1.0 };
+        Timing { latency, load: latency * occupancy * busy / cores }
+    }
+}
+
+/// A whole call, as far as its duration depends on it.
+#[derive(Clone, Copy, Debug)]
+pub struct Workload {
+    /// Its name.
+    pub routine: &'static str,
+    /// The type of its entries.
+    pub element: Element,
+    /// Its rough total.
+    pub flops: f64,
+    /// What would cross the link, in both directions, if one device did it all.
+    pub bytes: f64,
+    /// The columns that it must factor one after another.
+    pub serial_steps: usize,
+}
+
+impl Default for Workload {
+    fn default() -> Self {
+        Self { routine: "", element: Element::F64, flops: 0.0, bytes: 0.0, serial_steps: 0 }
+    }
+}
+
+impl Workload {
+    pub(crate) fn seconds_on_team(&self, team: Model) -> f64 {
+        let cost = Cost::parallel(self.flops / self.element.flops_per_multiply_add());
+        let (routine, element, bytes) = (self.routine, self.element, self.bytes as usize);
+        team.timing(Demand { routine, cost, element, bytes }).latency
+            + self.serial_steps as f64 * TEAM_STEP_LATENCY
+    }
+}
+
+/// The seconds that a call would keep each resource busy, if that one had all of it to do.
+pub(crate) struct Outlook {
+    pub(crate) workload: Workload,
+    pub(crate) team: f64,
+    pub(crate) devices: f64,
+    pub(crate) links: f64,
+    /// The team's part in feeding them.
+    pub(crate) staging: f64,
+}
+
+impl Outlook {
+    /// Whether the team should do arithmetic beside the devices.
+    pub(crate) fn team_computes(&self) -> bool {
+        self.team_share() >= SMALLEST_TEAM_SHARE
+    }
+
+    pub(crate) fn seconds_with_devices(&self) -> f64 {
+        let on_devices = if self.team_computes() { 1.0 - self.team_share() } else { 1.0 };
+        let longest = self.devices.max(self.links).max(self.staging);
+        DEVICE_CALL_LATENCY
+            + (self.workload.bytes / 2.0).min(UNHIDDEN_BYTES) / CORE_BYTES_PER_SECOND
+            + self.workload.serial_steps as f64 * DEVICE_STEP_LATENCY
+            + on_devices * longest
+    }
+
+    /// The part with which the team and the devices finish together.
+    fn team_share(&self) -> f64 {
+        // A product's traffic falls half as fast as its arithmetic does. A factorization's rises,
+        // since the panels must cross wherever they are factored.
+        let relieved = match self.workload.serial_steps {
+            0 => self.devices.max(self.links / 2.0),
+            _ => self.devices - self.links,
+        };
+        let spare = (relieved - self.staging).max(0.0);
+        spare / (self.team + spare)
+    }
+}

@@ -1,0 +1,199 @@
+//! An executor's model, corrected by the tasks that it has run.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use hybla_tile::Element;
+use parking_lot::Mutex;
+
+use super::recent::Recent;
+use super::{Backlog, Demand, Model, Timing};
+use crate::task::Kind;
+
+/// The first task of a kind may wait for code to load, so it is believed only this far.
+const MOST_FOR_ONE_SAMPLE: f64 = 3.0;
+/// An executor that seems slow gets no tasks with which to prove otherwise. So a bad record lapses
+/// after this long, or after so many times its tasks' length that a retry costs little.
+const LAPSE_SECONDS: f64 = 5.0;
+const LAPSE_LENGTHS: f64 = 50.0;
+/// Products that are modelled as shorter than the first, and usually take less than the second,
+/// say more about latency than about the rate of arithmetic.
+const SHORTEST_PEAK_SAMPLE: [f64; 2] = [200e-6, 2e-3];
+/// How far ahead of an executor tasks are placed: far enough to prefetch their tiles, and near
+/// enough that the choice still rests on real progress. It starts short, since the model may be
+/// far off, and grows by the work that the executor has finished.
+const HORIZON_SECONDS: Range<f64> = 0.002..0.03;
+
+/// What is known about the team or a device.
+pub(crate) struct Speed {
+    model: Model,
+    pub(crate) backlog: Backlog,
+    learned: Mutex<Learned>,
+}
+
+#[derive(Default)]
+struct Learned {
+    classes: HashMap<Class, Record>,
+    /// For long products of any routine, in double and in single precision.
+    peaks: [Record; 2],
+    products: Batch,
+    /// The modelled seconds of all finished tasks.
+    finished: f64,
+}
+
+/// Tasks that are alike.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Class {
+    routine: &'static str,
+    kind: Kind,
+    element: Element,
+    /// One step is a factor of four in flops.
+    size: i32,
+}
+
+/// Measured over modelled times.
+#[derive(Clone, Copy, Default)]
+struct Record {
+    ratios: Recent,
+    lapses_at: f64,
+}
+
+/// Products overlap on an executor, so the time of one alone means little. They are measured
+/// together with all those that were running when the first of them ended.
+#[derive(Default)]
+struct Batch {
+    running: usize,
+    awaited: usize,
+    busy_until: f64,
+    tasks: f64,
+    flops: f64,
+    modelled: f64,
+    busy: f64,
+}
+
+impl Speed {
+    pub(crate) fn new(model: Model) -> Self {
+        Self { model, backlog: Backlog::default(), learned: Mutex::default() }
+    }
+
+    /// The model, at the rate that large products have reached.
+    pub(crate) fn model(&self, element: Element, now: f64) -> Model {
+        let peak = self.learned.lock().peaks[usize::from(element.is_single_precision())];
+        self.model.slowed(peak.ratio(now).unwrap_or(1.0))
+    }
+
+    pub(crate) fn predict(&self, demand: Demand, now: f64) -> Timing {
+        let (class, learned) = (Class::of(demand, demand.flops()), self.learned.lock());
+        let ratio = [0, 1, -1].into_iter().find_map(|step| {
+            learned.classes.get(&Class { size: class.size + step, ..class })?.ratio(now)
+        });
+        drop(learned);
+        let Some(ratio) = ratio else { return self.model(demand.element, now).timing(demand) };
+        let modelled = self.model.timing(demand);
+        Timing { latency: ratio * modelled.latency, load: ratio * modelled.load }
+    }
+
+    pub(crate) fn horizon(&self) -> f64 {
+        (HORIZON_SECONDS.start + self.learned.lock().finished).min(HORIZON_SECONDS.end)
+    }
+
+    /// Must be followed by [`end`](Self::end).
+    pub(crate) fn begin(&self, demand: Demand) {
+        if demand.cost.kind() == Kind::Product {
+            self.learned.lock().products.running += 1;
+        }
+    }
+
+    /// `span` is `None` for a task that failed.
+    pub(crate) fn end(&self, demand: Demand, span: Option<Range<f64>>) {
+        let (modelled, mut learned) = (self.model.timing(demand).latency, self.learned.lock());
+        learned.finished += modelled;
+        match (demand.cost.kind(), span) {
+            (Kind::Product, span) => learned.end_product(demand, modelled, span),
+            (Kind::Panel | Kind::Custom, Some(span)) => {
+                let record = learned.classes.entry(Class::of(demand, demand.flops())).or_default();
+                record.add(span.end - span.start, modelled, span.end);
+            }
+            (Kind::Move, _) | (_, None) => {}
+        }
+    }
+}
+
+impl Learned {
+    fn end_product(&mut self, demand: Demand, modelled: f64, span: Option<Range<f64>>) {
+        let batch = &mut self.products;
+        batch.awaited = if batch.awaited == 0 { batch.running } else { batch.awaited } - 1;
+        batch.running -= 1;
+        if let Some(span) = span {
+            batch.busy += (span.end - span.start.max(batch.busy_until)).max(0.0);
+            batch.busy_until = batch.busy_until.max(span.end);
+            batch.tasks += 1.0;
+            batch.flops += demand.flops();
+            batch.modelled += modelled;
+        }
+        if batch.awaited > 0 || batch.tasks == 0.0 {
+            return;
+        }
+        let next =
+            Batch { running: batch.running, busy_until: batch.busy_until, ..Batch::default() };
+        let Batch { tasks, flops, modelled, busy, busy_until, .. } = std::mem::replace(batch, next);
+        let (measured, modelled) = (busy / tasks, modelled / tasks);
+        let class = self.classes.entry(Class::of(demand, flops / tasks)).or_default();
+        class.add(measured, modelled, busy_until);
+        let usual = modelled * class.ratio(busy_until).unwrap_or(1.0);
+        if modelled >= SHORTEST_PEAK_SAMPLE[0] || usual >= SHORTEST_PEAK_SAMPLE[1] {
+            let peak = &mut self.peaks[usize::from(demand.element.is_single_precision())];
+            peak.add(measured, modelled, busy_until);
+        }
+    }
+}
+
+impl Class {
+    fn of(demand: Demand, flops: f64) -> Self {
+        let size = (flops.max(1.0).log2() / 2.0) as i32;
+        Self { routine: demand.routine, kind: demand.cost.kind(), element: demand.element, size }
+    }
+}
+
+impl Record {
+    fn add(&mut self, measured: f64, modelled: f64, now: f64) {
+        self.ratios.add(measured / modelled);
+        self.lapses_at = now + LAPSE_SECONDS.max(LAPSE_LENGTHS * measured);
+    }
+
+    fn ratio(&self, now: f64) -> Option<f64> {
+        let ratio = self.ratios.estimate(MOST_FOR_ONE_SAMPLE)?;
+        Some(if now < self.lapses_at { ratio } else { ratio.min(1.0) })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Cost;
+
+    /// About a second on the team below.
+    fn product() -> Demand {
+        Demand { routine: "gemm", cost: Cost::parallel(5e8), element: Element::F64, bytes: 0 }
+    }
+
+    /// The predicted length, in whole seconds, after tasks that all began before the first ended.
+    fn after_overlapping(spans: &[Range<f64>], now: f64) -> f64 {
+        let speed = Speed::new(Model::team(1, 1e9));
+        spans.iter().for_each(|_| speed.begin(product()));
+        spans.iter().for_each(|span| speed.end(product(), Some(span.clone())));
+        speed.predict(product(), now).latency.round()
+    }
+
+    #[test]
+    fn overlapping_tasks_share_their_time() {
+        assert_eq!(after_overlapping(&[0.0..2.0, 0.0..4.0, 0.0..6.0], 6.0), 2.0);
+        assert_eq!(after_overlapping(&[0.0..6.0, 0.0..6.0, 0.0..6.0], 6.0), 2.0);
+        assert_eq!(after_overlapping(&[0.0..2.0, 10.0..12.0], 12.0), 2.0);
+    }
+
+    #[test]
+    fn a_bad_record_lapses() {
+        assert_eq!(after_overlapping(&[0.0..2.0, 2.0..4.0], 1000.0), 1.0);
+    }
+}

@@ -1,0 +1,43 @@
+//! What an engine is told when it is made.
+
+use std::sync::Arc;
+
+use hybla_device::emulated::Emulation;
+
+use crate::{Simulation, TraceFile};
+
+/// Which devices to use.
+#[derive(Clone, Debug, Default)]
+pub enum Devices {
+    /// The CPU alone.
+    #[default]
+    None,
+    /// These GPUs, or all if the list is empty.
+    Cuda(Vec<usize>),
+    /// One emulated device for each entry.
+    Emulated(Vec<Emulation>),
+}
+
+/// Settings that have been checked.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// The devices.
+    pub devices: Devices,
+    /// Whether calls go on without devices that are not up yet, or cannot be started. Otherwise
+    /// they wait for the start, and its failure is an error.
+    pub devices_are_optional: bool,
+    /// CPU workers; at least one.
+    pub threads: usize,
+    /// The fraction of the flops to force onto the devices.
+    pub share: Option<f64>,
+    /// The tile width to force. It also turns the inline path off.
+    pub tile: Option<usize>,
+    /// The most memory for tiles on each device.
+    pub device_memory: Option<usize>,
+    /// The multiprocessors to use on each GPU.
+    pub multiprocessors: Option<usize>,
+    /// Where to record the calls.
+    pub trace: Option<Arc<TraceFile>>,
+    /// The machine on which operations only take time, instead of running.
+    pub simulation: Option<Arc<Simulation>>,
+}
