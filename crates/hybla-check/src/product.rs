@@ -7,7 +7,10 @@ use ndarray::{ArrayRef2, s};
 use num_complex::Complex64;
 use rayon::prelude::*;
 
-const ROWS_PER_JOB: usize = 512;
+use crate::ENTRIES_PER_JOB;
+
+/// Shorter pieces of a column would spend their time on cache misses.
+const FEWEST_ROWS_OF_A_COLUMN: usize = 128;
 
 /// The entries of a matrix that count.
 #[derive(Clone, Copy)]
@@ -49,8 +52,12 @@ fn row_sums<T: Scalar, S: Copy + Default + Send + Add<Output = S>>(
     term: impl Fn(Complex64, usize) -> S + Sync,
 ) -> Vec<S> {
     let (order, mut sums) = (Block::of(a).order(), vec![S::default(); a.nrows()]);
-    sums.par_chunks_mut(ROWS_PER_JOB).enumerate().for_each(|(job, sums)| {
-        let first = job * ROWS_PER_JOB;
+    let fewest_rows = if order == Order::RowMajor { 1 } else { FEWEST_ROWS_OF_A_COLUMN };
+    let rows_per_job = (a.nrows().div_ceil(2 * rayon::current_num_threads()))
+        .max(ENTRIES_PER_JOB / a.ncols().max(1))
+        .max(fewest_rows);
+    sums.par_chunks_mut(rows_per_job).enumerate().for_each(|(job, sums)| {
+        let first = job * rows_per_job;
         if order == Order::RowMajor {
             for (row, sum) in (first..).zip(sums) {
                 let cols = part.transposed().rows_in_col(row, 0..a.ncols());

@@ -7,6 +7,8 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rayon::prelude::*;
 
+use crate::ENTRIES_PER_JOB;
+
 /// A matrix as [`fill_random`] leaves it, or `None` when the system refuses the memory.
 pub fn random_matrix<T: Scalar>(
     shape: (usize, usize),
@@ -23,7 +25,9 @@ pub fn random_matrix<T: Scalar>(
 pub fn fill_random<T: Scalar>(matrix: &mut ArrayRef2<T>, seed: u64) {
     let lines = Axis(usize::from(Block::of(matrix).order() == Order::ColumnMajor));
     let is_complex = size_of::<T>() > size_of::<T::Real>();
-    matrix.axis_iter_mut(lines).into_par_iter().enumerate().for_each(|(index, mut line)| {
+    let lines_per_job = ENTRIES_PER_JOB.div_ceil(matrix.len_of(Axis(1 - lines.0)).max(1));
+    let lines = matrix.axis_iter_mut(lines).into_par_iter().with_min_len(lines_per_job);
+    lines.enumerate().for_each(|(index, mut line)| {
         let mut random = Xoshiro256PlusPlus::seed_from_u64(seed.rotate_left(32) ^ index as u64);
         let mut draw = || 2.0 * random.random::<f64>() - 1.0;
         line.map_inplace(|entry| {

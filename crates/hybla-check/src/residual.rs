@@ -3,10 +3,11 @@
 use hybla_tile::Scalar;
 use ndarray::{Array2, ArrayRef2, ShapeBuilder, Zip, s};
 use num_complex::Complex64;
+use rayon::prelude::*;
 
 use crate::operator::sum;
 use crate::product::{Part, distance, infinity_norm, largest, length, times, typical_gain};
-use crate::{Operator, fill_random};
+use crate::{ENTRIES_PER_JOB, Operator, fill_random};
 
 /// What [`gemm_residual`] must stay below.
 pub const PRODUCT_BOUND: f64 = 16.0;
@@ -48,12 +49,14 @@ pub fn qr_residual<T: Scalar>(a: &ArrayRef2<T>, factors: &ArrayRef2<T>, tau: &[T
     }
     let x = probe(a.ncols());
     let mut product = times(factors, Part::Upper, &x);
-    let mut gathered = Array2::from_elem((a.nrows(), BATCH).f(), T::zero());
+    let mut gathered = Array2::from_elem((a.nrows(), BATCH.min(tau.len())).f(), T::zero());
     for batch in hybla_tile::spans(tau.len(), BATCH).rev() {
         let source = factors.slice(s![batch.start.., batch.clone()]);
         Zip::from(gathered.slice_mut(s![batch.start.., ..batch.len()]))
             .and(source)
-            .par_for_each(|copy, &entry| *copy = entry);
+            .into_par_iter()
+            .with_min_len(ENTRIES_PER_JOB)
+            .for_each(|(copy, &entry)| *copy = entry);
         for step in batch.clone().rev() {
             gathered[[step, step - batch.start]] = T::one();
             let v = gathered.slice(s![step.., step - batch.start]);
@@ -137,7 +140,7 @@ mod tests {
     #[test]
     fn one_wrong_entry_of_a_product_is_caught() {
         for column_major in [false, true] {
-            let [a, b] = [(600, 40), (40, 70)]
+            let [a, b] = [(600, 400), (400, 70)]
                 .map(|shape| random_matrix::<f64>(shape, column_major, 1).unwrap());
             let mut c = a.dot(&b);
             assert!(gemm_residual(&a, &b, &c) <= PRODUCT_BOUND);

@@ -8,6 +8,7 @@ mod doctor;
 mod failure;
 mod memory;
 mod solve;
+mod svg_file;
 
 use std::process::ExitCode;
 

@@ -1,59 +1,33 @@
 //! `hybla bench`: the speed of routines on random matrices.
 
+mod lineup;
+mod options;
+mod output;
+mod plot;
+mod results;
 mod routines;
+mod shape;
 mod timing;
 mod workload;
 
-use std::num::NonZeroUsize;
-
-use clap::ValueEnum;
 use hybla::num_complex::{Complex32, Complex64};
-use hybla::{ExecutorKind, Report, Runtime, Scalar};
-use serde_json::json;
+use hybla::{ExecutorKind, Scalar};
 
+use self::lineup::{Lineup, devices};
+pub use self::options::Options;
+use self::options::{Precision, spelling};
+use self::output::Output;
+use self::results::{Results, Row};
 use self::routines::Op;
-use self::timing::Measurement;
-use self::workload::Order;
+use self::shape::{Shape, Size};
+use self::timing::{Contest, Measurement};
+use self::workload::Workload;
 use crate::console::Console;
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::memory;
+use crate::svg_file::SvgFile;
 
-const EMULATION_NOTE: &str =
-    "note: the devices are emulated on the CPU, so these speeds mean nothing";
-
-#[derive(clap::Args)]
-pub struct Options {
-    /// The routines to time
-    #[arg(value_name = "OP", required = true)]
-    ops: Vec<Op>,
-    /// The sizes of the square matrices
-    #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "2048")]
-    n: Vec<NonZeroUsize>,
-    /// Timed runs after the warm-up; the median is reported
-    #[arg(long, value_name = "COUNT", default_value = "5")]
-    repeats: NonZeroUsize,
-    /// The type of the entries
-    #[arg(long, value_enum, default_value_t = Precision::F64)]
-    precision: Precision,
-    /// How the matrices lie in memory
-    #[arg(long, value_enum, default_value_t = Order::Row)]
-    order: Order,
-    /// Print one JSON object for each routine and size
-    #[arg(long)]
-    json: bool,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Precision {
-    /// Single precision
-    F32,
-    /// Double precision
-    F64,
-    /// Pairs of f32, which NumPy calls complex64
-    Complex32,
-    /// Pairs of f64, which NumPy calls complex128
-    Complex64,
-}
+const EMULATION_NOTE: &str = "the devices are emulated on the CPU, so these speeds mean nothing";
 
 pub fn run(options: &Options, console: &mut Console) -> Result {
     match options.precision {
@@ -65,63 +39,97 @@ pub fn run(options: &Options, console: &mut Console) -> Result {
 }
 
 fn run_as<T: Scalar>(options: &Options, console: &mut Console) -> Result {
-    let runtime = Runtime::global()?;
-    let cases = || options.ops.iter().flat_map(|op| options.n.iter().map(move |n| (op, n.get())));
-    let name = |op: &Op, n| format!("{} with n = {n}", spelling(op));
-    for (op, n) in cases() {
-        memory::require(&name(op, n), op.workload::<T>().bytes(n))?;
-    }
+    let cases = options.ops.iter().flat_map(|op| options.n.iter().map(|n| Case::new(*op, n)));
+    let cases: Vec<Case<T>> = cases.collect::<Result<_>>()?;
+    let plot_file = options.plot.as_deref().map(SvgFile::check).transpose()?;
+    let mut lineup =
+        options.sweep_share.as_deref().map_or_else(Lineup::from_environment, Lineup::sweep)?;
 
-    introduce(options, runtime.threads(), &runtime.warm_up()?, console)?;
-    for (op, n) in cases() {
-        if console.is_closed() {
+    let mut output = Output::new(console, options.format(), cases.len());
+    let conditions = conditions(options, &lineup);
+    let is_emulated = devices(&lineup.started).any(|device| device.kind == ExecutorKind::Emulated);
+    let warning = is_emulated.then_some(EMULATION_NOTE);
+    let fallback = lineup.started.fallback().map(|cause| format!("GPU not used: {cause}"));
+    output.heading(&conditions)?;
+    for note in fallback.as_deref().into_iter().chain(warning) {
+        output.note(format_args!("note: {note}"))?;
+    }
+    let size_width = options.n.iter().map(|size| size.to_string().len()).fold(5, usize::max);
+    output.heading(Results::heading(size_width))?;
+
+    let mut all = Vec::new();
+    for (index, case) in cases.iter().enumerate() {
+        if output.is_closed() && plot_file.is_none() {
             break;
         }
-        let Measurement { seconds, gflops, gpu_share, residual } =
-            op.workload::<T>().measure(&name(op, n), n, options.order, options.repeats.get())?;
-        let op = spelling(op);
-        if options.json {
-            console.print(json!({
-                "op": op,
-                "n": n,
-                "seconds": seconds,
-                "gflops": gflops,
-                "gpu_share": gpu_share,
-                "residual": residual,
-            }))?;
-        } else {
-            console.print(format_args!(
-                "{op:<9}{n:>7}{seconds:>12.6}{gflops:>11.1}{gpu_share:>11.2}{residual:>10.3}"
-            ))?;
+        let results = case.measure(options, &mut lineup, output.progress(index, &case.name))?;
+        for row in &results.rows {
+            output.result(results.line(row, size_width), &results.record(row))?;
         }
+        if let Some(comparison) = results.comparison() {
+            output.note(comparison + if is_emulated { " (emulated)" } else { "" })?;
+            output.heading("")?;
+        }
+        all.push(results);
     }
-    Ok(())
+    plot_file.map_or(Ok(()), |file| file.write(&plot::draw(&all, &conditions, warning)?))
 }
 
-/// Says what the figures will be of. With `--json`, standard output is kept for the objects.
-fn introduce(options: &Options, threads: usize, started: &Report, console: &mut Console) -> Result {
-    let devices = started.executors().iter().filter(|executor| executor.kind != ExecutorKind::Cpu);
-    let is_emulated = devices.clone().any(|device| device.kind == ExecutorKind::Emulated);
-    let fallback = started.fallback().map(|cause| format!("note: GPU not used: {cause}"));
-    let mut notes = fallback.into_iter().chain(is_emulated.then(|| EMULATION_NOTE.into()));
-    if options.json {
-        notes.for_each(|note| console.remark(note));
-        return Ok(());
-    }
-    let devices: String = devices.map(|device| format!(", {}", device.name)).collect();
-    console.print(format_args!(
-        "{}, {}-major, median of {} run(s), on {threads} CPU worker(s){devices}",
+/// What the figures are of.
+fn conditions(options: &Options, lineup: &Lineup) -> String {
+    let devices: String =
+        devices(&lineup.started).map(|device| format!(", {}", device.name)).collect();
+    format!(
+        "{}, {}-major, {}, on {} CPU worker(s){devices}",
         spelling(&options.precision),
         spelling(&options.order),
-        options.repeats
-    ))?;
-    notes.try_for_each(|note| console.print(note))?;
-    console.print(format_args!(
-        "{:<9}{:>7}{:>12}{:>11}{:>11}{:>10}",
-        "op", "n", "seconds", "Gflop/s", "GPU share", "residual"
-    ))
+        options.describe_runs(),
+        lineup.threads
+    )
 }
 
-fn spelling(choice: &impl ValueEnum) -> String {
-    choice.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+/// A routine, and a size that it takes and that fits in memory.
+struct Case<'o, T> {
+    op: Op,
+    size: &'o Size,
+    shape: Shape,
+    workload: Workload<T>,
+    /// For messages.
+    name: String,
+}
+
+impl<'o, T: Scalar> Case<'o, T> {
+    fn new(op: Op, size: &'o Size) -> Result<Self> {
+        let shape = op.shape(&size.0).map_err(|forms| {
+            Failure::BadInput(format!("{} cannot take --n {size}: it takes {forms}", spelling(&op)))
+        })?;
+        let (workload, name) = (op.workload(), format!("{} with n = {size}", spelling(&op)));
+        memory::require(&name, workload.bytes(shape))?;
+        Ok(Self { op, size, shape, workload, name })
+    }
+
+    fn measure(
+        &self,
+        options: &Options,
+        lineup: &mut Lineup,
+        show: impl Fn(f64),
+    ) -> Result<Results> {
+        let (bytes, flops) = (self.workload.bytes(self.shape), self.workload.flops(self.shape));
+        let mut problem = self.workload.generate(self.shape, options.order)?;
+        let contest = Contest {
+            name: &self.name,
+            bound: self.workload.bound,
+            contenders: lineup.forced_shares().len(),
+            repeats: options.repeats(),
+        };
+        let run = |index| lineup.run(index, bytes, |runtime| problem.run(runtime));
+        let measurements = contest.measure(run, show)?;
+        let row = |(forced_share, measurement): (_, Measurement)| Row {
+            forced_share,
+            gflops: flops * 1e-9 / measurement.median.seconds,
+            measurement,
+        };
+        let rows = lineup.forced_shares().zip(measurements).map(row).collect();
+        Ok(Results { op: spelling(&self.op), size: self.size.clone(), shape: self.shape, rows })
+    }
 }

@@ -1,16 +1,17 @@
 //! A routine with the random operands that it needs.
 
 use hybla::ndarray::{Array2, ArrayView2};
-use hybla::{Report, Scalar};
+use hybla::{Report, Runtime, Scalar};
 
-use super::timing::{Measurement, Target, measure};
+use super::shape::Shape;
 use crate::failure::{Failure, Result};
 
 /// Calls a routine on its first and last input and its output. Gives the scaled residual too.
-type Call<T> = for<'a> fn([ArrayView2<'a, T>; 2], &mut Array2<T>) -> hybla::Result<(Report, f64)>;
+type Call<T> =
+    for<'a> fn(&Runtime, [ArrayView2<'a, T>; 2], &mut Array2<T>) -> hybla::Result<(Report, f64)>;
 
 pub struct Workload<T> {
-    inputs: u64,
+    inputs: usize,
     /// Whether the output starts as a copy of the last input.
     is_in_place: bool,
     /// Whether the first input is made well conditioned, with a real and positive diagonal.
@@ -18,7 +19,7 @@ pub struct Workload<T> {
     /// The textbook count, divided by n³.
     multiply_adds: f64,
     /// The largest scaled residual of a right result.
-    bound: f64,
+    pub bound: f64,
     call: Call<T>,
 }
 
@@ -29,7 +30,7 @@ pub enum Order {
 }
 
 impl<T: Scalar> Workload<T> {
-    pub fn product(inputs: u64, multiply_adds: f64, call: Call<T>) -> Self {
+    pub fn product(inputs: usize, multiply_adds: f64, call: Call<T>) -> Self {
         let bound = hybla_check::PRODUCT_BOUND;
         Self { inputs, is_in_place: false, has_strong_diagonal: false, multiply_adds, bound, call }
     }
@@ -47,38 +48,48 @@ impl<T: Scalar> Workload<T> {
         Self { has_strong_diagonal: true, ..self }
     }
 
-    pub fn bytes(&self, n: usize) -> f64 {
-        (self.inputs + 1) as f64 * (n as f64).powi(2) * size_of::<T>() as f64
+    pub fn bytes(&self, shape: Shape) -> f64 {
+        let matrices = shape.inputs().into_iter().take(self.inputs).chain([(shape.m, shape.n)]);
+        matrices.map(|(rows, cols)| rows as f64 * cols as f64 * size_of::<T>() as f64).sum()
     }
 
-    /// `name` is for messages.
-    pub fn measure(
-        &self,
-        name: &str,
-        n: usize,
-        order: Order,
-        repeats: usize,
-    ) -> Result<Measurement> {
-        let random = |seed| {
-            hybla_check::random_matrix((n, n), order == Order::Column, seed).ok_or_else(|| {
-                Failure::BadInput(format!("the system refused the memory for a {n}x{n} matrix"))
+    pub fn flops(&self, shape: Shape) -> f64 {
+        self.multiply_adds * shape.cube() * T::ELEMENT.flops_per_multiply_add()
+    }
+
+    pub fn generate(&self, shape: Shape, order: Order) -> Result<Problem<'_, T>> {
+        let random = |(shape @ (rows, cols), seed)| {
+            hybla_check::random_matrix(shape, order == Order::Column, seed).ok_or_else(|| {
+                Failure::BadInput(format!(
+                    "the system refused the memory for a {rows}x{cols} matrix"
+                ))
             })
         };
-        let mut inputs = (1..=self.inputs).map(random).collect::<Result<Vec<Array2<T>>>>()?;
+        let inputs = shape.inputs().into_iter().take(self.inputs).zip(1..).map(random);
+        let mut inputs = inputs.collect::<Result<Vec<Array2<T>>>>()?;
         if self.has_strong_diagonal {
             hybla_check::strengthen_diagonal(&mut inputs[0]);
         }
-        let (first, last, mut output) = (&inputs[0], &inputs[inputs.len() - 1], random(0)?);
+        Ok(Problem { workload: self, inputs, output: random(((shape.m, shape.n), 0))? })
+    }
+}
 
-        let flops = self.multiply_adds * (n as f64).powi(3) * T::ELEMENT.flops_per_multiply_add();
-        measure(Target { name, flops, bound: self.bound }, repeats, || {
-            if self.is_in_place {
-                output.assign(last);
-            } else {
-                // Otherwise a tile that was never written would pass with the last run's result.
-                output.fill(T::from_coefficient(f64::NAN.into()));
-            }
-            (self.call)([first.view(), last.view()], &mut output)
-        })
+/// A workload's matrices, which serve every run at every share.
+pub struct Problem<'w, T> {
+    workload: &'w Workload<T>,
+    inputs: Vec<Array2<T>>,
+    output: Array2<T>,
+}
+
+impl<T: Scalar> Problem<'_, T> {
+    /// Gives the call's report and its scaled residual.
+    pub fn run(&mut self, runtime: &Runtime) -> hybla::Result<(Report, f64)> {
+        let (first, last) = (&self.inputs[0], &self.inputs[self.inputs.len() - 1]);
+        if self.workload.is_in_place {
+            hybla_check::copy_entries(last, &mut self.output);
+        } else {
+            hybla_check::poison(&mut self.output);
+        }
+        (self.workload.call)(runtime, [first.view(), last.view()], &mut self.output)
     }
 }

@@ -2,7 +2,8 @@
 
 use crate::sandbox::{SPLIT, Sandbox, number};
 
-const KEYS: &[&str] = &["op", "n", "seconds", "gflops", "gpu_share", "residual"];
+pub const KEYS: &[&str] =
+    &["op", "n", "seconds", "gflops", "gpu_share", "residual", "m", "k", "forced_share", "runs"];
 /// Each routine, and its multiply-adds in units of n³/6.
 const OPS: [(&str, f64); 12] = [
     ("gemm", 6.0),
@@ -78,8 +79,70 @@ fn bad_usage_is_named() {
         ("bench gemm --n 0", "--n"),
         ("bench gemm --n 8,x", "--n"),
         ("bench gemm --repeats 0", "--repeats"),
+        ("bench lu --n 8x0", "--n"),
+        ("bench gemm --n 2x2x2x2", "--n"),
+        ("bench lu gemm --n 8x4", "gemm cannot take --n 8x4: it takes N or MxNxK"),
+        ("bench qr --n 8x4x2", "it takes N or MxN"),
+        ("bench cholesky --n 8x4", "square"),
+        ("bench gemm --csv --json", "cannot be used with"),
     ] {
         Sandbox::new().run(arguments).fails(2, cause);
     }
     Sandbox::new().run_with(&[("HYBLA_TILE", "wide")], "bench gemm").fails(2, "HYBLA_TILE");
+}
+
+#[test]
+fn rectangular_shapes_are_counted_and_checked() {
+    let of_qr = 2.0 * 90.0 * 900.0 - 2.0 * 27_000.0 / 3.0;
+    for (arguments, [m, n], k, flops) in [
+        ("gemm --n 90x30x7", [90, 30], Some(7), 2.0 * 90.0 * 30.0 * 7.0),
+        ("lu --n 90x30", [90, 30], None, of_qr / 2.0),
+        ("lu --n 30x90", [30, 90], None, of_qr / 2.0),
+        ("qr --n 90x30", [90, 30], None, of_qr),
+        ("qr --n 30x90", [30, 90], None, of_qr),
+    ] {
+        for order in ["row", "column"] {
+            let arguments = format!("bench {arguments} --order {order} --repeats 1 --json");
+            let object = &Sandbox::new().run(&arguments).objects(KEYS)[0];
+            assert!(object["m"] == m && object["n"] == n && object["k"].as_u64() == k, "{object}");
+            let counted = 1e9 * number(object, "gflops") * number(object, "seconds");
+            assert!((counted / flops - 1.0).abs() <= 1e-9, "{object}");
+        }
+    }
+}
+
+#[test]
+fn csv_has_a_header_and_the_same_records() {
+    let run = Sandbox::new().run("bench gemm lu --n 8 --csv");
+    let lines: Vec<Vec<_>> =
+        run.succeeds().stdout.lines().map(|line| line.split(',').collect()).collect();
+    assert_eq!((lines.len(), &lines[0][..], &*run.stderr), (3, KEYS, ""));
+    for (line, op, k) in [(&lines[1], "gemm", "8"), (&lines[2], "lu", "")] {
+        assert_eq!([line[0], line[1], line[6], line[7], line[8]], [op, "8", "8", k, ""]);
+        assert!(line[9].parse::<usize>().unwrap() >= 5, "{run:?}");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_terminal_shows_progress_apart_from_the_results() {
+    use std::io::Read;
+
+    use rustix::fs::{Mode, OFlags};
+    use rustix::pty::OpenptFlags;
+
+    use crate::sandbox::Run;
+
+    let sandbox = Sandbox::new();
+    let terminal = rustix::pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
+    rustix::pty::unlockpt(&terminal).unwrap();
+    let name = rustix::pty::ptsname(&terminal, []).unwrap().into_string().unwrap();
+    let screen = rustix::fs::open(name, OFlags::WRONLY | OFlags::NOCTTY, Mode::empty()).unwrap();
+    let arguments = "bench lu --n 8 --repeats 1 --json";
+    let run = Run::of(sandbox.command(arguments).env("TERM", "xterm").stderr(screen));
+    assert_eq!(run.objects(KEYS).len(), 1);
+    let mut shown = Vec::new();
+    // Linux ends a terminal's output with an error.
+    drop(std::fs::File::from(terminal).read_to_end(&mut shown));
+    assert!(String::from_utf8_lossy(&shown).contains("lu with n = 8"), "{shown:?}");
 }

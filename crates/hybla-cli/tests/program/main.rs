@@ -8,3 +8,4 @@ mod methods;
 mod sandbox;
 mod solve;
 mod streams;
+mod sweep;

@@ -1,0 +1,87 @@
+//! The command line of `hybla bench`.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+
+use super::output::Format;
+use super::routines::Op;
+use super::shape::Size;
+use super::timing::{BUDGET_SECONDS, FEWEST_RUNS};
+use super::workload::Order;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The routines to time
+    #[arg(value_name = "OP", required = true)]
+    pub ops: Vec<Op>,
+    /// The sizes: N for square matrices, MxN for lu and qr, MxNxK for gemm
+    #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "2048")]
+    pub n: Vec<Size>,
+    /// Timed runs, of which the median is reported [default: at least 5, and more of short calls]
+    #[arg(long, value_name = "COUNT")]
+    repeats: Option<NonZeroUsize>,
+    /// The type of the entries
+    #[arg(long, value_enum, default_value_t = Precision::F64)]
+    pub precision: Precision,
+    /// How the matrices lie in memory
+    #[arg(long, value_enum, default_value_t = Order::Row)]
+    pub order: Order,
+    /// Force each of these GPU shares (without a list: 0, 0.1, ... 1), then run the automatic one
+    #[arg(long, value_name = "SHARE,...", value_delimiter = ',', value_parser = parse_share)]
+    #[arg(num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "0,0.1,0.2,0.3,0.4,0.5,0.6,0.7,0.8,0.9,1")]
+    pub sweep_share: Option<Vec<f64>>,
+    /// Draw the sweep's throughput against share
+    #[arg(long, value_name = "FILE.svg", requires = "sweep_share")]
+    pub plot: Option<PathBuf>,
+    /// Print one JSON object for each result
+    #[arg(long)]
+    json: bool,
+    /// Print a header, and one line of comma-separated values for each result
+    #[arg(long, conflicts_with = "json")]
+    csv: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Precision {
+    /// Single precision
+    F32,
+    /// Double precision
+    F64,
+    /// Pairs of f32, which NumPy calls complex64
+    Complex32,
+    /// Pairs of f64, which NumPy calls complex128
+    Complex64,
+}
+
+impl Options {
+    pub fn repeats(&self) -> Option<usize> {
+        self.repeats.map(NonZeroUsize::get)
+    }
+
+    pub fn format(&self) -> Format {
+        match (self.json, self.csv) {
+            (true, _) => Format::Json,
+            (_, true) => Format::Csv,
+            _ => Format::Table,
+        }
+    }
+
+    pub fn describe_runs(&self) -> String {
+        self.repeats.map_or_else(
+            || format!("median of at least {FEWEST_RUNS} runs and {BUDGET_SECONDS} s"),
+            |repeats| format!("median of {repeats} run(s)"),
+        )
+    }
+}
+
+pub fn spelling(choice: &impl ValueEnum) -> String {
+    choice.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+}
+
+fn parse_share(text: &str) -> Result<f64, &'static str> {
+    let share = text.parse().ok().filter(|share| (0.0..=1.0).contains(share));
+    share.ok_or("expected a fraction from 0 to 1")
+}

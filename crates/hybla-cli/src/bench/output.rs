@@ -1,0 +1,90 @@
+//! Results as a table, JSON or CSV, and a progress bar that keeps out of their way.
+
+use std::fmt::Display;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde_json::Value;
+
+use crate::console::Console;
+use crate::failure::Result;
+
+const STEPS_PER_CASE: f64 = 100.0;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Format {
+    Table,
+    Json,
+    Csv,
+}
+
+pub struct Output<'c> {
+    console: &'c mut Console,
+    format: Format,
+    has_csv_header: bool,
+    /// Hidden unless standard error is a terminal. It has no thread, so it never draws in mid-call.
+    bar: ProgressBar,
+}
+
+impl<'c> Output<'c> {
+    pub fn new(console: &'c mut Console, format: Format, cases: usize) -> Self {
+        let style = ProgressStyle::with_template("[{bar:30}] {percent:>3}% {elapsed} {wide_msg}")
+            .expect("the template is valid");
+        let bar = ProgressBar::new(cases as u64 * STEPS_PER_CASE as u64)
+            .with_style(style.progress_chars("=> "))
+            .with_finish(ProgressFinish::AndClear);
+        Self { console, format, has_csv_header: false, bar }
+    }
+
+    /// A function that shows how much of this case is done.
+    pub fn progress(&self, case: usize, name: &str) -> impl Fn(f64) {
+        self.bar.set_message(name.to_owned());
+        move |done| self.bar.set_position(((case as f64 + done) * STEPS_PER_CASE) as u64)
+    }
+
+    /// A line that only the table has.
+    pub fn heading(&mut self, line: impl Display) -> Result {
+        if self.format == Format::Table { self.print(line) } else { Ok(()) }
+    }
+
+    /// A line for people. Beside records it goes to standard error.
+    pub fn note(&mut self, line: impl Display) -> Result {
+        if self.format == Format::Table {
+            return self.print(line);
+        }
+        self.bar.suspend(|| self.console.remark(line));
+        Ok(())
+    }
+
+    /// One result, as a line of the table and as an object of numbers, plain words and nulls.
+    pub fn result(&mut self, line: impl Display, record: &Value) -> Result {
+        match self.format {
+            Format::Table => self.print(line),
+            Format::Json => self.print(record),
+            Format::Csv => {
+                let fields = record.as_object().into_iter().flatten();
+                let (keys, cells): (Vec<_>, Vec<_>) =
+                    fields.map(|(key, value)| (key.as_str(), csv_cell(value))).unzip();
+                if !std::mem::replace(&mut self.has_csv_header, true) {
+                    self.print(keys.join(","))?;
+                }
+                self.print(cells.join(","))
+            }
+        }
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.console.is_closed()
+    }
+
+    fn print(&mut self, line: impl Display) -> Result {
+        self.bar.suspend(|| self.console.print(line))
+    }
+}
+
+fn csv_cell(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(word) => word.clone(),
+        number => number.to_string(),
+    }
+}
