@@ -176,6 +176,12 @@ impl<'e, 'm> Graph<'e, 'm> {
         }
     }
 
+    /// The first failure so far. After one, tasks are skipped.
+    pub fn failure(&self) -> Option<Error> {
+        let Executor::Scheduled { dispatcher, .. } = &self.executor else { return None };
+        dispatcher.failure()
+    }
+
     /// Blocks until every task so far has run, and its results are home or in their mirror.
     pub fn wait_until_home(&mut self) {
         if let Executor::Scheduled { dispatcher, window } = &mut self.executor {

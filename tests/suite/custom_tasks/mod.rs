@@ -2,6 +2,7 @@
 
 mod effects;
 mod failures;
+mod streams;
 
 use hybla::ndarray::Array2;
 use hybla::tasks::{Launch, Task, TaskGraph, Tile};

@@ -152,6 +152,10 @@ impl<'e> Dispatcher<'e> {
         }
     }
 
+    pub(crate) fn failure(&self) -> Option<Error> {
+        self.call.outcome().err()
+    }
+
     /// Waits for everything dispatched.
     pub(crate) fn settle(&mut self) {
         self.wait_for_all();

@@ -20,91 +20,33 @@
 //! ```
 
 mod cuda;
+mod stream;
 mod task;
+mod tiles;
 
 use std::marker::PhantomData;
-use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering};
-
-use hybla_runtime::{Cost, Tiling};
-use hybla_tile::CustomKernel;
 
 pub use self::cuda::{CudaStream, DeviceTile, Launch};
+pub use self::stream::TaskStream;
 pub use self::task::Task;
+use self::tiles::Matrices;
+pub use self::tiles::{Tile, Tiles};
 use crate::invocation::Invocation;
-use crate::operand::Source;
 use crate::{Error, Operand, OperandMut, Report, Result, Runtime, Scalar};
 
-/// Matrices and the tasks on their tiles. Nothing happens until it is [run](Self::run).
+/// Matrices and the tasks on their tiles. Nothing happens until it is [run](Self::run), or starts
+/// to [stream](Self::stream).
 pub struct TaskGraph<'m, T> {
-    id: u64,
-    matrices: Vec<(Source<'m>, [usize; 2])>,
-    tasks: Vec<Submitted>,
-    element: PhantomData<T>,
-}
-
-struct Submitted {
-    /// Those it reads, then those it writes.
-    tiles: Vec<Tile>,
-    reads: usize,
+    matrices: Matrices<'m>,
+    tasks: Vec<hybla_runtime::Task>,
     flops: f64,
-    has_cuda_body: bool,
-    kernel: Box<dyn CustomKernel>,
-}
-
-/// A matrix in a [`TaskGraph`], cut into a grid. The last tiles in each direction may be smaller.
-#[derive(Clone, Copy, Debug)]
-pub struct Tiles {
-    graph: u64,
-    matrix: usize,
-    grid: Tiling,
-}
-
-/// One tile of a matrix in a [`TaskGraph`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Tile {
-    graph: u64,
-    matrix: usize,
-    position: (usize, usize),
-}
-
-impl Tiles {
-    /// Tiles from top to bottom.
-    pub fn down(&self) -> usize {
-        self.grid.down()
-    }
-
-    /// Tiles from left to right.
-    pub fn across(&self) -> usize {
-        self.grid.across()
-    }
-
-    /// The tile in row `i` and column `j` of the grid. [`TaskGraph::submit`] checks that it exists.
-    pub fn at(&self, i: usize, j: usize) -> Tile {
-        Tile { graph: self.graph, matrix: self.matrix, position: (i, j) }
-    }
-
-    /// The matrix rows in row `i` of the grid.
-    pub fn rows(&self, i: usize) -> Range<usize> {
-        self.grid.rows(i)
-    }
-
-    /// The matrix columns in column `j` of the grid.
-    pub fn cols(&self, j: usize) -> Range<usize> {
-        self.grid.cols(j)
-    }
+    element: PhantomData<T>,
 }
 
 impl<'m, T: Scalar> TaskGraph<'m, T> {
     /// A graph with no matrices and no tasks.
     pub fn new() -> Self {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        Self {
-            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
-            matrices: Vec::new(),
-            tasks: Vec::new(),
-            element: PhantomData,
-        }
+        Self { matrices: Matrices::new(), tasks: Vec::new(), flops: 0.0, element: PhantomData }
     }
 
     /// Cuts a matrix that tasks only read into tiles of this many rows and columns.
@@ -117,7 +59,7 @@ impl<'m, T: Scalar> TaskGraph<'m, T> {
         a: &'m (impl Operand<Elem = T> + ?Sized),
         tile_shape: (usize, usize),
     ) -> Result<Tiles> {
-        self.add(a.source()?, tile_shape.into())
+        self.matrices.add(a.source()?, tile_shape.into())
     }
 
     /// As [`tiles`](Self::tiles), for a matrix that tasks may write.
@@ -126,7 +68,7 @@ impl<'m, T: Scalar> TaskGraph<'m, T> {
         a: &'m mut (impl OperandMut<Elem = T> + ?Sized),
         tile_shape: (usize, usize),
     ) -> Result<Tiles> {
-        self.add(a.target()?, tile_shape.into())
+        self.matrices.add(a.target()?, tile_shape.into())
     }
 
     /// Adds a task after those already submitted.
@@ -136,27 +78,9 @@ impl<'m, T: Scalar> TaskGraph<'m, T> {
     /// [`Error::InvalidTask`] if a tile is not in this graph, if one that the task writes is
     /// read-only or named twice, or if its flops are not a finite number of at least zero.
     pub fn submit<const R: usize, const W: usize>(&mut self, task: Task<T, R, W>) -> Result<()> {
-        let task = task.into_submitted();
-        require((0.0..=1e24).contains(&task.flops), || {
-            format!("{} is no number of flops", task.flops)
-        })?;
-        for (index, tile) in task.tiles.iter().enumerate() {
-            let position @ (i, j) = tile.position;
-            require(tile.graph == self.id, || format!("tile {position:?} is from another graph"))?;
-            let (grid, source) = (self.grid(tile.matrix), self.matrices[tile.matrix].0);
-            require(i < grid.down() && j < grid.across(), || {
-                format!("tile {position:?} is outside a grid of {}×{}", grid.down(), grid.across())
-            })?;
-            if index >= task.reads {
-                require(source.block.is_writable(), || {
-                    format!("it writes tile {position:?} of a read-only matrix")
-                })?;
-                require(!task.tiles[..index].contains(tile), || {
-                    format!("it names tile {position:?} twice, and writes it")
-                })?;
-            }
-        }
-        self.tasks.push(task);
+        let flops = task.declared_flops();
+        self.tasks.push(task.prepare(&self.matrices)?);
+        self.flops += flops;
         Ok(())
     }
 
@@ -172,56 +96,39 @@ impl<'m, T: Scalar> TaskGraph<'m, T> {
 
     /// As [`run`](Self::run), on a runtime of your own.
     pub fn run_on(self, runtime: &Runtime) -> Result<Report> {
-        let per_multiply_add = T::ELEMENT.flops_per_multiply_add();
-        let operands: Vec<Source> = self.matrices.iter().map(|&(source, _)| source).collect();
-        let (sizes, flops) =
-            ([("tasks", self.tasks.len())], self.tasks.iter().map(|task| task.flops).sum::<f64>());
+        let (sizes, flops) = ([("tasks", self.tasks.len())], self.flops);
+        self.execute(runtime, &sizes, flops, |_| Ok(()))
+    }
+
+    /// Runs the stored tasks, and then those of `submit_more`. `sizes` is for the log.
+    fn execute(
+        self,
+        runtime: &Runtime,
+        sizes: &[(&'static str, usize)],
+        flops: f64,
+        submit_more: impl FnOnce(&mut TaskStream<T>) -> Result<()>,
+    ) -> Result<Report> {
+        let operands = self.matrices.sources();
+        let multiply_adds = flops / T::ELEMENT.flops_per_multiply_add();
         let call = Invocation {
             element: T::ELEMENT,
             always_scheduled: true,
-            ..Invocation::new("tasks", &sizes, flops / per_multiply_add, &operands)
+            ..Invocation::new("tasks", sizes, multiply_adds, &operands)
         };
-        runtime.run(call, |graph| {
-            let tilings: Vec<Tiling> = self
-                .matrices
-                .iter()
-                .map(|&(source, shape)| graph.tile(source.block, shape))
-                .collect();
-            for Submitted { tiles, reads, flops, has_cuda_body, kernel } in self.tasks {
-                let access =
-                    |(index, Tile { matrix, position: (i, j), .. }): (usize, Tile)| match tilings
-                        [matrix]
-                        .at(i, j)
-                    {
-                        tile if index < reads => tile.read(),
-                        tile => tile.update(),
-                    };
-                let accesses: Vec<_> = tiles.into_iter().enumerate().map(access).collect();
-                let task = hybla_runtime::Task::with_slice(
-                    Cost::sequential(flops / per_multiply_add),
-                    &accesses,
-                    move |kernels, blocks| kernels.custom(&*kernel, blocks),
-                );
-                graph.submit(task.on_host_if(!has_cuda_body));
-            }
-        })
-    }
-
-    fn add(&mut self, source: Source<'m>, tile_shape: [usize; 2]) -> Result<Tiles> {
-        require(!tile_shape.contains(&0), || {
-            format!("tiles of {}×{} have no entries", tile_shape[0], tile_shape[1])
+        let mut submitted = Ok(());
+        let report = runtime.run(call, |graph| {
+            self.matrices.declare(graph);
+            self.tasks.into_iter().for_each(|task| graph.submit(task));
+            let mut forward = |task| match graph.failure() {
+                Some(failure) => Err(Error::from_runtime(failure)),
+                None => {
+                    graph.submit(task);
+                    Ok(())
+                }
+            };
+            submitted = submit_more(&mut TaskStream::new(&self.matrices, &mut forward));
         })?;
-        require(!source.block.is_conjugated(), || {
-            "a body cannot be given a conjugated view".into()
-        })?;
-        self.matrices.push((source, tile_shape));
-        let matrix = self.matrices.len() - 1;
-        Ok(Tiles { graph: self.id, matrix, grid: self.grid(matrix) })
-    }
-
-    fn grid(&self, matrix: usize) -> Tiling {
-        let (source, tile_shape) = self.matrices[matrix];
-        Tiling::new(0, source.shape(), tile_shape)
+        submitted.map(|()| report)
     }
 }
 

@@ -1,9 +1,11 @@
 //! A user's task and its bodies.
 
+use hybla_runtime::Cost;
 use hybla_tile::{Block, CustomKernel};
 use ndarray::{ArrayView2, ArrayViewMut2};
 
-use super::{CudaStream, DeviceTile, Submitted, Tile};
+use super::tiles::Matrices;
+use super::{CudaStream, DeviceTile, Tile, require};
 use crate::Scalar;
 
 /// What a CUDA body returns. An error fails the graph, and leaves the GPU in service.
@@ -20,6 +22,10 @@ pub struct Task<T, const R: usize, const W: usize> {
     reads: [Tile; R],
     writes: [Tile; W],
     flops: f64,
+    bodies: Bodies<T, R, W>,
+}
+
+struct Bodies<T, const R: usize, const W: usize> {
     cpu: Box<CpuBody<T, R, W>>,
     cuda: Option<Box<CudaBody<R, W>>>,
 }
@@ -34,7 +40,7 @@ impl<T: Scalar, const R: usize, const W: usize> Task<T, R, W> {
         writes: [Tile; W],
         body: impl for<'t> Fn([ArrayView2<'t, T>; R], [ArrayViewMut2<'t, T>; W]) + Send + Sync + 'static,
     ) -> Self {
-        Self { reads, writes, flops: 0.0, cpu: Box::new(body), cuda: None }
+        Self { reads, writes, flops: 0.0, bodies: Bodies { cpu: Box::new(body), cuda: None } }
     }
 
     /// About how many floating-point operations it does. Placement weighs them against the
@@ -49,22 +55,28 @@ impl<T: Scalar, const R: usize, const W: usize> Task<T, R, W> {
         self,
         body: impl Fn(&CudaStream, [DeviceTile; R], [DeviceTile; W]) -> Launched + Send + Sync + 'static,
     ) -> Self {
-        Self { cuda: Some(Box::new(body)), ..self }
+        Self { bodies: Bodies { cuda: Some(Box::new(body)), ..self.bodies }, ..self }
     }
 
-    pub(super) fn into_submitted(self) -> Submitted {
-        let tiles = [&self.reads[..], &self.writes].concat();
-        Submitted {
-            tiles,
-            reads: R,
-            flops: self.flops,
-            has_cuda_body: self.cuda.is_some(),
-            kernel: Box::new(self),
-        }
+    pub(super) fn declared_flops(&self) -> f64 {
+        self.flops
+    }
+
+    /// Checks it against the graph's matrices, and gives it the runtime's form.
+    pub(super) fn prepare(self, matrices: &Matrices) -> crate::Result<hybla_runtime::Task> {
+        let Self { reads, writes, flops, bodies } = self;
+        require((0.0..=1e24).contains(&flops), || format!("{flops} is no number of flops"))?;
+        let is_host_only = bodies.cuda.is_none();
+        let task = hybla_runtime::Task::with_slice(
+            Cost::sequential(flops / T::ELEMENT.flops_per_multiply_add()),
+            &matrices.accesses(&reads, &writes)?,
+            move |kernels, blocks| kernels.custom(&bodies, blocks),
+        );
+        Ok(task.on_host_if(is_host_only))
     }
 }
 
-impl<T: Scalar, const R: usize, const W: usize> CustomKernel for Task<T, R, W> {
+impl<T: Scalar, const R: usize, const W: usize> CustomKernel for Bodies<T, R, W> {
     fn on_cpu(&self, blocks: &[Block]) {
         (self.cpu)(
             std::array::from_fn(|i| blocks[i].view()),
