@@ -9,6 +9,7 @@ mod failure;
 mod memory;
 mod solve;
 mod svg_file;
+mod timeline;
 
 use std::process::ExitCode;
 
@@ -25,6 +26,8 @@ enum Command {
     Solve(solve::Options),
     /// Time routines on random matrices, and check every result
     Bench(bench::Options),
+    /// Draw one call of a HYBLA_TRACE file as a Gantt chart
+    Timeline(timeline::Options),
     /// Show what was found on this machine, what was not, why, and what to do
     Doctor,
 }
@@ -34,6 +37,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Solve(options) => solve::run(&options, &mut console),
         Command::Bench(options) => bench::run(&options, &mut console),
+        Command::Timeline(options) => timeline::run(&options, &mut console),
         Command::Doctor => doctor::run(&mut console),
     };
     match outcome {

@@ -7,6 +7,7 @@ mod plot;
 mod results;
 mod routines;
 mod shape;
+mod tasks;
 mod timing;
 mod workload;
 
@@ -30,6 +31,9 @@ use crate::svg_file::SvgFile;
 const EMULATION_NOTE: &str = "the devices are emulated on the CPU, so these speeds mean nothing";
 
 pub fn run(options: &Options, console: &mut Console) -> Result {
+    if options.ops.iter().all(|op| *op == Op::Tasks) {
+        return tasks::run(options, console);
+    }
     match options.precision {
         Precision::F32 => run_as::<f32>(options, console),
         Precision::F64 => run_as::<f64>(options, console),
@@ -100,10 +104,13 @@ struct Case<'o, T> {
 
 impl<'o, T: Scalar> Case<'o, T> {
     fn new(op: Op, size: &'o Size) -> Result<Self> {
+        let workload = op.workload().ok_or_else(|| {
+            Failure::BadInput("time tasks apart from the routines: its --n is a count".into())
+        })?;
         let shape = op.shape(&size.0).map_err(|forms| {
             Failure::BadInput(format!("{} cannot take --n {size}: it takes {forms}", spelling(&op)))
         })?;
-        let (workload, name) = (op.workload(), format!("{} with n = {size}", spelling(&op)));
+        let name = format!("{} with n = {size}", spelling(&op));
         memory::require(&name, workload.bytes(shape))?;
         Ok(Self { op, size, shape, workload, name })
     }

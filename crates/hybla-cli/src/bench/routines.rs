@@ -10,7 +10,7 @@ use hybla_check::{cholesky_residual, gemm_residual, lu_residual, product_residua
 use super::shape::Shape;
 use super::workload::Workload;
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Op {
     /// C = AB
     Gemm,
@@ -36,6 +36,8 @@ pub enum Op {
     Cholesky,
     /// In-place Householder QR
     Qr,
+    /// A stream of N empty tasks, for the scheduler's own cost
+    Tasks,
 }
 
 impl Op {
@@ -52,8 +54,10 @@ impl Op {
         }
     }
 
-    pub fn workload<T: Scalar>(self) -> Workload<T> {
-        match self {
+    /// `None` for what is no routine on matrices.
+    pub fn workload<T: Scalar>(self) -> Option<Workload<T>> {
+        Some(match self {
+            Self::Tasks => return None,
             Self::Gemm => Workload::product(2, 1.0, |runtime, [a, b], c| {
                 let report = runtime.gemm(T::one(), &a, &b, T::zero(), c)?;
                 Ok((report, gemm_residual(&a, &b, c)))
@@ -106,7 +110,7 @@ impl Op {
                 let qr = runtime.qr_in_place(factors)?;
                 Ok((qr.report().clone(), qr_residual(&a, &qr.factors(), &qr.tau())))
             }),
-        }
+        })
     }
 }
 

@@ -85,6 +85,9 @@ fn bad_usage_is_named() {
         ("bench qr --n 8x4x2", "it takes N or MxN"),
         ("bench cholesky --n 8x4", "square"),
         ("bench gemm --csv --json", "cannot be used with"),
+        ("bench tasks gemm", "apart from the routines"),
+        ("bench tasks --n 8x8", "a count"),
+        ("bench tasks --sweep-share", "no flops"),
     ] {
         Sandbox::new().run(arguments).fails(2, cause);
     }
@@ -145,4 +148,17 @@ fn a_terminal_shows_progress_apart_from_the_results() {
     // Linux ends a terminal's output with an error.
     drop(std::fs::File::from(terminal).read_to_end(&mut shown));
     assert!(String::from_utf8_lossy(&shown).contains("lu with n = 8"), "{shown:?}");
+}
+
+#[test]
+fn empty_tasks_are_timed_in_each_pattern() {
+    let keys = [&KEYS[..6], &["pattern", "seconds_per_task", "runs"]].concat();
+    let objects = Sandbox::new().run("bench tasks --n 1,20001 --repeats 1 --json").objects(&keys);
+    let cases = [("independent", 1), ("independent", 20001), ("chain", 1), ("chain", 20001)];
+    assert_eq!(objects.len(), cases.len());
+    for (object, (pattern, n)) in objects.iter().zip(cases) {
+        assert!(object["pattern"] == pattern && object["n"] == n, "{object}");
+        let total = number(object, "seconds_per_task") * f64::from(n);
+        assert!((total / number(object, "seconds") - 1.0).abs() <= 1e-9, "{object}");
+    }
 }

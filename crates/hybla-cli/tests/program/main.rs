@@ -9,3 +9,4 @@ mod sandbox;
 mod solve;
 mod streams;
 mod sweep;
+mod timeline;
