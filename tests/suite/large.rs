@@ -15,16 +15,16 @@ use crate::lu::check_ties;
 use crate::panels::check_cheaply;
 use crate::qr_cases::check_mixed_magnitudes;
 
-on_backends!(product<T>: inline, emulated_untuned; gpu_untuned);
-on_backends!(factorization<T>: inline, emulated_untuned; gpu_untuned);
-on_backends!(solution<T>: inline, emulated_untuned; gpu_untuned, gpu_wide);
+on_backends!(product<T>: inline, emulated_default_tiles; gpu_default_tiles, gpu_untuned, gpu_slow, gpu_slow_alone);
+on_backends!(factorization<T>: inline, emulated_default_tiles; gpu_default_tiles, gpu_untuned, gpu_slow, gpu_slow_alone);
+on_backends!(solution<T>: inline, emulated_default_tiles; gpu_default_tiles, gpu_untuned, gpu_slow, gpu_slow_alone, gpu_wide);
 on_backends!(more_rows_than_resident_threads<T>: emulated_wide; gpu_wide);
-on_backends!(cholesky<T>: inline, emulated_untuned; gpu_untuned);
-on_backends!(qr<T>: inline, emulated_untuned; gpu_untuned);
-on_backends!(hermitian_products<T>: inline, emulated_untuned; gpu_untuned);
-on_backends!(triangular_products<T>: inline, emulated_untuned; gpu_untuned);
+on_backends!(cholesky<T>: inline, emulated_default_tiles; gpu_default_tiles, gpu_untuned, gpu_slow, gpu_slow_alone);
+on_backends!(qr<T>: inline, emulated_default_tiles; gpu_default_tiles, gpu_untuned, gpu_slow, gpu_slow_alone);
+on_backends!(hermitian_products<T>: inline, emulated_default_tiles; gpu_default_tiles, gpu_untuned, gpu_slow, gpu_slow_alone);
+on_backends!(triangular_products<T>: inline, emulated_default_tiles; gpu_default_tiles, gpu_untuned, gpu_slow, gpu_slow_alone);
 on_backends!(qr_of_more_rows_than_resident_threads<T>: emulated_wide; gpu_wide);
-on_backends!(single_precision_is_not_tf32: inline, emulated_wide; gpu_wide, gpu_untuned);
+on_backends!(single_precision_is_not_tf32: inline, emulated_wide; gpu_wide, gpu_default_tiles);
 
 /// Several default tiles and a ragged one. Without a GPU the cores do all of the arithmetic.
 fn order(backend: &Backend) -> usize {

@@ -19,6 +19,8 @@ mod gemm_cases;
 mod global;
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 mod huge_stride;
+#[cfg(target_os = "linux")]
+mod idle;
 mod kernel_paths;
 mod large;
 mod least_squares;
@@ -38,4 +40,5 @@ mod resident;
 mod shape_errors;
 mod solve;
 mod threads;
+mod traces;
 mod traffic;

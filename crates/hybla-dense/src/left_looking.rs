@@ -31,7 +31,7 @@ pub(crate) trait Factorization {
 /// `capacity` is the number of block columns that a device holds.
 pub(crate) fn factor(graph: &mut Graph, a: &impl Factorization, capacity: usize) {
     let machine = graph.machine();
-    let looks_right = machine.team_computes || machine.devices != 1;
+    let looks_right = machine.team_computes || machine.devices == 0;
     for slab in slabs(a.columns().len(), capacity) {
         for k in 0..slab.start.min(a.panels()) {
             let panel = graph.bottom_of(a.columns()[k], a.rows_needed(k, slab.start));

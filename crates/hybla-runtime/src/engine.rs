@@ -126,16 +126,15 @@ impl Engine {
         let (route, workload) = (self.route(&request)?, request.workload);
         let started = self.has_choice_of_side(&request).then(|| self.clock.now());
         let pool = if route == Route::Caller { None } else { Some(self.pool()?) };
-        let executors = self.executors(route);
+        let executors = Executors { won_the_call: started.is_some(), ..self.executors(route) };
         let attachments = Attachment::all(request.residents, &executors.stations)?;
         let machine = self.machine(route, &executors, &workload, &attachments);
         let trace = self.settings.trace.as_ref().map(|file| Trace::begin(file, workload.routine));
         let crew = match pool {
             Some(pool) if route != Route::Led => {
                 let call = Call::new(self.clock.clone(), trace.clone());
-                let share = self.settings.share;
                 let dispatcher =
-                    Dispatcher::new(call, pool, executors, &attachments, workload, share);
+                    Dispatcher::new(call, pool, executors, &attachments, workload, &self.settings);
                 Crew::Scheduler(Box::new(dispatcher))
             }
             helpers => Crew::Caller { helpers, trace: trace.as_deref() },
@@ -223,6 +222,7 @@ impl Engine {
             team: &self.team,
             stations: roster.into_iter().flat_map(Roster::in_service).collect(),
             expected: (route == Route::Expecting).then_some(&self.fleet),
+            won_the_call: false,
         }
     }
 

@@ -17,6 +17,7 @@ mod error;
 mod fleet;
 mod gpu;
 mod graph;
+mod host;
 mod operation;
 mod pinning;
 mod policy;

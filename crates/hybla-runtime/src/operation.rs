@@ -18,8 +18,9 @@ use crate::call::Call;
 use crate::clock::Clock;
 use crate::cpu::{Band, Queues};
 use crate::gpu::{Inbox, Link};
+use crate::host::{run_body, with_team};
 use crate::policy::{Charge, Demand, Place, Speed};
-use crate::task::{Body, run_with_team};
+use crate::task::Body;
 
 pub(crate) enum Work {
     Cpu(Arc<Queues>, BoundTask),
@@ -189,7 +190,11 @@ impl Operation {
             let start = self.forecast.is_some().then(|| self.call.clock.now());
             let trace = self.call.trace.as_deref().map(|trace| (trace, task.name));
             self.begin_measurement();
-            let run = || run_with_team(&*task.body(), &task.blocks, team, trace);
+            let run = || {
+                with_team(team, trace, &mut |kernels| {
+                    run_body(&*task.body(), kernels, &task.blocks)
+                })
+            };
             let outcome = catch_unwind(AssertUnwindSafe(run));
             let start = start.filter(|_| outcome.is_ok());
             self.end_measurement(start.map(|start| start..self.call.clock.now()));

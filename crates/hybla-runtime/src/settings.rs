@@ -41,3 +41,11 @@ pub struct Settings {
     /// The machine on which operations only take time, instead of running.
     pub simulation: Option<Arc<Simulation>>,
 }
+
+impl Settings {
+    /// With both the tiles and the share forced, as in tests, the noise in tiny tasks' times should
+    /// decide nothing.
+    pub(crate) fn learns(&self) -> bool {
+        self.share.is_none() || self.tile.is_none()
+    }
+}

@@ -2,12 +2,8 @@
 
 use std::sync::Arc;
 
-use hybla_tile::{Alone, Block, CpuKernels, DeviceError, Kernels, OwnedBlock, Team};
+use hybla_tile::{Block, DeviceError, Kernels};
 use smallvec::SmallVec;
-
-use crate::Tally;
-use crate::cpu::Pool;
-use crate::trace::{Category, Trace, TracedTeam};
 
 /// A rectangle of a matrix that moves between memories as a whole.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -64,6 +60,13 @@ impl Cost {
         Self { multiply_adds, serial_steps: columns, ..Self::default() }
     }
 
+    /// The first block decides what a multiply-add is.
+    pub(crate) fn flops(&self, blocks: &[Block]) -> f64 {
+        blocks
+            .first()
+            .map_or(0.0, |block| self.multiply_adds * block.element().flops_per_multiply_add())
+    }
+
     pub(crate) fn kind(&self) -> Kind {
         match self {
             Self { single_core: true, .. } => Kind::Custom,
@@ -85,58 +88,18 @@ pub(crate) enum Kind {
     Move,
 }
 
+impl Kind {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Product => "product",
+            Self::Panel => "panel",
+            Self::Custom => "custom",
+            Self::Move => "move",
+        }
+    }
+}
+
 pub(crate) type Body = dyn Fn(&mut dyn Kernels, &[Block]) -> Result<(), DeviceError> + Send + Sync;
-
-/// Runs a task on this thread, which leads the pool's workers if there is a pool.
-pub(crate) fn run_on_caller(
-    task: &Task,
-    blocks: &[Block],
-    pool: Option<&Pool>,
-    trace: Option<&Trace>,
-    tally: &mut Tally,
-) {
-    let trace = trace.map(|trace| (trace, task.name));
-    match pool {
-        Some(pool) => run_with_team(&*task.body, blocks, &pool.queues.led_by_caller(), trace),
-        None => run_with_team(&*task.body, blocks, &Alone, trace),
-    }
-    tally.tasks += 1;
-    tally.flops += task.flops(blocks);
-}
-
-/// `trace` comes with the task's name.
-pub(crate) fn run_with_team(
-    body: &Body,
-    blocks: &[Block],
-    team: &dyn Team,
-    trace: Option<(&Trace, &'static str)>,
-) {
-    match trace {
-        Some((trace, name)) => trace.around(Category::Task, name, || {
-            run_on_cpu(body, &mut CpuKernels::new(&TracedTeam { team, trace, name }), blocks)
-        }),
-        None => run_on_cpu(body, &mut CpuKernels::new(team), blocks),
-    }
-}
-
-/// Runs a body on host memory. Workspaces, which have no address there, get one meanwhile.
-fn run_on_cpu(body: &Body, kernels: &mut dyn Kernels, blocks: &[Block]) {
-    if blocks.iter().all(|block| !block.start().is_null()) {
-        return body(kernels, blocks).expect("CPU kernels never fail");
-    }
-    let allocate = |block: &Block| {
-        OwnedBlock::zeros(block.element(), [block.rows(), block.cols()], block.order())
-            .expect("there is no memory for a workspace")
-    };
-    let workspaces: SmallVec<[Option<OwnedBlock>; 4]> =
-        blocks.iter().map(|block| block.start().is_null().then(|| allocate(block))).collect();
-    let blocks: SmallVec<[Block; 4]> = blocks
-        .iter()
-        .zip(&workspaces)
-        .map(|(block, own)| own.as_ref().map_or(*block, OwnedBlock::block))
-        .collect();
-    body(kernels, &blocks).expect("CPU kernels never fail");
-}
 
 /// A piece of an algorithm, with the tiles it touches. A tile that it writes is named only once.
 pub struct Task {
@@ -172,12 +135,7 @@ impl Task {
         let mentions = |tile| accesses.iter().filter(|access| access.tile == tile).count();
         assert!(accesses.iter().all(|access| !access.writes || mentions(access.tile) == 1));
         Self {
-            name: match cost.kind() {
-                Kind::Product => "product",
-                Kind::Panel => "panel",
-                Kind::Custom => "custom",
-                Kind::Move => "move",
-            },
+            name: cost.kind().name(),
             accesses: accesses.into(),
             cost,
             urgent: false,
@@ -222,13 +180,6 @@ impl Task {
             block => block.read_only(),
         };
         self.accesses.iter().map(bound).collect()
-    }
-
-    /// The first tile decides what a multiply-add is.
-    pub(crate) fn flops(&self, blocks: &[Block]) -> f64 {
-        blocks
-            .first()
-            .map_or(0.0, |block| self.cost.multiply_adds * block.element().flops_per_multiply_add())
     }
 
     /// Its accesses, without the repeats of a tile that it reads twice.

@@ -21,6 +21,13 @@ pub struct Tally {
     pub peak_bytes: u64,
 }
 
+impl Tally {
+    pub(crate) fn add_task(&mut self, flops: f64) {
+        self.tasks += 1;
+        self.flops += flops;
+    }
+}
+
 /// The work of one call.
 #[derive(Clone, Default)]
 pub struct Usage {

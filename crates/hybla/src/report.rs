@@ -1,6 +1,7 @@
 //! What a call did, and where.
 
 use std::fmt;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use hybla_runtime::{Tally, Usage};
@@ -9,7 +10,10 @@ use hybla_runtime::{Tally, Usage};
 #[derive(Clone, Debug)]
 pub struct Report {
     time: Duration,
-    executors: Vec<Executor>,
+    cpu: Tally,
+    devices: Vec<Executor>,
+    /// Made when asked for, since allocating would show in the time of a tiny call.
+    executors: OnceLock<Vec<Executor>>,
     fallback: Option<String>,
 }
 
@@ -48,9 +52,9 @@ pub enum ExecutorKind {
     Emulated,
 }
 
-impl Report {
-    pub(crate) fn new(time: Duration, usage: Usage) -> Self {
-        let executor = |name: &str, kind, tally: &Tally| Executor {
+impl Executor {
+    fn new(name: &str, kind: ExecutorKind, tally: &Tally) -> Self {
+        Self {
             name: name.into(),
             kind,
             flops: tally.flops,
@@ -59,16 +63,19 @@ impl Report {
             bytes_downloaded: tally.bytes_down,
             bytes_direct: tally.bytes_direct,
             peak_bytes: tally.peak_bytes,
-        };
+        }
+    }
+}
+
+impl Report {
+    pub(crate) fn new(time: Duration, usage: Usage) -> Self {
         let devices = usage.devices.iter().map(|(context, tally)| {
             let kind =
                 if context.info().emulated { ExecutorKind::Emulated } else { ExecutorKind::Gpu };
-            executor(&context.info().label, kind, tally)
+            Executor::new(&context.info().label, kind, tally)
         });
-        let executors = std::iter::once(executor("cpu", ExecutorKind::Cpu, &usage.cpu))
-            .chain(devices)
-            .collect();
-        Self { time, executors, fallback: usage.fallback }
+        let (devices, executors) = (devices.collect(), OnceLock::new());
+        Self { time, cpu: usage.cpu, devices, executors, fallback: usage.fallback }
     }
 
     /// The wall-clock time, transfers included.
@@ -78,7 +85,7 @@ impl Report {
 
     /// The floating-point operations of all executors.
     pub fn flops(&self) -> f64 {
-        self.executors.iter().map(|executor| executor.flops).sum()
+        self.cpu.flops + self.devices.iter().map(|device| device.flops).sum::<f64>()
     }
 
     /// The rate, in 10⁹ flop/s.
@@ -88,12 +95,15 @@ impl Report {
 
     /// The fraction of the flops that ran on devices, emulated ones included.
     pub fn gpu_share(&self) -> f64 {
-        ratio(self.flops() - self.executors[0].flops, self.flops())
+        ratio(self.flops() - self.cpu.flops, self.flops())
     }
 
     /// The CPU, followed by each device that the call could use.
     pub fn executors(&self) -> &[Executor] {
-        &self.executors
+        self.executors.get_or_init(|| {
+            let cpu = Executor::new("cpu", ExecutorKind::Cpu, &self.cpu);
+            std::iter::once(cpu).chain(self.devices.iter().cloned()).collect()
+        })
     }
 
     /// Why a GPU that the settings allow was left out, if the call was large enough to look for one.
@@ -109,7 +119,7 @@ fn ratio(part: f64, whole: f64) -> f64 {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{:.4} s, {:.1} Gflop/s", self.seconds(), self.gflops())?;
-        for executor in &self.executors {
+        for executor in self.executors() {
             let percent = 100.0 * ratio(executor.flops, self.flops());
             write!(
                 f,

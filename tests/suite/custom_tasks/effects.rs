@@ -104,6 +104,6 @@ fn a_body_may_solve_and_is_dropped_by_the_end_of_the_run(backend: Backend) {
         graph.submit(task).unwrap();
         graph.run_on(&rig).unwrap();
         assert_eq!(Arc::strong_count(&lu), 1);
-        assert_eq!(x, Array2::ones((3, 1)));
+        assert_eq!(x, Array2::<f64>::ones((3, 1)));
     }
 }

@@ -96,7 +96,7 @@ fn a_body_cannot_wait_for_a_resident_matrix(backend: Backend) {
     for outcome in outcomes.try_recv().unwrap() {
         if is_away { assert_invalid(outcome, "come home") } else { assert_eq!(outcome, Ok(())) }
     }
-    assert_eq!(a.view().unwrap(), Array2::eye(2));
+    assert_eq!(a.view().unwrap(), Array2::<f64>::eye(2));
 }
 
 fn a_bad_launch_fails_its_graph(backend: Backend) {

@@ -16,6 +16,7 @@ pub struct Backend {
     pub share: Option<f64>,
     /// The cap on each device, in entries, so that it is equally tight for every scalar.
     pub device_entries: Option<usize>,
+    pub multiprocessors: Option<usize>,
 }
 
 impl Backend {
@@ -26,7 +27,7 @@ impl Backend {
             .tile(self.tile)
             .gpu_share(self.share)
             .device_memory(self.device_entries.map(|entries| entries * entry_bytes))
-            .gpu_sms(None)
+            .gpu_sms(self.multiprocessors)
             .trace(None)
             .log(false)
     }
@@ -52,7 +53,14 @@ impl Backend {
 
 /// Small calls run on the caller's thread, and large ones on the workers with default tiles.
 pub fn inline() -> Backend {
-    Backend { devices: Devices::Cpu, threads: 3, tile: None, share: None, device_entries: None }
+    Backend {
+        devices: Devices::Cpu,
+        threads: 3,
+        tile: None,
+        share: None,
+        device_entries: None,
+        multiprocessors: None,
+    }
 }
 
 pub fn scheduled() -> Backend {
@@ -84,9 +92,14 @@ pub fn emulated_wide() -> Backend {
     Backend { tile: Some(600), ..emulated() }
 }
 
+/// The tiles that a user gets by default, on the device even where the CPU would be faster.
+pub fn emulated_default_tiles() -> Backend {
+    Backend { tile: None, ..emulated() }
+}
+
 /// What a user gets by default.
 pub fn emulated_untuned() -> Backend {
-    Backend { tile: None, share: None, ..emulated() }
+    Backend { share: None, ..emulated_default_tiles() }
 }
 
 pub fn gpu() -> Backend {
@@ -105,6 +118,19 @@ pub fn gpu_wide() -> Backend {
     emulated_wide().on_gpu()
 }
 
+pub fn gpu_default_tiles() -> Backend {
+    Backend { threads: 8, ..emulated_default_tiles().on_gpu() }
+}
+
 pub fn gpu_untuned() -> Backend {
-    Backend { threads: 8, ..emulated_untuned().on_gpu() }
+    Backend { share: None, ..gpu_default_tiles() }
+}
+
+/// A GPU about as fast as the cores, so that they share the work.
+pub fn gpu_slow() -> Backend {
+    Backend { multiprocessors: Some(2), ..gpu_untuned() }
+}
+
+pub fn gpu_slow_alone() -> Backend {
+    Backend { share: Some(1.0), ..gpu_slow() }
 }

@@ -11,6 +11,7 @@ mod input;
 mod matrices;
 mod number;
 mod operand;
+mod process;
 pub mod reference;
 mod rig;
 mod traffic;
@@ -24,5 +25,6 @@ pub use matrices::{
 };
 pub use number::{Number, widen};
 pub use operand::{Layout, Operand};
+pub use process::in_own_process;
 pub use rig::Rig;
 pub use traffic::Traffic;

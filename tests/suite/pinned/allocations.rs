@@ -22,7 +22,7 @@ fn products_go_directly(backend: Backend) {
             let array = rig.pinned_zeros::<f64>((45, 45).set_f(column_major)).unwrap();
             assert_eq!(array.is_pinned(), backend.device_count() > 0);
             assert_eq!(array.view().is_standard_layout(), !column_major);
-            assert_eq!(array.view(), Array2::zeros((45, 45)));
+            assert_eq!(array.view(), Array2::<f64>::zeros((45, 45)));
             array
         });
         a.assign(&integers((45, 45), 1));

@@ -129,7 +129,7 @@ fn require_device(started: &Report) -> Result {
 
 fn room_on(device: &Executor) -> f64 {
     let ordinal = device.name.strip_prefix("cuda:").and_then(|ordinal| ordinal.parse().ok());
-    let gpu = ordinal.and_then(|ordinal| CudaDevice::open(ordinal).ok());
+    let gpu = ordinal.and_then(|ordinal| CudaDevice::open(ordinal, None).ok());
     gpu.map_or(EMULATED_ROOM, |gpu| gpu.info().memory as f64 * USABLE_FRACTION)
 }
 

@@ -100,7 +100,7 @@ fn assert_diagnosed(fake: Fake, cause: &str, advice: &str) {
     doctor.succeeds().prints(cause).prints(advice).prints("1 CPU worker(s) and no GPU");
     run(&sandbox, "cuda", "doctor").fails(2, cause).prints("HYBLA_DEVICES demands a GPU");
 
-    const N: usize = 1600;
+    const N: usize = 2600;
     let diagonal: String = (1..=N).map(|i| format!("\n{i} {i} 2")).collect();
     sandbox.write_mtx("a.mtx", &format!("coordinate real general\n{N} {N} {N}{diagonal}"));
     let solve = run(&sandbox, "auto", "solve a.mtx --dense --method lu");

@@ -112,12 +112,15 @@ fn work_moves_away_from_a_device_that_turns_slow() {
 
 #[test]
 fn work_returns_to_a_device_that_has_recovered() {
-    let rate = SLOW_GPU.device_rate;
-    let runtime =
-        SLOW_GPU.runtime_with(None, move |now| if now < 3.0 { rate / 100.0 } else { rate });
-    let runs = [(); 8].map(|()| runtime.run(Gemm([8192; 3])));
-    assert!(runs[0].1 < 0.1, "{runs:?}");
-    assert!(runs[7].0 < 1.05 * SLOW_GPU.lower_bound(Gemm([8192; 3])), "{runs:?}");
+    let (problem, rate) = (Gemm([8192; 3]), SLOW_GPU.device_rate);
+    // One that is too slow to get any task is tried again only when that risks little.
+    for (slowdown, calls) in [(5.0, 5), (100.0, 130)] {
+        let runtime =
+            SLOW_GPU.runtime_with(None, move |now| if now < 3.0 { rate / slowdown } else { rate });
+        let runs: Vec<_> = (0..calls).map(|_| runtime.run(problem)).collect();
+        assert!(runs[0].1 < 0.3, "{runs:?}");
+        assert!(runs[calls - 1].0 < 1.05 * SLOW_GPU.lower_bound(problem), "{runs:?}");
+    }
 }
 
 #[test]

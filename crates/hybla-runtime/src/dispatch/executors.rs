@@ -14,6 +14,8 @@ pub(crate) struct Executors<'e> {
     pub(crate) stations: Vec<&'e Station>,
     /// Devices that are still starting.
     pub(crate) expected: Option<&'e Fleet>,
+    /// Whether the devices were chosen over the CPU for the call as a whole.
+    pub(crate) won_the_call: bool,
 }
 
 impl Executors<'_> {

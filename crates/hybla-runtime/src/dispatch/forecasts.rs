@@ -25,7 +25,7 @@ impl Dispatcher<'_> {
         Forecast {
             finish: free + wait + timing.latency,
             charge: speed.backlog.charge(wait + timing.load, now),
-            speed: Some(Arc::clone(speed)),
+            speed: self.settings.learns().then(|| Arc::clone(speed)),
         }
     }
 

@@ -19,11 +19,12 @@ use crate::call::Call;
 use crate::clock::Clock;
 use crate::cpu::Pool;
 use crate::directory::{Entry, Operations, Origin};
+use crate::host::run_on_caller;
 use crate::operation::{BoundTask, Forecast, Operation, Work};
 use crate::policy::{Demand, Place};
 use crate::resident::Attachment;
-use crate::task::{Kind, run_on_caller};
-use crate::{Error, Task, Tile, Usage, Workload};
+use crate::task::Kind;
+use crate::{Error, Settings, Task, Tile, Usage, Workload};
 
 /// Bounds the memory that unfinished operations take.
 const MOST_UNFINISHED: usize = 1 << 12;
@@ -33,7 +34,7 @@ pub(crate) struct Dispatcher<'e> {
     executors: Executors<'e>,
     attachments: &'e [Attachment],
     workload: Workload,
-    forced_share: Option<f64>,
+    settings: &'e Settings,
     call: Arc<Call>,
     tiles: Vec<Entry>,
     /// By device.
@@ -49,14 +50,14 @@ impl<'e> Dispatcher<'e> {
         executors: Executors<'e>,
         attachments: &'e [Attachment],
         workload: Workload,
-        forced_share: Option<f64>,
+        settings: &'e Settings,
     ) -> Self {
         let devices = executors.stations.iter().map(|station| station.empty_tally()).collect();
         Self {
             pool,
             attachments,
             workload,
-            forced_share,
+            settings,
             call,
             tiles: Vec::new(),
             caches: executors.stations.iter().map(|_| Cache::default()).collect(),
@@ -95,6 +96,9 @@ impl<'e> Dispatcher<'e> {
     }
 
     pub(crate) fn dispatch(&mut self, mut task: Task) {
+        if self.call.has_failed() {
+            return;
+        }
         for access in &mut task.accesses {
             // The triangle that is not overwritten travels with a mirrored tile, so it must be there.
             let entry = &self.tiles[access.tile.0];
@@ -214,8 +218,7 @@ impl<'e> Dispatcher<'e> {
                 (Work::Device(inbox, bound), &mut self.usage.devices[device].1)
             }
         };
-        tally.tasks += 1;
-        tally.flops += demand.flops();
+        tally.add_task(demand.flops());
         let forecast = (!self.executors.is_team_alone())
             .then(|| self.forecast_task(demand, urgent, place, &predecessors));
         let operation = self.start_operation(work, place, forecast, &predecessors);

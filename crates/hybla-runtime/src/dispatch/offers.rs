@@ -26,7 +26,7 @@ impl Dispatcher<'_> {
             let (offer, horizon) = self.best_offer(task, demand);
             place = offer.place;
             // Waiting helps only where there is a choice that more progress could change.
-            offer.queue <= horizon || self.forced_share.is_some()
+            offer.queue <= horizon || self.settings.share.is_some()
         });
         place
     }
@@ -70,16 +70,19 @@ impl Dispatcher<'_> {
     }
 
     fn stance(&self, demand: Demand, now: f64) -> Stance {
-        if let Some(share) = self.forced_share {
+        if let Some(share) = self.settings.share {
             let on_devices: f64 = self.usage.devices.iter().map(|(_, tally)| tally.flops).sum();
             let (placed, task) = (on_devices + self.usage.cpu.flops, demand.flops());
-            let left = self.agenda.flops_before(None);
+            // Forced tiles are for tests, which want them to cross the link often.
+            let left =
+                if self.settings.tile.is_some() { 0.0 } else { self.agenda.flops_before(None) };
             return Stance::Forced(Quota { share, on_devices, placed, task, left });
         }
         // A stream of tasks tells its size only as it goes.
         let flops = self.workload.flops.max(self.agenda.total_flops());
         match self.executors.outlook(Workload { flops, ..self.workload }, now).team_computes() {
             true => Stance::Sharing,
+            false if self.executors.won_the_call => Stance::OnlyFeeding,
             false => Stance::Feeding,
         }
     }
@@ -132,12 +135,19 @@ impl Dispatcher<'_> {
             if !access.writes || entry.is_workspace() {
                 continue;
             }
-            if let Some(holder) =
-                entry.last_writer.filter(|&holder| holder != place && entry.writes_left > 1)
-            {
+            if let Some(holder) = entry.last_writer.filter(|&holder| holder != place) {
                 offer.moves_tile = true;
-                let transfers = if place == Place::Host { 0.0 } else { MIGRATION_TRANSFERS };
-                offer.migration += transfers * (crossing(holder) + crossing(place));
+                offer.migration += match (holder, place) {
+                    (_, Place::Host) => 0.0,
+                    (Place::Host, _) if entry.writes_left == 1 => 0.0,
+                    (Place::Host, _) => MIGRATION_TRANSFERS * crossing(place),
+                    // Between devices, only a lead longer than all its remaining updates is real.
+                    _ => {
+                        let update = self.executors.speed(holder).predict(demand, now).latency;
+                        MIGRATION_TRANSFERS * (crossing(holder) + crossing(place))
+                            + entry.writes_left as f64 * update
+                    }
+                };
             }
             if let (Place::Device(device), None) = (place, entry.dirty_on())
                 && !self.may_stay(entry, place)

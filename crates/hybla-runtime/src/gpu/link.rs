@@ -15,12 +15,12 @@ use parking_lot::Mutex;
 use super::chunks::Rectangle;
 use super::slot::Slot;
 use super::stopwatch::Stopwatch;
-use crate::Error;
 use crate::call::Call;
 use crate::clock::wall_time;
 use crate::cpu::{Band, Queues};
 use crate::operation::{Operation, Transfer, Work};
 use crate::policy::{LinkSpeed, Place};
+use crate::{Error, Settings};
 
 /// Direct copies need lanes only to keep a few in flight each way.
 const LANES_FOR_DIRECT_COPIES: usize = 8;
@@ -31,6 +31,7 @@ pub(crate) struct Link {
     pub(super) context: Arc<Context>,
     pub(super) stopwatch: Stopwatch,
     pub(crate) speed: LinkSpeed,
+    is_measured: bool,
     workers: Arc<Queues>,
     /// By direction.
     streams: [Vec<Stream>; 2],
@@ -62,10 +63,10 @@ impl Link {
     pub(super) fn new(
         context: &Arc<Context>,
         workers: &Arc<Queues>,
-        is_traced: bool,
+        settings: &Settings,
     ) -> Result<Arc<Self>> {
         let (guard, speed) = (context.push()?, LinkSpeed::new(workers.workers()));
-        let slot = || Slot::new(&guard, is_traced);
+        let slot = || Slot::new(&guard, settings.trace.is_some());
         let lane = |index| Ok(Lane { index, slots: [slot()?, slot()?] });
         let streams = || {
             (0..STREAMS_PER_DIRECTION)
@@ -81,6 +82,7 @@ impl Link {
             streams: [streams()?, streams()?],
             stopwatch: Stopwatch::new(&guard)?,
             speed,
+            is_measured: settings.learns(),
             workers: Arc::clone(workers),
             traffic: Mutex::new(traffic),
         }))
@@ -179,7 +181,9 @@ impl Link {
                     // A direct copy that is still running would outlive the caller's borrow.
                     self.context.record_if_failed(stream_for(&chunk).synchronize(guard));
                 }
-                self.speed.moved(chunk.area.host.bytes(), wall_time());
+                if self.is_measured {
+                    self.speed.moved(chunk.area.host.bytes(), wall_time());
+                }
                 if chunk.shipment.unfinished_chunks.fetch_sub(1, Ordering::AcqRel) == 1 {
                     chunk.shipment.operation.mark_finished();
                 }

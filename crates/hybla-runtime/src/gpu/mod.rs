@@ -44,8 +44,7 @@ impl Station {
         let label = &context.info().label;
         let describe =
             |cause: &dyn std::fmt::Display| format!("{label} could not be started: {cause}");
-        let link = Link::new(context, workers, settings.trace.is_some())
-            .map_err(|error| describe(&error))?;
+        let link = Link::new(context, workers, settings).map_err(|error| describe(&error))?;
         let (inbox, memory) =
             (Arc::new(Inbox::default()), MemoryPool::new(context, settings.device_memory));
 

@@ -58,8 +58,10 @@ impl Offer {
 pub(crate) enum Stance {
     /// So that they finish together.
     Sharing,
-    /// The team's time is better spent on staging.
+    /// The team's time is better spent on staging, except for tasks that are much cheaper on it.
     Feeding,
+    /// The same without exception, in a call that was judged as a whole to belong on the devices.
+    OnlyFeeding,
     Forced(Quota),
 }
 
@@ -99,6 +101,7 @@ pub(crate) fn choose(team: Offer, devices: &[Offer], slack: f64, stance: Stance)
             device.own_cost() < FEEDER_ADVANTAGE * team.own_cost()
                 || device.lateness(0.0) < team.lateness(0.0)
         }
+        Stance::OnlyFeeding => true,
         Stance::Forced(quota) => quota.wants_device(&team, &device),
     };
     if on_device { device } else { team }

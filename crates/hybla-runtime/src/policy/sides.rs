@@ -12,15 +12,17 @@ use parking_lot::Mutex;
 use super::Workload;
 use super::recent::Recent;
 
-/// An untried side counts as faster than modelled by this part, so that a close second gets a
-/// trial. The model's doubts are about latencies, so they are worth no more than the seconds below.
-const DOUBT: f64 = 0.25;
-const MOST_DOUBT_SECONDS: f64 = 0.005;
+/// An untried side counts as faster than modelled, so that a close second gets a trial. Rates are
+/// known to within the first part. Latencies are not, so the second applies up to some seconds.
+const DOUBT: [f64; 2] = [0.05, 0.2];
+const MOST_LATENCY_DOUBT: f64 = 0.005;
 /// A side's first call may have lost this long to loading code and allocating.
 const COLD_SECONDS: f64 = 0.2;
-/// The losing side is forgotten once the winner has run for this many times its length. It may then
-/// get another trial of two calls, which bounds the cost of trials at 2%.
-const LAPSE_LENGTHS: f64 = 100.0;
+/// The losing side is forgotten once the winner has run for this many times what it lost by. It
+/// may then get another trial of two calls, which bounds the cost of trials at 2%.
+const LAPSE_LOSSES: f64 = 100.0;
+/// Changing sides has a cost of its own, so a loss counts as at least this part of a call.
+const SMALLEST_LOSS: f64 = 0.2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Side {
@@ -54,7 +56,8 @@ impl History {
     pub(crate) fn choose(&self, workload: &Workload, modelled: [f64; 2]) -> Side {
         let records = self.0.lock().get(&Class::of(workload)).copied().unwrap_or_default();
         let [cpu, devices] = [0, 1].map(|side| {
-            let untried = modelled[side] - (DOUBT * modelled[side]).min(MOST_DOUBT_SECONDS);
+            let untried = modelled[side] * (1.0 - DOUBT[0])
+                - (DOUBT[1] * modelled[side]).min(MOST_LATENCY_DOUBT);
             let seconds = |most_for_one: f64| {
                 let pace = records[side].paces.estimate(most_for_one / workload.flops);
                 pace.map_or(untried, |pace| pace * workload.flops)
@@ -72,7 +75,7 @@ impl History {
         used.unused_for = 0.0;
         other.unused_for += seconds;
         let length = other.paces.estimate(f64::INFINITY).unwrap_or(0.0) * workload.flops;
-        if other.unused_for > LAPSE_LENGTHS * length {
+        if other.unused_for > LAPSE_LOSSES * (length - seconds).max(SMALLEST_LOSS * seconds) {
             *other = Record::default();
         }
     }

@@ -41,6 +41,9 @@ pub(crate) struct Attachment {
 impl Attachment {
     /// Puts as many of the matrices as fit on one of `stations`, and brings the others home.
     pub(crate) fn all(uses: &[ResidentUse], stations: &[&Station]) -> Result<Vec<Self>, Error> {
+        if uses.is_empty() {
+            return Ok(Vec::new());
+        }
         let mut located: Vec<(Option<usize>, &ResidentUse)> = Vec::new();
         for resident_use @ (resident, _) in uses {
             if located.iter().all(|(_, (other, _))| !Arc::ptr_eq(&other.0, &resident.0)) {

@@ -1,5 +1,6 @@
 //! Task graphs on the CPU and on emulated devices, against sequential execution.
 
+mod background_start;
 mod device_faults;
 mod panics;
 mod program;
