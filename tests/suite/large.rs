@@ -15,14 +15,14 @@ use crate::lu::check_ties;
 use crate::panels::check_cheaply;
 use crate::qr_cases::check_mixed_magnitudes;
 
-on_backends!(product<T>: inline, emulated_default_tiles; gpu_default_tiles, gpu_untuned, gpu_slow, gpu_slow_alone);
-on_backends!(factorization<T>: inline, emulated_default_tiles; gpu_default_tiles, gpu_untuned, gpu_slow, gpu_slow_alone);
-on_backends!(solution<T>: inline, emulated_default_tiles; gpu_default_tiles, gpu_untuned, gpu_slow, gpu_slow_alone, gpu_wide);
+on_backends!(product<T>: inline, emulated_default_tiles; gpu_default_tiles, gpu_untuned, gpu_slow_split);
+on_backends!(factorization<T>: inline, emulated_default_tiles; gpu_default_tiles, gpu_untuned, gpu_slow_split);
+on_backends!(solution<T>: inline, emulated_default_tiles; gpu_default_tiles, gpu_untuned, gpu_slow_split, gpu_wide);
 on_backends!(more_rows_than_resident_threads<T>: emulated_wide; gpu_wide);
-on_backends!(cholesky<T>: inline, emulated_default_tiles; gpu_default_tiles, gpu_untuned, gpu_slow, gpu_slow_alone);
-on_backends!(qr<T>: inline, emulated_default_tiles; gpu_default_tiles, gpu_untuned, gpu_slow, gpu_slow_alone);
-on_backends!(hermitian_products<T>: inline, emulated_default_tiles; gpu_default_tiles, gpu_untuned, gpu_slow, gpu_slow_alone);
-on_backends!(triangular_products<T>: inline, emulated_default_tiles; gpu_default_tiles, gpu_untuned, gpu_slow, gpu_slow_alone);
+on_backends!(cholesky<T>: inline, emulated_default_tiles; gpu_default_tiles, gpu_untuned, gpu_slow_split);
+on_backends!(qr<T>: inline, emulated_default_tiles; gpu_default_tiles, gpu_untuned, gpu_slow_split);
+on_backends!(hermitian_products<T>: inline, emulated_default_tiles; gpu_default_tiles, gpu_untuned, gpu_slow_split);
+on_backends!(triangular_products<T>: inline, emulated_default_tiles; gpu_default_tiles, gpu_untuned, gpu_slow_split);
 on_backends!(qr_of_more_rows_than_resident_threads<T>: emulated_wide; gpu_wide);
 on_backends!(single_precision_is_not_tf32: inline, emulated_wide; gpu_wide, gpu_default_tiles);
 
@@ -32,7 +32,8 @@ fn order(backend: &Backend) -> usize {
 }
 
 fn assert_devices_took_part(rig: &Rig, report: &hybla::Report) {
-    assert_eq!(report.gpu_share() > 0.0, rig.backend.device_count() > 0, "{report}");
+    // With an automatic share, the other tests that share the runtime decide which side is faster.
+    assert!(report.gpu_share() > 0.0 || rig.backend.share.is_none(), "{report}");
 }
 
 fn product<T: Number>(rig: &Rig) {

@@ -7,6 +7,7 @@ use parking_lot::{Condvar, Mutex};
 
 use crate::Error;
 use crate::clock::Clock;
+use crate::policy::Savings;
 use crate::trace::Trace;
 
 /// Only the calling thread starts operations and waits.
@@ -14,6 +15,7 @@ use crate::trace::Trace;
 pub(crate) struct Call {
     pub(crate) clock: Clock,
     pub(crate) trace: Option<Arc<Trace>>,
+    pub(crate) savings: Savings,
     unfinished: AtomicUsize,
     /// The caller wants to be woken once fewer operations than this are left. It sets this before
     /// it reads the count, and an operation does the reverse, so one of them sees the other.
@@ -45,8 +47,12 @@ impl Call {
         self.failure.get_or_init(|| error);
     }
 
+    pub(crate) fn unfinished(&self) -> usize {
+        self.unfinished.load(SeqCst)
+    }
+
     pub(crate) fn is_idle(&self) -> bool {
-        self.unfinished.load(SeqCst) == 0
+        self.unfinished() == 0
     }
 
     pub(crate) fn has_failed(&self) -> bool {
@@ -59,7 +65,7 @@ impl Call {
 
     /// Blocks until at most `limit` operations are unfinished.
     pub(crate) fn wait_for_at_most(&self, limit: usize) {
-        let is_early = || self.unfinished.load(SeqCst) > limit;
+        let is_early = || self.unfinished() > limit;
         if let Clock::Virtual(simulation) = &self.clock {
             while is_early() {
                 simulation.advance();
@@ -74,7 +80,7 @@ impl Call {
     /// Blocks until `condition` holds, now or after some operation, or none is left.
     pub(crate) fn wait_until(&self, mut condition: impl FnMut() -> bool) {
         loop {
-            let unfinished = self.unfinished.load(SeqCst);
+            let unfinished = self.unfinished();
             if condition() || unfinished == 0 {
                 return;
             }

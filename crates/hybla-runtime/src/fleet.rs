@@ -12,6 +12,10 @@ use crate::cpu::Queues;
 use crate::gpu::Station;
 use crate::{Devices, Error, Settings};
 
+/// A process that has started CUDA also pays for it when it exits, so optional devices are left
+/// alone until its calls add up to this.
+const SECONDS_OF_CPU_WORK_BEFORE_START: f64 = 0.25;
+
 /// The devices that were started, and the first reason why another was not.
 #[derive(Default)]
 pub(crate) struct Roster {
@@ -24,12 +28,23 @@ pub(crate) struct Roster {
 pub(crate) struct Fleet {
     roster: Arc<OnceLock<Roster>>,
     starter: Mutex<Option<JoinHandle<()>>>,
+    seconds_without_it: Mutex<f64>,
 }
 
 impl Fleet {
     /// `None` until the start is over.
     pub(crate) fn roster(&self) -> Option<&Roster> {
         self.roster.get()
+    }
+
+    /// Adds the modelled length of a finished call that could have used devices.
+    pub(crate) fn note_work_without_it(&self, seconds: f64) {
+        *self.seconds_without_it.lock() += seconds;
+    }
+
+    /// For a call that would take the team this long.
+    pub(crate) fn is_worth_starting(&self, seconds: f64) -> bool {
+        seconds + *self.seconds_without_it.lock() >= SECONDS_OF_CPU_WORK_BEFORE_START
     }
 
     pub(crate) fn start(&self, settings: &Settings, workers: &Arc<Queues>) -> &Roster {

@@ -205,12 +205,10 @@ impl<'e, 'm> Graph<'e, 'm> {
     /// Blocks until every task so far has run, and its results are home or in their mirror.
     pub fn wait_until_home(&mut self) {
         if let Executor::Scheduled { dispatcher, window } = &mut self.executor {
-            match window.make_contiguous() {
-                [task] if dispatcher.may_run_on_caller(task) => {
-                    window.drain(..).for_each(|task| dispatcher.run_on_caller(&task))
-                }
-                _ => window.drain(..).for_each(|task| dispatcher.dispatch(task)),
+            if window.len() == 1 && dispatcher.try_leading(&window[0]) {
+                window.clear();
             }
+            window.drain(..).for_each(|task| dispatcher.dispatch(task));
             dispatcher.settle();
         }
     }

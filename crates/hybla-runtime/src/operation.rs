@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 
 use crate::Error;
 use crate::call::Call;
-use crate::clock::Clock;
+use crate::clock::{Clock, wall_time};
 use crate::cpu::{Band, Queues};
 use crate::gpu::{Inbox, Link};
 use crate::host::{run_body, with_team};
@@ -187,17 +187,15 @@ impl Operation {
 
     fn run_on_cpu(&self, team: &dyn Team) {
         if let (Work::Cpu(_, task), false) = (&self.work, self.call.has_failed()) {
-            let start = self.forecast.is_some().then(|| self.call.clock.now());
-            let trace = self.call.trace.as_deref().map(|trace| (trace, task.name));
+            let (body, trace) =
+                (task.body(), self.call.trace.as_deref().map(|trace| (trace, task.name)));
             self.begin_measurement();
-            let run = || {
-                with_team(team, trace, &mut |kernels| {
-                    run_body(&*task.body(), kernels, &task.blocks)
-                })
-            };
-            let outcome = catch_unwind(AssertUnwindSafe(run));
-            let start = start.filter(|_| outcome.is_ok());
-            self.end_measurement(start.map(|start| start..self.call.clock.now()));
+            let run =
+                || with_team(team, trace, &mut |kernels| run_body(&*body, kernels, &task.blocks));
+            let (start, outcome, end) =
+                (wall_time(), catch_unwind(AssertUnwindSafe(run)), wall_time());
+            self.end_measurement(outcome.is_ok().then_some(start..end));
+            self.call.savings.record(end - start);
             outcome.unwrap_or_else(|payload| self.call.fail(Error::panic(payload)));
         }
         self.mark_finished();

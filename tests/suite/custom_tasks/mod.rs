@@ -2,6 +2,7 @@
 
 mod effects;
 mod failures;
+mod multiprocessors;
 mod streams;
 
 use hybla::ndarray::Array2;

@@ -17,6 +17,8 @@ on_backends!(an_error_of_the_closure_loses_no_task: inline, emulated; gpu);
 on_backends!(a_panic_of_the_closure_leaves_no_task_behind: inline, emulated; gpu);
 on_backends!(the_closure_may_call_a_routine: inline, emulated_tight; gpu_tight);
 
+on_backends!(short_tasks_keep_their_order_among_long_ones: inline, emulated_untuned; gpu_untuned);
+
 /// More tasks than a stream ever holds.
 const WINDOW_BOUND: usize = 25_000;
 
@@ -115,4 +117,27 @@ fn the_closure_may_call_a_routine(backend: Backend) {
     });
     outcome.unwrap();
     assert_eq!(counted, WINDOW_BOUND + 1);
+}
+
+/// Runs of short tasks move to the calling thread, and a long one sends them back to the workers.
+fn short_tasks_keep_their_order_among_long_ones(backend: Backend) {
+    const CELLS: usize = 7;
+    let mix = |from: f64, to: f64| (3.0 * to + from + 1.0) % 1e6;
+    let (mut cells, mut expected) = (Array2::zeros((CELLS, 1)), [0.0; CELLS]);
+    let mut graph = TaskGraph::new();
+    let tiles = graph.tiles_mut(&mut cells, (1, 1)).unwrap();
+    let submit = |tasks: &mut TaskStream<f64>| {
+        (0..2 * WINDOW_BOUND).try_for_each(|step| {
+            let (from, to) = (step % CELLS, (step + 1 + step / 3 % (CELLS - 1)) % CELLS);
+            expected[to] = mix(expected[from], expected[to]);
+            tasks.submit(Task::new([tiles.at(from, 0)], [tiles.at(to, 0)], move |[a], [mut b]| {
+                if step % 5000 == 0 {
+                    std::thread::sleep(std::time::Duration::from_micros(300));
+                }
+                b[[0, 0]] = mix(a[[0, 0]], b[[0, 0]]);
+            }))
+        })
+    };
+    graph.stream_on(&Rig::new::<f64>(&backend), submit).unwrap();
+    assert_eq!(cells.as_slice().unwrap(), expected);
 }

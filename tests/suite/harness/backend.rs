@@ -126,11 +126,11 @@ pub fn gpu_untuned() -> Backend {
     Backend { share: None, ..gpu_default_tiles() }
 }
 
-/// A GPU about as fast as the cores, so that they share the work.
+/// A GPU about as fast as the cores.
 pub fn gpu_slow() -> Backend {
-    Backend { multiprocessors: Some(2), ..gpu_untuned() }
+    Backend { multiprocessors: Some(2), ..gpu_default_tiles() }
 }
 
-pub fn gpu_slow_alone() -> Backend {
-    Backend { share: Some(1.0), ..gpu_slow() }
+pub fn gpu_slow_split() -> Backend {
+    Backend { share: Some(0.7), ..gpu_slow() }
 }

@@ -24,6 +24,13 @@ pub(crate) fn mark_as_worker() {
     IS_WORKER.set(true);
 }
 
+/// The same for the length of `work`, which must not unwind.
+pub(crate) fn acting_as_worker(work: impl FnOnce()) {
+    let before = IS_WORKER.replace(true);
+    work();
+    IS_WORKER.set(before);
+}
+
 pub(crate) fn is_worker() -> bool {
     IS_WORKER.get()
 }

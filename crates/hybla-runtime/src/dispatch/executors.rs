@@ -12,7 +12,7 @@ use crate::policy::{Outlook, Place, Speed};
 pub(crate) struct Executors<'e> {
     pub(crate) team: &'e Arc<Speed>,
     pub(crate) stations: Vec<&'e Station>,
-    /// Devices that are still starting.
+    /// Devices that are not up yet.
     pub(crate) expected: Option<&'e Fleet>,
     /// Whether the devices were chosen over the CPU for the call as a whole.
     pub(crate) won_the_call: bool,
@@ -53,9 +53,22 @@ impl Executors<'_> {
 }
 
 impl Dispatcher<'_> {
-    /// Takes in the expected devices, if they are up.
+    /// The call as far as it is known, since a stream of tasks tells its size only as it goes.
+    pub(super) fn workload(&self) -> Workload {
+        Workload { flops: self.workload.flops.max(self.agenda.total_flops()), ..self.workload }
+    }
+
+    /// For a task that could run on a device: starts the expected ones if the call is worth it,
+    /// and takes them in if they are up.
     pub(super) fn welcome_devices(&mut self) {
-        let Some(roster) = self.executors.expected.and_then(Fleet::roster) else { return };
+        let Some(fleet) = self.executors.expected else { return };
+        let (workload, now) = (self.workload(), self.call.clock.now());
+        if fleet.is_worth_starting(
+            workload.seconds_on_team(self.executors.team.model(workload.element, now)),
+        ) {
+            fleet.start_in_background(self.settings, &self.pool.queues);
+        }
+        let Some(roster) = fleet.roster() else { return };
         self.executors.expected = None;
         for station in roster.in_service() {
             self.executors.stations.push(station);

@@ -6,8 +6,10 @@ mod executors;
 mod forecasts;
 mod mirrors;
 mod offers;
+mod on_caller;
 mod transfers;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use hybla_tile::{Block, Element, Structure};
@@ -16,14 +18,11 @@ use self::agenda::Agenda;
 use self::cache::Cache;
 pub(crate) use self::executors::Executors;
 use crate::call::Call;
-use crate::clock::Clock;
 use crate::cpu::Pool;
 use crate::directory::{Entry, Operations, Origin};
-use crate::host::run_on_caller;
 use crate::operation::{BoundTask, Forecast, Operation, Work};
 use crate::policy::{Demand, Place};
 use crate::resident::Attachment;
-use crate::task::Kind;
 use crate::{Error, Settings, Task, Tile, Usage, Workload};
 
 /// Bounds the memory that unfinished operations take.
@@ -99,6 +98,11 @@ impl<'e> Dispatcher<'e> {
         if self.call.has_failed() {
             return;
         }
+        if self.try_running_short(&task) {
+            // As on a worker, a panic in dropping what the body holds fails only this call.
+            let dropped = catch_unwind(AssertUnwindSafe(|| drop(task)));
+            return dropped.unwrap_or_else(|payload| self.call.fail(Error::panic(payload)));
+        }
         for access in &mut task.accesses {
             // The triangle that is not overwritten travels with a mirrored tile, so it must be there.
             let entry = &self.tiles[access.tile.0];
@@ -125,34 +129,6 @@ impl<'e> Dispatcher<'e> {
         self.record_writes(&task, place, &operation);
         if let Some((tile, place, operation)) = repeat {
             self.tiles[tile.0].replica_mut(place).set_writer(&operation);
-        }
-    }
-
-    /// Whether the only task in the window has nothing to wait for and nowhere else to go. A user's
-    /// body stays with the workers, which catch its panics.
-    pub(crate) fn may_run_on_caller(&self, task: &Task) -> bool {
-        self.executors.is_team_alone()
-            && matches!(self.call.clock, Clock::Wall)
-            && task.cost.kind() != Kind::Custom
-            && self.call.is_idle()
-            && !self.call.has_failed()
-    }
-
-    /// Saves waking a worker for it, and being woken afterwards.
-    pub(crate) fn run_on_caller(&mut self, task: &Task) {
-        let blocks = task.bind(|tile| self.tiles[tile.0].block);
-        run_on_caller(
-            task,
-            &blocks,
-            Some(self.pool),
-            self.call.trace.as_deref(),
-            &mut self.usage.cpu,
-        );
-        self.agenda.move_on();
-        for access in task.distinct_accesses() {
-            let entry = &mut self.tiles[access.tile.0];
-            entry.uses.pop_front();
-            entry.writes_left -= usize::from(access.writes);
         }
     }
 
@@ -219,8 +195,9 @@ impl<'e> Dispatcher<'e> {
             }
         };
         tally.add_task(demand.flops());
-        let forecast = (!self.executors.is_team_alone())
-            .then(|| self.forecast_task(demand, urgent, place, &predecessors));
+        let has_rivals = !self.executors.stations.is_empty()
+            || self.executors.expected.is_some() && !task.host_only;
+        let forecast = has_rivals.then(|| self.forecast_task(demand, urgent, place, &predecessors));
         let operation = self.start_operation(work, place, forecast, &predecessors);
         for access in task.distinct_accesses().filter(|access| !access.writes) {
             self.tiles[access.tile.0].replica_mut(place).add_reader(&operation);

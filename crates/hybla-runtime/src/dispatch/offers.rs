@@ -4,9 +4,9 @@ use hybla_device::Direction;
 use smallvec::SmallVec;
 
 use super::Dispatcher;
+use crate::Task;
 use crate::directory::Entry;
 use crate::policy::{Demand, Offer, Place, Quota, Stance, choose};
-use crate::{Task, Workload};
 
 /// What taking a half-finished tile to a device is charged. It may well go back, so a chain of
 /// updates should move only to mend a real imbalance. Taking one home is free: it must go anyway.
@@ -17,7 +17,7 @@ const HORIZON_TASKS: f64 = 2.0;
 impl Dispatcher<'_> {
     /// Waits until the task's best place is within the horizon.
     pub(super) fn place(&mut self, task: &Task, demand: Demand) -> Place {
-        if self.executors.is_team_alone() {
+        if task.host_only || self.executors.is_team_alone() {
             return Place::Host;
         }
         let (call, mut place) = (self.call.clone(), Place::Host);
@@ -50,7 +50,7 @@ impl Dispatcher<'_> {
             }
         };
         let devices: SmallVec<[Offer; 4]> = (0..self.executors.stations.len())
-            .filter(|&device| !task.host_only && self.could_hold(task, device))
+            .filter(|&device| self.could_hold(task, device))
             .map(|device| offer_in(Place::Device(device)))
             .collect();
         let slack = if task.urgent { 0.0 } else { self.flops_before_next_use(task) / total_rate };
@@ -78,9 +78,7 @@ impl Dispatcher<'_> {
                 if self.settings.tile.is_some() { 0.0 } else { self.agenda.flops_before(None) };
             return Stance::Forced(Quota { share, on_devices, placed, task, left });
         }
-        // A stream of tasks tells its size only as it goes.
-        let flops = self.workload.flops.max(self.agenda.total_flops());
-        match self.executors.outlook(Workload { flops, ..self.workload }, now).team_computes() {
+        match self.executors.outlook(self.workload(), now).team_computes() {
             true => Stance::Sharing,
             false if self.executors.won_the_call => Stance::OnlyFeeding,
             false => Stance::Feeding,

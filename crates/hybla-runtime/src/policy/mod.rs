@@ -8,6 +8,7 @@ mod link;
 mod model;
 mod placement;
 mod recent;
+mod savings;
 mod sides;
 mod speed;
 
@@ -16,5 +17,6 @@ pub(crate) use link::LinkSpeed;
 pub use model::Workload;
 pub(crate) use model::{Demand, Model, Outlook, Timing};
 pub(crate) use placement::{Offer, Place, Quota, Stance, choose};
+pub(crate) use savings::Savings;
 pub(crate) use sides::{History, Side};
 pub(crate) use speed::Speed;

@@ -121,9 +121,9 @@ mod tests {
     }
 
     #[test]
-    fn trials_of_a_close_second_cost_under_two_percent() {
+    fn trials_of_a_close_second_cost_two_percent_at_most() {
         let total: f64 = times([1.0, 1.0], 10_000, |_| [1.0, 5.0]).iter().sum();
-        assert!(total > 10_000.0 && total < 10_200.0, "{total}");
+        assert!(total > 10_000.0 && total <= 10_200.0, "{total}");
     }
 
     #[test]

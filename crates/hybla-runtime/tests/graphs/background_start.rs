@@ -84,3 +84,20 @@ fn short_calls_start_devices_only_once_they_add_up() {
     let has_tried = |_: &usize| double(&engine, 1e9, |_| {}).fallback.is_some();
     assert!((0..100_000).find(has_tried).unwrap() >= 10);
 }
+
+#[test]
+fn tasks_that_need_the_host_start_no_device() {
+    let (engine, mut x) = (
+        engine(Emulation { fail_at_call: Some(0), ..Emulation::default() }),
+        Array2::<f64>::ones((1, 1)),
+    );
+    let block = Block::of_mut(&mut x);
+    let usage = engine.run(Request { always_scheduled: true, ..Request::default() }, |graph| {
+        let task = Task::new(Cost::sequential(1e15), [graph.whole(block).update()], |_, _| {
+            std::thread::sleep(std::time::Duration::from_millis(50));
+            Ok(())
+        });
+        graph.submit(task.on_host_if(true));
+    });
+    assert_eq!(usage.unwrap().fallback, None, "a start was tried");
+}

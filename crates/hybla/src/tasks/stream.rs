@@ -6,9 +6,6 @@ use super::tiles::Matrices;
 use super::{Task, TaskGraph};
 use crate::{Report, Result, Runtime, Scalar};
 
-/// Stands for a stream's unknown total. It is enough to be worth starting the devices for.
-const ASSUMED_FLOPS: f64 = 1e13;
-
 /// Takes the tasks of a running graph. [`TaskGraph::stream`] lends one out.
 pub struct TaskStream<'s, T> {
     matrices: &'s Matrices<'s>,
@@ -78,6 +75,6 @@ impl<T: Scalar> TaskGraph<'_, T> {
         runtime: &Runtime,
         submit: impl FnOnce(&mut TaskStream<T>) -> Result<()>,
     ) -> Result<Report> {
-        self.execute(runtime, &[], ASSUMED_FLOPS, submit)
+        self.execute(runtime, &[], 0.0, submit)
     }
 }

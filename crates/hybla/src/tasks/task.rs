@@ -31,7 +31,8 @@ struct Bodies<T, const R: usize, const W: usize> {
 }
 
 impl<T: Scalar, const R: usize, const W: usize> Task<T, R, W> {
-    /// A task whose `body` runs on one CPU worker.
+    /// A task whose `body` runs on one CPU worker. While a graph's tasks take less time than
+    /// handing them over would, the calling thread stands in for the workers.
     ///
     /// A routine that the body calls runs on that worker alone, and fails if it needs entries of
     /// a [`Matrix`](crate::Matrix) that are only on a device. A panic in the body fails the graph.

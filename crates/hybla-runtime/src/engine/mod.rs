@@ -1,13 +1,15 @@
-//! Owns the workers and devices, decides which of them a call gets, and starts them when needed.
+//! Owns the workers and devices, and sets up each call on those that it gets.
+
+mod route;
 
 use std::sync::{Arc, OnceLock};
 
 use hybla_tile::Block;
-use parking_lot::Mutex;
 
+use self::route::Route;
 use crate::call::Call;
 use crate::clock::Clock;
-use crate::cpu::{Pool, is_worker};
+use crate::cpu::Pool;
 use crate::dispatch::{Dispatcher, Executors};
 use crate::fleet::{self, Fleet, Roster};
 use crate::gpu::Station;
@@ -16,21 +18,8 @@ use crate::policy::{History, Model, Side, Speed};
 use crate::resident::Attachment;
 use crate::simulation::CLAIMED_CORE_RATE;
 use crate::trace::Trace;
-use crate::{Devices, Error, Graph, Intent, Machine, Pin, ResidentUse, Settings, Usage, Workload};
+use crate::{Devices, Error, Graph, Machine, Pin, ResidentUse, Settings, Usage, Workload};
 
-/// Below this, waking a worker costs more than it saves.
-const INLINE_FLOPS: f64 = 1e6;
-/// Below this, the calling thread runs the tasks in order, and the workers only help with kernels.
-const SCHEDULED_FLOPS: f64 = 2e8;
-/// Below this, no device can make up for its latency.
-const DEVICE_FLOPS: f64 = 4e6;
-/// About how long CUDA takes to start. A shorter call is over before a GPU could join it.
-const START_SECONDS: f64 = 0.6;
-/// A process that has started CUDA also pays for it when it exits, so optional devices are left
-/// alone until its calls add up to this.
-const SECONDS_OF_CPU_WORK_BEFORE_START: f64 = 0.25;
-/// A call this long loses little by waiting for the start, and is then cut to fit the real devices.
-const SECONDS_WORTH_WAITING: f64 = 20.0 * START_SECONDS;
 /// The memory that a device is taken to have until it is up.
 const PRESUMED_DEVICE_MEMORY: usize = 6 << 30;
 
@@ -47,18 +36,6 @@ pub struct Request<'r> {
     pub always_scheduled: bool,
 }
 
-/// Who works on a call.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Route {
-    Caller,
-    /// The caller, with the workers as its helpers.
-    Led,
-    Workers,
-    /// The workers, and the devices once they are up.
-    Expecting,
-    Devices,
-}
-
 /// Runs graphs, from any number of threads at once.
 pub struct Engine {
     settings: Settings,
@@ -68,7 +45,6 @@ pub struct Engine {
     clock: Clock,
     team: Arc<Speed>,
     history: History,
-    seconds_before_start: Mutex<f64>,
 }
 
 impl Engine {
@@ -88,7 +64,6 @@ impl Engine {
             clock,
             team: Arc::new(Speed::new(Model::team(settings.threads, core_rate))),
             history: History::default(),
-            seconds_before_start: Mutex::new(0.0),
             settings,
         })
     }
@@ -111,7 +86,7 @@ impl Engine {
         Ok(station.and_then(|station| Pin::new(&station.context, memory)))
     }
 
-    /// The executors that a call would get now, if it had no resident operands.
+    /// The executors that a call would get now, with no allowance for its resident operands.
     pub fn machine_for(&self, request: Request) -> Result<Machine, Error> {
         let route = self.route(&request)?;
         Ok(self.machine(route, &self.executors(route), &request.workload, &[]))
@@ -154,66 +129,12 @@ impl Engine {
         if self.may_use_devices(&request) {
             match self.fleet.roster() {
                 Some(roster) => usage.fallback = roster.first_failure(),
-                None => *self.seconds_before_start.lock() += self.seconds_on_team(&workload),
+                None => self.fleet.note_work_without_it(
+                    self.seconds_on_team(&Workload { flops: usage.cpu.flops, ..workload }),
+                ),
             }
         }
         Ok(usage)
-    }
-
-    fn route(&self, request: &Request) -> Result<Route, Error> {
-        let flops = request.workload.flops;
-        let on_cpu = match () {
-            // A task's body that waited for other tasks could leave no worker to run them.
-            () if is_worker() => Route::Caller,
-            () if request.always_scheduled || self.settings.tile.is_some() => Route::Workers,
-            // Only operations take virtual time.
-            () if flops >= SCHEDULED_FLOPS || self.settings.simulation.is_some() => Route::Workers,
-            () if flops >= INLINE_FLOPS && self.settings.threads > 1 => Route::Led,
-            () => Route::Caller,
-        };
-        if !self.may_use_devices(request) {
-            return Ok(on_cpu);
-        }
-        if self.settings.devices_are_optional && !self.is_forced() && self.fleet.roster().is_none()
-        {
-            let seconds = self.seconds_on_team(&request.workload);
-            if seconds + *self.seconds_before_start.lock() >= SECONDS_OF_CPU_WORK_BEFORE_START {
-                self.fleet.start_in_background(&self.settings, &self.pool()?.queues);
-            }
-            if self.fleet.roster().is_none() && seconds < SECONDS_WORTH_WAITING {
-                return Ok(if seconds < START_SECONDS { on_cpu } else { Route::Expecting });
-            }
-        }
-        if self.roster()?.in_service().next().is_none() {
-            return Ok(on_cpu);
-        }
-        if self.has_choice_of_side(request) {
-            let outlook =
-                self.executors(Route::Devices).outlook(request.workload, self.clock.now());
-            let modelled =
-                [self.seconds_on_team(&request.workload), outlook.seconds_with_devices()];
-            if self.history.choose(&request.workload, modelled) == Side::Cpu {
-                return Ok(on_cpu);
-            }
-        }
-        Ok(Route::Devices)
-    }
-
-    fn may_use_devices(&self, request: &Request) -> bool {
-        let is_large = request.always_scheduled || request.workload.flops >= DEVICE_FLOPS;
-        (is_large || self.is_forced()) && self.allows_devices() && !request.cpu_only && !is_worker()
-    }
-
-    /// A call on resident matrices is placed task by task, since what it leaves on a device also
-    /// serves later calls. Only a first factorization, which sends everything home, is not.
-    fn has_choice_of_side(&self, request: &Request) -> bool {
-        let is_plain = |(resident, intent): &ResidentUse| {
-            *intent == Intent::WriteThrough && resident.bytes_on_device() == 0
-        };
-        self.may_use_devices(request)
-            && !(self.is_forced() || request.always_scheduled)
-            && self.fleet.roster().is_some_and(|roster| roster.in_service().next().is_some())
-            && request.residents.iter().all(is_plain)
     }
 
     fn executors(&self, route: Route) -> Executors<'_> {
@@ -261,18 +182,6 @@ impl Engine {
                 }
             }
         }
-    }
-
-    fn seconds_on_team(&self, workload: &Workload) -> f64 {
-        workload.seconds_on_team(self.team.model(workload.element, self.clock.now()))
-    }
-
-    fn is_forced(&self) -> bool {
-        self.settings.tile.is_some() || self.settings.share.is_some()
-    }
-
-    fn allows_devices(&self) -> bool {
-        !matches!(self.settings.devices, Devices::None) && self.settings.share != Some(0.0)
     }
 
     fn pool(&self) -> Result<&Pool, Error> {

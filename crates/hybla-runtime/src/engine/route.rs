@@ -1,0 +1,103 @@
+//! Decides who works on a call, and when the devices are started.
+
+use super::{Engine, Request};
+use crate::cpu::is_worker;
+use crate::policy::Side;
+use crate::{Devices, Error, Intent, ResidentUse, Workload};
+
+/// Below this, waking a worker costs more than it saves.
+const INLINE_FLOPS: f64 = 1e6;
+/// Below this, the calling thread runs the tasks in order, and the workers only help with kernels.
+const SCHEDULED_FLOPS: f64 = 2e8;
+/// Below this, no device can make up for its latency.
+const DEVICE_FLOPS: f64 = 4e6;
+/// About how long CUDA takes to start. A shorter call is over before a GPU could join it.
+const START_SECONDS: f64 = 0.6;
+/// A call this long loses little by waiting for the start, and is then cut to fit the real devices.
+const SECONDS_WORTH_WAITING: f64 = 20.0 * START_SECONDS;
+
+/// Who works on a call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Route {
+    Caller,
+    /// The caller, with the workers as its helpers.
+    Led,
+    Workers,
+    /// The workers, and the devices once they are up.
+    Expecting,
+    Devices,
+}
+
+impl Engine {
+    pub(super) fn route(&self, request: &Request) -> Result<Route, Error> {
+        let flops = request.workload.flops;
+        let on_cpu = match () {
+            // A task's body that waited for other tasks could leave no worker to run them.
+            () if is_worker() => Route::Caller,
+            () if request.always_scheduled || self.settings.tile.is_some() => Route::Workers,
+            // Only operations take virtual time.
+            () if flops >= SCHEDULED_FLOPS || self.settings.simulation.is_some() => Route::Workers,
+            () if flops >= INLINE_FLOPS && self.settings.threads > 1 => Route::Led,
+            () => Route::Caller,
+        };
+        if !self.may_use_devices(request) {
+            return Ok(on_cpu);
+        }
+        if self.settings.devices_are_optional && !self.is_forced() && self.fleet.roster().is_none()
+        {
+            if request.always_scheduled {
+                // Its tasks will tell whether the devices are worth starting.
+                return Ok(Route::Expecting);
+            }
+            let seconds = self.seconds_on_team(&request.workload);
+            if self.fleet.is_worth_starting(seconds) {
+                self.fleet.start_in_background(&self.settings, &self.pool()?.queues);
+            }
+            if self.fleet.roster().is_none() && seconds < SECONDS_WORTH_WAITING {
+                return Ok(if seconds < START_SECONDS { on_cpu } else { Route::Expecting });
+            }
+        }
+        if self.roster()?.in_service().next().is_none() {
+            return Ok(on_cpu);
+        }
+        if self.has_choice_of_side(request) {
+            let outlook =
+                self.executors(Route::Devices).outlook(request.workload, self.clock.now());
+            let modelled =
+                [self.seconds_on_team(&request.workload), outlook.seconds_with_devices()];
+            if self.history.choose(&request.workload, modelled) == Side::Cpu {
+                return Ok(on_cpu);
+            }
+        }
+        Ok(Route::Devices)
+    }
+
+    pub(super) fn may_use_devices(&self, request: &Request) -> bool {
+        let is_large = request.always_scheduled || request.workload.flops >= DEVICE_FLOPS;
+        (is_large || self.is_forced()) && self.allows_devices() && !request.cpu_only && !is_worker()
+    }
+
+    /// A call on resident matrices is placed task by task, since what it leaves on a device also
+    /// serves later calls. Only a first factorization, which sends everything home, is not.
+    pub(super) fn has_choice_of_side(&self, request: &Request) -> bool {
+        let is_plain = |(resident, intent): &ResidentUse| {
+            *intent == Intent::WriteThrough && resident.bytes_on_device() == 0
+        };
+        self.may_use_devices(request)
+            && !(self.is_forced() || request.always_scheduled)
+            && self.fleet.roster().is_some_and(|roster| roster.in_service().next().is_some())
+            && request.residents.iter().all(is_plain)
+    }
+
+    pub(super) fn seconds_on_team(&self, workload: &Workload) -> f64 {
+        workload.seconds_on_team(self.team.model(workload.element, self.clock.now()))
+    }
+
+    fn is_forced(&self) -> bool {
+        self.settings.tile.is_some() || self.settings.share.is_some()
+    }
+
+    pub(super) fn allows_devices(&self) -> bool {
+        !matches!(self.settings.devices, Devices::None) && self.settings.share != Some(0.0)
+    }
+}
