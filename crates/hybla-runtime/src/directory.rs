@@ -49,6 +49,12 @@ impl Replica {
         self.readers.push(Arc::clone(reader));
     }
 
+    fn forget_finished(&mut self) {
+        self.writer.take_if(|writer| writer.is_finished());
+        self.readers.retain(|operation| !operation.is_finished());
+        self.readers.shrink_to(2 * self.readers.len());
+    }
+
     pub(crate) fn set_writer(&mut self, writer: &Arc<Operation>) {
         self.valid = true;
         self.writer = Some(Arc::clone(writer));
@@ -144,6 +150,13 @@ impl Entry {
 
     pub(crate) fn mirrored(&self) -> Option<&Mirrored> {
         if let Origin::Mirrored(mirrored) = &self.origin { Some(mirrored) } else { None }
+    }
+
+    /// Gives back the memory that records operations and uses that are over.
+    pub(crate) fn forget_finished(&mut self) {
+        self.home.forget_finished();
+        self.cached.iter_mut().flatten().for_each(|cached| cached.replica.forget_finished());
+        self.uses.shrink_to(4 * self.uses.len().max(2));
     }
 
     pub(crate) fn is_workspace(&self) -> bool {

@@ -37,6 +37,10 @@ impl Fleet {
         self.roster.get()
     }
 
+    pub(crate) fn is_starting(&self) -> bool {
+        self.starter.lock().as_ref().is_some_and(|starter| !starter.is_finished())
+    }
+
     /// Adds the modelled length of a finished call that could have used devices.
     pub(crate) fn note_work_without_it(&self, seconds: f64) {
         *self.seconds_without_it.lock() += seconds;

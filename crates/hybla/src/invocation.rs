@@ -61,11 +61,13 @@ impl<'s> Invocation<'s> {
             let times = if block.is_writable() && self.reads_output { 2.0 } else { 1.0 };
             if is_repeated { 0.0 } else { times * stored * block.bytes() as f64 }
         };
+        // The size of a factorization's by-products may depend on the choice that this informs.
+        let counted = if self.serial_steps > 0 { 1 } else { self.operands.len() };
         Workload {
             routine: self.routine,
             element: self.element,
             flops: self.multiply_adds * self.element.flops_per_multiply_add(),
-            bytes: self.operands.iter().enumerate().map(crossings).sum(),
+            bytes: self.operands.iter().enumerate().take(counted).map(crossings).sum(),
             serial_steps: self.serial_steps,
         }
     }

@@ -2,6 +2,8 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use hybla::ndarray::Array2;
 use hybla::tasks::{Task, TaskGraph, TaskStream, Tile};
@@ -18,6 +20,9 @@ on_backends!(a_panic_of_the_closure_leaves_no_task_behind: inline, emulated; gpu
 on_backends!(the_closure_may_call_a_routine: inline, emulated_tight; gpu_tight);
 
 on_backends!(short_tasks_keep_their_order_among_long_ones: inline, emulated_untuned; gpu_untuned);
+
+on_backends!(independent_chains_run_side_by_side: emulated_untuned;);
+on_backends!(captures_that_panic_when_dropped_fail_only_the_call: inline, emulated; gpu);
 
 /// More tasks than a stream ever holds.
 const WINDOW_BOUND: usize = 25_000;
@@ -132,7 +137,7 @@ fn short_tasks_keep_their_order_among_long_ones(backend: Backend) {
             expected[to] = mix(expected[from], expected[to]);
             tasks.submit(Task::new([tiles.at(from, 0)], [tiles.at(to, 0)], move |[a], [mut b]| {
                 if step % 5000 == 0 {
-                    std::thread::sleep(std::time::Duration::from_micros(300));
+                    std::thread::sleep(Duration::from_micros(300));
                 }
                 b[[0, 0]] = mix(a[[0, 0]], b[[0, 0]]);
             }))
@@ -140,4 +145,45 @@ fn short_tasks_keep_their_order_among_long_ones(backend: Backend) {
     };
     graph.stream_on(&Rig::new::<f64>(&backend), submit).unwrap();
     assert_eq!(cells.as_slice().unwrap(), expected);
+}
+
+/// The first chain counts the steps that it takes before the second has begun.
+fn independent_chains_run_side_by_side(backend: Backend) {
+    const LENGTH: usize = 300;
+    let (mut cells, mut graph) = (Array2::zeros((2, 1)), TaskGraph::new());
+    let tiles = graph.tiles_mut(&mut cells, (1, 1)).unwrap();
+    let second_has_begun = Arc::new(AtomicBool::new(false));
+    for chain in 0..2 {
+        for _ in 0..LENGTH {
+            let second_has_begun = Arc::clone(&second_has_begun);
+            let task = Task::new([], [tiles.at(chain, 0)], move |[], [mut steps_alone]| {
+                if !second_has_begun.fetch_or(chain == 1, Ordering::Relaxed) {
+                    std::thread::sleep(Duration::from_millis(20));
+                    steps_alone += 1.0;
+                }
+            });
+            graph.submit(task.cuda(|_, _, _| Ok(()))).unwrap();
+        }
+    }
+    graph.run_on(&Rig::unshared::<f64>(&backend)).unwrap();
+    assert!(cells[[0, 0]] < LENGTH as f64 / 2.0, "{cells}");
+}
+
+fn captures_that_panic_when_dropped_fail_only_the_call(backend: Backend) {
+    struct Bomb;
+    impl Drop for Bomb {
+        fn drop(&mut self) {
+            std::panic::resume_unwind(Box::new("dropped"));
+        }
+    }
+    let (mut cell, mut graph) = (Array2::<f64>::zeros((1, 1)), TaskGraph::new());
+    let tile = graph.tiles_mut(&mut cell, (1, 1)).unwrap().at(0, 0);
+    for _ in 0..5000 {
+        let bomb = Bomb;
+        graph
+            .submit(Task::new([], [tile], move |[], [_]| _ = std::hint::black_box(&bomb)))
+            .unwrap();
+    }
+    let outcome = graph.run_on(&Rig::new::<f64>(&backend));
+    assert!(matches!(outcome, Err(Error::TaskPanicked { .. })), "{outcome:?}");
 }

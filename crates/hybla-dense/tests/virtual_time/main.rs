@@ -38,7 +38,7 @@ fn assert_near_the_bound(machine: Machine, problem: Problem, most: f64) {
     }
 }
 
-/// Once it has seen the machine, and apart from a trial of the other side.
+/// In the median of five calls, after four in which it may try each side twice.
 #[track_caller]
 fn assert_as_good_as_either_side(machine: Machine) {
     let problems = [
@@ -52,9 +52,9 @@ fn assert_as_good_as_either_side(machine: Machine) {
     for problem in problems {
         let [cpu, devices] = [0.0, 1.0].map(|share| machine.runtime(Some(share)).run(problem).0);
         let runtime = machine.runtime(None);
-        let mut times = [(); 7].map(|()| runtime.run(problem).0);
+        let [_, _, _, _, mut times @ ..] = [(); 9].map(|()| runtime.run(problem).0);
         times.sort_by(f64::total_cmp);
-        assert!(times[3] <= 1.01 * cpu.min(devices), "{problem:?}: {times:?}, {cpu}, {devices}");
+        assert!(times[2] <= 1.01 * cpu.min(devices), "{problem:?}: {times:?}, {cpu}, {devices}");
     }
 }
 

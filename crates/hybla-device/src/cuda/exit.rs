@@ -2,7 +2,6 @@
 //!
 //! CUDA's libraries tear themselves down at exit, which they cannot do safely in mid-start.
 
-use std::sync::Once;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
@@ -18,13 +17,11 @@ impl ExitDelay {
     /// Make it on the thread that asks for the start, and move it to the one that does the work.
     #[allow(clippy::new_without_default, reason = "making one has an effect on the process")]
     pub fn new() -> Self {
-        static HANDLER: Once = Once::new();
         thread_local!(static MAIN: WaitOnDrop = const { WaitOnDrop });
 
         PROCESS.store(std::process::id(), SeqCst);
         DELAYS.fetch_add(1, SeqCst);
-        // SAFETY: the handler neither unwinds nor exits.
-        HANDLER.call_once(|| _ = unsafe { libc::atexit(wait_for_delays) });
+        register_handler();
         // Handlers that CUDA registers meanwhile run before ours, but after this destructor.
         if is_main_thread() {
             _ = MAIN.try_with(|_| {});
@@ -32,8 +29,10 @@ impl ExitDelay {
         Self(())
     }
 
-    /// Whether the exit has begun, so that the rest of the start is better left out.
+    /// For use between the steps of a start. Puts the wait ahead of the handlers registered so far,
+    /// and returns whether the exit has begun, so that the remaining steps are better left out.
     pub fn is_holding_up_exit(&self) -> bool {
+        register_handler();
         IS_EXITING.load(SeqCst)
     }
 }
@@ -42,6 +41,11 @@ impl Drop for ExitDelay {
     fn drop(&mut self) {
         DELAYS.fetch_sub(1, SeqCst);
     }
+}
+
+fn register_handler() {
+    // SAFETY: the handler neither unwinds nor exits.
+    _ = unsafe { libc::atexit(wait_for_delays) };
 }
 
 struct WaitOnDrop;

@@ -22,9 +22,12 @@ impl Dispatcher<'_> {
         // The wait for its inputs is charged too. Otherwise the tasks that wait for one panel
         // would all seem able to start with it, and would all go to the fastest executor.
         let wait = (ready - free).max(0.0);
+        let holds_executor = place != Place::Host || !demand.cost.single_core;
         Forecast {
             finish: free + wait + timing.latency,
-            charge: speed.backlog.charge(wait + timing.load, now),
+            charge: speed
+                .backlog
+                .charge(timing.load + if holds_executor { wait } else { 0.0 }, now),
             speed: self.settings.learns().then(|| Arc::clone(speed)),
         }
     }

@@ -39,6 +39,8 @@ pub(crate) struct Dispatcher<'e> {
     /// By device.
     caches: Vec<Cache>,
     agenda: Agenda,
+    /// Tasks dispatched since finished operations were last forgotten.
+    since_tidying: usize,
     usage: Usage,
 }
 
@@ -62,6 +64,7 @@ impl<'e> Dispatcher<'e> {
             caches: executors.stations.iter().map(|_| Cache::default()).collect(),
             executors,
             agenda: Agenda::default(),
+            since_tidying: 0,
             usage: Usage { devices, ..Usage::default() },
         }
     }
@@ -95,38 +98,46 @@ impl<'e> Dispatcher<'e> {
     }
 
     pub(crate) fn dispatch(&mut self, mut task: Task) {
-        if self.call.has_failed() {
-            return;
+        if !self.call.has_failed() && !self.try_running_short(&task) {
+            self.hand_over(&mut task);
         }
-        if self.try_running_short(&task) {
-            // As on a worker, a panic in dropping what the body holds fails only this call.
-            let dropped = catch_unwind(AssertUnwindSafe(|| drop(task)));
-            return dropped.unwrap_or_else(|payload| self.call.fail(Error::panic(payload)));
+        // This may be the last owner of what a user's body holds, whose panic fails only the call.
+        let dropped = catch_unwind(AssertUnwindSafe(|| drop(task)));
+        dropped.unwrap_or_else(|payload| self.call.fail(Error::panic(payload)));
+
+        // A tile that is never named again would otherwise keep its last operations for ever.
+        self.since_tidying += 1;
+        if self.since_tidying > self.tiles.len().max(4 * MOST_UNFINISHED) {
+            self.tiles.iter_mut().for_each(Entry::forget_finished);
+            self.since_tidying = 0;
         }
+    }
+
+    fn hand_over(&mut self, task: &mut Task) {
         for access in &mut task.accesses {
             // The triangle that is not overwritten travels with a mirrored tile, so it must be there.
             let entry = &self.tiles[access.tile.0];
             access.reads |=
                 entry.mirrored().is_some() && entry.block.structure() != Structure::General;
         }
-        let demand = self.demand_of(&task);
-        let mut place = self.place(&task, demand);
+        let demand = self.demand_of(task);
+        let mut place = self.place(task, demand);
         self.agenda.move_on();
-        if matches!(place, Place::Device(device) if !self.reserve(&task, device)) {
+        if matches!(place, Place::Device(device) if !self.reserve(task, device)) {
             place = Place::Host;
         }
-        let repeat = self.mirror_to_keep(&task).filter(|&(_, device)| self.reserve(&task, device));
+        let repeat = self.mirror_to_keep(task).filter(|&(_, device)| self.reserve(task, device));
         if self.call.has_failed() {
             return;
         }
         // The host goes first, so that a download for it is ordered before the repeat.
-        let operation = self.start_task(&task, demand, place);
+        let operation = self.start_task(task, demand, place);
         let repeat = repeat.map(|(tile, device)| {
             let place = Place::Device(device);
-            (tile, place, self.start_task(&task, demand, place))
+            (tile, place, self.start_task(task, demand, place))
         });
 
-        self.record_writes(&task, place, &operation);
+        self.record_writes(task, place, &operation);
         if let Some((tile, place, operation)) = repeat {
             self.tiles[tile.0].replica_mut(place).set_writer(&operation);
         }

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 use super::Dispatcher;
 use crate::Task;
 use crate::directory::Entry;
+use crate::fleet::Fleet;
 use crate::policy::{Demand, Offer, Place, Quota, Stance, choose};
 
 /// What taking a half-finished tile to a device is charged. It may well go back, so a chain of
@@ -26,9 +27,19 @@ impl Dispatcher<'_> {
             let (offer, horizon) = self.best_offer(task, demand);
             place = offer.place;
             // Waiting helps only where there is a choice that more progress could change.
-            offer.queue <= horizon || self.settings.share.is_some()
+            offer.queue <= horizon
+                || self.settings.share.is_some()
+                || self.may_leave_cores_idle(task, place)
         });
         place
+    }
+
+    /// A user's task takes one core, so a long queue may be a single chain, with tasks for the other
+    /// cores still to come. Only devices that are about to join are worth that.
+    fn may_leave_cores_idle(&self, task: &Task, place: Place) -> bool {
+        place == Place::Host
+            && task.cost.single_core
+            && !self.executors.expected.is_some_and(Fleet::is_starting)
     }
 
     /// With the queue beyond which it is too early to take it.

@@ -98,8 +98,9 @@ impl Engine {
         request: Request,
         submit: impl FnOnce(&mut Graph<'_, 'm>),
     ) -> Result<Usage, Error> {
-        let (route, workload) = (self.route(&request)?, request.workload);
+        // Asked first, since devices may come up at any moment.
         let started = self.has_choice_of_side(&request).then(|| self.clock.now());
+        let (route, workload) = (self.route(&request)?, request.workload);
         let pool = if route == Route::Caller { None } else { Some(self.pool()?) };
         let executors = Executors { won_the_call: started.is_some(), ..self.executors(route) };
         let attachments = Attachment::all(request.residents, &executors.stations)?;

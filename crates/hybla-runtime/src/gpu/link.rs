@@ -42,6 +42,8 @@ struct Traffic {
     /// By direction and sequence: the chunks that no lane has claimed.
     waiting: [BTreeMap<u64, VecDeque<Chunk>>; 2],
     idle_lanes: Vec<Lane>,
+    /// Claimed and not yet finished.
+    chunks_in_flight: usize,
 }
 
 struct Shipment {
@@ -75,6 +77,7 @@ impl Link {
         };
         let traffic = Traffic {
             waiting: Default::default(),
+            chunks_in_flight: 0,
             idle_lanes: (0..speed.most_lanes()).map(lane).collect::<Result<_>>()?,
         };
         Ok(Arc::new(Self {
@@ -100,9 +103,6 @@ impl Link {
         traffic.waiting[transfer.direction as usize].insert(sequence, chunks);
         let idle = traffic.idle_lanes.len();
         let busy = self.speed.most_lanes() - idle;
-        if busy == 0 {
-            self.speed.begin_burst(wall_time());
-        }
         let for_direct = LANES_FOR_DIRECT_COPIES.saturating_sub(busy).min(areas.len() - staged);
         let wanted = (staged + for_direct).min(self.speed.lanes().saturating_sub(busy));
         let lanes = traffic.idle_lanes.split_off(idle - wanted);
@@ -116,7 +116,6 @@ impl Link {
         transfers: Vec<Transfer>,
     ) -> std::result::Result<(), Error> {
         let (call, lane) = (Arc::new(Call::default()), self.traffic.lock().idle_lanes.pop());
-        self.speed.begin_burst(wall_time());
         for transfer in transfers {
             call.operation_started();
             let work = Work::Transfer(Arc::clone(self), transfer);
@@ -138,12 +137,18 @@ impl Link {
     fn drive(self: &Arc<Self>, mut lane: Lane, may_leave: &dyn Fn() -> bool) {
         let guard = self.context.push().map_err(|error| self.context.record_fault(error)).ok();
         let (mut in_flight, mut preferred): (Option<Chunk>, _) = (None, Direction::Up);
+        let mut has_finished_one = false;
         loop {
             let is_leaving = may_leave();
             let mut traffic = self.traffic.lock();
             let is_surplus =
                 self.speed.most_lanes() - traffic.idle_lanes.len() > self.speed.lanes();
             let next = if is_leaving || is_surplus { None } else { traffic.claim(preferred) };
+            if next.is_some() && traffic.chunks_in_flight == 0 {
+                self.speed.begin_burst(wall_time());
+            }
+            traffic.chunks_in_flight += usize::from(next.is_some());
+            traffic.chunks_in_flight -= usize::from(std::mem::take(&mut has_finished_one));
             if next.is_none() && in_flight.is_none() {
                 if is_surplus || traffic.waiting.iter().all(BTreeMap::is_empty) {
                     return traffic.idle_lanes.push(lane);
@@ -181,6 +186,7 @@ impl Link {
                     // A direct copy that is still running would outlive the caller's borrow.
                     self.context.record_if_failed(stream_for(&chunk).synchronize(guard));
                 }
+                has_finished_one = true;
                 if self.is_measured {
                     self.speed.moved(chunk.area.host.bytes(), wall_time());
                 }

@@ -12,6 +12,8 @@ use crate::task::Kind;
 
 /// The first task of a kind may wait for code to load, so it is believed only this far.
 const MOST_FOR_ONE_SAMPLE: f64 = 3.0;
+/// Nothing beats its attributes by more. Such a sample shared its time with another call's tasks.
+const SMALLEST_RATIO: f64 = 0.1;
 /// An executor that seems slow gets no tasks with which to prove otherwise. So a bad record lapses
 /// after this long, or after so many times its tasks' length that a retry costs little.
 const LAPSE_SECONDS: f64 = 5.0;
@@ -157,13 +159,21 @@ impl Class {
 
 impl Record {
     fn add(&mut self, measured: f64, modelled: f64, now: f64) {
+        if now >= self.lapses_at
+            && self
+                .ratios
+                .estimate(f64::INFINITY)
+                .is_some_and(|ratio| ratio > 2.0 * measured / modelled)
+        {
+            self.ratios = Recent::default();
+        }
         self.ratios.add(measured / modelled);
         self.lapses_at = now + LAPSE_SECONDS.max(LAPSE_LENGTHS * measured);
     }
 
     fn ratio(&self, now: f64) -> Option<f64> {
         let ratio = self.ratios.estimate(MOST_FOR_ONE_SAMPLE)?;
-        Some(if now < self.lapses_at { ratio } else { ratio.min(1.0) })
+        Some(if now < self.lapses_at { ratio } else { ratio.min(1.0) }.max(SMALLEST_RATIO))
     }
 }
 
