@@ -202,6 +202,17 @@ impl<'a> Block<'a> {
         self.structure == Structure::General || self.diagonal == 0
     }
 
+    /// Row minus column on the diagonal that its structure refers to.
+    #[inline]
+    pub(crate) fn diagonal(&self) -> isize {
+        self.diagonal
+    }
+
+    /// Whether it has entries that its structure stores.
+    pub(crate) fn stores_entries(&self) -> bool {
+        !self.is_empty() && [0, self.cols - 1].iter().any(|&col| !self.stored_rows(col).is_empty())
+    }
+
     /// Who can reach its memory without staging.
     pub fn pinning(&self) -> Pinning {
         self.pinning
@@ -282,6 +293,7 @@ impl<'a> Block<'a> {
 
     /// The transpose.
     #[must_use]
+    #[inline]
     pub fn t(self) -> Self {
         Self {
             rows: self.cols,
@@ -296,6 +308,7 @@ impl<'a> Block<'a> {
 
     /// A rectangle of it. Panics if the rectangle sticks out.
     #[must_use]
+    #[inline]
     pub fn part(self, rows: impl RangeBounds<usize>, cols: impl RangeBounds<usize>) -> Self {
         let (rows, cols) = (resolve(rows, self.rows), resolve(cols, self.cols));
         let diagonal = self.diagonal - rows.start as isize + cols.start as isize;

@@ -99,22 +99,4 @@ impl<T: Scalar> Entries<'_, T> {
     pub(crate) fn value(&self, row: usize, col: usize) -> T {
         if self.block.is_conjugated() { self.get(row, col).conj() } else { self.get(row, col) }
     }
-
-    /// A contiguous column-major copy, on which every layout gets the same vectorised loops.
-    pub(crate) fn gather(&self) -> Vec<T> {
-        let (rows, cols) = (self.block.rows(), self.block.cols());
-        let mut columns = vec![T::zero(); rows * cols];
-        for row in 0..rows {
-            (0..cols).for_each(|col| columns[row + col * rows] = self.get(row, col));
-        }
-        columns
-    }
-
-    /// The reverse of [`gather`](Self::gather).
-    pub(crate) fn scatter(&self, columns: &[T]) {
-        let (rows, cols) = (self.block.rows(), self.block.cols());
-        for row in 0..rows {
-            (0..cols).for_each(|col| self.set(row, col, columns[row + col * rows]));
-        }
-    }
 }

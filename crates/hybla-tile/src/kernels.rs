@@ -57,6 +57,11 @@ pub trait Kernels {
         c: Block,
     ) -> Result<(), DeviceError>;
 
+    /// Whether [`gemm`](Self::gemm) also takes a C that stores one triangle, and computes only that.
+    fn multiplies_into_triangles(&self) -> bool {
+        false
+    }
+
     /// B ← A⁻¹B for a triangular A.
     fn trsm(&mut self, a: Block, b: Block) -> Result<(), DeviceError>;
 

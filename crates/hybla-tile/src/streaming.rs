@@ -15,6 +15,19 @@ pub(crate) fn prefetch(start: *const u8, bytes: usize) {
     let _ = (start, bytes, CACHE_LINE);
 }
 
+/// As [`prefetch`], into the first cache.
+#[inline(always)]
+pub(crate) fn prefetch_near(start: *const u8, bytes: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for line in 0..bytes.div_ceil(CACHE_LINE) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: a prefetch never faults, and SSE is part of x86-64.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(start.wrapping_add(line * CACHE_LINE).cast()) };
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = (start, bytes);
+}
+
 /// Copies, and meanwhile prefetches as many bytes from `upcoming`.
 ///
 /// `PAST_CACHES` saves reading the target before overwriting it. After such a copy, call

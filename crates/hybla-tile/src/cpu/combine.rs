@@ -58,12 +58,19 @@ fn combine_in_column<T: Scalar>(
         target.set(col, col, real(target.get(col, col)));
     }
 
-    if is_plain_copy
-        && a.row_stride() == 1
+    let is_contiguous = a.row_stride() == 1
         && b.row_stride() == 1
         && stored.start <= rows.start
-        && rows.end <= stored.end
-    {
+        && rows.end <= stored.end;
+    let is_plain_sum = alpha.is_one()
+        && beta.is_one()
+        && a.structure() == Structure::General
+        && !a.is_conjugated();
+    if is_contiguous && is_plain_sum {
+        let (from, to) = (source.at(rows.start, col), target.at(rows.start, col));
+        // SAFETY: the rows are inside both blocks and contiguous.
+        (0..rows.len()).for_each(|row| unsafe { *to.add(row) += from.add(row).read() });
+    } else if is_contiguous && is_plain_copy {
         // SAFETY: the rows are inside both blocks and contiguous, and operands do not overlap.
         unsafe {
             source

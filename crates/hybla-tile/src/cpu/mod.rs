@@ -2,15 +2,25 @@
 
 mod cholesky;
 mod combine;
+mod crew;
 mod gemm;
+mod look_ahead;
 mod lu;
+mod pack;
 mod qr;
+mod scratch;
+mod simd;
 mod swap;
 mod team;
+#[cfg(test)]
+mod testing;
 mod trsm;
 
 pub use team::{Alone, Team};
 
+use self::gemm::Product;
+use self::simd::with_vectors;
+use self::trsm::Pivots;
 use crate::scalar::with_scalar;
 use crate::{Block, Coefficient, CustomKernel, DeviceError, Kernels, Leaf, Structure};
 
@@ -40,9 +50,14 @@ impl Kernels for CpuKernels<'_> {
         c: Block,
     ) -> Outcome {
         assert_eq!((a.rows(), a.cols(), b.cols()), (c.rows(), b.rows(), c.cols()));
-        assert_eq!([a, b, c].map(|block| block.structure()), [Structure::General; 3]);
-        with_scalar!(c.element(), gemm::gemm(self.team, alpha, a, b, beta, c));
+        assert!(a.structure() == Structure::General && b.structure() == Structure::General);
+        assert!(c.starts_on_diagonal() && !c.structure().has_unit_diagonal());
+        with_vectors!(c.element(), gemm::gemm(self.team, &Product { alpha, a, b, beta, c }));
         Ok(())
+    }
+
+    fn multiplies_into_triangles(&self) -> bool {
+        true
     }
 
     fn trsm(&mut self, a: Block, b: Block) -> Outcome {
@@ -51,7 +66,7 @@ impl Kernels for CpuKernels<'_> {
             a.is_empty()
                 || matches!(a.structure(), Structure::Triangular(..)) && a.starts_on_diagonal()
         );
-        with_scalar!(b.element(), trsm::trsm(self.team, a, b));
+        with_vectors!(b.element(), trsm::trsm(self.team, a, b, Pivots::Any));
         Ok(())
     }
 
@@ -69,8 +84,8 @@ impl Kernels for CpuKernels<'_> {
 
     fn leaf_width(&self, leaf: Leaf, _a: &Block) -> usize {
         match leaf {
-            Leaf::Lu => lu::LEAF_WIDTH,
-            Leaf::Cholesky => cholesky::LEAF_WIDTH,
+            // These kernels cut their blocks themselves, to suit the caches and the team.
+            Leaf::Lu | Leaf::Cholesky => usize::MAX,
             Leaf::Qr => qr::LEAF_WIDTH,
             Leaf::Triangle => TRIANGLE_LEAF_WIDTH,
         }
@@ -78,19 +93,19 @@ impl Kernels for CpuKernels<'_> {
 
     fn lu_leaf(&mut self, a: Block, pivots: Block) -> Outcome {
         assert!(a.rows() >= a.cols() && pivots.rows() == a.cols());
-        with_scalar!(a.element(), lu::lu_leaf(a, pivots));
+        with_vectors!(a.element(), lu::factor(self.team, a, pivots));
         Ok(())
     }
 
     fn cholesky_leaf(&mut self, a: Block) -> Outcome {
         assert_eq!(a.rows(), a.cols());
-        with_scalar!(a.element(), cholesky::cholesky_leaf(a));
+        with_vectors!(a.element(), cholesky::factor(self.team, a));
         Ok(())
     }
 
     fn qr_leaf(&mut self, a: Block, t: Block) -> Outcome {
         assert!(a.rows() >= a.cols() && (t.rows(), t.cols()) == (a.cols(), a.cols()));
-        with_scalar!(a.element(), qr::qr_leaf(a, t));
+        with_vectors!(a.element(), qr::qr_leaf(a, t));
         Ok(())
     }
 

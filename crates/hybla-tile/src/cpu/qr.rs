@@ -2,30 +2,47 @@
 
 use num_traits::{Float, NumCast, Zero};
 
+use super::pack::copy;
+use super::scratch::Scratch;
+use super::simd::Vector;
 use crate::{Block, Scalar};
 
 pub(super) const LEAF_WIDTH: usize = 8;
 /// Independent sums, which the compiler turns into vector operations.
 const LANES: usize = 8;
 
-pub(super) fn qr_leaf<T: Scalar>(a: Block, t: Block) {
+pub(super) fn qr_leaf<V: Vector>(a: Block, t: Block) {
     let (rows, cols) = (a.rows(), a.cols());
-    let (entries, t) = (a.entries_mut::<T>(), t.entries_mut::<T>());
-    let mut columns = entries.gather();
+    let scratch = Scratch::new::<V::Entry>(rows * cols);
+    let contiguous = scratch.block(a.element(), [rows, cols], rows);
+    copy::<V>(&a, &contiguous);
+    // SAFETY: the scratch has this size, and nothing else uses it meanwhile.
+    let columns = unsafe { std::slice::from_raw_parts_mut(scratch.start(), rows * cols) };
+    V::enabled(
+        #[inline(always)]
+        || factor::<V::Entry>(columns, rows, t),
+    );
+    copy::<V>(&contiguous, &a);
+}
+
+#[inline(always)]
+fn factor<T: Scalar>(columns: &mut [T], rows: usize, t: Block) {
+    let (cols, t) = (t.cols(), t.entries_mut::<T>());
     for step in 0..cols {
         let (earlier, rest) = columns.split_at_mut(step * rows);
         let (column, later) = rest.split_at_mut(rows);
         let tau = make_reflector(&mut column[step..]);
         let tail = &column[step + 1..];
-        let v_dot = |other: &[T]| other[step] + dot(tail, &other[step + 1..]);
 
         for other in later.chunks_exact_mut(rows).filter(|_| !tau.is_zero()) {
-            let correction = tau.conj() * v_dot(other);
+            let correction = tau.conj() * (other[step] + dot(tail, &other[step + 1..]));
             other[step] -= correction;
             other[step + 1..].iter_mut().zip(tail).for_each(|(x, &v)| *x -= v * correction);
         }
-        let overlaps: Vec<T> =
-            earlier.chunks_exact(rows).map(|other| v_dot(other).conj()).collect();
+        let mut overlaps = Vec::with_capacity(step);
+        for other in earlier.chunks_exact(rows) {
+            overlaps.push((other[step] + dot(tail, &other[step + 1..])).conj());
+        }
         for row in 0..cols {
             let above =
                 -tau * (row..step).fold(T::zero(), |sum, k| sum + t.get(row, k) * overlaps[k]);
@@ -42,10 +59,10 @@ pub(super) fn qr_leaf<T: Scalar>(a: Block, t: Block) {
             );
         }
     }
-    entries.scatter(&columns);
 }
 
 /// LAPACK's `larfg`: turns (α, x) into β and the tail of v, and returns τ.
+#[inline(always)]
 fn make_reflector<T: Scalar>(column: &mut [T]) -> T {
     if column[0].im().is_zero() && column[1..].iter().all(T::is_zero) {
         return T::zero();
@@ -68,6 +85,7 @@ fn make_reflector<T: Scalar>(column: &mut [T]) -> T {
 }
 
 /// xᴴy.
+#[inline(always)]
 fn dot<T: Scalar>(x: &[T], y: &[T]) -> T {
     let ((x, x_rest), (y, y_rest)) = (x.as_chunks::<LANES>(), y.as_chunks::<LANES>());
     let mut sums = [T::zero(); LANES];

@@ -3,55 +3,121 @@
 use std::borrow::Cow;
 
 use super::Team;
-use super::team::for_each_range;
+use super::team::{Cut, for_each_range, worthwhile_pieces};
 use crate::{Block, Order, Scalar, spans, streaming};
 
-const SMALLEST_PIECE_SWAPS: usize = 1 << 14;
 const SMALLEST_PIECE_COPIES: usize = 1 << 16;
 /// A long cycle is cut into stretches of this many rows, which workers move independently.
 const STRETCH_ROWS: usize = 64;
-/// With a swap for every this many rows, nearly all of a column's cache lines are needed.
-const ROWS_PER_SWAP_WORTH_STREAMING: usize = 8;
+/// Fewer swaps seldom move a row twice, so finding their cycles would save nothing.
+const FEWEST_ROTATED_SWAPS: usize = 1024;
+/// A block that spans no more than this is probably in the caches.
+const CACHED_BYTES: usize = 1 << 20;
+const COLUMNS_TOGETHER: usize = 4;
+/// Each visit to a row costs a walk of the page tables, so it should move this many entries.
+const SHORTEST_RUN: usize = 32;
+/// The hardware's prefetcher takes over within a longer run.
+const PREFETCHED_RUN: usize = 128;
+const RUNS_AHEAD: usize = 2;
+
+/// How many multiply-adds take as long as exchanging two of a block's entries.
+pub(super) fn swap_cost(a: &Block) -> usize {
+    let misses_caches = a.order() == Order::ColumnMajor && a.addresses().len() > CACHED_BYTES;
+    if misses_caches { 512 } else { 32 }
+}
 
 pub(super) fn swap_rows<T: Scalar>(team: &dyn Team, a: Block, pivots: Block) {
-    let distances = pivots.entries::<u64>();
-    let swaps: Vec<(usize, usize)> = (0..pivots.rows())
-        .map(|row| (row, row.saturating_add(distances.get(row, 0) as usize)))
-        .filter(|(row, other)| row != other)
-        .collect();
-    assert!(swaps.iter().all(|&(_, other)| other < a.rows()), "a pivot lies outside its block");
-    if swaps.is_empty() {
+    let entries = pivots.entries::<u64>();
+    let distances: Cow<[u64]> = match pivots.rows() {
+        0 => return,
+        len if pivots.row_stride() == 1 => {
+            // SAFETY: the pivots are contiguous, and nobody writes them meanwhile.
+            unsafe { std::slice::from_raw_parts(entries.at(0, 0), len) }.into()
+        }
+        len => (0..len).map(|row| entries.get(row, 0)).collect(),
+    };
+    let swaps = || {
+        let pair = |(row, &distance): (usize, &u64)| (row, row.saturating_add(distance as usize));
+        distances.iter().enumerate().map(pair).filter(|(row, other)| row != other)
+    };
+    assert!(swaps().all(|(_, other)| other < a.rows()), "a pivot lies outside its block");
+    let count = swaps().count();
+    if count == 0 || a.is_empty() {
         return;
     }
-    let shortest = SMALLEST_PIECE_SWAPS / swaps.len();
-    match a.order() {
-        Order::ColumnMajor => for_each_range(team, a.cols(), shortest, |cols| {
+    let pieces = worthwhile_pieces(team, (count * swap_cost(&a)) as f64 * a.cols() as f64);
+    let pieces = pieces.min(2 * team.size());
+    if a.order() == Order::ColumnMajor || a.col_stride() != 1 {
+        let cut = Cut::aligned(a.cols(), pieces, COLUMNS_TOGETHER);
+        team.for_each(cut.count(), &|piece| {
             // SAFETY: the rows were checked above.
-            unsafe { swap_column_by_column::<T>(a.part(.., cols), &swaps) };
-        }),
-        Order::RowMajor => rotate_rows::<T>(team, a, &cycles_of(&swaps)),
+            unsafe { swap_within_columns::<T>(a.part(.., cut.range(piece)), &distances) };
+        });
+    } else if count < FEWEST_ROTATED_SWAPS {
+        let cut = Cut::new(a.cols(), pieces.min(a.cols() / SHORTEST_RUN));
+        team.for_each(cut.count(), &|piece| {
+            // SAFETY: the rows were checked above, and are contiguous.
+            unsafe { swap_runs::<T>(a.part(.., cut.range(piece)), &distances) };
+        });
+    } else {
+        rotate_rows::<T>(team, a, &cycles_of(&swaps().collect::<Vec<_>>()));
     }
 }
 
 /// # Safety
 ///
-/// All rows in `swaps` must be rows of `a`.
-unsafe fn swap_column_by_column<T: Scalar>(a: Block, swaps: &[(usize, usize)]) {
-    let entries = a.entries_mut::<T>();
-    let stream = a.row_stride() == 1 && swaps.len() * ROWS_PER_SWAP_WORTH_STREAMING >= a.rows();
-    let rows_per_line = 64 / size_of::<T>();
-    let stride = (swaps.len() * rows_per_line / a.rows()).max(1);
-    for col in 0..a.cols() {
-        for (index, batch) in swaps.chunks(stride).enumerate() {
-            // Fetching the next column in order turns its scattered misses into hits.
-            if stream && index * rows_per_line < a.rows() {
-                streaming::prefetch(entries.at(index * rows_per_line, col + 1).cast(), 1);
-            }
-            for &(row, other) in batch {
-                // SAFETY: both entries are inside the block.
-                unsafe { std::ptr::swap(entries.at(row, col), entries.at(other, col)) };
+/// The distances must lead to rows of `a`.
+unsafe fn swap_within_columns<T: Scalar>(a: Block, distances: &[u64]) {
+    let (entries, stride) = (a.entries_mut::<T>(), a.row_stride());
+    let swap = |column: *mut T, row: usize, distance: u64| {
+        let at = |row: usize| column.wrapping_offset(row as isize * stride);
+        // SAFETY: both entries are inside the block.
+        unsafe { std::ptr::swap(at(row), at(row + distance as usize)) };
+    };
+    let swaps = || distances.iter().copied().enumerate().filter(|&(_, distance)| distance != 0);
+    if a.addresses().len() <= CACHED_BYTES {
+        let together = a.cols() - a.cols() % COLUMNS_TOGETHER;
+        for first in (0..together).step_by(COLUMNS_TOGETHER) {
+            for (row, distance) in swaps() {
+                (0..COLUMNS_TOGETHER)
+                    .for_each(|col| swap(entries.at(0, first + col), row, distance));
             }
         }
+        for col in together..a.cols() {
+            swaps().for_each(|(row, distance)| swap(entries.at(0, col), row, distance));
+        }
+        return;
+    }
+    // Fetching from the next column turns its scattered misses into hits.
+    let rows_per_line = 64 / size_of::<T>();
+    let needs_most_lines = distances.len() * rows_per_line >= a.rows();
+    for col in 0..a.cols() {
+        for (row, distance) in swaps() {
+            let upcoming = match needs_most_lines {
+                true => (row * rows_per_line).min(a.rows() - 1),
+                false => row + distance as usize,
+            };
+            streaming::prefetch(entries.at(upcoming, col + 1).cast(), 1);
+            swap(entries.at(0, col), row, distance);
+        }
+    }
+}
+
+/// # Safety
+///
+/// The distances must lead to rows of `a`, and those must be contiguous.
+unsafe fn swap_runs<T: Scalar>(a: Block, distances: &[u64]) {
+    let (entries, is_cached) = (a.entries_mut::<T>(), a.addresses().len() <= CACHED_BYTES);
+    for (row, &distance) in distances.iter().enumerate().filter(|&(_, &distance)| distance != 0) {
+        if let Some(&distance) = distances.get(row + RUNS_AHEAD).filter(|_| !is_cached) {
+            for upcoming in [row + RUNS_AHEAD, row + RUNS_AHEAD + distance as usize] {
+                let len = a.cols().min(PREFETCHED_RUN);
+                streaming::prefetch(entries.at(upcoming, 0).cast(), len * size_of::<T>());
+            }
+        }
+        let other = entries.at(row + distance as usize, 0);
+        // SAFETY: two different rows of the block.
+        unsafe { std::ptr::swap_nonoverlapping(entries.at(row, 0), other, a.cols()) };
     }
 }
 

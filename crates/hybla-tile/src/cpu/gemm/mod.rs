@@ -1,102 +1,166 @@
-//! Matrix products, in pieces that each run on one core.
+//! Matrix products: how one is shared among a team, and which loops compute it.
 
-#[cfg(target_arch = "x86_64")]
+mod blocked;
+mod general;
 mod packed;
-#[cfg(target_arch = "x86_64")]
-mod vectors;
+mod shared;
+#[cfg(test)]
+mod tests;
+mod tile;
 
-use faer::{Accum, Conj, MatMut, MatRef, Par};
+use std::ops::Range;
+
+pub(super) use packed::packed_step;
 
 use super::combine::combine;
-use super::team::Cut;
+use super::scratch::Scratch;
+use super::simd::Vector;
+use super::team::{Cut, for_each_range, worthwhile_pieces};
 use super::{Alone, Team};
-use crate::scalar::with_scalar;
-use crate::{Block, Coefficient, Order, Scalar};
+use crate::{Block, Coefficient, Order, Structure};
 
-/// Below this a piece costs more to hand over than to compute.
-const SMALLEST_PIECE_MULTIPLY_ADDS: f64 = 1e6;
 /// More pieces keep a delayed worker from holding up the rest, but smaller ones than this spend
 /// too long packing.
 const MOST_PIECES_PER_WORKER: usize = 4;
 const AMPLE_SIDE: usize = 700;
+/// A product is deep when k is this many times the longer side of C.
+const DEEP_RATIO: usize = 8;
+const SHALLOWEST_SLICE: usize = 512;
+const SMALLEST_PIECE_ADDITIONS: usize = 1 << 16;
+/// With more of C than this for each worker, cutting C packs little enough.
+const LARGEST_SLICED_AREA: usize = 8192;
+/// Below these in m, n and k, or in multiply-adds for each worker, sharing B saves too little.
+const SMALLEST_SHARING_SHAPE: [usize; 3] = [384, 192, 32];
+const SMALLEST_SHARING_WORK: f64 = 8e6;
+/// A thinner product takes as long as this, since its time goes into moving its operands.
+const THINNEST_SIDE: usize = 16;
 
-pub(super) fn gemm<T: Scalar>(
-    team: &dyn Team,
-    alpha: Coefficient,
-    a: Block,
-    b: Block,
-    beta: Coefficient,
-    c: Block,
-) {
-    if c.is_empty() {
+/// C ← αAB + βC, on the entries that C stores.
+#[derive(Clone, Copy)]
+pub(super) struct Product<'b> {
+    pub(super) alpha: Coefficient,
+    pub(super) a: Block<'b>,
+    pub(super) b: Block<'b>,
+    pub(super) beta: Coefficient,
+    pub(super) c: Block<'b>,
+}
+
+/// C ← C − AB.
+pub(super) fn subtract_product<V: Vector>(team: &dyn Team, a: Block, b: Block, c: Block) {
+    gemm::<V>(team, &Product { alpha: -Coefficient::ONE, a, b, beta: Coefficient::ONE, c });
+}
+
+pub(super) fn gemm<V: Vector>(team: &dyn Team, product: &Product) {
+    let Product { a, b, beta, c, .. } = product;
+    if c.is_empty() || a.is_empty() {
+        if *beta != Coefficient::ONE {
+            combine::<V::Entry>(team, Coefficient::ZERO, *c, *beta, *c);
+        }
         return;
     }
-    let (a, b, c) = match c.order() {
-        Order::ColumnMajor => (a, b, c),
-        Order::RowMajor => (b.t(), a.t(), c.t()),
-    };
-    let (rows, cols) = cut_into_pieces(c.rows(), c.cols(), a.cols(), team.size());
-    team.for_each(rows.count() * cols.count(), &|index| {
-        let (rows, cols) = (rows.range(index % rows.count()), cols.range(index / rows.count()));
-        let (a, b, c) = (a.part(rows.clone(), ..), b.part(.., cols.clone()), c.part(rows, cols));
-        if beta != Coefficient::ONE && (beta != Coefficient::ZERO || a.is_empty()) {
-            combine::<T>(&Alone, Coefficient::ZERO, c, beta, c);
-        }
-        if a.is_empty() {
-            return;
-        }
-        let replace = beta == Coefficient::ZERO;
-        #[cfg(target_arch = "x86_64")]
-        if packed::try_multiply(alpha, a, b, replace, c) {
-            return;
-        }
-        with_scalar!(
-            T::ELEMENT,
-            multiply(alpha, a, b, if replace { Accum::Replace } else { Accum::Add }, c)
-        );
-    });
+    match c.order() {
+        Order::ColumnMajor => product.share::<V>(team),
+        Order::RowMajor => Product { a: b.t(), b: a.t(), c: c.t(), ..*product }.share::<V>(team),
+    }
 }
 
-/// Gives each worker as many pieces as the others, and makes them nearly square, which packs the least.
-fn cut_into_pieces(m: usize, n: usize, k: usize, workers: usize) -> (Cut, Cut) {
-    let area = m as f64 * n as f64;
-    let worthwhile = (area * k.max(1) as f64 / SMALLEST_PIECE_MULTIPLY_ADDS) as usize;
-    let each =
-        ((area / (AMPLE_SIDE as f64).powi(2)) as usize / workers).clamp(1, MOST_PIECES_PER_WORKER);
-    let count = if workers == 1 { 1 } else { worthwhile.clamp(1, each * workers) };
-    let perimeter = |&down: &usize| m.div_ceil(down) + n.div_ceil(count / down);
-    let down =
-        (1..=count).filter(|&down| count.is_multiple_of(down)).min_by_key(perimeter).unwrap_or(1);
-    (Cut::new(m, down), Cut::new(n, count / down))
-}
+impl Product<'_> {
+    fn shape(&self) -> [usize; 3] {
+        [self.c.rows(), self.c.cols(), self.a.cols()]
+    }
 
-fn multiply<T: Scalar + faer::traits::ComplexField>(
-    alpha: Coefficient,
-    a: Block,
-    b: Block,
-    accumulate: Accum,
-    c: Block,
-) {
-    let view = |x: Block| {
-        let start = x.entries::<T>().at(0, 0);
-        // SAFETY: `Block`'s invariants: the entries exist, and nobody writes them meanwhile.
-        unsafe { MatRef::from_raw_parts(start, x.rows(), x.cols(), x.row_stride(), x.col_stride()) }
-    };
-    let start = c.entries_mut::<T>().at(0, 0);
-    // SAFETY: `Block`'s invariants: the entries exist, are distinct, and nobody else uses them.
-    let c = unsafe {
-        MatMut::from_raw_parts_mut(start, c.rows(), c.cols(), c.row_stride(), c.col_stride())
-    };
-    let conj = |x: Block| if x.is_conjugated() { Conj::Yes } else { Conj::No };
-    let alpha = T::from_coefficient(alpha);
-    faer::linalg::matmul::matmul_with_conj(
-        c,
-        accumulate,
-        view(a),
-        conj(a),
-        view(b),
-        conj(b),
-        alpha,
-        Par::Seq,
-    );
+    /// Some terms of the sums for a part of C. Only the part with the first terms applies β.
+    fn part(&self, rows: Range<usize>, cols: Range<usize>, steps: Range<usize>) -> Self {
+        Self {
+            alpha: self.alpha,
+            beta: if steps.start == 0 { self.beta } else { Coefficient::ONE },
+            a: self.a.part(rows.clone(), steps.clone()),
+            b: self.b.part(steps, cols.clone()),
+            c: self.c.part(rows, cols),
+        }
+    }
+
+    /// Some rows, unless C stores nothing in them.
+    fn stored_part_of(&self, rows: Range<usize>) -> Option<Self> {
+        let (a, c) = (self.a.part(rows.clone(), ..), self.c.part(rows, ..));
+        c.stores_entries().then_some(Self { a, c, ..*self })
+    }
+
+    /// faer has loops of its own for a matrix times a vector, which would waste most of a tile.
+    fn suits_tiles<V: Vector>(&self) -> bool {
+        V::MULTIPLIES && self.c.row_stride() == 1 && self.c.cols() > 1
+    }
+
+    fn share<V: Vector>(&self, team: &dyn Team) {
+        let [m, n, k] = self.shape();
+        let work: f64 = [m, n, k].into_iter().map(|len| len.max(THINNEST_SIDE) as f64).product();
+        let (pieces, workers) = (worthwhile_pieces(team, work), team.size());
+        if pieces == 1 {
+            self.multiply_alone::<V>();
+        } else if k >= (DEEP_RATIO * m.max(n)).max(2 * SHALLOWEST_SLICE)
+            && m * n <= LARGEST_SLICED_AREA * workers
+        {
+            self.multiply_in_slices::<V>(team, pieces);
+        } else if self.suits_tiles::<V>()
+            && [m, n, k].into_iter().zip(SMALLEST_SHARING_SHAPE).all(|(len, least)| len >= least)
+            && work >= SMALLEST_SHARING_WORK * workers as f64
+        {
+            self.multiply_sharing_b::<V>(team);
+        } else {
+            self.multiply_in_pieces::<V>(team, pieces);
+        }
+    }
+
+    fn multiply_alone<V: Vector>(&self) {
+        if self.suits_tiles::<V>() {
+            self.multiply_in_blocks::<V>()
+        } else {
+            self.multiply_by_faer()
+        }
+    }
+
+    /// Gives each worker as many pieces as the others, and makes them nearly square, which packs the least.
+    fn multiply_in_pieces<V: Vector>(&self, team: &dyn Team, most_pieces: usize) {
+        let ([m, n, k], workers) = (self.shape(), team.size());
+        let ample_pieces = m * n.max(k.min(AMPLE_SIDE)) / AMPLE_SIDE.pow(2);
+        let each = match self.c.structure() {
+            Structure::General => (ample_pieces / workers).clamp(1, MOST_PIECES_PER_WORKER),
+            // The pieces of a triangle are unequal, and some are empty.
+            _ => MOST_PIECES_PER_WORKER,
+        };
+        let count = most_pieces.min(each * workers);
+        let perimeter = |&down: &usize| m.div_ceil(down) + n.div_ceil(count / down);
+        let divisors = (1..=count).filter(|&down| count.is_multiple_of(down));
+        let down = divisors.min_by_key(perimeter).unwrap_or(1);
+        let (rows, cols) = (Cut::new(m, down), Cut::aligned(n, count / down, V::WIDTH));
+        team.for_each_share(rows.count() * cols.count(), &|index| {
+            let (rows, cols) = (rows.range(index % rows.count()), cols.range(index / rows.count()));
+            let piece = self.part(rows, cols, 0..k);
+            if piece.c.stores_entries() {
+                piece.multiply_alone::<V>();
+            }
+        });
+    }
+
+    /// Cuts k. The slices are added in their order, whoever computes them and when.
+    fn multiply_in_slices<V: Vector>(&self, team: &dyn Team, most_pieces: usize) {
+        let [m, n, k] = self.shape();
+        let slices = Cut::new(k, most_pieces.min(k / SHALLOWEST_SLICE).min(2 * team.size()));
+        let pitch = m.next_multiple_of(V::LANES);
+        let scratch = Scratch::new::<V::Entry>(pitch * n * slices.count());
+        let all = scratch.block(self.c.element(), [m, n * slices.count()], pitch);
+        let sum_of = |slice: usize| all.part(.., slice * n..(slice + 1) * n);
+        team.for_each(slices.count(), &|slice| {
+            let part = self.part(0..m, 0..n, slices.range(slice));
+            Product { beta: Coefficient::ZERO, c: sum_of(slice), ..part }.multiply_alone::<V>();
+        });
+        let (total, one) = (sum_of(0), Coefficient::ONE);
+        for_each_range(team, n, SMALLEST_PIECE_ADDITIONS / (m * slices.count()), |cols| {
+            for terms in (1..slices.count()).map(sum_of) {
+                let [terms, total] = [terms, total].map(|sum| sum.part(.., cols.clone()));
+                combine::<V::Entry>(&Alone, one, terms, one, total);
+            }
+        });
+        combine::<V::Entry>(team, one, total, self.beta, self.c);
+    }
 }

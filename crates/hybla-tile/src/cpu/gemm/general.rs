@@ -1,0 +1,77 @@
+//! A product on one core by faer, which takes any element, strides and processor.
+
+use faer::{Accum, Conj, MatMut, MatRef, Par};
+
+use super::Product;
+use crate::cpu::Alone;
+use crate::cpu::combine::combine;
+use crate::cpu::scratch::Scratch;
+use crate::scalar::with_scalar;
+use crate::{Block, Coefficient, Scalar, Structure, Triangle};
+
+/// A triangle of up to this order is computed as a square, at twice the flops.
+const PADDED_ORDER: usize = 48;
+
+impl Product<'_> {
+    pub(super) fn multiply_by_faer(&self) {
+        with_scalar!(self.c.element(), multiply_stored(self));
+    }
+}
+
+fn multiply_stored<T: Scalar + faer::traits::ComplexField>(product: &Product) {
+    let (c, [m, n, k]) = (product.c, product.shape());
+    let on_part = |rows, cols| multiply_stored::<T>(&product.part(rows, cols, 0..k));
+    if !c.stores_entries() {
+        return;
+    }
+    let Some(triangle) = c.structure().triangle() else { return multiply::<T>(product) };
+    let square = c.diagonal_rows();
+    let left = (square.start as isize - c.diagonal()) as usize;
+    let cols = left..left + square.len();
+    if square.len() < m.max(n) {
+        let (beside, beyond) = match triangle {
+            Triangle::Lower => (0..cols.start, square.end..m),
+            Triangle::Upper => (cols.end..n, 0..square.start),
+        };
+        on_part(0..m, beside);
+        on_part(beyond, cols.clone());
+        on_part(square, cols);
+    } else if n > PADDED_ORDER {
+        let half = (n / 2).next_multiple_of(8);
+        on_part(0..m, 0..half);
+        on_part(0..m, half..n);
+    } else {
+        let scratch = Scratch::new::<T>(n * n);
+        let full = scratch.block(c.element(), [n, n], n);
+        multiply::<T>(&Product { beta: Coefficient::ZERO, c: full, ..*product });
+        combine::<T>(&Alone, Coefficient::ONE, full, product.beta, c);
+    }
+}
+
+fn multiply<T: Scalar + faer::traits::ComplexField>(&Product { alpha, a, b, beta, c }: &Product) {
+    debug_assert_eq!(c.structure(), Structure::General);
+    if beta != Coefficient::ONE && beta != Coefficient::ZERO {
+        combine::<T>(&Alone, Coefficient::ZERO, c, beta, c);
+    }
+    let view = |x: Block| {
+        let start = x.entries::<T>().at(0, 0);
+        // SAFETY: `Block`'s invariants: the entries exist, and nobody writes them meanwhile.
+        unsafe { MatRef::from_raw_parts(start, x.rows(), x.cols(), x.row_stride(), x.col_stride()) }
+    };
+    let start = c.entries_mut::<T>().at(0, 0);
+    // SAFETY: `Block`'s invariants: the entries exist, are distinct, and nobody else uses them.
+    let c = unsafe {
+        MatMut::from_raw_parts_mut(start, c.rows(), c.cols(), c.row_stride(), c.col_stride())
+    };
+    let conj = |x: Block| if x.is_conjugated() { Conj::Yes } else { Conj::No };
+    faer::linalg::matmul::matmul_with_conj(
+        c,
+        if beta == Coefficient::ZERO { Accum::Replace } else { Accum::Add },
+        view(a),
+        conj(a),
+        view(b),
+        conj(b),
+        T::from_coefficient(alpha),
+        Par::Seq,
+    );
+}

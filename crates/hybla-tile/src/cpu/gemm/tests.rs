@@ -1,0 +1,90 @@
+//! Each way of computing a product gives the exact result, and touches only what C stores.
+
+use ndarray::s;
+
+use super::*;
+use crate::cpu::testing::{DESERTED, FULL, for_every_vector, integers, number, widened};
+use crate::{Scalar, Triangle};
+
+const STRUCTURES: [Structure; 3] = [
+    Structure::General,
+    Structure::Symmetric(Triangle::Lower),
+    Structure::Symmetric(Triangle::Upper),
+];
+
+/// C has a border. With β = 0 it starts as NaN, which must not be read.
+fn check<T: Scalar>([m, n, k]: [usize; 3], multiply: impl Fn(&Product)) {
+    let (alpha, inner) = (Coefficient::from(-2.0), s![1..=m, 1..=n]);
+    let exact = widened(&integers::<T>((m, k), true)).dot(&widened(&integers::<T>((k, n), true)));
+    for turn in 0..6 {
+        let (a, b) = (integers::<T>((m, k), turn % 2 == 0), integers::<T>((k, n), turn < 3));
+        let (structure, beta) =
+            (STRUCTURES[turn % 3], Coefficient::from([0.0, 3.0, 1.0][turn / 2]));
+        let mut c = integers::<T>((m + 2, n + 2), true);
+        let mut expected = widened(&c);
+        let mut view = c.slice_mut(inner);
+        for col in 0..n {
+            for row in Block::of(&view).with(structure).stored_rows(col) {
+                let entry = &mut expected[[row + 1, col + 1]];
+                *entry = alpha * exact[[row, col]] + beta * *entry;
+                if beta == Coefficient::ZERO {
+                    view[[row, col]] = number(f64::NAN);
+                }
+            }
+        }
+        let c_block = Block::of_mut(&mut view).with(structure);
+        multiply(&Product { alpha, a: Block::of(&a), b: Block::of(&b), beta, c: c_block });
+        assert!(widened(&c) == expected, "{m}×{n}×{k}, turn {turn}, {:?}", T::ELEMENT);
+    }
+}
+
+#[test]
+fn every_ragged_tile() {
+    fn case<V: Vector>() {
+        for m in 1..=3 * V::HEIGHT {
+            for n in 1..=V::WIDTH + 1 {
+                check::<V::Entry>([m, n, 5], |product| gemm::<V>(&Alone, product));
+            }
+        }
+    }
+    for_every_vector!(case);
+}
+
+#[test]
+fn operands_packed_and_in_place() {
+    fn case<V: Vector>() {
+        for shape in [
+            [67, 133, 41],
+            [701, 21, 139],
+            [128, 9, 801],
+            [1501, 13, 7],
+            [7, 2101, 19],
+            [131, 131, 37],
+        ] {
+            check::<V::Entry>(shape, |product| gemm::<V>(&Alone, product));
+        }
+    }
+    for_every_vector!(case);
+}
+
+/// The shapes go round the ring of buffers, have several panels, and cut panels across.
+#[test]
+fn a_team_that_shares_b() {
+    fn case<V: Vector>() {
+        for shape in [[101, 70, 1603], [50, 4201, 5], [601, 601, 3]] {
+            for team in [FULL, DESERTED].iter().filter(|_| V::MULTIPLIES) {
+                check::<V::Entry>(shape, |product| product.multiply_sharing_b::<V>(team));
+            }
+        }
+    }
+    for_every_vector!(case);
+}
+
+#[test]
+fn independent_pieces_and_slices_of_k() {
+    fn case<V: Vector>() {
+        check::<V::Entry>([101, 90, 13], |product| product.multiply_in_pieces::<V>(&FULL, 20));
+        check::<V::Entry>([13, 11, 3001], |product| product.multiply_in_slices::<V>(&FULL, 5));
+    }
+    for_every_vector!(case);
+}
