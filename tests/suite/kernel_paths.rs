@@ -17,16 +17,16 @@ use crate::harness::{Form, Layout, Number, Rig};
 use crate::level3::{Case, Routine};
 use crate::{cholesky, qr};
 
-on_backends!(small_triangles<T>: emulated_wide; gpu_wide);
+on_backends!(small_triangles<T>: inline, emulated_wide; gpu_wide);
 on_backends!(large_symmetric_products<T>: ; gpu_wide);
 on_backends!(large_rank_updates<T>: ; gpu_wide);
 on_backends!(large_triangular_products<T>: ; gpu_wide);
 on_backends!(large_triangular_solves<T>: ; gpu_wide);
-on_backends!(a_sample_of_large_triangles<T>: emulated_wide;);
-on_backends!(cholesky_by_halves<T>: emulated_wide; gpu_wide);
+on_backends!(a_sample_of_large_triangles<T>: inline, emulated_wide;);
+on_backends!(cholesky_by_halves<T>: inline, emulated_wide; gpu_wide);
 on_backends!(conjugates_in_several_squares<T>: emulated_wide; gpu_wide);
-on_backends!(ragged_qr_strips<T>: emulated_wide; gpu_wide);
-on_backends!(qr_rows_in_many_blocks<T>: emulated_wide; gpu_wide);
+on_backends!(ragged_qr_strips<T>: inline, emulated_wide; gpu_wide);
+on_backends!(qr_rows_in_many_blocks<T>: inline, emulated_wide; gpu_wide);
 
 const LARGE: [usize; 2] = [531, 3];
 

@@ -10,6 +10,7 @@ mod harness;
 
 mod caller_context;
 mod cholesky;
+mod cpu_team;
 mod custom_tasks;
 mod errors;
 mod factor_objects;

@@ -2,6 +2,7 @@
 //!
 //! They factor strips of 32 columns (16 for `Complex64`) with one thread a row in blocks of 512,
 //! exchange rows in batches of 32, and take panels of up to 256 columns without recursion.
+//! On the CPU, the same shapes reach the crews and the look-ahead.
 
 use hybla::Report;
 use hybla_check::{FACTOR_BOUND, lu_residual, random_matrix};
@@ -10,10 +11,10 @@ use crate::harness::reference::largest;
 use crate::harness::{Number, Rig};
 use crate::lu::{check_ties, multiplier_bound};
 
-on_backends!(ragged_strips<T>: emulated_wide; gpu_wide);
-on_backends!(rows_in_several_blocks<T>: emulated_wide; gpu_wide);
-on_backends!(panels_factored_by_halves<T>: emulated_wide; gpu_wide);
-on_backends!(ties_between_blocks<T>: emulated_wide; gpu_wide);
+on_backends!(ragged_strips<T>: inline, emulated_wide; gpu_wide);
+on_backends!(rows_in_several_blocks<T>: inline, emulated_wide; gpu_wide);
+on_backends!(panels_factored_by_halves<T>: inline, emulated_wide; gpu_wide);
+on_backends!(ties_between_blocks<T>: inline, emulated_wide; gpu_wide);
 
 /// Factors a random matrix in each memory order, with checks that cost no more than reading it.
 pub fn check_cheaply<T: Number>(rig: &Rig, shape: (usize, usize)) -> [Report; 2] {

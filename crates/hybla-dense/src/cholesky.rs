@@ -23,6 +23,11 @@ pub fn cholesky<'m>(graph: &mut Graph<'_, 'm>, matrix: Block<'m>) {
     }
     // UᴴU = A, transposed, is Uᵀ(Uᵀ)ᴴ = Aᵀ: the lower factorization of the transposed view.
     let a = if structured::is_lower(&matrix) { matrix } else { matrix.t() };
+    if steps::is_one_task(graph.machine()) {
+        let cost = Cost::panel(cholesky_multiply_adds(a.rows()), a.rows());
+        let accesses = [graph.whole(a).update()];
+        return graph.submit(Task::new(cost, accesses, |kernels, [a]| kernels.cholesky_leaf(a)));
+    }
     let shape = BlockColumns::of(graph.machine(), a);
     let spans: Vec<_> = spans(a.cols(), shape.width).collect();
     let cholesky = Cholesky {

@@ -18,6 +18,13 @@ pub fn lu_factor<'m>(graph: &mut Graph<'_, 'm>, matrix: Block<'m>, pivots: Block
     if matrix.is_empty() {
         return;
     }
+    if steps::is_one_task(graph.machine()) {
+        let cost = Cost::panel(lu_multiply_adds(matrix.rows(), matrix.cols()), pivots.rows());
+        let accesses = [graph.whole(matrix).update(), graph.whole(pivots).overwrite()];
+        return graph.submit(Task::new(cost, accesses, |kernels, [a, pivots]| {
+            steps::lu::factor(kernels, a, pivots)
+        }));
+    }
     let shape = BlockColumns::of(graph.machine(), matrix);
     let a = graph.tile(matrix, [matrix.rows(), shape.width]);
     let lu = Lu { columns: a.row(0), a, pivots: graph.tile(pivots, [shape.width, 1]) };

@@ -34,7 +34,7 @@ pub(crate) fn multiply_into(
     c: Block,
     workspace: Block,
 ) -> Outcome {
-    if c.structure() == Structure::General {
+    if c.structure() == Structure::General || kernels.multiplies_into_triangles() {
         return kernels.gemm(alpha, a, b, beta, c);
     }
     let (width, leaf) = (c.cols(), leaf_order(kernels, &c));
