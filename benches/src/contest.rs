@@ -1,8 +1,7 @@
-//! Times contenders on one problem, checks each result, and prints a row for each.
+//! Gives each contender a turn on one problem, and checks each result.
 
 use std::time::{Duration, Instant};
 
-use hybla::ndarray::{Array2, ArrayRef2};
 use hybla::{Report, Runtime};
 
 use crate::peers::{Loaded, Xt, xt_block_sizes};
@@ -10,6 +9,8 @@ use crate::{Bench, Outcome};
 
 /// Lets the previous contender's threads stop spinning.
 const SETTLE_TIME: Duration = Duration::from_millis(200);
+/// A brief call is repeated for this long to warm up, and as long again to be timed.
+const SHORTEST_TURN: Duration = Duration::from_millis(15);
 
 /// Operands that every contender works on in turn.
 pub trait Problem {
@@ -23,26 +24,26 @@ pub trait Problem {
 
     fn residual(&self) -> f64;
 
+    /// Changes with any bit of the result.
+    fn fingerprint(&self) -> u64;
+
     /// Turns it into a problem of the same size with all operands in the other order.
     fn flip_order(&mut self);
 
-    fn run_hybla(&mut self, runtime: &Runtime) -> hybla::Result<Report>;
+    /// Also returns the seconds that the call took.
+    fn run_hybla(&mut self, runtime: &Runtime) -> hybla::Result<(Report, f64)>;
 }
 
 pub struct Contest<'b, P> {
     bench: &'b Bench,
     pub problem: P,
-    hybla_seconds: Option<f64>,
 }
 
 impl<'b, P: Problem> Contest<'b, P> {
     /// Starts with Hybla, on column-major and then row-major operands, and under the memory cap.
     pub fn open(bench: &'b Bench, title: &str, problem: P) -> Outcome<Self> {
-        println!(
-            "\n{title:<38} {:>9} {:>9} {:>9} {:>8} {:>9}",
-            "median s", "best s", "Gflop/s", "÷ Hybla", "residual"
-        );
-        let mut contest = Self { bench, problem, hybla_seconds: None };
+        bench.table.borrow_mut().title = title.into();
+        let mut contest = Self { bench, problem };
         contest.time_hybla("Hybla", &bench.runtime)?;
         if contest.admits("Hybla, row-major") {
             contest.problem.flip_order();
@@ -61,14 +62,18 @@ impl<'b, P: Problem> Contest<'b, P> {
         self.admits(name)
             .then(load)?
             .as_ref()
-            .inspect_err(|cause| println!("{name:<38} skipped: {cause}"))
+            .inspect_err(|cause| {
+                if self.bench.table.borrow().is_last_round {
+                    println!("{name:<38} skipped: {cause}");
+                }
+            })
             .ok()
     }
 
     /// `run` returns the seconds that count, so that a resident peer can leave its copies out.
     pub fn time(&mut self, name: &str, run: impl FnMut(&mut P) -> Outcome<f64>) -> Outcome {
-        let row = self.measure(name, run)?;
-        println!("{row}");
+        let (seconds, residual) = self.measure(name, run)?;
+        self.bench.table.borrow_mut().add(name, &seconds, residual, self.problem.flops(), "");
         Ok(())
     }
 
@@ -97,58 +102,60 @@ impl<'b, P: Problem> Contest<'b, P> {
 
     fn time_hybla(&mut self, name: &str, runtime: &Runtime) -> Outcome {
         let mut last = runtime.warm_up()?;
-        let row = self.measure(name, |problem| {
-            timed(|| Ok(problem.run_hybla(runtime).map(|report| last = report)?))
+        let (seconds, residual) = self.measure(name, |problem| {
+            let (report, seconds) = problem.run_hybla(runtime)?;
+            last = report;
+            Ok(seconds)
         })?;
         let moved: u64 = last
             .executors()
             .iter()
             .map(|device| device.bytes_uploaded + device.bytes_downloaded)
             .sum();
-        println!("{row}  GPU share {:.2}, {:.1} GB moved", last.gpu_share(), moved as f64 * 1e-9);
+        let remark =
+            format!("  GPU share {:.2}, {:.1} GB moved", last.gpu_share(), moved as f64 * 1e-9);
+        self.bench.table.borrow_mut().add(name, &seconds, residual, self.problem.flops(), &remark);
         Ok(())
     }
 
+    /// The times of one turn, and its worst residual.
     fn measure(
         &mut self,
         name: &str,
         mut run: impl FnMut(&mut P) -> Outcome<f64>,
-    ) -> Outcome<String> {
+    ) -> Outcome<(Vec<f64>, f64)> {
         std::thread::sleep(SETTLE_TIME);
-        let (mut times, mut worst) = (Vec::new(), 0.0f64);
-        for _ in 0..=self.bench.options.repeats {
-            self.problem.reset();
-            times.push(run(&mut self.problem)?);
-            let residual = self.problem.residual();
-            if residual.is_nan() || residual > P::BOUND {
-                return Err(format!(
-                    "{name} gave a wrong result: its scaled residual is {residual:.3e}"
-                )
-                .into());
+        let (mut times, mut worst, mut verified) = (Vec::new(), 0.0f64, None);
+        for fewest_runs in [1, self.bench.options.repeats as usize] {
+            times.clear();
+            let start = Instant::now();
+            while times.len() < fewest_runs || start.elapsed() < SHORTEST_TURN {
+                self.problem.reset();
+                times.push(run(&mut self.problem)?);
+                // A residual takes far longer than a brief call, and would leave the next one cold.
+                let fingerprint = self.problem.fingerprint();
+                if verified.replace(fingerprint) == Some(fingerprint) {
+                    continue;
+                }
+                let residual = self.problem.residual();
+                if residual.is_nan() || residual > P::BOUND {
+                    let cause = format!("its scaled residual is {residual:.3e}");
+                    return Err(format!("{name} gave a wrong result: {cause}").into());
+                }
+                worst = worst.max(residual);
             }
-            worst = worst.max(residual);
         }
-        let timed = &mut times[1..];
-        timed.sort_by(f64::total_cmp);
-        let (best, median) = (timed[0], timed[timed.len() / 2]);
-        let ratio = median / *self.hybla_seconds.get_or_insert(median);
-        let gflops = self.problem.flops() / median * 1e-9;
-        Ok(format!("{name:<38} {median:>9.5} {best:>9.5} {gflops:>9.1} {ratio:>8.2} {worst:>9.3}"))
+        Ok((times, worst))
     }
 }
 
-pub fn timed(work: impl FnOnce() -> Outcome) -> Outcome<f64> {
+/// What `work` returns, and the seconds that it took.
+pub fn clocked<T, E>(work: impl FnOnce() -> Result<T, E>) -> Result<(T, f64), E> {
     let start = Instant::now();
-    work()?;
-    Ok(start.elapsed().as_secs_f64())
+    let result = work()?;
+    Ok((result, start.elapsed().as_secs_f64()))
 }
 
-pub fn random_square(n: usize, seed: u64) -> Outcome<Array2<f64>> {
-    Ok(hybla_check::random_matrix((n, n), true, seed)
-        .ok_or("there is no memory for the operands")?)
-}
-
-/// Copies on all cores, which matters at these sizes.
-pub fn assign(target: &mut Array2<f64>, source: &ArrayRef2<f64>) {
-    hybla::ndarray::Zip::from(target).and(source).par_for_each(|target, source| *target = *source);
+pub fn timed(work: impl FnOnce() -> Outcome) -> Outcome<f64> {
+    clocked(work).map(|((), seconds)| seconds)
 }

@@ -3,9 +3,13 @@
 //! Peers are loaded at run time, and skipped with a line when absent. Every timed result is checked.
 
 mod contest;
+mod operands;
 mod ops;
 mod peers;
+mod shape;
+mod table;
 
+use std::cell::RefCell;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -13,6 +17,8 @@ use hybla::Runtime;
 
 use crate::ops::Op;
 use crate::peers::Peers;
+use crate::shape::Shape;
+use crate::table::Table;
 
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
@@ -22,10 +28,14 @@ struct Options {
     /// The routines to time.
     #[arg(required = true)]
     ops: Vec<Op>,
-    /// The orders of the square matrices.
-    #[arg(long, value_delimiter = ',', default_value = "4096", value_parser = clap::value_parser!(u32).range(1..=46340))]
-    n: Vec<u32>,
-    /// Timed runs after the warm-up; the median is reported.
+    /// The sizes: N for square matrices, MxNxK for gemm, or MxN for gemm (with K = N), LU and QR.
+    /// Only the CPU peers run beside Hybla on those that are not square.
+    #[arg(long, value_delimiter = ',', default_value = "4096")]
+    n: Vec<Shape>,
+    /// Turns for each contender, taken in rotation. The median of all their runs is reported.
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
+    rounds: u32,
+    /// The fewest timed runs in a turn, after its warm-up. Brief calls get many more.
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
     repeats: u32,
     /// Run only the contenders whose names contain one of these words. Column-major Hybla always runs.
@@ -44,6 +54,7 @@ struct Bench {
     options: Options,
     runtime: Runtime,
     peers: Peers,
+    table: RefCell<Table>,
 }
 
 fn run(options: Options) -> Outcome {
@@ -57,10 +68,16 @@ fn run(options: Options) -> Outcome {
         start.seconds()
     );
 
-    let bench =
-        Bench { peers: Peers::new(&options.cpu_peers, runtime.threads()), options, runtime };
+    let peers = Peers::new(&options.cpu_peers, runtime.threads());
+    let bench = Bench { peers, options, runtime, table: RefCell::default() };
     for op in &bench.options.ops {
-        bench.options.n.iter().try_for_each(|&n| op.run(&bench, n as usize))?;
+        for &shape in &bench.options.n {
+            bench.table.take();
+            for round in 1..=bench.options.rounds {
+                bench.table.borrow_mut().is_last_round = round == bench.options.rounds;
+                op.run(&bench, shape)?;
+            }
+        }
     }
     Ok(())
 }

@@ -3,8 +3,10 @@
 use hybla::ndarray::Array2;
 use hybla::{Runtime, Triangle};
 
-use crate::contest::{Contest, Problem, assign, random_square, timed};
+use crate::contest::{Contest, Problem, clocked};
+use crate::operands::{assign, fingerprint, flip_order, mix, random};
 use crate::peers::{Byproducts, Method};
+use crate::shape::Shape;
 use crate::{Bench, Outcome};
 
 struct Factorization {
@@ -18,12 +20,13 @@ impl Problem for Factorization {
     const BOUND: f64 = hybla_check::FACTOR_BOUND;
 
     fn flops(&self) -> f64 {
-        let thirds = match self.method {
-            Method::Cholesky => 1.0,
-            Method::Lu => 2.0,
-            Method::Qr => 4.0,
-        };
-        thirds / 3.0 * (self.a.nrows() as f64).powi(3)
+        let (m, n) = (self.a.nrows() as f64, self.a.ncols() as f64);
+        let of_lu = m.min(n).powi(2) * (m.max(n) - m.min(n) / 3.0);
+        match self.method {
+            Method::Cholesky => of_lu / 2.0,
+            Method::Lu => of_lu,
+            Method::Qr => of_lu * 2.0,
+        }
     }
 
     fn reset(&mut self) {
@@ -41,51 +44,63 @@ impl Problem for Factorization {
         }
     }
 
-    fn flip_order(&mut self) {
-        self.original.swap_axes(0, 1);
-        self.a.swap_axes(0, 1);
+    fn fingerprint(&self) -> u64 {
+        let pivots = self.byproducts.pivots.iter().map(|&row| row as u64);
+        let tau = self.byproducts.tau.iter().map(|tau| tau.to_bits());
+        mix(pivots.chain(tau).chain([fingerprint(&self.a)]))
     }
 
-    fn run_hybla(&mut self, runtime: &Runtime) -> hybla::Result<hybla::Report> {
+    fn flip_order(&mut self) {
+        [&mut self.original, &mut self.a].into_iter().for_each(flip_order);
+    }
+
+    fn run_hybla(&mut self, runtime: &Runtime) -> hybla::Result<(hybla::Report, f64)> {
+        let a = &mut self.a;
         match self.method {
             Method::Lu => {
-                let lu = runtime.lu_factor_in_place(&mut self.a)?;
+                let (lu, seconds) = clocked(|| runtime.lu_factor_in_place(a))?;
                 self.byproducts.pivots = lu.pivots().to_vec();
-                Ok(lu.report().clone())
+                Ok((lu.report().clone(), seconds))
             }
             Method::Cholesky => {
-                Ok(runtime.cholesky_in_place(&mut self.a, Triangle::Lower)?.report().clone())
+                let (l, seconds) = clocked(|| runtime.cholesky_in_place(a, Triangle::Lower))?;
+                Ok((l.report().clone(), seconds))
             }
             Method::Qr => {
-                let qr = runtime.qr_in_place(&mut self.a)?;
+                let (qr, seconds) = clocked(|| runtime.qr_in_place(a))?;
                 self.byproducts.tau = qr.tau();
-                Ok(qr.report().clone())
+                Ok((qr.report().clone(), seconds))
             }
         }
     }
 }
 
-pub fn run(bench: &Bench, method: Method, n: usize) -> Outcome {
-    let mut original = random_square(n, 1)?;
+pub fn run(bench: &Bench, method: Method, shape: Shape) -> Outcome {
+    if shape.k != shape.n {
+        return Err("a factorization has two sizes, not three".into());
+    }
+    let mut original = random((shape.m, shape.n), 1)?;
     if method == Method::Cholesky {
         hybla_check::strengthen_diagonal(&mut original);
     }
     let problem = Factorization {
         method,
         original,
-        a: random_square(n, 1)?,
+        a: random((shape.m, shape.n), 1)?,
         byproducts: Byproducts::default(),
     };
     let mut contest = Contest::open(
         bench,
-        &format!("{method:?}, n = {n}").replace("Lu", "LU").replace("Qr", "QR"),
+        &format!("{method:?}, {shape}").replace("Lu", "LU").replace("Qr", "QR"),
         problem,
     )?;
 
     for (name, is_resident) in
         [("cuSOLVER, resident", true), ("register + copy + cuSOLVER + back", false)]
     {
-        if let Some(cusolver) = contest.enter(name, || bench.peers.cusolver()) {
+        if let Some(n) = shape.order()
+            && let Some(cusolver) = contest.enter(name, || bench.peers.cusolver())
+        {
             let a = cusolver.gpu.matrix(n)?;
             let prepared = cusolver.prepare(method, &a)?;
             contest.time(name, |p| {
@@ -98,7 +113,9 @@ pub fn run(bench: &Bench, method: Method, n: usize) -> Outcome {
     for peer in &bench.peers.cpu {
         if let Some(lapack) = contest.enter(&peer.name, || peer.load()) {
             contest.time(&lapack.name, |p| {
-                timed(|| lapack.factor(method, &mut p.a).map(|found| p.byproducts = found))
+                let (found, seconds) = lapack.factor(method, &mut p.a)?;
+                p.byproducts = found;
+                Ok(seconds)
             })?;
         }
     }

@@ -3,8 +3,9 @@
 use hybla::ndarray::{Array2, ShapeBuilder};
 use hybla::{Matrix, Runtime};
 
-use crate::contest::{Contest, Problem, assign, random_square, timed};
-
+use crate::contest::{Contest, Problem, clocked, timed};
+use crate::operands::{assign, fingerprint, flip_order, random, spoil};
+use crate::shape::Shape;
 use crate::{Bench, Outcome};
 
 struct Product {
@@ -17,33 +18,48 @@ impl Problem for Product {
     const BOUND: f64 = hybla_check::PRODUCT_BOUND;
 
     fn flops(&self) -> f64 {
-        2.0 * (self.c.nrows() as f64).powi(3)
+        2.0 * self.c.len() as f64 * self.a.ncols() as f64
     }
 
     fn reset(&mut self) {
-        self.c.par_map_inplace(|entry| *entry = f64::NAN);
+        spoil(&mut self.c);
     }
 
     fn residual(&self) -> f64 {
         hybla_check::gemm_residual(&self.a, &self.b, &self.c)
     }
 
-    fn flip_order(&mut self) {
-        [&mut self.a, &mut self.b, &mut self.c]
-            .into_iter()
-            .for_each(|matrix| matrix.swap_axes(0, 1));
+    fn fingerprint(&self) -> u64 {
+        fingerprint(&self.c)
     }
 
-    fn run_hybla(&mut self, runtime: &Runtime) -> hybla::Result<hybla::Report> {
-        runtime.gemm(1.0, &self.a, &self.b, 0.0, &mut self.c)
+    fn flip_order(&mut self) {
+        [&mut self.a, &mut self.b, &mut self.c].into_iter().for_each(flip_order);
+    }
+
+    fn run_hybla(&mut self, runtime: &Runtime) -> hybla::Result<(hybla::Report, f64)> {
+        clocked(|| runtime.gemm(1.0, &self.a, &self.b, 0.0, &mut self.c))
     }
 }
 
-pub fn run(bench: &Bench, n: usize) -> Outcome {
-    let problem =
-        Product { a: random_square(n, 1)?, b: random_square(n, 2)?, c: random_square(n, 3)? };
-    let mut contest = Contest::open(bench, &format!("gemm, n = {n}"), problem)?;
+pub fn run(bench: &Bench, shape: Shape) -> Outcome {
+    let Shape { m, n, k } = shape;
+    let problem = Product { a: random((m, k), 1)?, b: random((k, n), 2)?, c: random((m, n), 3)? };
+    let title =
+        shape.order().map_or(format!("gemm, {m} × {n} × {k}"), |_| format!("gemm, {shape}"));
+    let mut contest = Contest::open(bench, &title, problem)?;
+    if let Some(n) = shape.order() {
+        time_on_devices(bench, &mut contest, n)?;
+    }
+    for peer in &bench.peers.cpu {
+        if let Some(blas) = contest.enter(&peer.name, || peer.load()) {
+            contest.time(&blas.name, |p| blas.gemm(&p.a, &p.b, &mut p.c))?;
+        }
+    }
+    Ok(())
+}
 
+fn time_on_devices(bench: &Bench, contest: &mut Contest<Product>, n: usize) -> Outcome {
     let name = "Hybla, on Matrix operands";
     if contest.admits(name) {
         let [a, b] =
@@ -87,11 +103,5 @@ pub fn run(bench: &Bench, n: usize) -> Outcome {
             })
         })?;
     }
-    contest.time_xt(n, |xt, p| timed(|| xt.gemm(&p.a, &p.b, &mut p.c)))?;
-    for peer in &bench.peers.cpu {
-        if let Some(blas) = contest.enter(&peer.name, || peer.load()) {
-            contest.time(&blas.name, |p| timed(|| blas.gemm(&p.a, &p.b, &mut p.c)))?;
-        }
-    }
-    Ok(())
+    contest.time_xt(n, |xt, p| timed(|| xt.gemm(&p.a, &p.b, &mut p.c)))
 }

@@ -5,6 +5,7 @@ mod gemm;
 mod triangular;
 
 use crate::peers::Method;
+use crate::shape::Shape;
 use crate::{Bench, Outcome};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -18,14 +19,15 @@ pub enum Op {
 }
 
 impl Op {
-    pub fn run(self, bench: &Bench, n: usize) -> Outcome {
+    pub fn run(self, bench: &Bench, shape: Shape) -> Outcome {
+        let order = || shape.order().ok_or("this routine is timed only on square matrices");
         match self {
-            Self::Gemm => gemm::run(bench, n),
-            Self::Syrk => triangular::syrk(bench, n),
-            Self::Trsm => triangular::trsm(bench, n),
-            Self::Lu => factorization::run(bench, Method::Lu, n),
-            Self::Cholesky => factorization::run(bench, Method::Cholesky, n),
-            Self::Qr => factorization::run(bench, Method::Qr, n),
+            Self::Gemm => gemm::run(bench, shape),
+            Self::Syrk => triangular::syrk(bench, order()?),
+            Self::Trsm => triangular::trsm(bench, order()?),
+            Self::Lu => factorization::run(bench, Method::Lu, shape),
+            Self::Cholesky => factorization::run(bench, Method::Cholesky, order().map(|_| shape)?),
+            Self::Qr => factorization::run(bench, Method::Qr, shape),
         }
     }
 }

@@ -4,7 +4,8 @@ use hybla::ndarray::Array2;
 use hybla::{Diagonal, Runtime, Side, Triangle};
 use hybla_check::{Operator, product_residual};
 
-use crate::contest::{Contest, Problem, assign, random_square, timed};
+use crate::contest::{Contest, Problem, clocked, timed};
+use crate::operands::{assign, fingerprint, random, spoil};
 use crate::{Bench, Outcome};
 
 struct Triangular {
@@ -24,7 +25,7 @@ impl Problem for Triangular {
     fn reset(&mut self) {
         match &self.sides {
             Some(sides) => assign(&mut self.output, sides),
-            None => self.output.par_map_inplace(|entry| *entry = f64::NAN),
+            None => spoil(&mut self.output),
         }
     }
 
@@ -42,6 +43,10 @@ impl Problem for Triangular {
         }
     }
 
+    fn fingerprint(&self) -> u64 {
+        fingerprint(&self.output)
+    }
+
     fn flip_order(&mut self) {
         [&mut self.a, &mut self.output]
             .into_iter()
@@ -49,8 +54,8 @@ impl Problem for Triangular {
             .for_each(|matrix| matrix.swap_axes(0, 1));
     }
 
-    fn run_hybla(&mut self, runtime: &Runtime) -> hybla::Result<hybla::Report> {
-        match self.sides {
+    fn run_hybla(&mut self, runtime: &Runtime) -> hybla::Result<(hybla::Report, f64)> {
+        clocked(|| match self.sides {
             Some(_) => runtime.trsm(
                 Side::Left,
                 Triangle::Lower,
@@ -60,21 +65,21 @@ impl Problem for Triangular {
                 &mut self.output,
             ),
             None => runtime.syrk(Triangle::Lower, 1.0, &self.a, 0.0, &mut self.output),
-        }
+        })
     }
 }
 
 pub fn syrk(bench: &Bench, n: usize) -> Outcome {
-    let problem = Triangular { a: random_square(n, 1)?, sides: None, output: random_square(n, 2)? };
+    let problem = Triangular { a: random((n, n), 1)?, sides: None, output: random((n, n), 2)? };
     Contest::open(bench, &format!("syrk, n = {n}"), problem)?
         .time_xt(n, |xt, p| timed(|| xt.syrk(&p.a, &mut p.output)))
 }
 
 pub fn trsm(bench: &Bench, n: usize) -> Outcome {
     let mut problem = Triangular {
-        a: random_square(n, 1)?,
-        sides: Some(random_square(n, 2)?),
-        output: random_square(n, 2)?,
+        a: random((n, n), 1)?,
+        sides: Some(random((n, n), 2)?),
+        output: random((n, n), 2)?,
     };
     hybla_check::strengthen_diagonal(&mut problem.a);
     Contest::open(bench, &format!("trsm, n = {n}"), problem)?

@@ -6,8 +6,19 @@ use std::ffi::{CStr, c_char};
 use hybla::ndarray::Array2;
 use libloading::Library;
 
-use super::{Byproducts, Loaded, Method, open, order_of, zero_based};
+use super::{Byproducts, Loaded, Method, open, shape_of, zero_based};
 use crate::Outcome;
+
+/// As `call!`, but returns the seconds that the function took, without those of finding it.
+macro_rules! timed_call {
+    ($library:expr, $name:literal($($argument:expr => $type:ty),* $(,)?)) => {
+        $library.get::<unsafe extern "C" fn($($type),*)>($name).map(|function| {
+            let start = std::time::Instant::now();
+            function($($argument),*);
+            start.elapsed().as_secs_f64()
+        })
+    };
+}
 
 /// More than any library's block size, so that none falls back to a slower path.
 const QR_WORKSPACE_COLUMNS: usize = 512;
@@ -29,10 +40,11 @@ impl CpuPeer {
     pub fn load(&self) -> &Loaded<Lapack> {
         self.lapack.get_or_init(|| {
             let library = open(&[&self.file]).map_err(|error| error.to_string())?;
-            // SAFETY: OpenBLAS's and MKL's signatures. Each library lacks the other's symbols.
+            // SAFETY: OpenBLAS's, MKL's and OpenMP's signatures. A library may lack any of them.
             let name = unsafe {
                 drop(call!(library, "openblas_set_num_threads"(self.threads as i32 => i32) -> ()));
                 drop(call!(library, "MKL_Set_Num_Threads"(self.threads as i32 => i32) -> ()));
+                drop(call!(library, "omp_set_num_threads"(self.threads as i32 => i32) -> ()));
                 match call!(library, "openblas_get_corename"() -> *const c_char) {
                     Ok(kernel) => {
                         format!("OpenBLAS, {} kernel", CStr::from_ptr(kernel).to_string_lossy())
@@ -50,37 +62,41 @@ pub struct Lapack {
     library: &'static Library,
 }
 
+/// Each method also returns the seconds that the library took.
 impl Lapack {
-    pub fn gemm(&self, a: &Array2<f64>, b: &Array2<f64>, c: &mut Array2<f64>) -> Outcome {
-        let n = &order_of(c);
-        // SAFETY: the BLAS's signature, on matrices of one order.
+    pub fn gemm(&self, a: &Array2<f64>, b: &Array2<f64>, c: &mut Array2<f64>) -> Outcome<f64> {
+        let ([m, k], [_, n]) = (&shape_of(a), &shape_of(b));
+        assert_eq!((shape_of(b), shape_of(c)), ([*k, *n], [*m, *n]));
+        // SAFETY: the BLAS's signature, on matrices whose shapes agree.
         Ok(unsafe {
-            call!(self.library, "dgemm_"(
-                &b'N' => &u8, &b'N' => &u8, n => &i32, n => &i32, n => &i32, &1.0 => &f64, a.as_ptr() => *const f64, n => &i32,
-                b.as_ptr() => *const f64, n => &i32, &0.0 => &f64, c.as_mut_ptr() => *mut f64, n => &i32, 1 => usize, 1 => usize,
-            ) -> ())
+            timed_call!(self.library, "dgemm_"(
+                &b'N' => &u8, &b'N' => &u8, m => &i32, n => &i32, k => &i32, &1.0 => &f64, a.as_ptr() => *const f64, m => &i32,
+                b.as_ptr() => *const f64, k => &i32, &0.0 => &f64, c.as_mut_ptr() => *mut f64, m => &i32, 1 => usize, 1 => usize,
+            ))
         }?)
     }
 
-    pub fn factor(&self, method: Method, a: &mut Array2<f64>) -> Outcome<Byproducts> {
-        let (n, mut pivots, mut tau) = (&order_of(a), vec![0; a.nrows()], vec![0.0; a.nrows()]);
-        let (mut workspace, a, info) =
-            (vec![0.0; QR_WORKSPACE_COLUMNS * a.nrows()], a.as_mut_ptr(), &mut 0);
-        // SAFETY: LAPACK's signatures, with room for n pivots and n reflectors.
-        unsafe {
+    pub fn factor(&self, method: Method, a: &mut Array2<f64>) -> Outcome<(Byproducts, f64)> {
+        let ([m, n], steps) = (&shape_of(a), a.nrows().min(a.ncols()));
+        assert!(m == n || method != Method::Cholesky);
+        let workspace_len = if method == Method::Qr { QR_WORKSPACE_COLUMNS * a.ncols() } else { 0 };
+        let (mut pivots, mut tau) = (vec![0; steps], vec![0.0; steps]);
+        let (mut workspace, a, info) = (vec![0.0; workspace_len], a.as_mut_ptr(), &mut 0);
+        // SAFETY: LAPACK's signatures, with room for a pivot and a reflector in each step.
+        let seconds = unsafe {
             match method {
-                Method::Lu => call!(self.library, "dgetrf_"(
-                    n => &i32, n => &i32, a => *mut f64, n => &i32, pivots.as_mut_ptr() => *mut i32, info => &mut i32,
-                ) -> ()),
-                Method::Cholesky => call!(self.library, "dpotrf_"(
+                Method::Lu => timed_call!(self.library, "dgetrf_"(
+                    m => &i32, n => &i32, a => *mut f64, m => &i32, pivots.as_mut_ptr() => *mut i32, info => &mut i32,
+                )),
+                Method::Cholesky => timed_call!(self.library, "dpotrf_"(
                     &b'L' => &u8, n => &i32, a => *mut f64, n => &i32, info => &mut i32, 1 => usize,
-                ) -> ()),
-                Method::Qr => call!(self.library, "dgeqrf_"(
-                    n => &i32, n => &i32, a => *mut f64, n => &i32, tau.as_mut_ptr() => *mut f64,
+                )),
+                Method::Qr => timed_call!(self.library, "dgeqrf_"(
+                    m => &i32, n => &i32, a => *mut f64, m => &i32, tau.as_mut_ptr() => *mut f64,
                     workspace.as_mut_ptr() => *mut f64, &(workspace.len() as i32) => &i32, info => &mut i32,
-                ) -> ()),
+                )),
             }
         }?;
-        Ok(Byproducts { pivots: zero_based(&pivots), tau })
+        Ok((Byproducts { pivots: zero_based(&pivots), tau }, seconds))
     }
 }

@@ -82,10 +82,15 @@ fn open(files: &[&str]) -> Outcome<&'static Library> {
     Ok(Box::leak(Box::new(found.ok_or_else(|| format!("{} could not be loaded", files[0]))?)))
 }
 
-/// The order of a matrix that the peers can take as it is: square, contiguous and column-major.
+/// The shape of a matrix that the peers can take as it is: contiguous and column-major.
+fn shape_of(matrix: &Array2<f64>) -> [i32; 2] {
+    assert!(matrix.t().is_standard_layout());
+    [matrix.nrows() as i32, matrix.ncols() as i32]
+}
+
 fn order_of(matrix: &Array2<f64>) -> i32 {
-    assert!(matrix.is_square() && matrix.t().is_standard_layout());
-    matrix.nrows() as i32
+    assert!(matrix.is_square());
+    shape_of(matrix)[0]
 }
 
 fn zero_based(pivots: &[i32]) -> Vec<usize> {
