@@ -94,7 +94,8 @@ pub(super) fn copy<V: Vector>(from: &Block, to: &Block) {
     assert_eq!((from.rows(), from.cols()), (to.rows(), to.cols()));
     let (from, to) = if from.row_stride() == 1 { (*from, *to) } else { (from.t(), to.t()) };
     let (source, target) = (from.entries::<V::Entry>(), to.entries_mut::<V::Entry>());
-    let (rows, cols, is_cold) = (from.rows(), from.cols(), is_cold(&from));
+    let (rows, cols) = (from.rows(), from.cols());
+    let (is_cold, is_target_cold) = (is_cold(&from), is_cold(&to) && cols <= BAND_LINES);
     V::enabled(
         #[inline(always)]
         // SAFETY: all entries are inside the blocks, and operands do not overlap.
@@ -113,6 +114,9 @@ pub(super) fn copy<V: Vector>(from: &Block, to: &Block) {
                 }
             } else if from.row_stride() == 1 && to.col_stride() == 1 {
                 for band in spans(rows, BAND_LINES) {
+                    for line in band.end..if is_target_cold { band.end + BAND_LINES } else { 0 } {
+                        prefetch(target.at(line, 0).cast(), (cols + 1) * size_of::<V::Entry>());
+                    }
                     let from = Lines { start: source.at(band.start, 0), pitch: from.col_stride() };
                     let to = Lines { start: target.at(band.start, 0), pitch: to.row_stride() };
                     transpose::<V>(from, to, cols, band.len(), is_cold);

@@ -9,6 +9,7 @@ use super::tile::{TALL_TILE, Tile};
 use crate::cpu::pack::{pack_narrow, pack_tall};
 use crate::cpu::scratch::Scratch;
 use crate::cpu::simd::{Lines, TILE_VECTORS, Vector};
+use crate::streaming::prefetch;
 use crate::{Block, Scalar, Triangle, spans};
 
 /// The most columns of B that are packed at a time: for one block of A, so that they stay in L2,
@@ -26,6 +27,9 @@ const L1_BYTES: usize = 32 << 10;
 const COLLIDING_STRIDE_BYTES: usize = 1024;
 /// The hardware prefetchers follow this many columns at once.
 const FOLLOWED_STREAMS: usize = 16;
+/// A column this short is over before they have noticed it, so it is asked for ahead.
+const SHORT_COLUMN_BYTES: usize = 1024;
+const COLUMNS_AHEAD: usize = 16;
 
 /// The depth of a block: the fewest equal parts of `k` that suit the caches.
 pub(super) fn block_depth<V: Vector>(k: usize) -> usize {
@@ -143,6 +147,15 @@ impl Product<'_> {
             && vectors % TALL_TILE[0] == 0
             && vectors % TILE_VECTORS != 0;
         let width = if is_tall { TALL_TILE[1] } else { V::WIDTH };
+        let has_short_cold_columns = |x: &Block| {
+            x.row_stride() == 1
+                && x.rows() * size_of::<V::Entry>() <= SHORT_COLUMN_BYTES
+                && span(x) > L2_BYTES
+        };
+        let is_b_in_place = matches!(b, Source::InPlace);
+        // Packed tiles fetch their own operands.
+        let [fetches_b, fetches_c] =
+            [&self.b, &self.c].map(|x| is_b_in_place && has_short_cold_columns(x));
         for Range { start: col, end: end_col } in spans(n, width) {
             tile.cols = end_col - col;
             tile.b = match b {
@@ -152,6 +165,12 @@ impl Product<'_> {
             let clamped = |row: isize| row.clamp(0, m as isize) as usize;
             let mut row = clamped(col as isize + band.start) / V::LANES * V::LANES;
             let end = clamped((col + tile.cols - 1) as isize + band.end);
+            if fetches_b {
+                prefetch_columns(&self.b, col + COLUMNS_AHEAD, width);
+            }
+            if fetches_c {
+                prefetch_columns(&self.c, col + COLUMNS_AHEAD, width);
+            }
             let (next_sliver, mut fetched) = (tile.b.wrapping_add(V::WIDTH * depth), 0);
             while row < end {
                 (tile.a, tile.rows) = match a {
@@ -189,6 +208,12 @@ impl Product<'_> {
                 row += tile.rows;
             }
         }
+    }
+}
+
+fn prefetch_columns(block: &Block, first: usize, count: usize) {
+    for col in first..first + count {
+        prefetch(block.address(0, col), (block.rows() + 1) * block.element().bytes());
     }
 }
 
