@@ -29,6 +29,12 @@ pub(super) enum Route {
 }
 
 impl Engine {
+    /// Whether a call this small on ordinary memory may skip the graph and call its kernel.
+    pub fn is_immediate(&self, flops: f64) -> bool {
+        let is_watched = self.settings.trace.is_some() || self.settings.simulation.is_some();
+        flops < INLINE_FLOPS && !self.is_forced() && !is_watched
+    }
+
     pub(super) fn route(&self, request: &Request) -> Result<Route, Error> {
         let flops = request.workload.flops;
         let on_cpu = match () {

@@ -1,6 +1,9 @@
 //! General and symmetric products.
 
-use hybla_tile::Structure;
+use std::time::Instant;
+
+use hybla_runtime::{Tally, Usage};
+use hybla_tile::{Alone, CpuKernels, Kernels, Structure};
 
 use crate::error::require_shapes;
 use crate::invocation::Invocation;
@@ -96,7 +99,34 @@ impl Runtime {
         beta: T,
         c: &mut (impl OperandMut<Elem = T> + ?Sized),
     ) -> Result<Report> {
-        self.product("gemm", Side::Left, alpha, [a.source()?, b.source()?, c.target()?], beta)
+        let operands = [a.source()?, b.source()?, c.target()?];
+        match self.tiny_gemm(alpha, &operands, beta) {
+            Some(report) => Ok(report),
+            None => self.product("gemm", Side::Left, alpha, operands, beta),
+        }
+    }
+
+    /// Calls the kernel without a graph, which would take as long as a product of order 20.
+    fn tiny_gemm<T: Scalar>(&self, alpha: T, operands: &[Source; 3], beta: T) -> Option<Report> {
+        let [a, b, c] = operands.each_ref().map(|operand| &operand.block);
+        let (m, n, k) = (c.rows(), c.cols(), a.cols());
+        let flops = m as f64 * n as f64 * k as f64 * T::ELEMENT.flops_per_multiply_add();
+        let is_plain = (a.rows(), b.rows(), b.cols()) == (m, k, n)
+            && operands.iter().all(|operand| operand.resident.is_none());
+        if !is_plain
+            || flops == 0.0
+            || alpha.is_zero()
+            || self.log
+            || !self.engine.is_immediate(flops)
+        {
+            return None;
+        }
+        let started = Instant::now();
+        CpuKernels::new(&Alone)
+            .gemm(alpha.to_coefficient(), *a, *b, beta.to_coefficient(), *c)
+            .expect("CPU kernels never fail");
+        let cpu = Tally { flops, tasks: 1, ..Tally::default() };
+        Some(Report::new(started.elapsed(), Usage { cpu, ..Usage::default() }))
     }
 
     /// [`matmul`] on this runtime.
