@@ -2,7 +2,7 @@
 # Checks Hybla on a GPU host that has no Rust toolchain.
 #
 #   scripts/gpu-host.sh build [MATRICES]   here: fills bundle/, which is all that the host needs
-#   bundle/gpu-host.sh run [STEP...]       there: steps are tests, programs, sanitize and bench
+#   bundle/gpu-host.sh run [STEP...]       there: steps are tests, programs, sanitize, bench, cpu and shares
 #
 # MATRICES is a folder with bcsstk14.mtx.gz and west0479.mtx.gz, for the programs step.
 set -euo pipefail
@@ -14,7 +14,7 @@ build() {
     mkdir -p bundle/matrices
     # One build, so that all the programs share their dependencies' features and are compiled once.
     local artifacts
-    artifacts=$(cargo build --release --workspace --bin hybla --bin peers --examples --test suite \
+    artifacts=$(cargo build --release --workspace --bins --examples --test suite \
         --message-format=json-render-diagnostics)
     sed -n 's/.*"executable":"\([^"]*\)".*/\1/p' <<< "$artifacts" | xargs -d '\n' cp -t bundle
     mv bundle/suite-* bundle/tests
@@ -49,19 +49,50 @@ sanitize() {
 }
 
 bench() {
-    # Some hosts set these, which ties OpenBLAS to an older processor's kernels.
-    unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE
     ./peers gemm --n 4096,8192,16384 --repeats 3 --only hybla,cublas
     ./peers syrk trsm lu cholesky qr --n 16384 --repeats 3 --only row-major,xt,cusolver
     ./peers gemm --n 32768 --repeats 3 --only resident --cap 6144
     ./peers lu cholesky --n 32768 --repeats 3 --only none --cap 2048
-    HYBLA_DEVICES=cpu ./peers gemm lu cholesky qr --n 4096 --only openblas
+}
+
+# MKL may name a library that exports its routines, such as PyTorch's libtorch_cpu.so.
+cpu() {
+    # Some hosts set these, which ties OpenBLAS to an older processor's kernels.
+    unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE
+    export HYBLA_DEVICES=cpu
+    local ops=(gemm lu cholesky)
+    ./peers "${ops[@]}" --n 8192 --repeats 3 --only row-major,openblas,torch,mkl \
+        --cpu-peers "libopenblas.so.0${MKL:+,$MKL}"
+    ./peers qr --n 4096 --repeats 3 --only openblas
+    taskset -c 0,1 ./peers "${ops[@]}" --n 4096 --repeats 3 --only openblas
+    taskset -c 0,1 ./peers "${ops[@]}" --n 32,33,64,127,256,512 --rounds 4 --only openblas
+}
+
+shares() {
+    local bench=(./hybla bench --order column) ops=(gemm lu cholesky)
+    HYBLA_GPU_SMS=2 "${bench[@]}" "${ops[@]}" --n 8192 --repeats 3 \
+        --sweep-share=0,0.2,0.4,0.6,0.8,1 --plot shares.svg
+    HYBLA_GPU_SMS=2 HYBLA_TRACE=trace.json "${bench[@]}" lu --n 8192 --repeats 1
+    ./hybla timeline trace.json timeline.svg
+    "${bench[@]}" "${ops[@]}" --n 16,64,128,256,512,768,1024,2048 --sweep-share=0,0.5,0.9,1
+    "${bench[@]}" "${ops[@]}" --n 4096,8192,16384 --repeats 5 --sweep-share=0.98,1
+    "${bench[@]}" gemm --n 8192x8192x32,8192x8192x256,16384x32x8192,64x64x500000,512x512x65536 \
+        --sweep-share=0,0.5,0.9,1
+    "${bench[@]}" lu --n 65536x64,65536x512,512x32768 --sweep-share=0,0.5,0.9,1
+    HYBLA_DEVICES=auto ./hybla bench tasks --n 250000,1000000,4000000 --repeats 1
+    local n devices
+    for n in 2000 5000 8192; do
+        for devices in cpu auto; do
+            echo "HYBLA_DEVICES=$devices"
+            HYBLA_DEVICES=$devices ./first_calls $n --calls 2
+        done
+    done
 }
 
 run() {
     cd "$(dirname "$0")"
     export HYBLA_DEVICES=cuda
-    [ $# -gt 0 ] || set -- tests programs sanitize bench
+    [ $# -gt 0 ] || set -- tests programs sanitize bench cpu shares
     local failed=0 step
     for step in "$@"; do
         echo "== $step"

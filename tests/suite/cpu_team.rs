@@ -9,6 +9,7 @@ use crate::panels::check_cheaply;
 
 on_backends!(products_of_every_outline<T>: inline;);
 on_backends!(sums_have_a_fixed_order<T>: inline;);
+on_backends!(a_panel_too_tall_to_copy: inline;);
 on_backends!(callers_share_too_many_workers: inline;);
 
 fn checked_product<T: Number>(rig: &Rig, [m, n, k]: [usize; 3], orders: [bool; 3]) -> Array2<T> {
@@ -33,6 +34,10 @@ fn sums_have_a_fixed_order<T: Number>(rig: &Rig) {
     for _ in 0..5 {
         assert_eq!(checked_product::<T>(rig, [9, 7, 40_001], [true; 3]), first);
     }
+}
+
+fn a_panel_too_tall_to_copy(backend: Backend) {
+    check_cheaply::<f64>(&Rig::new::<f64>(&backend), (600_001, 9));
 }
 
 fn callers_share_too_many_workers(backend: Backend) {

@@ -12,6 +12,11 @@ fn on_a_small_stack(backend: Backend) {
     let calls = move || {
         let rig = &Rig::unshared::<Complex64>(&backend);
         Product::new([70, 53, 100], [Layout::RowMajor; 3]).check::<Complex64>(rig);
+        for layouts in
+            Layout::ALL.iter().flat_map(|&a| Layout::WRITABLE.iter().map(move |&c| [a, a, c]))
+        {
+            Product::new([8, 7, 9], layouts).check::<Complex64>(rig);
+        }
         solve::check_in_place::<Complex64>(rig, (70, 3), [Layout::ColumnMajor; 2], 1);
     };
     in_own_process(|| {

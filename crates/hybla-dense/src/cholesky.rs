@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use hybla_runtime::{Cost, Graph, Task, Tile};
+use hybla_runtime::{Cost, Graph, Steps, Task, Tile};
 use hybla_tile::{Block, spans};
 
 use crate::left_looking::{self, Factorization, last_rows};
@@ -24,7 +24,7 @@ pub fn cholesky<'m>(graph: &mut Graph<'_, 'm>, matrix: Block<'m>) {
     // UᴴU = A, transposed, is Uᵀ(Uᵀ)ᴴ = Aᵀ: the lower factorization of the transposed view.
     let a = if structured::is_lower(&matrix) { matrix } else { matrix.t() };
     if steps::is_one_task(graph.machine()) {
-        let cost = Cost::panel(cholesky_multiply_adds(a.rows()), a.rows());
+        let cost = Cost::panel(cholesky_multiply_adds(a.rows()), Steps::Plain(a.rows()));
         let accesses = [graph.whole(a).update()];
         return graph.submit(Task::new(cost, accesses, |kernels, [a]| kernels.cholesky_leaf(a)));
     }
@@ -65,7 +65,7 @@ impl Factorization for Cholesky {
     fn factor_panel(&self, k: usize) -> Task {
         let (rows, width) = (self.rows_needed(k, k), self.spans[k].len());
         let solve = (rows - width) as f64 * (width as f64).powi(2) / 2.0;
-        let cost = Cost::panel(cholesky_multiply_adds(width) + solve, width);
+        let cost = Cost::panel(cholesky_multiply_adds(width) + solve, Steps::Plain(width));
         Task::new(
             cost,
             [self.columns[k].update(), self.workspaces[k].overwrite()],

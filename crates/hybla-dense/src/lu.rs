@@ -1,6 +1,6 @@
 //! PA = LU with partial pivoting, on full-height block columns.
 
-use hybla_runtime::{Cost, Graph, Task, Tile, Tiling};
+use hybla_runtime::{Cost, Graph, Steps, Task, Tile, Tiling};
 use hybla_tile::Block;
 
 use crate::left_looking::{self, Factorization, last_rows};
@@ -19,7 +19,10 @@ pub fn lu_factor<'m>(graph: &mut Graph<'_, 'm>, matrix: Block<'m>, pivots: Block
         return;
     }
     if steps::is_one_task(graph.machine()) {
-        let cost = Cost::panel(lu_multiply_adds(matrix.rows(), matrix.cols()), pivots.rows());
+        let cost = Cost::panel(
+            lu_multiply_adds(matrix.rows(), matrix.cols()),
+            Steps::Searched(pivots.rows()),
+        );
         let accesses = [graph.whole(matrix).update(), graph.whole(pivots).overwrite()];
         return graph.submit(Task::new(cost, accesses, |kernels, [a, pivots]| {
             steps::lu::factor(kernels, a, pivots)
@@ -65,8 +68,10 @@ impl Factorization for Lu {
 
     fn factor_panel(&self, k: usize) -> Task {
         let rows = self.rows_needed(k, k);
-        let cost =
-            Cost::panel(lu_multiply_adds(rows, self.a.cols(k).len()), self.pivots.rows(k).len());
+        let cost = Cost::panel(
+            lu_multiply_adds(rows, self.a.cols(k).len()),
+            Steps::Searched(self.pivots.rows(k).len()),
+        );
         Task::new(
             cost,
             [self.columns[k].update(), self.pivots.at(k, 0).overwrite()],

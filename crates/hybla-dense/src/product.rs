@@ -21,11 +21,6 @@ pub fn gemm<'m>(
     if c.is_empty() || a.is_empty() || alpha == Coefficient::ZERO {
         return scale(graph, beta, c);
     }
-    let cost = Cost::parallel(c.rows() as f64 * c.cols() as f64 * a.cols() as f64);
-    if graph.run_directly(cost, [a, b, c], |kernels, [a, b, c]| kernels.gemm(alpha, a, b, beta, c))
-    {
-        return;
-    }
     let plan = ProductPlan::new(graph, &[a, b], c, Depth::Long(a.cols()));
     let a = graph.tile(a, [plan.m, plan.k]);
     let b = graph.tile(b, [plan.k, plan.n]);

@@ -1,6 +1,6 @@
 //! A = QR by Householder reflectors, on full-height block columns.
 
-use hybla_runtime::{Cost, Graph, Machine, Task, Tile, Tiling};
+use hybla_runtime::{Cost, Graph, Machine, Steps, Task, Tile, Tiling};
 use hybla_tile::Block;
 
 use crate::left_looking::{self, Factorization, last_rows};
@@ -65,7 +65,8 @@ impl Factorization for Qr {
 
     fn factor_panel(&self, k: usize) -> Task {
         let (rows, (reflectors, t)) = (self.rows_needed(k, k), self.t[k]);
-        let cost = Cost::panel(qr_multiply_adds(rows, self.a.cols(k).len()), reflectors);
+        let cost =
+            Cost::panel(qr_multiply_adds(rows, self.a.cols(k).len()), Steps::Searched(reflectors));
         let accesses = [self.columns[k].update(), t.overwrite(), self.workspaces[k].overwrite()];
         Task::new(cost, accesses, move |kernels, [column, t, workspace]| {
             steps::qr::factor(kernels, last_rows(column, rows), t, workspace)

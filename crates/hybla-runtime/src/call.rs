@@ -1,6 +1,6 @@
 //! The meeting point of a calling thread and its operations.
 
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Condvar, Mutex};
@@ -16,6 +16,8 @@ pub(crate) struct Call {
     pub(crate) clock: Clock,
     pub(crate) trace: Option<Arc<Trace>>,
     pub(crate) savings: Savings,
+    /// Whether the cores do arithmetic beside the devices, so that none is free for polling.
+    pub(crate) team_computes: AtomicBool,
     unfinished: AtomicUsize,
     /// The caller wants to be woken once fewer operations than this are left. It sets this before
     /// it reads the count, and an operation does the reverse, so one of them sees the other.

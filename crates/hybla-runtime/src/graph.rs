@@ -4,15 +4,15 @@ use std::collections::VecDeque;
 use std::marker::PhantomData;
 use std::ptr::null_mut;
 
-use hybla_tile::{Block, DeviceError, Kernels, Order};
+use hybla_tile::{Block, Order};
 use smallvec::SmallVec;
 
 use crate::cpu::Pool;
 use crate::directory::Origin;
 use crate::dispatch::Dispatcher;
-use crate::host::{run_on_caller, with_team_of_caller};
+use crate::host::run_on_caller;
 use crate::trace::Trace;
-use crate::{Cost, Error, Tally, Task, Tile, Tiling, Usage};
+use crate::{Error, Tally, Task, Tile, Tiling, Usage};
 
 /// Tasks held back before dispatch. They tell which tiles are needed next, and by how many.
 const WINDOW: usize = 1 << 14;
@@ -181,25 +181,6 @@ impl<'e, 'm> Graph<'e, 'm> {
     pub fn failure(&self) -> Option<Error> {
         let Executor::Scheduled { dispatcher, .. } = &self.executor else { return None };
         dispatcher.failure()
-    }
-
-    /// Where tasks run at once anyway, runs `body` on these blocks as one task, and saves making
-    /// tiles for it. Otherwise it does nothing, and returns false.
-    pub fn run_directly<const N: usize>(
-        &mut self,
-        cost: Cost,
-        blocks: [Block<'m>; N],
-        body: impl Fn(&mut dyn Kernels, [Block; N]) -> Result<(), DeviceError>,
-    ) -> bool {
-        let Executor::Inline { helpers, trace, tally, .. } = &mut self.executor else {
-            return false;
-        };
-        let trace = trace.map(|trace| (trace, cost.kind().name()));
-        let run =
-            &mut |kernels: &mut dyn Kernels| body(kernels, blocks).expect("CPU kernels never fail");
-        with_team_of_caller(*helpers, trace, run);
-        tally.add_task(cost.flops(&blocks));
-        true
     }
 
     /// Blocks until every task so far has run, and its results are home or in their mirror.

@@ -20,19 +20,12 @@ pub(crate) fn run_on_caller(
     tally: &mut Tally,
 ) {
     let trace = trace.map(|trace| (trace, task.name));
-    with_team_of_caller(pool, trace, &mut |kernels| run_body(&*task.body, kernels, blocks));
-    tally.add_task(task.cost.flops(blocks));
-}
-
-pub(crate) fn with_team_of_caller(
-    pool: Option<&Pool>,
-    trace: Tracing,
-    work: &mut dyn FnMut(&mut dyn Kernels),
-) {
+    let work = &mut |kernels: &mut dyn Kernels| run_body(&*task.body, kernels, blocks);
     match pool {
         Some(pool) => with_team(&pool.queues.led_by_caller(), trace, work),
         None => with_team(&Alone, trace, work),
     }
+    tally.add_task(task.cost.flops(blocks));
 }
 
 pub(crate) fn with_team(team: &dyn Team, trace: Tracing, work: &mut dyn FnMut(&mut dyn Kernels)) {

@@ -37,7 +37,7 @@ pub use policy::Workload;
 pub use resident::{Intent, Resident, ResidentUse};
 pub use settings::{Devices, Settings};
 pub use simulation::{Hardware, Simulation};
-pub use task::{Access, Cost, Task, Tile};
+pub use task::{Access, Cost, Steps, Task, Tile};
 pub use tiling::Tiling;
 pub use trace::TraceFile;
 pub use usage::{Tally, Usage};

@@ -34,12 +34,23 @@ pub struct Access {
     pub(crate) writes: bool,
 }
 
+/// The columns that must be factored one after another.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Steps {
+    /// There are none.
+    #[default]
+    None,
+    /// Each takes a search or a sum over its whole length, which all who share the task wait for.
+    Searched(usize),
+    /// Each needs only its diagonal entry, so the rows below are solved for in blocks.
+    Plain(usize),
+}
+
 /// What placement needs to know about a task's arithmetic.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Cost {
     pub(crate) multiply_adds: f64,
-    /// Steps that must run one after another, each of which synchronises all who share the task.
-    pub(crate) serial_steps: usize,
+    pub(crate) steps: Steps,
     /// Whether the CPU runs it on one worker.
     pub(crate) single_core: bool,
 }
@@ -56,8 +67,8 @@ impl Cost {
     }
 
     /// A factorization that proceeds column by column.
-    pub fn panel(multiply_adds: f64, columns: usize) -> Self {
-        Self { multiply_adds, serial_steps: columns, ..Self::default() }
+    pub fn panel(multiply_adds: f64, steps: Steps) -> Self {
+        Self { multiply_adds, steps, ..Self::default() }
     }
 
     /// The first block decides what a multiply-add is.
@@ -70,7 +81,7 @@ impl Cost {
     pub(crate) fn kind(&self) -> Kind {
         match self {
             Self { single_core: true, .. } => Kind::Custom,
-            Self { serial_steps: 1.., .. } => Kind::Panel,
+            Self { steps: Steps::Searched(_) | Steps::Plain(_), .. } => Kind::Panel,
             Self { multiply_adds: 0.0, .. } => Kind::Move,
             _ => Kind::Product,
         }

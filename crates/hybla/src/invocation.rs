@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::time::Instant;
 
-use hybla_runtime::{Graph, Intent, Machine, Request, Workload};
+use hybla_runtime::{Graph, Intent, Machine, Request, Steps, Workload};
 use hybla_tile::{Element, Structure};
 use smallvec::SmallVec;
 
@@ -21,7 +21,7 @@ pub(crate) struct Invocation<'s> {
     pub(crate) multiply_adds: f64,
     pub(crate) element: Element,
     /// The columns that it factors one after another.
-    pub(crate) serial_steps: usize,
+    pub(crate) steps: Steps,
     /// Whether the old values of its writable operands matter.
     pub(crate) reads_output: bool,
     pub(crate) always_scheduled: bool,
@@ -44,7 +44,7 @@ impl<'s> Invocation<'s> {
             sizes,
             multiply_adds,
             element,
-            serial_steps: 0,
+            steps: Steps::None,
             reads_output: true,
             always_scheduled: false,
             operands,
@@ -57,18 +57,20 @@ impl<'s> Invocation<'s> {
         let crossings = |(index, Source { block, .. }): (usize, &Source)| {
             let mut earlier = self.operands[..index].iter();
             let is_repeated = earlier.any(|earlier| earlier.block.start() == block.start());
-            let stored = if block.structure() == Structure::General { 1.0 } else { 0.5 };
+            let is_triangle =
+                block.structure() != Structure::General || matches!(self.steps, Steps::Plain(_));
+            let stored = if is_triangle { 0.5 } else { 1.0 };
             let times = if block.is_writable() && self.reads_output { 2.0 } else { 1.0 };
             if is_repeated { 0.0 } else { times * stored * block.bytes() as f64 }
         };
         // The size of a factorization's by-products may depend on the choice that this informs.
-        let counted = if self.serial_steps > 0 { 1 } else { self.operands.len() };
+        let counted = if self.steps == Steps::None { self.operands.len() } else { 1 };
         Workload {
             routine: self.routine,
             element: self.element,
             flops: self.multiply_adds * self.element.flops_per_multiply_add(),
             bytes: self.operands.iter().enumerate().take(counted).map(crossings).sum(),
-            serial_steps: self.serial_steps,
+            steps: self.steps,
         }
     }
 

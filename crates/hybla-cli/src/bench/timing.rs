@@ -4,15 +4,17 @@
 //! Each turn starts with an untimed run, which pays for page faults, device memory and whatever the
 //! last contender did to the caches.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crate::failure::{Failure, Result};
 
 /// Without a count of repeats, each contender runs for this long, and at least this often.
-pub const BUDGET_SECONDS: f64 = 0.1;
+pub const BUDGET_SECONDS: f64 = 0.2;
 pub const FEWEST_RUNS: usize = 5;
 /// The budget is spread over this many rounds.
-const MOST_ROUNDS: f64 = 10.0;
+const MOST_ROUNDS: f64 = 40.0;
+/// Longer than the last contender's threads keep looking for work.
+const SETTLE_TIME: Duration = Duration::from_millis(3);
 /// The required runs are spread over this many.
 const FEWEST_ROUNDS: usize = 3;
 /// A call this long averages the noise itself, and is too dear to warm up more than once.
@@ -78,6 +80,7 @@ impl Contest<'_> {
         mut run: impl FnMut() -> Result<Run>,
         show: impl Fn(f64),
     ) -> Result {
+        std::thread::sleep(SETTLE_TIME);
         let is_long = self.check(run()?, samples)?.seconds >= LONG_CALL_SECONDS;
         let is_only_turn = is_long || self.contenders == 1;
         let runs_by_the_end = samples.timed.len() + self.required_runs().div_ceil(FEWEST_ROUNDS);

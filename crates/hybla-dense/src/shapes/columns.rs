@@ -54,7 +54,9 @@ fn device_width(machine: Machine, matrix: Block) -> Option<usize> {
     }
     let column_bytes = matrix.rows().max(1) * matrix.element().bytes();
     let fitting = machine.device_memory / COLUMNS_PER_DEVICE / column_bytes;
-    fitted(width_for(machine, matrix.cols(), DEVICE_WIDTHS), fitting, matrix.cols())
+    // Where arithmetic is the limit, so is the panels' part of it, which grows with their width.
+    let len = if machine.team_computes { matrix.cols() * 3 / 4 } else { matrix.cols() };
+    fitted(width_for(machine, len, DEVICE_WIDTHS), fitting, matrix.cols())
 }
 
 /// Cuts `columns` into as few slabs as a device of this capacity needs. The short one comes first,

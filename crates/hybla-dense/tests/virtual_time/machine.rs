@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use hybla_device::emulated::Emulation;
-use hybla_runtime::{Devices, Engine, Hardware, Request, Settings, Simulation, Workload};
+use hybla_runtime::{Devices, Engine, Hardware, Request, Settings, Simulation, Steps, Workload};
 use hybla_tile::{Block, Coefficient, Structure, Triangle};
 use ndarray::{Array1, Array2, ShapeBuilder};
 
@@ -91,13 +91,17 @@ impl Problem {
 
     pub fn workload(self) -> Workload {
         let result = self.result_bytes();
-        let (routine, multiply_adds, input, serial_steps) = match self {
-            Self::Gemm([m, n, k]) => ("gemm", (m * n * k) as f64, (8 * k * (m + n)) as f64, 0),
-            Self::Lu(n) => ("lu", hybla_dense::lu_multiply_adds(n, n), result, n),
-            Self::Cholesky(n) => ("cholesky", hybla_dense::cholesky_multiply_adds(n), result, n),
+        let (routine, multiply_adds, input, steps) = match self {
+            Self::Gemm([m, n, k]) => {
+                ("gemm", (m * n * k) as f64, (8 * k * (m + n)) as f64, Steps::None)
+            }
+            Self::Lu(n) => ("lu", hybla_dense::lu_multiply_adds(n, n), result, Steps::Searched(n)),
+            Self::Cholesky(n) => {
+                ("cholesky", hybla_dense::cholesky_multiply_adds(n), result, Steps::Plain(n))
+            }
         };
         let (flops, bytes) = (2.0 * multiply_adds, input + result);
-        Workload { routine, flops, bytes, serial_steps, ..Workload::default() }
+        Workload { routine, flops, bytes, steps, ..Workload::default() }
     }
 }
 

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::Dispatcher;
 use super::cache::Cache;
-use crate::Workload;
 use crate::fleet::Fleet;
 use crate::gpu::Station;
 use crate::policy::{Outlook, Place, Speed};
+use crate::{Steps, Workload};
 
 pub(crate) struct Executors<'e> {
     pub(crate) team: &'e Arc<Speed>,
@@ -41,7 +41,7 @@ impl Executors<'_> {
         }
         // Each of several devices needs a part of what the others have, too.
         let crossing = workload.bytes * (self.stations.len() as f64).sqrt() / links;
-        let team = Workload { serial_steps: 0, ..workload };
+        let team = Workload { steps: Steps::None, ..workload };
         Outlook {
             workload,
             team: team.seconds_on_team(self.team.model(workload.element, now)),

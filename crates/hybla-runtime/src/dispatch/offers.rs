@@ -1,5 +1,7 @@
 //! Predicts what a task would cost in each place.
 
+use std::sync::atomic::Ordering;
+
 use hybla_device::Direction;
 use smallvec::SmallVec;
 
@@ -89,7 +91,9 @@ impl Dispatcher<'_> {
                 if self.settings.tile.is_some() { 0.0 } else { self.agenda.flops_before(None) };
             return Stance::Forced(Quota { share, on_devices, placed, task, left });
         }
-        match self.executors.outlook(self.workload(), now).team_computes() {
+        let team_computes = self.executors.outlook(self.workload(), now).team_computes();
+        self.call.team_computes.store(team_computes, Ordering::Relaxed);
+        match team_computes {
             true => Stance::Sharing,
             false if self.executors.won_the_call => Stance::OnlyFeeding,
             false => Stance::Feeding,

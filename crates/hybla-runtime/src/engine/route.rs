@@ -2,7 +2,7 @@
 
 use super::{Engine, Request};
 use crate::cpu::is_worker;
-use crate::policy::Side;
+use crate::policy::{DEVICE_CALL_LATENCY, Side};
 use crate::{Devices, Error, Intent, ResidentUse, Workload};
 
 /// Below this, waking a worker costs more than it saves.
@@ -66,7 +66,10 @@ impl Engine {
         if self.roster()?.in_service().next().is_none() {
             return Ok(on_cpu);
         }
-        if self.has_choice_of_side(request) {
+        if self.is_plain(request) && self.is_brief(&request.workload) {
+            return Ok(on_cpu);
+        }
+        if self.is_plain(request) {
             let outlook =
                 self.executors(Route::Devices).outlook(request.workload, self.clock.now());
             let modelled =
@@ -83,16 +86,25 @@ impl Engine {
         (is_large || self.is_forced()) && self.allows_devices() && !request.cpu_only && !is_worker()
     }
 
-    /// A call on resident matrices is placed task by task, since what it leaves on a device also
-    /// serves later calls. Only a first factorization, which sends everything home, is not.
     pub(super) fn has_choice_of_side(&self, request: &Request) -> bool {
-        let is_plain = |(resident, intent): &ResidentUse| {
+        self.may_use_devices(request)
+            && self.is_plain(request)
+            && self.fleet.roster().is_some_and(|roster| roster.in_service().next().is_some())
+            && !self.is_brief(&request.workload)
+    }
+
+    /// Whether it may be judged as a whole. A call on resident matrices is placed task by task,
+    /// since what it leaves on a device serves later calls, unless it is a first factorization.
+    fn is_plain(&self, request: &Request) -> bool {
+        let goes_home = |(resident, intent): &ResidentUse| {
             *intent == Intent::WriteThrough && resident.bytes_on_device() == 0
         };
-        self.may_use_devices(request)
-            && !(self.is_forced() || request.always_scheduled)
-            && self.fleet.roster().is_some_and(|roster| roster.in_service().next().is_some())
-            && request.residents.iter().all(is_plain)
+        !(self.is_forced() || request.always_scheduled) && request.residents.iter().all(goes_home)
+    }
+
+    /// Whether the team would be done before a device had begun, so that choosing only costs time.
+    fn is_brief(&self, workload: &Workload) -> bool {
+        workload.seconds_on_team(self.team.claimed()) < DEVICE_CALL_LATENCY / 2.0
     }
 
     pub(super) fn seconds_on_team(&self, workload: &Workload) -> f64 {

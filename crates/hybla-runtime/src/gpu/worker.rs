@@ -7,6 +7,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
@@ -29,6 +30,8 @@ const URGENT: usize = 0;
 /// After this long with nothing launched or finished, polling gives way to short sleeps.
 const POLL_TIME: Duration = Duration::from_millis(2);
 const NAP: Duration = Duration::from_micros(50);
+/// Beside a team that needs every core, long tasks are not polled for, and looked at this often.
+const LONG_NAP: Duration = Duration::from_micros(250);
 /// After this long with no task, spare device memory is given back.
 const TRIM_DELAY: Duration = Duration::from_secs(10);
 
@@ -103,6 +106,8 @@ struct Worker<'g> {
     waiting: BTreeMap<(bool, u64), Arc<Operation>>,
     stopwatch: &'g Stopwatch,
     spare_laps: Vec<Lap>,
+    /// Whether the last task was a long one beside a busy team.
+    is_patient: bool,
 }
 
 impl<'g> Worker<'g> {
@@ -111,7 +116,14 @@ impl<'g> Worker<'g> {
             Ok(Queue { stream, kernels: stream.kernels(guard)?, running: VecDeque::new() })
         };
         let queues = streams.iter().map(queue).collect::<Result<_>>()?;
-        Ok(Self { guard, queues, waiting: BTreeMap::new(), stopwatch, spare_laps: Vec::new() })
+        Ok(Self {
+            guard,
+            queues,
+            waiting: BTreeMap::new(),
+            stopwatch,
+            spare_laps: Vec::new(),
+            is_patient: false,
+        })
     }
 
     fn serve(&mut self, inbox: &Inbox, memory: &MemoryPool) {
@@ -129,10 +141,10 @@ impl<'g> Worker<'g> {
                 last_progress = Instant::now();
             } else if closed {
                 return;
-            } else if last_progress.elapsed() < POLL_TIME {
+            } else if last_progress.elapsed() < POLL_TIME && !self.is_patient {
                 std::thread::yield_now();
             } else if self.queues.iter().any(|queue| !queue.running.is_empty()) {
-                inbox.wait(Some(NAP));
+                inbox.wait(Some(if self.is_patient { LONG_NAP } else { NAP }));
             } else if !inbox.wait(Some(TRIM_DELAY)) && !memory.trim() {
                 inbox.wait(None);
             }
@@ -160,6 +172,9 @@ impl<'g> Worker<'g> {
                 let lane = Lane::Stream(guard.context().info().label.as_str().into(), queue);
                 trace.add(lane, Category::Task, task_of(&operation).name, span);
             }
+            let is_long =
+                span.as_ref().is_some_and(|span| span.end - span.start > POLL_TIME.as_secs_f64());
+            self.is_patient = is_long && operation.call.team_computes.load(Ordering::Relaxed);
             operation.end_measurement(span);
             finish(guard, &operation);
         }

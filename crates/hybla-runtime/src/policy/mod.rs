@@ -15,7 +15,7 @@ mod speed;
 pub(crate) use backlog::{Backlog, Charge};
 pub(crate) use link::LinkSpeed;
 pub use model::Workload;
-pub(crate) use model::{Demand, Model, Outlook, Timing};
+pub(crate) use model::{DEVICE_CALL_LATENCY, Demand, Model, Outlook, Timing};
 pub(crate) use placement::{Offer, Place, Quota, Stance, choose};
 pub(crate) use savings::Savings;
 pub(crate) use sides::{History, Side};

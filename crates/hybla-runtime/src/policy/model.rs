@@ -3,25 +3,28 @@
 use hybla_device::DeviceInfo;
 use hybla_tile::Element;
 
-use crate::Cost;
+use crate::{Cost, Steps};
 
 /// What one core copies from memory to memory, and what all of a socket's cores do.
 pub(super) const CORE_BYTES_PER_SECOND: f64 = 5e9;
 const SOCKET_BYTES_PER_SECOND: f64 = 80e9;
 const TEAM_TASK_LATENCY: f64 = 2e-6;
-const TEAM_STEP_LATENCY: f64 = 1.5e-6;
 const DEVICE_TASK_LATENCY: f64 = 20e-6;
-const DEVICE_STEP_LATENCY: f64 = 2.5e-6;
+/// For each column of a panel, on either kind of executor.
+const SEARCHED_STEP_LATENCY: f64 = 3e-6;
+const PLAIN_STEP_LATENCY: f64 = 0.8e-6;
 /// From the start of a call to its first kernel, and from its last kernel to its end.
-const DEVICE_CALL_LATENCY: f64 = 200e-6;
+pub(crate) const DEVICE_CALL_LATENCY: f64 = 200e-6;
 /// A call's first and last chunks, up to this size together, each cross with nothing to overlap.
-const UNHIDDEN_BYTES: f64 = 8e6;
+const UNHIDDEN_BYTES: f64 = 5e6;
 /// A CPU task keeps one more core busy for each this many flops.
 const FLOPS_PER_EXTRA_CORE: f64 = 2e6;
 /// The part of its level-3 rate that an executor reaches in a panel.
-const PANEL_EFFICIENCY: f64 = 0.15;
+const DEVICE_PANEL_EFFICIENCY: f64 = 0.15;
+const SEARCHED_PANEL_EFFICIENCY: f64 = 0.3;
+const PLAIN_PANEL_EFFICIENCY: f64 = 0.6;
 /// The part of the team that a panel keeps from other work.
-const PANEL_OCCUPANCY: f64 = 0.5;
+const PANEL_OCCUPANCY: f64 = 0.8;
 /// A team that could take less of a call than this gains less from arithmetic than it loses by
 /// staging late, so it only feeds the devices.
 const SMALLEST_TEAM_SHARE: f64 = 0.06;
@@ -98,11 +101,16 @@ impl Model {
     }
 
     pub(crate) fn timing(&self, demand: Demand) -> Timing {
-        let (steps, at_full_rate) =
-            (demand.cost.serial_steps as f64, demand.flops() / self.rate(demand.element));
-        let arithmetic = if steps > 0.0 { at_full_rate / PANEL_EFFICIENCY } else { at_full_rate };
+        let steps = demand.cost.steps;
+        let efficiency = match (steps, self.cores) {
+            (Steps::None, _) => 1.0,
+            (_, None) => DEVICE_PANEL_EFFICIENCY,
+            (Steps::Searched(_), _) => SEARCHED_PANEL_EFFICIENCY,
+            (Steps::Plain(_), _) => PLAIN_PANEL_EFFICIENCY,
+        };
+        let arithmetic = demand.flops() / self.rate(demand.element) / efficiency;
         let Some(cores) = self.cores else {
-            let latency = DEVICE_TASK_LATENCY + steps * DEVICE_STEP_LATENCY + arithmetic;
+            let latency = DEVICE_TASK_LATENCY + latency_of(steps) + arithmetic;
             return Timing { latency, load: latency };
         };
         let busy = match demand.cost.single_core {
@@ -114,10 +122,18 @@ impl Model {
         // Reading a tile where it lies is half the traffic of copying it.
         let bandwidth = SOCKET_BYTES_PER_SECOND.min(2.0 * CORE_BYTES_PER_SECOND * busy);
         let latency = TEAM_TASK_LATENCY
-            + steps * TEAM_STEP_LATENCY
+            + latency_of(steps)
             + (arithmetic * cores / busy).max(demand.bytes as f64 / bandwidth);
-        let occupancy = if steps > 0.0 { PANEL_OCCUPANCY } else { 1.0 };
+        let occupancy = if steps == Steps::None { 1.0 } else { PANEL_OCCUPANCY };
         Timing { latency, load: latency * occupancy * busy / cores }
+    }
+}
+
+fn latency_of(steps: Steps) -> f64 {
+    match steps {
+        Steps::None => 0.0,
+        Steps::Searched(columns) => columns as f64 * SEARCHED_STEP_LATENCY,
+        Steps::Plain(columns) => columns as f64 * PLAIN_STEP_LATENCY,
     }
 }
 
@@ -133,12 +149,12 @@ pub struct Workload {
     /// What would cross the link, in both directions, if one device did it all.
     pub bytes: f64,
     /// The columns that it must factor one after another.
-    pub serial_steps: usize,
+    pub steps: Steps,
 }
 
 impl Default for Workload {
     fn default() -> Self {
-        Self { routine: "", element: Element::F64, flops: 0.0, bytes: 0.0, serial_steps: 0 }
+        Self { routine: "", element: Element::F64, flops: 0.0, bytes: 0.0, steps: Steps::None }
     }
 }
 
@@ -146,8 +162,7 @@ impl Workload {
     pub(crate) fn seconds_on_team(&self, team: Model) -> f64 {
         let cost = Cost::parallel(self.flops / self.element.flops_per_multiply_add());
         let (routine, element, bytes) = (self.routine, self.element, self.bytes as usize);
-        team.timing(Demand { routine, cost, element, bytes }).latency
-            + self.serial_steps as f64 * TEAM_STEP_LATENCY
+        team.timing(Demand { routine, cost, element, bytes }).latency + latency_of(self.steps)
     }
 }
 
@@ -172,7 +187,7 @@ impl Outlook {
         let longest = self.devices.max(self.links).max(self.staging);
         DEVICE_CALL_LATENCY
             + (self.workload.bytes / 2.0).min(UNHIDDEN_BYTES) / CORE_BYTES_PER_SECOND
-            + self.workload.serial_steps as f64 * DEVICE_STEP_LATENCY
+            + latency_of(self.workload.steps)
             + on_devices * longest
     }
 
@@ -180,8 +195,8 @@ impl Outlook {
     fn team_share(&self) -> f64 {
         // A product's traffic falls half as fast as its arithmetic does. A factorization's rises,
         // since the panels must cross wherever they are factored.
-        let relieved = match self.workload.serial_steps {
-            0 => self.devices.max(self.links / 2.0),
+        let relieved = match self.workload.steps {
+            Steps::None => self.devices.max(self.links / 2.0),
             _ => self.devices - self.links,
         };
         let spare = (relieved - self.staging).max(0.0);

@@ -14,7 +14,7 @@ use super::recent::Recent;
 
 /// An untried side counts as faster than modelled, so that a close second gets a trial. Rates are
 /// known to within the first part. Latencies are not, so the second applies up to some seconds.
-const DOUBT: [f64; 2] = [0.05, 0.2];
+const DOUBT: [f64; 2] = [0.05, 0.4];
 const MOST_LATENCY_DOUBT: f64 = 0.005;
 /// A side's first call may have lost this long to loading code and allocating.
 const COLD_SECONDS: f64 = 0.2;
@@ -107,7 +107,7 @@ mod tests {
 
     #[test]
     fn a_clear_loser_is_never_tried() {
-        assert_eq!(times([1.0, 2.0], 1000, |_| [1.0, 2.0]), [1.0; 1000]);
+        assert_eq!(times([1.0, 3.0], 1000, |_| [1.0, 3.0]), [1.0; 1000]);
     }
 
     #[test]

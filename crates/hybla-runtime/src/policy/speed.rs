@@ -78,6 +78,10 @@ impl Speed {
         Self { model, backlog: Backlog::default(), learned: Mutex::default() }
     }
 
+    pub(crate) fn claimed(&self) -> Model {
+        self.model
+    }
+
     /// The model, at the rate that large products have reached.
     pub(crate) fn model(&self, element: Element, now: f64) -> Model {
         let peak = self.learned.lock().peaks[usize::from(element.is_single_precision())];

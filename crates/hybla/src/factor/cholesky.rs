@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use hybla_dense::Factor;
+use hybla_runtime::Steps;
 use hybla_tile::Structure;
 use ndarray::{Array2, ArrayView2};
 
@@ -94,6 +95,7 @@ impl<'a, T: Scalar> Cholesky<'a, T> {
             routine: "cholesky",
             storage,
             multiply_adds: |n, _| hybla_dense::cholesky_multiply_adds(n),
+            steps: Steps::Plain,
             started,
         };
         let factored = Factored::new(runtime, plan, None, |graph, a, _| {

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use hybla_dense::Factor;
-use hybla_runtime::{Graph, Intent};
+use hybla_runtime::{Graph, Intent, Steps};
 use hybla_tile::{Block, Order, Structure};
 use ndarray::{Array2, ArrayView2};
 
@@ -49,6 +49,8 @@ pub(super) struct Plan<'a, T> {
     pub(super) routine: &'static str,
     pub(super) storage: Storage<'a, T>,
     pub(super) multiply_adds: fn(usize, usize) -> f64,
+    /// The kind of its steps, given their number.
+    pub(super) steps: fn(usize) -> Steps,
     pub(super) started: Instant,
 }
 
@@ -66,11 +68,13 @@ impl<'a, T: Scalar> Factored<'a, T> {
         extra: Option<Source>,
         algorithm: impl for<'m> FnOnce(&mut Graph<'_, 'm>, Block<'m>, Block<'m>),
     ) -> Result<Self> {
+        let Plan { routine, multiply_adds, steps, started, .. } = plan;
         let a = plan.storage.target()?;
-        let (routine, multiply_adds, started) = (plan.routine, plan.multiply_adds, plan.started);
         let (sizes, operands) = (sizes_of(a), [a, extra.unwrap_or(a)]);
-        let call =
-            Invocation { started, ..factorization(routine, multiply_adds, &sizes, &operands) };
+        let call = Invocation {
+            started,
+            ..factorization(routine, multiply_adds, steps, &sizes, &operands)
+        };
         let report = runtime.run(call, |graph| algorithm(graph, a.block, operands[1].block))?;
         // The results came home by themselves, but not the entries that the algorithm left alone.
         a.resident
@@ -106,12 +110,13 @@ pub(super) fn sizes_of(a: Source) -> [(&'static str, usize); 2] {
 pub(super) fn factorization<'s>(
     routine: &'static str,
     multiply_adds: fn(usize, usize) -> f64,
+    steps: fn(usize) -> Steps,
     sizes: &'s [(&'static str, usize); 2],
     operands: &'s [Source<'s>],
 ) -> Invocation<'s> {
     let [m, n] = operands[0].shape();
     let call = Invocation::new(routine, sizes, multiply_adds(m, n), operands);
-    Invocation { writing: Intent::WriteThrough, serial_steps: m.min(n), ..call }
+    Invocation { writing: Intent::WriteThrough, steps: steps(m.min(n)), ..call }
 }
 
 /// Which matrix a system has.

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use hybla_dense::Factor;
+use hybla_runtime::Steps;
 use hybla_tile::{Block, Order, Structure};
 use ndarray::{Array2, ArrayView2};
 
@@ -97,6 +98,7 @@ impl<'a, T: Scalar> Lu<'a, T> {
             routine: "lu_factor",
             storage,
             multiply_adds: hybla_dense::lu_multiply_adds,
+            steps: Steps::Searched,
             started,
         };
         let factored = Factored::new(

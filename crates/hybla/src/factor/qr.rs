@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use hybla_dense::Factor;
+use hybla_runtime::Steps;
 use hybla_tile::Structure;
 use ndarray::{Array2, ArrayView2};
 
@@ -69,8 +70,13 @@ impl<'a, T: Scalar> Qr<'a, T> {
     fn new(runtime: &Runtime, mut storage: Storage<'a, T>, started: Instant) -> Result<Self> {
         let (operands, multiply_adds) = ([storage.target()?], hybla_dense::qr_multiply_adds);
         let (a, sizes) = (operands[0].block, sizes_of(operands[0]));
-        let machine =
-            runtime.machine_for(&factorization("qr", multiply_adds, &sizes, &operands))?;
+        let machine = runtime.machine_for(&factorization(
+            "qr",
+            multiply_adds,
+            Steps::Searched,
+            &sizes,
+            &operands,
+        ))?;
         let mut t = Matrix::from(zeros::<T>(
             [hybla_dense::qr_reflector_rows(machine, a), a.rows().min(a.cols())],
             a.order(),
@@ -81,7 +87,7 @@ impl<'a, T: Scalar> Qr<'a, T> {
         let target = if is_kept { target } else { Source::plain(target.block) };
         let factored = Factored::new(
             runtime,
-            Plan { routine: "qr", storage, multiply_adds, started },
+            Plan { routine: "qr", storage, multiply_adds, steps: Steps::Searched, started },
             Some(target),
             hybla_dense::qr,
         )?;

@@ -12,6 +12,9 @@ use crate::{Block, Coefficient, Scalar, Structure, Triangle};
 /// A triangle of up to this order is computed as a square, at twice the flops.
 const PADDED_ORDER: usize = 48;
 
+/// Up to this many multiply-adds, faer copies strided operands to as much as 128 KiB of stack.
+const LARGEST_ON_STACK: usize = 4096;
+
 impl Product<'_> {
     pub(super) fn multiply_by_faer(&self) {
         with_scalar!(self.c.element(), multiply_stored(self));
@@ -24,7 +27,7 @@ fn multiply_stored<T: Scalar + faer::traits::ComplexField>(product: &Product) {
     if !c.stores_entries() {
         return;
     }
-    let Some(triangle) = c.structure().triangle() else { return multiply::<T>(product) };
+    let Some(triangle) = c.structure().triangle() else { return multiply_off_stack::<T>(product) };
     let square = c.diagonal_rows();
     let left = (square.start as isize - c.diagonal()) as usize;
     let cols = left..left + square.len();
@@ -43,9 +46,28 @@ fn multiply_stored<T: Scalar + faer::traits::ComplexField>(product: &Product) {
     } else {
         let scratch = Scratch::new::<T>(n * n);
         let full = scratch.block(c.element(), [n, n], n);
-        multiply::<T>(&Product { beta: Coefficient::ZERO, c: full, ..*product });
+        multiply_off_stack::<T>(&Product { beta: Coefficient::ZERO, c: full, ..*product });
         combine::<T>(&Alone, Coefficient::ONE, full, product.beta, c);
     }
+}
+
+/// Makes those copies itself, since a caller's thread may have no more stack than that.
+fn multiply_off_stack<T: Scalar + faer::traits::ComplexField>(product: &Product) {
+    let (Product { a, beta, c, .. }, [m, n, k]) = (*product, product.shape());
+    if m.saturating_mul(n).saturating_mul(k) > LARGEST_ON_STACK
+        || (a.row_stride(), c.row_stride()) == (1, 1)
+    {
+        return multiply::<T>(product);
+    }
+    let (scratch, one, zero) =
+        (Scratch::new::<T>(m * (k + n)), Coefficient::ONE, Coefficient::ZERO);
+    let (columns, sums) = scratch.block(c.element(), [m, k + n], m).split_cols(k);
+    combine::<T>(&Alone, one, a, zero, columns);
+    if c.row_stride() == 1 {
+        return multiply::<T>(&Product { a: columns, ..*product });
+    }
+    multiply::<T>(&Product { a: columns, beta: zero, c: sums, ..*product });
+    combine::<T>(&Alone, one, sums, beta, c);
 }
 
 fn multiply<T: Scalar + faer::traits::ComplexField>(&Product { alpha, a, b, beta, c }: &Product) {

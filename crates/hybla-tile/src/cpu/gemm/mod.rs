@@ -29,6 +29,8 @@ const SHALLOWEST_SLICE: usize = 512;
 const SMALLEST_PIECE_ADDITIONS: usize = 1 << 16;
 /// With more of C than this for each worker, cutting C packs little enough.
 const LARGEST_SLICED_AREA: usize = 8192;
+/// The sums of all slices take no more than this, or else C is cut after all.
+const MOST_SLICED_BYTES: usize = 64 << 20;
 /// Below these in m, n and k, or in multiply-adds for each worker, sharing B saves too little.
 const SMALLEST_SHARING_SHAPE: [usize; 3] = [384, 192, 32];
 const SMALLEST_SHARING_WORK: f64 = 8e6;
@@ -99,6 +101,7 @@ impl Product<'_> {
             self.multiply_alone::<V>();
         } else if k >= (DEEP_RATIO * m.max(n)).max(2 * SHALLOWEST_SLICE)
             && m * n <= LARGEST_SLICED_AREA * workers
+            && self.c.bytes() <= MOST_SLICED_BYTES / (2 * workers)
         {
             self.multiply_in_slices::<V>(team, pieces);
         } else if self.suits_tiles::<V>()

@@ -30,7 +30,8 @@ const FEWEST_UPDATED_ROWS_PER_THREAD: usize = 128;
 const COPIED_BYTES_PER_THREAD: usize = 256 << 10;
 /// Narrower copies would make more passes over memory than they save.
 const NARROWEST_COPY: usize = 32;
-/// But a very tall block goes in narrower ones, rather than take more memory than this.
+/// But a very tall block goes in narrower ones, rather than take more memory than this. If even the
+/// narrowest would, contiguous columns are not copied at all.
 const MOST_COPIED_BYTES: usize = 32 << 20;
 /// With this many rows for each column, the panels have more work than could be hidden.
 const TALL_RATIO: usize = 4;
@@ -116,7 +117,14 @@ fn factor_panel<V: Vector>(team: &dyn Team, a: Block, pivots: Block) {
         .max(NARROWEST_COPY.min(MOST_COPIED_BYTES / column_bytes))
         .max(strip::WIDEST / 2);
     by_halves::<V>(team, a, pivots, width, &|team, a, pivots| {
-        with_crew(team, threads, &|crew| factor_in_caches::<V>(crew, a, pivots));
+        with_crew(
+            team,
+            threads,
+            &|crew| match a.bytes() > MOST_COPIED_BYTES && a.row_stride() == 1 {
+                true => by_halves::<V>(crew, a, pivots, strip::WIDEST, &strip::factor::<V>),
+                false => factor_in_caches::<V>(crew, a, pivots),
+            },
+        );
     });
 }
 
