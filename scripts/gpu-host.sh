@@ -75,10 +75,11 @@ shares() {
     HYBLA_GPU_SMS=2 HYBLA_TRACE=trace.json "${bench[@]}" lu --n 8192 --repeats 1
     ./hybla timeline trace.json timeline.svg
     "${bench[@]}" "${ops[@]}" --n 16,64,128,256,512,768,1024,2048 --sweep-share=0,0.5,0.9,1
-    "${bench[@]}" "${ops[@]}" --n 4096,8192,16384 --repeats 5 --sweep-share=0.98,1
+    "${bench[@]}" "${ops[@]}" --n 4096,8192 --repeats 15 --sweep-share=0.98,1
+    "${bench[@]}" "${ops[@]}" --n 16384 --repeats 5 --sweep-share=0.98,1
     "${bench[@]}" gemm --n 8192x8192x32,8192x8192x256,16384x32x8192,64x64x500000,512x512x65536 \
-        --sweep-share=0,0.5,0.9,1
-    "${bench[@]}" lu --n 65536x64,65536x512,512x32768 --sweep-share=0,0.5,0.9,1
+        --repeats 15 --sweep-share=0,0.9,1
+    "${bench[@]}" lu --n 65536x64,65536x512,512x32768 --repeats 15 --sweep-share=0,0.9,1
     HYBLA_DEVICES=auto ./hybla bench tasks --n 250000,1000000,4000000 --repeats 1
     local n devices
     for n in 2000 5000 8192; do
