@@ -90,15 +90,22 @@ unsafe fn swap_within_columns<T: Scalar>(a: Block, distances: &[u64]) {
     }
     // Fetching from the next column turns its scattered misses into hits.
     let rows_per_line = 64 / size_of::<T>();
-    let needs_most_lines = distances.len() * rows_per_line >= a.rows();
+    let swaps_per_line = distances.len() * rows_per_line / a.rows();
     for col in 0..a.cols() {
-        for (row, distance) in swaps() {
-            let upcoming = match needs_most_lines {
-                true => (row * rows_per_line).min(a.rows() - 1),
-                false => row + distance as usize,
-            };
-            streaming::prefetch(entries.at(upcoming, col + 1).cast(), 1);
-            swap(entries.at(0, col), row, distance);
+        let fetch = |row: usize| streaming::prefetch(entries.at(row, col + 1).cast(), 1);
+        if swaps_per_line == 0 {
+            for (row, distance) in swaps() {
+                fetch(row + distance as usize);
+                swap(entries.at(0, col), row, distance);
+            }
+            continue;
+        }
+        // Nearly every line is needed. Asking for them faster than this would stall the swaps.
+        for (line, batch) in distances.chunks(swaps_per_line).enumerate() {
+            fetch((line * rows_per_line).min(a.rows() - 1));
+            for (row, &distance) in (line * swaps_per_line..).zip(batch) {
+                swap(entries.at(0, col), row, distance);
+            }
         }
     }
 }
