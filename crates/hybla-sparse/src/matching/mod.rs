@@ -1,0 +1,1 @@
+//! Maximum-product matching and scaling.

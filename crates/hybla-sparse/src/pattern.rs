@@ -1,0 +1,29 @@
+//! Where a sparse matrix has entries.
+
+use std::ops::Range;
+
+/// A square matrix by columns, with the rows of each in ascending order and none twice.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pattern {
+    /// Where each column begins in `rows`, and where the last ends.
+    pub starts: Vec<usize>,
+    /// The row of each entry. The order is below 2³¹.
+    pub rows: Vec<u32>,
+}
+
+impl Pattern {
+    /// The number of rows, and of columns.
+    pub fn order(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    /// The positions of a column's entries.
+    pub fn span(&self, col: usize) -> Range<usize> {
+        self.starts[col]..self.starts[col + 1]
+    }
+
+    /// The rows of a column's entries.
+    pub fn column(&self, col: usize) -> &[u32] {
+        &self.rows[self.span(col)]
+    }
+}
