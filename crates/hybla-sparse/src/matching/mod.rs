@@ -1,1 +1,51 @@
 //! Maximum-product matching and scaling.
+//!
+//! With `-log2 |a|` as the cost of an entry, the permutation whose entries have the largest product
+//! is the cheapest assignment of rows to columns, and its dual variables are the logarithms of
+//! scales that bring those entries to 1 and leave none larger (Olschowka and Neumaier; Duff and
+//! Koster).
+
+mod assignment;
+mod costs;
+mod pairs;
+mod scaling;
+mod search;
+#[cfg(test)]
+mod tests;
+
+use crate::Pattern;
+use assignment::Assignment;
+use costs::Costs;
+pub use pairs::{SymmetricMatching, symmetric};
+
+/// A row for every column, and scales under which those entries dominate.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Matching {
+    /// The row matched with each column: a permutation.
+    pub row_of_column: Vec<u32>,
+    /// The power of two by which to multiply each row.
+    pub row_scales: Vec<f64>,
+    /// The power of two by which to multiply each column.
+    pub col_scales: Vec<f64>,
+}
+
+/// The matrix is structurally singular.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Unmatched {
+    /// A column that some maximum matching leaves without a row.
+    pub column: usize,
+}
+
+/// Finds the permutation whose entries have the largest product.
+///
+/// `magnitudes` has a finite value, not negative, for each entry; zeros count as absent. After
+/// scaling, the matched entries are at least about 1/2 and no entry is above about 2. Where that
+/// would take scales beyond 2^±1000 the matrix is only equilibrated, and matched entries may be
+/// small.
+pub fn maximum_product(pattern: &Pattern, magnitudes: &[f64]) -> Result<Matching, Unmatched> {
+    let costs = Costs::new(pattern, magnitudes);
+    let mut assignment = Assignment::greedy(&costs)?;
+    search::complete(&costs, &mut assignment)?;
+    let (row_scales, col_scales) = scaling::scales(&costs, &assignment);
+    Ok(Matching { row_of_column: assignment.row_of_column, row_scales, col_scales })
+}
