@@ -1,0 +1,150 @@
+//! The undirected graph of a matrix, and the smaller graphs made from it.
+
+use super::forest::Buckets;
+use crate::Pattern;
+
+/// Marks a vertex that a subgraph leaves out.
+pub const ABSENT: u32 = u32::MAX;
+
+/// An undirected graph without loops, whose neighbour lists ascend.
+pub struct Graph {
+    pub edges: Pattern,
+    /// How many columns of the matrix each vertex stands for.
+    pub weights: Vec<u32>,
+}
+
+impl Graph {
+    /// The graph of A + Aᵀ.
+    pub fn of_symmetrized(pattern: &Pattern) -> Self {
+        let transposed = transpose(pattern);
+        Self::from_lists(vec![1; pattern.order()], pattern.rows.len(), |vertex, list| {
+            list.extend_from_slice(pattern.column(vertex));
+            if pattern.column(vertex) != transposed.column(vertex) {
+                list.extend_from_slice(transposed.column(vertex));
+            }
+        })
+    }
+
+    /// Builds a graph from neighbour lists that may be unsorted and hold repeats and loops.
+    fn from_lists(
+        weights: Vec<u32>,
+        expected_entries: usize,
+        mut list_neighbours: impl FnMut(usize, &mut Vec<u32>),
+    ) -> Self {
+        let mut starts = Vec::with_capacity(weights.len() + 1);
+        let mut rows = Vec::with_capacity(expected_entries);
+        let mut list = Vec::new();
+        starts.push(0);
+        for vertex in 0..weights.len() {
+            list_neighbours(vertex, &mut list);
+            list.sort_unstable();
+            list.dedup();
+            rows.extend(list.drain(..).filter(|&other| other as usize != vertex));
+            starts.push(rows.len());
+        }
+        Self { edges: Pattern { starts, rows }, weights }
+    }
+
+    pub fn len(&self) -> usize {
+        self.weights.len()
+    }
+
+    pub fn neighbours(&self, vertex: u32) -> &[u32] {
+        self.edges.column(vertex as usize)
+    }
+
+    /// The graph with one vertex for each group.
+    pub fn contract(&self, groups: &Groups) -> Self {
+        let weight = |group| groups.members(group).iter().map(|&v| self.weights[v as usize]).sum();
+        let weights = (0..groups.members.len() as u32).map(weight).collect();
+        Self::from_lists(weights, 0, |group, list| {
+            for &member in groups.members(group as u32) {
+                list.extend(self.neighbours(member).iter().map(|&v| groups.group_of[v as usize]));
+            }
+        })
+    }
+
+    /// The subgraph on `vertices`, in which `vertices[k]` is called `k`.
+    pub fn induced(&self, vertices: &[u32]) -> Self {
+        let mut names = vec![ABSENT; self.len()];
+        for (name, &vertex) in vertices.iter().enumerate() {
+            names[vertex as usize] = name as u32;
+        }
+        let weights = vertices.iter().map(|&vertex| self.weights[vertex as usize]).collect();
+        let entries = vertices.iter().map(|&vertex| self.neighbours(vertex).len()).sum();
+        Self::from_lists(weights, entries, |name, list| {
+            let renamed = self.neighbours(vertices[name]).iter().map(|&v| names[v as usize]);
+            list.extend(renamed.filter(|&other| other != ABSENT));
+        })
+    }
+
+    /// The list starts and the neighbours as the ordering crates take them, if they fit.
+    pub fn to_i32(&self) -> Option<(Vec<i32>, Vec<i32>)> {
+        i32::try_from(self.edges.rows.len()).ok()?;
+        let starts = self.edges.starts.iter().map(|&start| start as i32).collect();
+        Some((starts, self.edges.rows.iter().map(|&row| row as i32).collect()))
+    }
+}
+
+fn transpose(pattern: &Pattern) -> Pattern {
+    let order = pattern.order();
+    let mut starts = vec![0; order + 1];
+    for &row in &pattern.rows {
+        starts[row as usize] += 1;
+    }
+    for row in 0..order {
+        starts[row + 1] += starts[row];
+    }
+    let mut rows = vec![0; pattern.rows.len()];
+    for col in (0..order).rev() {
+        for &row in pattern.column(col) {
+            starts[row as usize] -= 1;
+            rows[starts[row as usize]] = col as u32;
+        }
+    }
+    Pattern { starts, rows }
+}
+
+/// A partition of the vertices, numbered in the order of each group's first member.
+pub struct Groups {
+    group_of: Vec<u32>,
+    members: Buckets,
+}
+
+impl Groups {
+    /// Groups the vertices by `leaders`, which names the first member of each one's group.
+    pub fn of_leaders(leaders: Vec<u32>) -> Self {
+        let mut group_of = leaders;
+        let mut groups = 0;
+        for vertex in 0..group_of.len() {
+            let leader = group_of[vertex] as usize;
+            if leader == vertex {
+                group_of[vertex] = groups;
+                groups += 1;
+            } else {
+                group_of[vertex] = group_of[leader];
+            }
+        }
+        Self { members: Buckets::new(groups as usize, &group_of), group_of }
+    }
+
+    /// A group for each of the disjoint pairs, and one for each other vertex.
+    pub fn of_pairs(vertices: usize, pairs: &[[u32; 2]]) -> Self {
+        let mut leaders: Vec<u32> = (0..vertices as u32).collect();
+        for &[a, b] in pairs {
+            leaders[a.max(b) as usize] = a.min(b);
+        }
+        Self::of_leaders(leaders)
+    }
+
+    pub fn members(&self, group: u32) -> &[u32] {
+        self.members.get(group as usize)
+    }
+
+    /// The members of the listed groups, one group after another.
+    pub fn expand(&self, groups: &[u32]) -> Vec<u32> {
+        let mut vertices = Vec::with_capacity(self.group_of.len());
+        vertices.extend(groups.iter().flat_map(|&group| self.members(group)));
+        vertices
+    }
+}

@@ -1,0 +1,84 @@
+//! The assembly tree, with the rows of each front.
+
+use std::ops::Range;
+
+use super::amalgamation::Fronts;
+use super::forest::{Buckets, NO_PARENT, invert};
+use super::graph::{Graph, Groups};
+
+/// An ordering and its fronts, which are numbered in postorder.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Tree {
+    /// The original index of each new index.
+    pub order: Vec<u32>,
+    /// Front `f` eliminates the new columns `first_columns[f]..first_columns[f + 1]`.
+    pub first_columns: Vec<u32>,
+    /// The parent of each front, or [`NO_PARENT`] for a root.
+    pub parents: Vec<u32>,
+    /// Where each front's rows begin in `borders`, and where the last front's end.
+    pub border_starts: Vec<usize>,
+    /// Each front's other rows, in the new numbering, ascending.
+    pub borders: Vec<u32>,
+    /// "nested dissection", "minimum fill", "given" or "natural".
+    pub ordering: &'static str,
+}
+
+impl Tree {
+    /// The number of fronts.
+    pub fn fronts(&self) -> usize {
+        self.parents.len()
+    }
+
+    /// The new columns that a front eliminates.
+    pub fn columns(&self, front: usize) -> Range<usize> {
+        self.first_columns[front] as usize..self.first_columns[front + 1] as usize
+    }
+
+    /// The rows of a front's contribution block, in the new numbering, ascending.
+    pub fn border(&self, front: usize) -> &[u32] {
+        &self.borders[self.border_starts[front]..self.border_starts[front + 1]]
+    }
+
+    /// Lists the rows of `fronts`, whose vertices are `groups` of the vertices of `graph`.
+    pub(super) fn new(graph: &Graph, groups: &Groups, fronts: Fronts, name: &'static str) -> Self {
+        let mut first_columns = vec![0];
+        for (front, shape) in fronts.shapes.iter().enumerate() {
+            first_columns.push(first_columns[front] + shape.width);
+        }
+        // The counts are an upper bound: they include both rows of a pair where one is needed.
+        let border_rows = fronts.shapes.iter().map(|shape| shape.border as usize).sum();
+        let mut tree = Self {
+            order: groups.expand(&fronts.order),
+            borders: Vec::with_capacity(border_rows),
+            first_columns,
+            parents: fronts.parents,
+            border_starts: vec![0],
+            ordering: name,
+        };
+        tree.list_borders(graph);
+        tree
+    }
+
+    /// A border is what lies beyond the front in its columns of A and in its children's borders.
+    fn list_borders(&mut self, graph: &Graph) {
+        let positions = invert(&self.order);
+        let children = Buckets::children(&self.parents);
+        let mut last_listed_by = vec![NO_PARENT; self.order.len()];
+        let mut border = Vec::new();
+        for front in 0..self.fronts() {
+            let columns = self.columns(front);
+            let inherited = children.get(front).iter().flat_map(|&c| self.border(c as usize));
+            let neighbours = self.order[columns.clone()].iter().flat_map(|&v| graph.neighbours(v));
+            inherited.chain(neighbours.map(|&v| &positions[v as usize])).for_each(|&row| {
+                if row as usize >= columns.end && last_listed_by[row as usize] != front as u32 {
+                    last_listed_by[row as usize] = front as u32;
+                    border.push(row);
+                }
+            });
+            // The stable sort merges the ascending runs that the children gave.
+            border.sort();
+            self.borders.append(&mut border);
+            self.border_starts.push(self.borders.len());
+        }
+    }
+}
