@@ -40,6 +40,7 @@ mod reports;
 mod resident;
 mod shape_errors;
 mod solve;
+mod sparse;
 mod threads;
 mod traces;
 mod traffic;

@@ -1,9 +1,35 @@
 //! The multifrontal sparse direct solver.
 //!
 //! Internal to Hybla: nothing here is covered by its compatibility promise.
+//!
+//! A [`Plan`] holds all that follows from the pattern. Factoring walks its tree: each *front* is a
+//! dense matrix that sums some of A's entries and its children's *contributions*, eliminates the
+//! unknowns that are then fully summed, and leaves a contribution of its own.
+
+#![deny(unsafe_code)]
 
 pub mod analysis;
+mod assembly;
+mod dense;
+mod error;
+mod factors;
+mod front;
 pub mod matching;
+mod matrix;
 mod pattern;
+mod plan;
+mod refine;
+mod schedule;
+mod solve;
+mod statistics;
 
+pub use error::Error;
+pub use factors::Factors;
+pub use matrix::{Form, Matrix};
 pub use pattern::Pattern;
+pub use plan::{Method, Plan};
+pub use refine::Refined;
+pub use schedule::Progress;
+pub use statistics::Statistics;
+
+type Result<T = ()> = std::result::Result<T, Error>;

@@ -17,3 +17,18 @@ pub fn try_zeros<T: Stored>(len: usize) -> Option<Vec<T>> {
     // SAFETY: the global allocator gave room for exactly `len` values, and all zeros is a value.
     (!start.is_null()).then(|| unsafe { Vec::from_raw_parts(start, len, len) })
 }
+
+/// Asks for the untouched part of a large buffer to be faulted in as few, large pages.
+pub fn advise_huge_pages<T>(buffer: &mut [T]) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let range = buffer.as_mut_ptr_range();
+    let start = range.start.cast::<u8>().map_addr(|address| address.next_multiple_of(HUGE_PAGE));
+    let bytes = range.end.addr().saturating_sub(start.addr()) / HUGE_PAGE * HUGE_PAGE;
+    if bytes > 0 {
+        #[cfg(target_os = "linux")]
+        // SAFETY: the range is inside the buffer. This is advice, so a refusal does no harm.
+        unsafe {
+            libc::madvise(start.cast(), bytes, libc::MADV_HUGEPAGE)
+        };
+    }
+}

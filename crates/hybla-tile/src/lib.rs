@@ -13,7 +13,7 @@ mod scalar;
 mod streaming;
 mod structure;
 
-pub use allocate::try_zeros;
+pub use allocate::{advise_huge_pages, try_zeros};
 pub use block::{Block, Order, Pinning, spans};
 pub use cpu::{Alone, CpuKernels, Team};
 pub use kernels::{CudaStream, CustomKernel, DeviceError, Kernels, Leaf};

@@ -30,8 +30,9 @@ pub enum Error {
         pivots: Vec<usize>,
     },
 
-    /// Cholesky met a pivot that is negative, zero or NaN.
-    #[error("the matrix is not positive definite: its leading minor of order {} is not", index + 1)]
+    /// Cholesky met a pivot that is negative, zero or NaN. For a sparse matrix, one that is no
+    /// larger than its rounding errors counts too.
+    #[error("the matrix is not positive definite: the pivot in column {} is not positive", index + 1)]
     #[non_exhaustive]
     NotPositiveDefinite {
         /// The first such row and column. LAPACK's `info` is `index + 1`.
@@ -44,6 +45,50 @@ pub enum Error {
     RankDeficient {
         /// The first column that depends on those before it; for a wide `lstsq`, the first such row.
         index: usize,
+    },
+
+    /// A sparse matrix, or the options for it, break a rule.
+    #[error("invalid sparse matrix: {cause}")]
+    #[non_exhaustive]
+    InvalidSparse {
+        /// Which rule.
+        cause: String,
+    },
+
+    /// An operand of a sparse routine holds NaN or infinity.
+    #[error("{operand} has a non-finite value at ({},{})", row + 1, col + 1)]
+    #[non_exhaustive]
+    NonFinite {
+        /// Its name.
+        operand: &'static str,
+        /// The entry's row.
+        row: usize,
+        /// Its column.
+        col: usize,
+    },
+
+    /// The nonzeros of a sparse matrix lie so that it is singular, whatever their values.
+    #[error("the matrix is structurally singular: no row is left for column {}", index + 1)]
+    #[non_exhaustive]
+    StructurallySingular {
+        /// A column that is empty, or shares its few rows with too many others.
+        index: usize,
+    },
+
+    /// Sparse elimination left nothing but rounding errors in a column.
+    #[error("the matrix is singular to working precision: column {} depends on others", index + 1)]
+    #[non_exhaustive]
+    NumericallySingular {
+        /// That column.
+        index: usize,
+    },
+
+    /// Iterative refinement did not bring a sparse solution's backward error down to 256 ε.
+    #[error("no accurate solution was found: the backward error stayed at {backward_error:.1e}")]
+    #[non_exhaustive]
+    Inaccurate {
+        /// The least that was reached. It is infinite if the solution overflows.
+        backward_error: f64,
     },
 
     /// A builder method or an environment variable was given a value that it cannot take.

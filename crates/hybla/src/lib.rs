@@ -22,6 +22,7 @@
 //! | symmetric updates | [`syrk`], [`herk`], [`syr2k`], [`her2k`] |
 //! | systems | [`solve`], [`lstsq`], [`trsm`] |
 //! | factorizations | [`lu_factor`], [`cholesky`], [`qr`] |
+//! | sparse systems | [`sparse`] |
 //! | data that stays on the device | [`Matrix`] |
 //! | page-locked memory | [`pinned_zeros`], [`pin`] |
 //! | your own kernels | [`tasks`] |
@@ -43,6 +44,7 @@ mod pinned;
 mod report;
 mod runtime;
 mod settings;
+pub mod sparse;
 pub mod tasks;
 
 pub use blas::{Side, gemm, hemm, her2k, herk, matmul, symm, syr2k, syrk, trmm, trsm};

@@ -72,7 +72,7 @@ fn cholesky_refuses_what_it_cannot_factor() {
     for (a, status, cause) in [
         (lopsided, 2, "entry (69, 4) is not the conjugate of entry (4, 69)"),
         (array![[1.0, 2.0]], 2, "square matrix, but this one is 1x2"),
-        (array![[1.0, 2.0], [2.0, 1.0]], 1, "leading minor of order 2"),
+        (array![[1.0, 2.0], [2.0, 1.0]], 1, "pivot in column 2"),
     ] {
         let sandbox = with_matrix(&a);
         sandbox.run("solve a.npy --method cholesky --out x.npy").fails(status, cause);

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::sync::Mutex;
 
-use crate::{Block, Element};
+use crate::{Block, Element, advise_huge_pages};
 
 const CACHE_LINE: usize = 64;
 const HUGE_PAGE: usize = 2 << 20;
@@ -37,12 +37,8 @@ impl Buffer {
             _ => (bytes.next_multiple_of(HUGE_PAGE), HUGE_PAGE),
         };
         let mut memory = vec![0u8; bytes + alignment];
+        advise_huge_pages(&mut memory);
         let start = memory.as_mut_ptr().map_addr(|address| address.next_multiple_of(alignment));
-        #[cfg(target_os = "linux")]
-        if alignment == HUGE_PAGE {
-            // SAFETY: the range is inside the vector. This is advice, so a refusal does no harm.
-            unsafe { libc::madvise(start.cast(), bytes, libc::MADV_HUGEPAGE) };
-        }
         Self { start, bytes, _memory: memory }
     }
 }

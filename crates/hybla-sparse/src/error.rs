@@ -1,0 +1,23 @@
+//! Why a sparse system was not solved.
+
+/// Indices are the user's, from zero.
+#[derive(Clone, Debug)]
+#[allow(missing_docs, reason = "each variant describes its fields")]
+pub enum Error {
+    /// The input breaks this rule.
+    Invalid(String),
+    /// An entry of this operand is NaN or infinite.
+    NonFinite { operand: &'static str, row: usize, col: usize },
+    /// No choice of rows puts a nonzero on the diagonal of this column and all others.
+    StructurallySingular { index: usize },
+    /// Elimination left only rounding errors in this column.
+    Singular { index: usize },
+    /// Cholesky's pivot in this column is not safely positive.
+    NotPositiveDefinite { index: usize },
+    /// Refinement stopped at this backward error.
+    Inaccurate(f64),
+    /// The system refused a matrix of this shape.
+    OutOfMemory([usize; 2]),
+    /// A worker or a device failed.
+    Runtime(hybla_runtime::Error),
+}

@@ -1,0 +1,68 @@
+//! A finished factorization.
+
+use std::sync::Arc;
+
+use hybla_runtime::{Engine, Usage};
+use hybla_tile::Scalar;
+
+use crate::dense::Dense;
+use crate::front::{Front, Problem};
+use crate::plan::{Scales, Symmetry, has_positive_diagonal};
+use crate::{Error, Matrix, Method, Plan, Progress, Result, Statistics, schedule};
+
+/// The factors of a matrix, which they keep for refining solutions.
+pub struct Factors<T> {
+    pub(crate) plan: Arc<Plan>,
+    pub(crate) matrix: Arc<Matrix<T>>,
+    pub(crate) scales: Scales,
+    pub(crate) fronts: Vec<Front<T>>,
+    /// The method that made them.
+    pub method: Method,
+    /// Their size.
+    pub statistics: Statistics,
+}
+
+impl<T: Scalar> Factors<T> {
+    /// Unless the plan demands a method, Cholesky is tried wherever it could succeed.
+    pub fn new(
+        engine: &Engine,
+        plan: &Arc<Plan>,
+        matrix: &Arc<Matrix<T>>,
+        progress: Option<Progress>,
+    ) -> Result<(Self, Usage)> {
+        plan.require_fit(matrix)?;
+        let (scales, mut dense) = (plan.scales_for(matrix), Dense::new(Some(engine)));
+        let mut attempt = |method| {
+            let problem = Problem {
+                plan: Arc::clone(plan),
+                method,
+                values: plan.assembly.gather(matrix, &scales),
+            };
+            schedule::factor(problem, engine, &mut dense, progress.clone())
+                .map(|fronts| (method, fronts))
+        };
+        let (method, fronts) = match (plan.demanded, plan.symmetry) {
+            (Some(method), _) => attempt(method),
+            (None, Symmetry::None) => attempt(Method::Lu),
+            (None, Symmetry::Hermitian) if has_positive_diagonal(matrix) => {
+                match attempt(Method::Cholesky) {
+                    Err(Error::NotPositiveDefinite { .. }) => attempt(Method::Ldlt),
+                    outcome => outcome,
+                }
+            }
+            (None, _) => attempt(Method::Ldlt),
+        }?;
+        let statistics = Statistics::of(&plan.tree, method != Method::Lu, T::ELEMENT, |front| {
+            fronts[front].outline()
+        });
+        let (plan, matrix) = (Arc::clone(plan), Arc::clone(matrix));
+        Ok((Self { plan, matrix, scales, fronts, method, statistics }, dense.usage))
+    }
+
+    /// The positive, negative and zero eigenvalues, if it was factored as a Hermitian matrix.
+    pub fn inertia(&self) -> Option<[usize; 3]> {
+        let negatives = self.fronts.iter().map(|front| front.pivots.negatives()).sum::<usize>();
+        (self.plan.symmetry == Symmetry::Hermitian)
+            .then(|| [self.matrix.order() - negatives, negatives, 0])
+    }
+}

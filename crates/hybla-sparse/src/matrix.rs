@@ -1,0 +1,143 @@
+//! A square sparse matrix with checked entries.
+
+use std::sync::Arc;
+
+use hybla_tile::{Scalar, try_zeros};
+
+use crate::{Error, Pattern, Result};
+
+const LARGEST_ORDER: usize = i32::MAX as usize;
+
+/// Which matrix a system has.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    /// A.
+    Plain,
+    /// Aᵀ.
+    Transposed,
+    /// Aᴴ.
+    Adjoint,
+}
+
+/// Its entries are finite. Both triangles are stored, even if it is symmetric.
+#[derive(Debug)]
+pub struct Matrix<T> {
+    pub(crate) pattern: Arc<Pattern>,
+    pub(crate) values: Vec<T>,
+    pub(crate) is_symmetric: bool,
+    pub(crate) is_hermitian: bool,
+}
+
+impl<T: Scalar> Matrix<T> {
+    /// From (row, column, value) in any order. Duplicates are summed, and zeros are kept.
+    pub fn new(
+        order: usize,
+        entries: impl Iterator<Item = (usize, usize, T)> + Clone,
+    ) -> Result<Self> {
+        if order > LARGEST_ORDER {
+            return Err(Error::Invalid(format!(
+                "its order is {order}, and the limit {LARGEST_ORDER}"
+            )));
+        }
+        let mut ends = try_zeros::<u64>(order + 1).ok_or(Error::OutOfMemory([order + 1, 1]))?;
+        for (row, col, _) in entries.clone() {
+            if row.max(col) >= order {
+                let cause =
+                    format!("the index pair ({row}, {col}) is outside a matrix of order {order}");
+                return Err(Error::Invalid(cause));
+            }
+            ends[col + 1] += 1;
+        }
+        (0..order).for_each(|col| ends[col + 1] += ends[col]);
+        let mut sorted = vec![(0, T::zero()); ends[order] as usize];
+        for (row, col, value) in entries {
+            sorted[ends[col] as usize] = (row as u32, value);
+            ends[col] += 1;
+        }
+
+        let mut pattern = Pattern { starts: vec![0], rows: Vec::with_capacity(sorted.len()) };
+        let (mut values, mut start) = (Vec::with_capacity(sorted.len()), 0);
+        for (col, &end) in ends[..order].iter().enumerate() {
+            let column = &mut sorted[std::mem::replace(&mut start, end as usize)..end as usize];
+            column.sort_by_key(|entry| entry.0);
+            for same in column.chunk_by(|a, b| a.0 == b.0) {
+                let sum = same.iter().fold(T::zero(), |sum, entry| sum + entry.1);
+                if !sum.is_finite() {
+                    return Err(Error::NonFinite { operand: "A", row: same[0].0 as usize, col });
+                }
+                pattern.rows.push(same[0].0);
+                values.push(sum);
+            }
+            pattern.starts.push(values.len());
+        }
+        let mut matrix =
+            Self { pattern: Arc::new(pattern), values, is_symmetric: false, is_hermitian: false };
+        matrix.is_symmetric = matrix.equals_transpose(|value| value);
+        matrix.is_hermitian = if T::ELEMENT.is_complex() {
+            matrix.equals_transpose(T::conj)
+        } else {
+            matrix.is_symmetric
+        };
+        Ok(matrix)
+    }
+
+    /// The number of rows, and of columns.
+    pub fn order(&self) -> usize {
+        self.pattern.order()
+    }
+
+    /// The number of stored entries.
+    pub fn stored(&self) -> usize {
+        self.values.len()
+    }
+
+    /// Calls `visit` with the row, column and value of each entry of one form.
+    pub fn for_each(&self, form: Form, mut visit: impl FnMut(usize, usize, T)) {
+        for col in 0..self.order() {
+            for (&row, &value) in
+                self.pattern.column(col).iter().zip(&self.values[self.pattern.span(col)])
+            {
+                match form {
+                    Form::Plain => visit(row as usize, col, value),
+                    Form::Transposed => visit(col, row as usize, value),
+                    Form::Adjoint => visit(col, row as usize, value.conj()),
+                }
+            }
+        }
+    }
+
+    pub(crate) fn get(&self, row: usize, col: usize) -> Option<T> {
+        let position = self.pattern.column(col).binary_search(&(row as u32)).ok()?;
+        Some(self.values[self.pattern.starts[col] + position])
+    }
+
+    /// A stored zero must be mirrored too, since later values in its place may not be zero.
+    fn equals_transpose(&self, mirror: impl Fn(T) -> T) -> bool {
+        let mut is_equal = true;
+        self.for_each(Form::Plain, |row, col, value| {
+            is_equal = is_equal && self.get(col, row) == Some(mirror(value));
+        });
+        is_equal
+    }
+}
+
+/// Within a factor of √2 of the modulus, and finite for any finite value.
+#[inline]
+pub(crate) fn magnitude<T: Scalar>(value: T) -> f64 {
+    let value = value.to_coefficient();
+    if value.im.abs() > value.re.abs() || value.im.is_nan() {
+        value.im.abs()
+    } else {
+        value.re.abs()
+    }
+}
+
+pub(crate) fn epsilon<T: Scalar>() -> f64 {
+    if T::ELEMENT.is_single_precision() { f32::EPSILON.into() } else { f64::EPSILON }
+}
+
+/// Multiplies in double precision, where the factor cannot overflow by itself.
+#[inline]
+pub(crate) fn scaled<T: Scalar>(value: T, factors: [f64; 2]) -> T {
+    T::from_coefficient(value.to_coefficient() * factors[0] * factors[1])
+}

@@ -1,0 +1,191 @@
+//! Everything that is decided before the arithmetic: the method, the matching and the tree.
+
+use std::sync::Arc;
+
+use hybla_tile::Scalar;
+
+use crate::analysis::{Ordering, Tree, analyse};
+use crate::assembly::Assembly;
+use crate::matching::{Unmatched, maximum_product, symmetric};
+use crate::matrix::magnitude;
+use crate::{Error, Matrix, Pattern, Result, Statistics};
+
+/// A diagonal entry of this part of its column's largest needs no help from a matching.
+const STRONG_DIAGONAL: f64 = 0.5;
+
+/// A factorization.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    /// LLᴴ.
+    Cholesky,
+    /// LDLᴴ, or LDLᵀ for a complex symmetric matrix.
+    Ldlt,
+    /// LU.
+    Lu,
+}
+
+/// What must hold of the values that a plan is used with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Symmetry {
+    None,
+    /// Also a real symmetric matrix.
+    Hermitian,
+    ComplexSymmetric,
+}
+
+/// The factors by which A's rows and columns are multiplied. They are powers of two.
+#[derive(Clone)]
+pub(crate) struct Scales {
+    pub(crate) rows: Vec<f64>,
+    pub(crate) cols: Vec<f64>,
+}
+
+/// The analysis of one pattern.
+pub struct Plan {
+    pub(crate) pattern: Arc<Pattern>,
+    /// The method that was asked for, if any.
+    pub(crate) demanded: Option<Method>,
+    pub(crate) symmetry: Symmetry,
+    pub(crate) tree: Tree,
+    /// For each row in the tree's numbering, A's row. The columns' are in the tree.
+    pub(crate) row_order: Vec<u32>,
+    /// `None` if the diagonal was strong, so that each factorization can scale by its own.
+    pub(crate) matched_scales: Option<Scales>,
+    pub(crate) assembly: Assembly,
+    forecast: Statistics,
+}
+
+impl Plan {
+    /// The values decide only the symmetry and the matching.
+    pub fn new<T: Scalar>(
+        a: &Matrix<T>,
+        demanded: Option<Method>,
+        ordering: Ordering,
+    ) -> Result<Self> {
+        let symmetry = symmetry_for(a, demanded)?;
+        if let Ordering::Given(order) = ordering {
+            require_permutation(order, a.order())?;
+        }
+        let (mut matched_rows, mut matched_scales, mut pairs) = (None, None, Vec::new());
+        let may_be_definite = symmetry == Symmetry::Hermitian
+            && (demanded == Some(Method::Cholesky)
+                || demanded.is_none() && has_positive_diagonal(a));
+        if !may_be_definite && !has_strong_diagonal(a) {
+            let magnitudes: Vec<f64> = a.values.iter().copied().map(magnitude).collect();
+            let matching = maximum_product(&a.pattern, &magnitudes)
+                .map_err(|Unmatched { column }| Error::StructurallySingular { index: column })?;
+            matched_scales = Some(if symmetry == Symmetry::None {
+                matched_rows = Some(matching.row_of_column);
+                Scales { rows: matching.row_scales, cols: matching.col_scales }
+            } else {
+                let both_sides = symmetric(&a.pattern, &magnitudes, &matching);
+                pairs = both_sides.pairs;
+                Scales { rows: both_sides.scales.clone(), cols: both_sides.scales }
+            });
+        }
+
+        let tree = match &matched_rows {
+            Some(rows) => analyse(&with_rows_renamed(&a.pattern, &inverse(rows)), &[], ordering),
+            None => analyse(&a.pattern, &pairs, ordering),
+        };
+        let row_of = |&col: &u32| matched_rows.as_ref().map_or(col, |rows| rows[col as usize]);
+        let row_order: Vec<u32> = tree.order.iter().map(row_of).collect();
+        let is_symmetric = symmetry != Symmetry::None;
+        Ok(Self {
+            assembly: Assembly::new(&a.pattern, &tree, &row_order, is_symmetric),
+            forecast: Statistics::forecast(&tree, is_symmetric, T::ELEMENT),
+            pattern: Arc::clone(&a.pattern),
+            demanded,
+            symmetry,
+            tree,
+            row_order,
+            matched_scales,
+        })
+    }
+
+    /// What a factorization takes if no pivot is delayed.
+    pub fn forecast(&self) -> &Statistics {
+        &self.forecast
+    }
+
+    pub(crate) fn require_fit<T: Scalar>(&self, a: &Matrix<T>) -> Result {
+        let cause = match self.symmetry {
+            _ if self.pattern != a.pattern => "its pattern is not the one that was analysed",
+            Symmetry::Hermitian if !a.is_hermitian => {
+                "it was analysed as symmetric or Hermitian, and is not"
+            }
+            Symmetry::ComplexSymmetric if !a.is_symmetric => {
+                "it was analysed as symmetric, and is not"
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::Invalid(cause.into()))
+    }
+
+    /// Scales under which the largest entries are near 1, so that pivots can be judged by their size.
+    pub(crate) fn scales_for<T: Scalar>(&self, a: &Matrix<T>) -> Scales {
+        self.matched_scales.clone().unwrap_or_else(|| {
+            let scale = |index| {
+                let size = diagonal(a, index).map_or(0.0, magnitude);
+                if size > 0.0 { (-size.log2() / 2.0).round().exp2() } else { 1.0 }
+            };
+            let both: Vec<f64> = (0..a.order()).map(scale).collect();
+            Scales { rows: both.clone(), cols: both }
+        })
+    }
+}
+
+fn symmetry_for<T: Scalar>(a: &Matrix<T>, demanded: Option<Method>) -> Result<Symmetry> {
+    let refusal = |cause: &str| Err(Error::Invalid(cause.into()));
+    match demanded {
+        Some(Method::Lu) => Ok(Symmetry::None),
+        _ if a.is_hermitian => Ok(Symmetry::Hermitian),
+        Some(Method::Cholesky) => refusal("Cholesky needs a real symmetric or a Hermitian matrix"),
+        _ if a.is_symmetric => Ok(Symmetry::ComplexSymmetric),
+        Some(Method::Ldlt) => refusal("LDLᵀ needs a symmetric or a Hermitian matrix"),
+        None => Ok(Symmetry::None),
+    }
+}
+
+fn diagonal<T: Scalar>(a: &Matrix<T>, index: usize) -> Option<T> {
+    a.get(index, index)
+}
+
+pub(crate) fn has_positive_diagonal<T: Scalar>(a: &Matrix<T>) -> bool {
+    (0..a.order())
+        .all(|index| diagonal(a, index).is_some_and(|entry| entry.to_coefficient().re > 0.0))
+}
+
+/// Strong in its row as well as its column, so that scaling by it leaves no entry large.
+fn has_strong_diagonal<T: Scalar>(a: &Matrix<T>) -> bool {
+    let sizes: Vec<f64> =
+        (0..a.order()).map(|index| diagonal(a, index).map_or(0.0, magnitude)).collect();
+    let mut is_strong = sizes.iter().all(|&size| size > 0.0);
+    a.for_each(crate::Form::Plain, |row, col, value| {
+        is_strong &= sizes[row].min(sizes[col]) >= STRONG_DIAGONAL * magnitude(value);
+    });
+    is_strong
+}
+
+fn require_permutation(order: &[u32], len: usize) -> Result {
+    let mut is_taken = vec![false; len];
+    let is_new = |&index: &u32| {
+        is_taken.get_mut(index as usize).is_some_and(|taken| !std::mem::replace(taken, true))
+    };
+    if order.len() == len && order.iter().all(is_new) {
+        return Ok(());
+    }
+    Err(Error::Invalid(format!("the ordering must hold each index below {len} once")))
+}
+
+pub(crate) fn inverse(permutation: &[u32]) -> Vec<u32> {
+    let mut inverse = vec![0; permutation.len()];
+    (0..).zip(permutation).for_each(|(index, &value)| inverse[value as usize] = index);
+    inverse
+}
+
+fn with_rows_renamed(pattern: &Pattern, names: &[u32]) -> Pattern {
+    let mut rows: Vec<u32> = pattern.rows.iter().map(|&row| names[row as usize]).collect();
+    (0..pattern.order()).for_each(|col| rows[pattern.span(col)].sort_unstable());
+    Pattern { starts: pattern.starts.clone(), rows }
+}

@@ -1,0 +1,191 @@
+//! The phases of a sparse solve.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Instant;
+
+use hybla_sparse::analysis::Ordering as InnerOrdering;
+use hybla_sparse::{Form, Method as InnerMethod, Plan, Progress, Refined};
+
+use super::{Method, Options, Ordering, SparseMatrix, Statistics, public_error};
+use crate::{Operand, Report, Result, Runtime, Scalar};
+
+/// The ordering and the assembly tree of one pattern. Clones share them.
+#[derive(Clone)]
+pub struct Analysis {
+    plan: Arc<Plan>,
+    progress: Option<Progress>,
+}
+
+/// The factors of a sparse matrix. Any number of threads may solve with them at once.
+pub struct Factors<T> {
+    inner: hybla_sparse::Factors<T>,
+    analysis: Analysis,
+    matrix: SparseMatrix<T>,
+    runtime: Runtime,
+    report: Report,
+}
+
+/// A solution that has passed its check.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Solution<X> {
+    /// It is of the right-hand side's kind: a vector for a vector.
+    pub x: X,
+    /// The largest ‖b − Ax‖∞ / (‖A‖∞‖x‖∞ + ‖b‖∞) among its columns. It is at most 256 ε.
+    pub backward_error: f64,
+    /// The most steps of iterative refinement that a column took.
+    pub refinements: usize,
+}
+
+impl Analysis {
+    /// Orders the unknowns. The same input gives the same result.
+    ///
+    /// The values decide whether the matrix is treated as symmetric. If its diagonal is weak they
+    /// also decide a matching and a scaling, so analyse again once they have changed a great deal.
+    ///
+    /// # Errors
+    ///
+    /// [`StructurallySingular`](crate::Error::StructurallySingular), or
+    /// [`InvalidSparse`](crate::Error::InvalidSparse) if the options do not suit the matrix.
+    pub fn new<T: Scalar>(a: &SparseMatrix<T>, options: &Options) -> Result<Self> {
+        let given: Vec<u32>;
+        let ordering = match &options.ordering {
+            Ordering::Auto => InnerOrdering::Auto,
+            Ordering::NestedDissection => InnerOrdering::NestedDissection,
+            Ordering::MinimumFill => InnerOrdering::MinimumFill,
+            Ordering::Given(order) => {
+                given = order.iter().map(|&index| index.try_into().unwrap_or(u32::MAX)).collect();
+                InnerOrdering::Given(&given)
+            }
+        };
+        let method = match options.method {
+            Method::Auto => None,
+            Method::Cholesky => Some(InnerMethod::Cholesky),
+            Method::Ldlt => Some(InnerMethod::Ldlt),
+            Method::Lu => Some(InnerMethod::Lu),
+        };
+        let plan = Plan::new(&a.0, method, ordering).map_err(public_error)?;
+        Ok(Self { plan: Arc::new(plan), progress: options.progress.clone() })
+    }
+
+    /// What a factorization will take if no pivot is delayed.
+    pub fn forecast(&self) -> &Statistics {
+        self.plan.forecast()
+    }
+
+    /// Factors a matrix with the analysed pattern and symmetry, on the global runtime.
+    ///
+    /// # Errors
+    ///
+    /// [`NumericallySingular`](crate::Error::NumericallySingular),
+    /// [`NotPositiveDefinite`](crate::Error::NotPositiveDefinite) if Cholesky was demanded,
+    /// [`InvalidSparse`](crate::Error::InvalidSparse), or a failure of memory or of the runtime.
+    pub fn factor<T: Scalar>(&self, a: &SparseMatrix<T>) -> Result<Factors<T>> {
+        self.factor_on(Runtime::global()?, a)
+    }
+
+    /// As [`factor`](Self::factor), on a runtime of your own.
+    pub fn factor_on<T: Scalar>(
+        &self,
+        runtime: &Runtime,
+        a: &SparseMatrix<T>,
+    ) -> Result<Factors<T>> {
+        let started = Instant::now();
+        let factored =
+            hybla_sparse::Factors::new(&runtime.engine, &self.plan, &a.0, self.progress.clone());
+        let (inner, usage) = factored.map_err(public_error)?;
+        let report = Report::new(started.elapsed(), usage);
+        Ok(Factors {
+            inner,
+            analysis: self.clone(),
+            matrix: a.clone(),
+            runtime: runtime.clone(),
+            report,
+        })
+    }
+}
+
+impl<T: Scalar> Factors<T> {
+    /// Replaces them with the factors of new values in the same pattern.
+    ///
+    /// After an error they are as they were, so both sets are in memory meanwhile. To avoid that,
+    /// drop them and call [`Analysis::factor`].
+    pub fn refactor(&mut self, a: &SparseMatrix<T>) -> Result<()> {
+        self.analysis.factor_on(&self.runtime, a).map(|factors| *self = factors)
+    }
+
+    /// Solves AX = B, for a vector or a matrix.
+    ///
+    /// # Errors
+    ///
+    /// [`ShapeMismatch`](crate::Error::ShapeMismatch), [`NonFinite`](crate::Error::NonFinite), or
+    /// [`Inaccurate`](crate::Error::Inaccurate) if refinement does not reach a small backward error.
+    pub fn solve<B: Operand<Elem = T> + ?Sized>(&self, b: &B) -> Result<Solution<B::Owned>> {
+        self.solve_form(Form::Plain, b)
+    }
+
+    /// Solves AᵀX = B.
+    pub fn solve_transposed<B: Operand<Elem = T> + ?Sized>(
+        &self,
+        b: &B,
+    ) -> Result<Solution<B::Owned>> {
+        self.solve_form(Form::Transposed, b)
+    }
+
+    /// Solves AᴴX = B.
+    pub fn solve_adjoint<B: Operand<Elem = T> + ?Sized>(
+        &self,
+        b: &B,
+    ) -> Result<Solution<B::Owned>> {
+        self.solve_form(Form::Adjoint, b)
+    }
+
+    /// The method that was used, which is never `Auto`.
+    pub fn method(&self) -> Method {
+        match self.inner.method {
+            InnerMethod::Cholesky => Method::Cholesky,
+            InnerMethod::Ldlt => Method::Ldlt,
+            InnerMethod::Lu => Method::Lu,
+        }
+    }
+
+    /// The numbers of positive, negative and zero eigenvalues, after Cholesky or LDLᵀ of a real
+    /// symmetric or a Hermitian matrix. The last is 0, since a singular matrix is an error.
+    pub fn inertia(&self) -> Option<[usize; 3]> {
+        self.inner.inertia()
+    }
+
+    /// Their size, with the pivots that were delayed.
+    pub fn statistics(&self) -> &Statistics {
+        &self.inner.statistics
+    }
+
+    /// The time of the factorization, and what ran where.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+
+    fn solve_form<B: Operand<Elem = T> + ?Sized>(
+        &self,
+        form: Form,
+        b: &B,
+    ) -> Result<Solution<B::Owned>> {
+        let solved =
+            self.inner.solve(&self.runtime.engine, form, self.matrix.sides("solve", b)?.view());
+        let Refined { x, backward_error, refinements } = solved.map_err(public_error)?;
+        Ok(Solution { x: b.wrap(x), backward_error, refinements })
+    }
+}
+
+impl fmt::Debug for Analysis {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_tuple("Analysis").field(self.forecast()).finish()
+    }
+}
+
+impl<T: Scalar> fmt::Debug for Factors<T> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_tuple("Factors").field(&self.method()).field(self.statistics()).finish()
+    }
+}

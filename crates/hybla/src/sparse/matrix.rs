@@ -1,0 +1,143 @@
+//! Sparse input.
+
+use std::sync::Arc;
+
+use hybla_sparse::{Form, Matrix};
+use hybla_tile::Order;
+use ndarray::ArrayView2;
+
+use super::public_error;
+use crate::error::require_shapes;
+use crate::operand::zeros;
+use crate::{Error, Operand, Result, Scalar};
+
+/// A square sparse matrix of order below 2³¹. Clones share its entries.
+///
+/// Indices start at 0 and may come in any order. Duplicates are summed, and stored zeros keep
+/// their place in the pattern. Give both triangles of a symmetric matrix: it is recognised by its
+/// values, which must match exactly.
+///
+/// Its constructors fail with [`Error::InvalidSparse`] or [`Error::NonFinite`].
+#[derive(Clone, Debug)]
+pub struct SparseMatrix<T>(pub(super) Arc<Matrix<T>>);
+
+impl<T: Scalar> SparseMatrix<T> {
+    /// From the row, the column and the value of each entry.
+    pub fn from_triplets(
+        order: usize,
+        rows: &[usize],
+        cols: &[usize],
+        values: &[T],
+    ) -> Result<Self> {
+        let lengths = [rows.len(), cols.len(), values.len()];
+        require(lengths == [values.len(); 3], || {
+            format!("its rows, columns and values number {lengths:?}")
+        })?;
+        Self::new(order, (0..values.len()).map(|entry| (rows[entry], cols[entry], values[entry])))
+    }
+
+    /// From compressed columns: column `j` has the entries `starts[j]..starts[j + 1]`.
+    pub fn from_csc(order: usize, starts: &[usize], rows: &[usize], values: &[T]) -> Result<Self> {
+        Self::new(order, expand(order, starts, rows, values)?)
+    }
+
+    /// From compressed rows, in the same way.
+    pub fn from_csr(order: usize, starts: &[usize], cols: &[usize], values: &[T]) -> Result<Self> {
+        Self::new(
+            order,
+            expand(order, starts, cols, values)?.map(|(col, row, value)| (row, col, value)),
+        )
+    }
+
+    /// The number of rows, and of columns.
+    pub fn order(&self) -> usize {
+        self.0.order()
+    }
+
+    /// The number of stored entries, with duplicates counted once.
+    pub fn entries(&self) -> usize {
+        self.0.stored()
+    }
+
+    /// AX, for a vector or a matrix. It fails with [`Error::ShapeMismatch`].
+    pub fn multiply<X: Operand<Elem = T> + ?Sized>(&self, x: &X) -> Result<X::Owned> {
+        let sides = self.sides("multiply", x)?;
+        let mut product = zeros::<T>(sides.dim().into(), Order::ColumnMajor)?;
+        for (mut product, x) in product.columns_mut().into_iter().zip(sides.columns()) {
+            self.0.for_each(Form::Plain, |row, col, value| product[row] += value * x[col]);
+        }
+        Ok(x.wrap(product))
+    }
+
+    /// A column-major copy of an operand that must have a row for each unknown.
+    pub(super) fn sides<X: Operand<Elem = T> + ?Sized>(
+        &self,
+        routine: &'static str,
+        x: &X,
+    ) -> Result<ndarray::Array2<T>> {
+        let (source, order) = (x.source()?, self.order());
+        let shapes = [("A", &[order; 2][..]), ("B", &x.lengths()?)];
+        require_shapes(
+            source.block.rows() == order,
+            routine,
+            "B must have as many rows as A",
+            &shapes,
+        )?;
+        source
+            .resident
+            .map_or(Ok(()), |resident| resident.fetch(source.block))
+            .map_err(Error::from_runtime)?;
+        let (view, mut copy): (ArrayView2<T>, _) =
+            (source.block.view(), zeros(source.shape(), Order::ColumnMajor)?);
+        copy.zip_mut_with(&view, |copy, &entry| {
+            *copy = if source.block.is_conjugated() { entry.conj() } else { entry }
+        });
+        Ok(copy)
+    }
+
+    fn new(order: usize, entries: impl Iterator<Item = (usize, usize, T)> + Clone) -> Result<Self> {
+        Matrix::new(order, entries).map(|matrix| Self(Arc::new(matrix))).map_err(public_error)
+    }
+}
+
+#[cfg(feature = "sprs")]
+impl<T: Scalar, I: sprs::SpIndex, P: sprs::SpIndex> TryFrom<sprs::CsMatViewI<'_, T, I, P>>
+    for SparseMatrix<T>
+{
+    type Error = Error;
+
+    fn try_from(matrix: sprs::CsMatViewI<T, I, P>) -> Result<Self> {
+        let (rows, cols) = matrix.shape();
+        require(rows == cols, || format!("it is {rows}×{cols}, and must be square"))?;
+        let entries: Vec<_> =
+            matrix.iter().map(|(&value, (row, col))| (row.index(), col.index(), value)).collect();
+        Self::new(rows, entries.iter().copied())
+    }
+}
+
+/// Each entry's inner index, outer index and value.
+fn expand<T: Scalar>(
+    order: usize,
+    starts: &[usize],
+    indices: &[usize],
+    values: &[T],
+) -> Result<impl Iterator<Item = (usize, usize, T)> + Clone> {
+    let count = values.len();
+    require(indices.len() == count, || {
+        format!("it has {} indices for {count} values", indices.len())
+    })?;
+    let is_valid = starts.len().checked_sub(1) == Some(order)
+        && starts[0] == 0
+        && starts[order] == count
+        && starts.is_sorted();
+    require(is_valid, || {
+        format!("it needs one start more than its order of {order}, rising from 0 to {count}")
+    })?;
+    Ok((0..order).flat_map(move |outer| {
+        (starts[outer]..starts[outer + 1]).map(move |entry| (indices[entry], outer, values[entry]))
+    }))
+}
+
+fn require(holds: bool, cause: impl FnOnce() -> String) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::InvalidSparse { cause: cause() }) }
+}

@@ -1,0 +1,41 @@
+//! A multifrontal direct solver for sparse square systems.
+//!
+//! The work has three phases. An [`Analysis`] orders the unknowns, and serves every matrix with the
+//! same pattern. [`Factors`] belong to one set of values, and solve for any right-hand sides. Every
+//! solution is refined and checked, so an inaccurate one is an error.
+//!
+//! ```
+//! use hybla::ndarray::array;
+//! use hybla::sparse::{Analysis, Method, Options, SparseMatrix};
+//!
+//! let a = SparseMatrix::from_triplets(2, &[0, 0, 1], &[0, 1, 0], &[1.0, 2.0, 2.0])?;
+//! let factors = Analysis::new(&a, &Options::default())?.factor(&a)?;
+//! assert_eq!((factors.method(), factors.inertia()), (Method::Ldlt, Some([1, 1, 0])));
+//! assert_eq!(factors.solve(&array![5.0, 2.0])?.x, array![1.0, 2.0]);
+//! # Ok::<(), hybla::Error>(())
+//! ```
+
+mod factors;
+mod matrix;
+mod options;
+
+pub use hybla_sparse::Statistics;
+
+pub use self::factors::{Analysis, Factors, Solution};
+pub use self::matrix::SparseMatrix;
+pub use self::options::{Method, Options, Ordering};
+use crate::Error;
+
+fn public_error(error: hybla_sparse::Error) -> Error {
+    use hybla_sparse::Error as Inner;
+    match error {
+        Inner::Invalid(cause) => Error::InvalidSparse { cause },
+        Inner::NonFinite { operand, row, col } => Error::NonFinite { operand, row, col },
+        Inner::StructurallySingular { index } => Error::StructurallySingular { index },
+        Inner::Singular { index } => Error::NumericallySingular { index },
+        Inner::NotPositiveDefinite { index } => Error::NotPositiveDefinite { index },
+        Inner::Inaccurate(backward_error) => Error::Inaccurate { backward_error },
+        Inner::OutOfMemory(shape) => Error::OutOfMemory { shape: shape.into() },
+        Inner::Runtime(error) => Error::from_runtime(error),
+    }
+}
