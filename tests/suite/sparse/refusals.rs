@@ -83,7 +83,7 @@ fn a_failed_refactorization_loses_nothing(backend: Backend) {
 
 fn extreme_scales_solve_or_fail_loudly(backend: Backend) {
     let rig = Rig::new::<f64>(&backend);
-    for (scale, corner) in [(1e300, 1.0), (1e-300, 1.0), (1e300, -3.0), (1e-300, 0.0)] {
+    for (scale, corner) in [(1e300f64, 1.0), (1e-300, 1.0), (1e300, -3.0), (1e-300, 0.0)] {
         let a = from_entries(
             2,
             [(0, 0, 2.0 * scale), (0, 1, scale), (1, 0, scale), (1, 1, corner * scale)],
