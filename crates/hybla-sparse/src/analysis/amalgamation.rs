@@ -7,6 +7,7 @@ use super::forest::{Buckets, NO_PARENT, invert, postorder, renumber};
 
 /// Any front may hold this many zeros, which lets a chain form fronts of eight columns.
 const FREE_ZEROS: u64 = 32;
+const TINY_WIDTH: u32 = 8;
 /// What it costs to have a front at all, in flops.
 const FRONT_OVERHEAD: f64 = 8000.0;
 /// What it costs to pass a contribution block on, in flops for each entry of its square.
@@ -15,7 +16,7 @@ const ASSEMBLY_COST: f64 = 32.0;
 /// The share of a front's entries that may be zeros. Narrow fronts gain most from growing.
 fn tolerated_zero_share(width: u32) -> f64 {
     match width {
-        ..=16 => 0.4,
+        ..=16 => 0.3,
         17..=32 => 0.2,
         33..=64 => 0.1,
         _ => 0.04,
@@ -33,10 +34,12 @@ pub struct Fronts {
 impl Fronts {
     pub fn new(elimination: Elimination) -> Self {
         let Elimination { order, parents, shapes } = elimination;
+        let entries: u64 = shapes.iter().map(|shape| shape.entries()).sum();
+        let mean_column = entries / order.len().max(1) as u64;
         let mut forest = Supernodes { owners: (0..order.len() as u32).collect(), parents, shapes };
         // Exact supernodes come first, so that a child is judged against the whole of its parent.
         forest.merge(|merger| merger.zeros == 0);
-        forest.merge(Merger::pays);
+        forest.merge(|merger| merger.pays(mean_column));
 
         let visits = postorder(&forest.parents, &forest.children_for_a_low_stack());
         let positions = invert(&visits);
@@ -67,11 +70,14 @@ impl Merger {
         Self { child, parent, merged, zeros }
     }
 
-    fn pays(&self) -> bool {
+    fn pays(&self, mean_column: u64) -> bool {
         let tolerated = tolerated_zero_share(self.merged.width) * self.merged.entries() as f64;
         let added_flops = self.merged.flops() - self.child.flops() - self.parent.flops();
         let saved_flops = FRONT_OVERHEAD + ASSEMBLY_COST * f64::from(self.child.border).powi(2);
-        self.zeros <= FREE_ZEROS.max(tolerated as u64) && added_flops <= saved_flops
+        // Beside a factor with long columns, the zeros that a tiny child brings do not matter.
+        let added_zeros = self.merged.entries() - self.child.entries() - self.parent.entries();
+        let negligible = self.child.width < TINY_WIDTH && added_zeros <= mean_column / 3;
+        (negligible || self.zeros <= FREE_ZEROS.max(tolerated as u64)) && added_flops <= saved_flops
     }
 }
 

@@ -4,7 +4,7 @@ use super::forest::Buckets;
 use crate::Pattern;
 
 /// Marks a vertex that a subgraph leaves out.
-pub const ABSENT: u32 = u32::MAX;
+const ABSENT: u32 = u32::MAX;
 
 /// An undirected graph without loops, whose neighbour lists ascend.
 pub struct Graph {
@@ -64,9 +64,18 @@ impl Graph {
         })
     }
 
+    /// The subgraph on each of `parts`, between which there must be no edges.
+    pub fn separated(&self, parts: &Buckets) -> impl Iterator<Item = Self> {
+        let mut names = vec![ABSENT; self.len()];
+        (0..parts.len()).map(move |part| self.induced_with(parts.get(part), &mut names))
+    }
+
     /// The subgraph on `vertices`, in which `vertices[k]` is called `k`.
     pub fn induced(&self, vertices: &[u32]) -> Self {
-        let mut names = vec![ABSENT; self.len()];
+        self.induced_with(vertices, &mut vec![ABSENT; self.len()])
+    }
+
+    fn induced_with(&self, vertices: &[u32], names: &mut [u32]) -> Self {
         for (name, &vertex) in vertices.iter().enumerate() {
             names[vertex as usize] = name as u32;
         }

@@ -9,6 +9,7 @@ mod dissection;
 mod elimination;
 mod forest;
 mod graph;
+mod levels;
 mod minimum_fill;
 mod ordering;
 #[cfg(test)]

@@ -2,17 +2,21 @@
 
 use super::elimination::Elimination;
 use super::graph::Graph;
+use super::levels::Levels;
 use super::{dissection, minimum_fill};
 
 /// Dissection takes about as long as this many flops of the factorization for each vertex and
 /// each entry of the graph, so it cannot repay itself on a factorization with fewer.
 const DISSECTION_COST: f64 = 10_000.0;
+/// From this many vertices on, a minimum fill that is bound to lose takes long enough to avoid.
+const LARGE_MESH: usize = 200_000;
 
 /// How to order the unknowns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ordering<'a> {
     /// The natural order if it has no fill, minimum fill if that is cheap to factor, and otherwise
-    /// whichever of minimum fill and nested dissection needs fewer flops.
+    /// whichever of minimum fill and nested dissection needs fewer flops. Minimum fill is not tried
+    /// on a large three-dimensional mesh.
     Auto,
     /// Multilevel nested dissection.
     NestedDissection,
@@ -23,39 +27,60 @@ pub enum Ordering<'a> {
     Given(&'a [u32]),
 }
 
+/// The name of an ordering, and its elimination tree.
+type Outcome = (&'static str, Elimination);
+
 impl Ordering<'_> {
-    /// The name of the ordering that was used, and its elimination tree.
-    ///
     /// A graph too large for the 32-bit indices of the ordering crates keeps its natural order.
-    pub(super) fn apply(self, graph: &Graph) -> (&'static str, Elimination) {
-        let eliminate = |name, order: &[u32]| (name, Elimination::new(graph, order));
-        let ordered_by = |name, method: Method| {
-            with_dense_rows_last(graph, method).map(|order| eliminate(name, &order))
-        };
-        let dissected = || ordered_by("nested dissection", dissection::order);
-        let least_fill = || ordered_by("minimum fill", minimum_fill::order);
+    pub(super) fn apply(self, graph: &Graph) -> Outcome {
         let chosen = match self {
-            Self::Given(order) => Some(eliminate("given", order)),
-            Self::NestedDissection => dissected(),
-            Self::MinimumFill => least_fill(),
+            Self::Given(order) => Some(("given", Elimination::new(graph, order))),
+            Self::NestedDissection => dissected(graph),
+            Self::MinimumFill => least_fill(graph),
             Self::Auto if natural_order_has_no_fill(graph) => None,
-            Self::Auto => {
-                let cheap = DISSECTION_COST * (graph.len() + graph.edges.rows.len()) as f64;
-                match least_fill() {
-                    Some(first) if first.1.flops() <= cheap => Some(first),
-                    first => (first.into_iter().chain(dissected()))
-                        .min_by(|a, b| a.1.flops().total_cmp(&b.1.flops())),
-                }
-            }
+            Self::Auto => with_fewest_flops(graph),
         };
-        chosen.unwrap_or_else(|| eliminate("natural", &Vec::from_iter(0..graph.len() as u32)))
+        let natural = || Elimination::new(graph, &Vec::from_iter(0..graph.len() as u32));
+        chosen.unwrap_or_else(|| ("natural", natural()))
     }
 }
 
-type Method = fn(&Graph) -> Option<Vec<u32>>;
+fn dissected(graph: &Graph) -> Option<Outcome> {
+    let order = with_dense_rows_last(graph, dissection::order)?;
+    Some(("nested dissection", Elimination::new(graph, &order)))
+}
+
+fn least_fill(graph: &Graph) -> Option<Outcome> {
+    let order = with_dense_rows_last(graph, minimum_fill::order)?;
+    Some(("minimum fill", Elimination::new(graph, &order)))
+}
+
+/// Tries the likelier winner, and the other too unless the flops bear the guess out.
+fn with_fewest_flops(graph: &Graph) -> Option<Outcome> {
+    let cheap = DISSECTION_COST * (graph.len() + graph.edges.rows.len()) as f64;
+    let solid = graph.len() >= LARGE_MESH && looks_like_a_solid_mesh(graph);
+    let [likelier, other] = if solid { [dissected, least_fill] } else { [least_fill, dissected] };
+    match likelier(graph) {
+        Some(first) if (first.1.flops() > cheap) == solid => Some(first),
+        first => {
+            first.into_iter().chain(other(graph)).min_by(|a, b| a.1.flops().total_cmp(&b.1.flops()))
+        }
+    }
+}
+
+/// A cut through a solid of n points meets about n^(2/3) of them. In a sheet or a rod it meets far
+/// fewer, and in a circuit or a network, where minimum fill tends to win, far more.
+pub fn looks_like_a_solid_mesh(graph: &Graph) -> bool {
+    let start = (0..graph.len() as u32).find(|&vertex| !graph.neighbours(vertex).is_empty());
+    let levels = Levels::around(graph, start.unwrap_or(0)).reversed(graph);
+    levels.middle(graph).is_some_and(|middle| {
+        let cut = levels.depths.iter().filter(|&&depth| depth == middle).count() as f64;
+        (0.5..4.0).contains(&(cut / (graph.len() as f64).cbrt().powi(2)))
+    })
+}
 
 /// Dense rows would make minimum fill quadratic and hide the separators of the rest.
-fn with_dense_rows_last(graph: &Graph, method: Method) -> Option<Vec<u32>> {
+fn with_dense_rows_last(graph: &Graph, method: fn(&Graph) -> Option<Vec<u32>>) -> Option<Vec<u32>> {
     let degree = |vertex: &u32| graph.neighbours(*vertex).len();
     let limit = 10 * graph.len().isqrt();
     let (mut dense, sparse): (Vec<u32>, Vec<u32>) =

@@ -1,7 +1,9 @@
 mod fixtures;
 
 use super::forest::invert;
-use super::{Ordering, Tree, analyse};
+use super::graph::Graph;
+use super::ordering::looks_like_a_solid_mesh;
+use super::{NO_PARENT, Ordering, Tree, analyse};
 use fixtures::{chain, check, grid, naive_factor, pattern, random, shuffled, stored_entries};
 
 const COMPUTED: [Ordering; 3] = [Ordering::Auto, Ordering::NestedDissection, Ordering::MinimumFill];
@@ -104,7 +106,46 @@ fn merging_adds_few_zeros_to_a_grid() {
     check(&matrix, &tree);
     let needed: usize = naive_factor(&matrix, &tree.order).iter().map(|rows| 1 + rows.len()).sum();
     assert!(stored_entries(&tree) < needed * 13 / 10);
-    assert!(tree.fronts() < matrix.order() / 3);
+    assert!(tree.fronts() < matrix.order() / 2);
+}
+
+#[test]
+fn dissection_beats_minimum_fill_on_a_grid_in_any_numbering() {
+    let order = 24 * 24 * 24;
+    for names in [Vec::from_iter(0..order), shuffled(order, 1)] {
+        let matrix = pattern(order, grid(24).map(|(i, j)| (names[i as usize], names[j as usize])));
+        let entries = |ordering| stored_entries(&analyse(&matrix, &[], ordering));
+        assert!(entries(Ordering::NestedDissection) < entries(Ordering::MinimumFill) * 9 / 10);
+    }
+}
+
+#[test]
+fn the_unknowns_of_a_mesh_node_stay_together() {
+    let couplings = grid(8).chain((0..512).map(|node| (node, node)));
+    let blocks = couplings.flat_map(|(i, j)| (0..9).map(move |k| (3 * i + k / 3, 3 * j + k % 3)));
+    let matrix = pattern(3 * 512, blocks);
+    let tree = analyse(&matrix, &[], Ordering::NestedDissection);
+    check(&matrix, &tree);
+    assert!(tree.order.chunks(3).all(|node| node.iter().all(|index| index / 3 == node[0] / 3)));
+}
+
+#[test]
+fn components_get_a_root_each() {
+    let rings = (0..40_000).map(|i| (i, i / 4 * 4 + (i + 1) % 4));
+    let matrix = pattern(40_512, rings.chain(grid(8).map(|(i, j)| (40_000 + i, 40_000 + j))));
+    for ordering in COMPUTED {
+        let tree = analyse(&matrix, &[], ordering);
+        check(&matrix, &tree);
+        assert_eq!(tree.parents.iter().filter(|&&parent| parent == NO_PARENT).count(), 10_001);
+    }
+}
+
+#[test]
+fn only_a_solid_looks_like_one() {
+    let solid = |matrix| looks_like_a_solid_mesh(&Graph::of_symmetrized(&matrix));
+    assert!(solid(pattern(27_000, grid(30))));
+    assert!(!solid(pattern(27_000, chain(27_000))));
+    assert!(!solid(random(27_000, 81_000, 1)));
 }
 
 #[test]
