@@ -4,9 +4,11 @@
 
 mod bench;
 mod console;
+mod convert;
 mod doctor;
 mod failure;
 mod memory;
+mod output_path;
 mod solve;
 mod svg_file;
 mod timeline;
@@ -22,10 +24,12 @@ use crate::console::Console;
 #[command(name = "hybla", version)]
 #[command(after_help = "Exit status: 0 success, 1 numerical failure, 2 bad input or usage.")]
 enum Command {
-    /// Solve AX = B, with A and B from Matrix Market or .npy files
+    /// Solve AX = B, with A and B from Matrix Market, Harwell-Boeing or .npy files
     Solve(solve::Options),
     /// Time routines on random matrices, and check every result
     Bench(bench::Options),
+    /// Write a matrix file again as Matrix Market or .npy
+    Convert(convert::Options),
     /// Draw one call of a HYBLA_TRACE file as a Gantt chart
     Timeline(timeline::Options),
     /// Show what was found on this machine, what was not, why, and what to do
@@ -37,6 +41,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Solve(options) => solve::run(&options, &mut console),
         Command::Bench(options) => bench::run(&options, &mut console),
+        Command::Convert(options) => convert::run(&options),
         Command::Timeline(options) => timeline::run(&options, &mut console),
         Command::Doctor => doctor::run(&mut console),
     };

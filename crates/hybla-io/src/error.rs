@@ -51,7 +51,7 @@ pub enum ErrorKind {
     Empty,
     #[error(
         "unrecognised content; the formats read are Matrix Market (starting with \
-         %%MatrixMarket) and NumPy .npy, plain or gzipped"
+         %%MatrixMarket), Harwell/Rutherford-Boeing and NumPy .npy, plain or gzipped"
     )]
     UnrecognisedFormat,
     #[error("{what} is above the limit of {limit}")]
@@ -92,6 +92,24 @@ pub enum ErrorKind {
     SkewDiagonal { index: usize },
     #[error("the diagonal entry at ({index},{index}) of a hermitian matrix is not real")]
     HermitianDiagonal { index: usize },
+
+    #[error("the matrix type is `{code}`: {cause}")]
+    MatrixType { code: String, cause: &'static str },
+    #[error("expected a Fortran format in parentheses for the {0}")]
+    FormatMissing(&'static str),
+    #[error("cannot read the Fortran format `{text}`: {cause}")]
+    FortranFormat { text: String, cause: &'static str },
+    #[error("the header calls for {declared} {section}, but the file ends after {found}")]
+    SectionCut { section: &'static str, declared: usize, found: usize },
+    #[error("there are more {section} than the {declared} that the header calls for")]
+    SectionSurplus { section: &'static str, declared: usize },
+    #[error("column pointer {number} is {found}, but it must be {}", if least == most { least.to_string() } else { format!("from {least} to {most}") })]
+    ColumnPointer { number: usize, found: String, least: u64, most: u64 },
+    #[error(
+        "`{text}` is ambiguous: it has no decimal point, so Fortran would take its last \
+         {decimals} digit(s) as decimals; write the point"
+    )]
+    ImpliedDecimals { text: String, decimals: usize },
 
     #[error("non-finite value at ({row},{column})")]
     NonFinite { row: usize, column: usize },

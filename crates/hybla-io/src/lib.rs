@@ -1,4 +1,4 @@
-//! Reads and writes Matrix Market and NumPy `.npy` files.
+//! Reads and writes Matrix Market and NumPy `.npy` files, and reads Harwell/Rutherford-Boeing ones.
 //!
 //! This crate is internal to Hybla: its interface may change in any release.
 //! `docs/file-formats.md` describes the formats, the accepted variations and the limits.
@@ -19,6 +19,7 @@
 
 mod element;
 mod error;
+mod harwell_boeing;
 mod limits;
 mod matrix_file;
 mod matrix_market;
@@ -27,7 +28,7 @@ mod npy;
 mod read;
 mod storage;
 mod symmetry;
-mod utf16;
+mod text;
 mod write;
 
 pub use element::Element;
@@ -37,4 +38,4 @@ pub use memory::available_memory;
 pub use read::read_matrix;
 pub use storage::Triplet;
 pub use symmetry::Symmetry;
-pub use write::{check_output_path, write_matrix};
+pub use write::{check_output_path, write_matrix, write_matrix_file};

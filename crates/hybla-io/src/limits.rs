@@ -7,6 +7,8 @@ const MAX_DIMENSION: u64 = i32::MAX as u64;
 /// 8 TiB of real values.
 const MAX_ENTRIES: u64 = 1 << 40;
 pub(crate) const MAX_LINE_BYTES: usize = 1 << 20;
+/// Fields in one Fortran format. A line of the standard 80 columns has at most 80.
+pub(crate) const MAX_FORMAT_FIELDS: usize = 10_000;
 /// The header of a plain matrix takes about 128 bytes.
 pub(crate) const MAX_NPY_HEADER_BYTES: u64 = 10_000;
 

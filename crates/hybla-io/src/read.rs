@@ -6,13 +6,13 @@ use std::path::Path;
 
 use flate2::bufread::MultiGzDecoder;
 
-use crate::utf16::Utf16Reader;
-use crate::{Error, ErrorKind, MatrixFile, matrix_market, npy};
+use crate::text::utf16::Utf16Reader;
+use crate::{Error, ErrorKind, MatrixFile, npy, text};
 
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 const BUFFER_BYTES: usize = 64 << 10;
 
-/// Reads a Matrix Market or `.npy` file, plain or gzipped.
+/// Reads a Matrix Market, Harwell/Rutherford-Boeing or `.npy` file, plain or gzipped.
 ///
 /// The content decides the format, never the name. The file is read once from start to end, so
 /// it may be a pipe.
@@ -45,13 +45,9 @@ fn read_uncompressed(
     match start.as_slice() {
         [] => Err(failed(ErrorKind::Empty)),
         npy::MAGIC => npy::read(path, &mut input, length).map_err(failed),
-        [0xff, 0xfe, ..] => {
-            matrix_market::read(path, &mut Utf16Reader::new(input, u16::from_le_bytes))
-        }
-        [0xfe, 0xff, ..] => {
-            matrix_market::read(path, &mut Utf16Reader::new(input, u16::from_be_bytes))
-        }
-        _ => matrix_market::read(path, &mut input),
+        [0xff, 0xfe, ..] => text::read(path, &mut Utf16Reader::new(input, u16::from_le_bytes)),
+        [0xfe, 0xff, ..] => text::read(path, &mut Utf16Reader::new(input, u16::from_be_bytes)),
+        _ => text::read(path, &mut input),
     }
 }
 

@@ -5,9 +5,10 @@ use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
 
 use ndarray::{ArrayView, ArrayView2, Axis, Dimension};
+use num_complex::Complex64;
 use tempfile::NamedTempFile;
 
-use crate::{Element, Error, ErrorKind, matrix_market, npy};
+use crate::{Element, Error, ErrorKind, MatrixFile, matrix_market, npy};
 
 /// Writes a vector or a matrix to full precision. The extension picks the format: `.mtx` for a
 /// Matrix Market array or `.npy`.
@@ -28,6 +29,35 @@ pub fn write_matrix<T: Element, D: Dimension>(
         .map_err(|kind| Error::new(path, None, kind))
 }
 
+/// Writes what was read, as [`write_matrix`] does, except that a coordinate file stays one in
+/// `.mtx`, with its symmetry, its explicit zeros and its duplicates.
+///
+/// # Errors
+///
+/// As for [`write_matrix`], and for [`MatrixFile::into_dense`] if the output is dense.
+pub fn write_matrix_file(path: impl AsRef<Path>, file: MatrixFile) -> Result<(), Error> {
+    if file.is_complex() {
+        write_file_as::<Complex64>(path.as_ref(), file)
+    } else {
+        write_file_as::<f64>(path.as_ref(), file)
+    }
+}
+
+fn write_file_as<T: Element>(path: &Path, file: MatrixFile) -> Result<(), Error> {
+    let failed = |kind| Error::new(path, None, kind);
+    let output = Output::create(path).map_err(failed)?;
+    let written = if file.is_coordinate() && output.format == Format::MatrixMarket {
+        let (shape, symmetry) = (file.shape(), file.symmetry());
+        let triplets = file.into_triplets::<T>()?;
+        output.fill(|output| matrix_market::write_coordinate(output, shape, symmetry, &triplets))
+    } else if file.is_vector() {
+        output.write(file.into_dense::<T>()?.column(0))
+    } else {
+        output.write(file.into_dense::<T>()?.view())
+    };
+    written.map_err(failed)
+}
+
 /// Tells before a long computation whether [`write_matrix`] can write to `path`. It leaves
 /// nothing behind.
 ///
@@ -40,6 +70,7 @@ pub fn check_output_path(path: impl AsRef<Path>) -> Result<(), Error> {
     Output::create(path).map(drop).map_err(|kind| Error::new(path, None, kind))
 }
 
+#[derive(Clone, Copy, PartialEq)]
 enum Format {
     MatrixMarket,
     Npy,
@@ -89,12 +120,19 @@ impl Output {
     fn write<T: Element, D: Dimension>(self, view: ArrayView<'_, T, D>) -> Result<(), ErrorKind> {
         let matrix = as_matrix(view.view())?;
         check_finite(matrix)?;
+        let format = self.format;
+        self.fill(|output| match format {
+            Format::MatrixMarket => matrix_market::write_array(output, matrix),
+            Format::Npy => npy::write(output, matrix, view.shape()),
+        })
+    }
 
+    fn fill(
+        self,
+        write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
+    ) -> Result<(), ErrorKind> {
         let mut output = BufWriter::new(self.temporary.as_file());
-        match self.format {
-            Format::MatrixMarket => matrix_market::write(&mut output, matrix)?,
-            Format::Npy => npy::write(&mut output, matrix, view.shape())?,
-        }
+        write(&mut output)?;
         // Without the sync, a crash could keep the rename and lose the data.
         output.into_inner().map_err(io::Error::from)?.sync_all()?;
         self.temporary.persist(self.destination).map_err(io::Error::from)?;

@@ -7,8 +7,9 @@ use std::fs;
 use common::{assert_refused, dense, fixture, gzip, mtx, read};
 use hybla_io::{ErrorKind, read_matrix};
 
-fn samples() -> [Vec<u8>; 2] {
-    ["symmetric_full_lower.mtx", "npy/f8.npy"].map(|name| fs::read(fixture(name)).unwrap())
+fn samples() -> [Vec<u8>; 3] {
+    ["symmetric_full_lower.mtx", "hb_symmetric.rsa", "npy/f8.npy"]
+        .map(|name| fs::read(fixture(name)).unwrap())
 }
 
 #[test]
@@ -46,14 +47,17 @@ fn a_misleading_extension_is_ignored() {
 
 #[test]
 fn other_content_is_told_which_formats_are_read() {
-    let harwell_boeing = format!("{:72}TITLE\n 3 1 1 1 0\nRUA 2 2 3 0\n", "a matrix");
-    for content in
-        [harwell_boeing.as_bytes(), b"1,2\n3,4\n", b"PK\x03\x04", b"% note\n", &vec![0; 2 << 20]]
-    {
+    for content in [
+        &b"title\n1 2 3 4\n5 6 7 8\n"[..],
+        b"1,2\n3,4\n",
+        b"PK\x03\x04",
+        b"% note\n",
+        &vec![0; 2 << 20],
+    ] {
         assert_refused(
             content,
             None,
-            "Matrix Market (starting with %%MatrixMarket) and NumPy .npy",
+            "Matrix Market (starting with %%MatrixMarket), Harwell/Rutherford-Boeing and NumPy .npy",
         );
     }
     assert!(matches!(read("").unwrap_err().kind(), ErrorKind::Empty));

@@ -27,7 +27,12 @@ fn every_fixture_gives_its_matrix_or_its_error() {
         checked += 1;
     }
     let paths = fs::read_dir(fixture("")).unwrap().map(|entry| entry.unwrap().path());
-    assert_eq!(checked, paths.filter(|path| path.extension() == Some("mtx".as_ref())).count());
+    assert_eq!(
+        checked,
+        paths
+            .filter(|path| path.extension().is_some_and(|name| name == "mtx" || name == "rsa"))
+            .count()
+    );
 }
 
 fn parse_rows(json: &str) -> Vec<Vec<Complex64>> {

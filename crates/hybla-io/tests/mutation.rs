@@ -44,11 +44,14 @@ fn samples() -> Vec<Vec<u8>> {
         .iter()
         .flat_map(|folder| fs::read_dir(fixture(folder)).unwrap())
         .map(|entry| entry.unwrap().path())
-        .filter(|path| path.extension().is_some_and(|name| name == "mtx" || name == "npy"))
+        .filter(|path| {
+            path.extension().is_some_and(|name| name == "mtx" || name == "rsa" || name == "npy")
+        })
         .map(|path| fs::read(path).unwrap())
         .collect();
     let array = mtx("array complex hermitian", "2 2\n1 0\n2 3\n4 0\n");
     samples.push(format!("\u{feff}{array}").encode_utf16().flat_map(u16::to_le_bytes).collect());
+    samples.push(b"t\n4 1 1 1 1\nCHA 2 2 2\n(3I1) (2(1X,I2)) (1P,4D8.1E2)\nF 1\n133\n 1 2\n1. 0. 2.5+01 -.3D0\n".into());
     samples.push(gzip(&array));
     samples.push(array.into());
     samples.push(mtx("array integer general", "2 1\n7\n-9007199254740992\n").into());

@@ -5,7 +5,6 @@ mod method;
 mod summary;
 mod verify;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use hybla::ndarray::{Array2, Axis};
@@ -17,11 +16,11 @@ use self::method::Method;
 use self::summary::Summary;
 use crate::console::Console;
 use crate::failure::{Failure, Result};
-use crate::memory;
+use crate::{memory, output_path};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The matrix: Matrix Market or .npy, plain or gzipped
+    /// The matrix: Matrix Market, Harwell/Rutherford-Boeing or .npy, plain or gzipped
     a: PathBuf,
     /// A vector, or a matrix with one right-hand side in each column [default: A times ones]
     #[arg(long, value_name = "B")]
@@ -44,7 +43,7 @@ pub fn run(options: &Options, console: &mut Console) -> Result {
     // Reading a large file takes long too, so what needs no file is checked first.
     Runtime::global()?;
     if let Some(out) = &options.out {
-        check_output(out, options)?;
+        output_path::check(out, [&options.a].into_iter().chain(&options.rhs))?;
     }
     let a = hybla_io::read_matrix(&options.a)?;
     options.method.check_shape(&options.a, a.shape())?;
@@ -55,18 +54,6 @@ pub fn run(options: &Options, console: &mut Console) -> Result {
     } else {
         solve_as::<f64>(options, a, b, console)
     }
-}
-
-fn check_output(out: &Path, options: &Options) -> Result {
-    let is_out = |input: &&PathBuf| matches!((fs::canonicalize(input), fs::canonicalize(out)), (Ok(a), Ok(b)) if a == b);
-    if let Some(input) = [&options.a].into_iter().chain(&options.rhs).find(is_out) {
-        return Err(Failure::BadInput(format!(
-            "--out {} would overwrite the input {}",
-            out.display(),
-            input.display()
-        )));
-    }
-    Ok(hybla_io::check_output_path(out)?)
 }
 
 fn read_sides(path: &Path, (rows, cols): (usize, usize)) -> Result<MatrixFile> {

@@ -1,6 +1,7 @@
 //! Runs the `hybla` program as a user does.
 
 mod bench;
+mod convert;
 mod doctor;
 #[cfg(target_os = "linux")]
 mod fake_cuda;

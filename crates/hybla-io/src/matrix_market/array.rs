@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use ndarray::{Array2, ArrayView2};
 
 use super::header::Header;
-use super::lines::Lines;
 use super::values::ValueReader;
 use crate::storage::array_from;
+use crate::text::lines::Lines;
 use crate::{Element, ErrorKind, Symmetry, memory};
 
 pub(super) fn read<T: Element>(

@@ -1,12 +1,12 @@
 //! The coordinate format: one entry a line, with its row and column.
 
-use std::collections::HashSet;
+use std::io::{self, Write};
 
 use super::header::{Field, Header};
-use super::lines::Lines;
-use super::number::parse_count;
 use super::values::ValueReader;
-use crate::error::excerpt;
+use crate::text::index::{parse_column, parse_row};
+use crate::text::lines::Lines;
+use crate::text::triangles::{Triangles, move_to_lower_triangle};
 use crate::{Element, ErrorKind, Symmetry, Triplet, memory};
 
 pub(super) fn read<T: Element>(
@@ -28,95 +28,37 @@ pub(super) fn read<T: Element>(
             return Err(header.wrong_count(triplets.len() as u64));
         }
         let [row, column, real, imaginary] = lines.items(form)?;
-        let (row, column) = parse_position(row, column, header.shape)?;
+        let (row, column) = (parse_row(row, header.shape)?, parse_column(column, header.shape)?);
         let value = values.read([real, imaginary], (row, column))?;
-        if header.symmetry != Symmetry::General && row != column {
-            triangles.admit((row, column), &triplets, header)?;
-        }
+        triangles.admit((row, column), &triplets, header.symmetry)?;
         memory::grow(&mut triplets, 1, header.stored_entries)?;
         triplets.push(Triplet { row, column, value });
     }
-    if header.symmetry != Symmetry::General {
-        move_to_lower_triangle(&mut triplets, header.symmetry);
-    }
+    move_to_lower_triangle(&mut triplets, header.symmetry);
     Ok(triplets)
 }
 
-fn parse_position(
-    row: &str,
-    column: &str,
+pub(crate) fn write<T: Element>(
+    output: &mut impl Write,
     (rows, columns): (usize, usize),
-) -> Result<(usize, usize), ErrorKind> {
-    let parse_index = |text, axis, expected, extent: usize| match parse_count(text, expected)? {
-        0 => Err(ErrorKind::ZeroIndex),
-        index if index <= extent as u64 => Ok(index as usize - 1),
-        _ => Err(ErrorKind::IndexOutOfRange { axis, index: excerpt(text), rows, columns }),
+    symmetry: Symmetry,
+    triplets: &[Triplet<T>],
+) -> io::Result<()> {
+    let field = if T::IS_COMPLEX { "complex" } else { "real" };
+    // Other readers take `hermitian` only with complex values.
+    let symmetry = match symmetry {
+        Symmetry::Hermitian if !T::IS_COMPLEX => Symmetry::Symmetric,
+        other => other,
     };
-    Ok((
-        parse_index(row, "row", "a row index", rows)?,
-        parse_index(column, "column", "a column index", columns)?,
-    ))
-}
-
-fn move_to_lower_triangle<T: Element>(triplets: &mut [Triplet<T>], symmetry: Symmetry) {
-    for entry in triplets.iter_mut().filter(|entry| entry.row < entry.column) {
-        *entry =
-            Triplet { row: entry.column, column: entry.row, value: symmetry.mirror(entry.value) };
-    }
-}
-
-/// Which sides of the diagonal a file with a symmetry has used.
-///
-/// An entry given along with its mirror image could be meant once or as a sum, so it is refused.
-/// Nearly all files keep to one side, and need no record of their positions.
-enum Triangles {
-    Neither,
-    One { lower: bool },
-    Both(HashSet<(usize, usize)>),
-}
-
-impl Triangles {
-    fn admit<T>(
-        &mut self,
-        (row, column): (usize, usize),
-        earlier: &[Triplet<T>],
-        header: &Header,
-    ) -> Result<(), ErrorKind> {
-        match *self {
-            Self::Neither => *self = Self::One { lower: row > column },
-            Self::One { lower } if lower != (row > column) => {
-                let mut positions = HashSet::new();
-                reserve_positions(&mut positions, earlier.len())?;
-                positions.extend(earlier.iter().map(|entry| (entry.row, entry.column)));
-                *self = Self::Both(positions);
-            }
-            _ => {}
+    writeln!(output, "%%MatrixMarket matrix coordinate {field} {symmetry}")?;
+    writeln!(output, "{rows} {columns} {}", triplets.len())?;
+    for Triplet { row, column, value } in triplets {
+        let (real, imaginary) = value.parts();
+        write!(output, "{} {} {real:e}", row + 1, column + 1)?;
+        if T::IS_COMPLEX {
+            write!(output, " {imaginary:e}")?;
         }
-        if let Self::Both(positions) = self {
-            if positions.contains(&(column, row)) {
-                return Err(ErrorKind::BothTriangles {
-                    symmetry: header.symmetry,
-                    row: row + 1,
-                    column: column + 1,
-                });
-            }
-            reserve_positions(positions, 1)?;
-            positions.insert((row, column));
-        }
-        Ok(())
+        writeln!(output)?;
     }
-}
-
-fn reserve_positions(
-    positions: &mut HashSet<(usize, usize)>,
-    additional: usize,
-) -> Result<(), ErrorKind> {
-    let wanted = positions.len() + additional;
-    if wanted <= positions.capacity() {
-        return Ok(());
-    }
-    // A table that has just grown has up to about two and a half slots for each position.
-    let slots = wanted as u64 * 5 / 2;
-    memory::ensure_available::<(usize, usize)>(slots)?;
-    positions.try_reserve(additional).map_err(|_| memory::refused::<(usize, usize)>(slots))
+    Ok(())
 }

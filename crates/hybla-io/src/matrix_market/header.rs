@@ -1,8 +1,8 @@
 //! The banner and the size line.
 
-use super::lines::{Lines, is_blank_or_comment};
-use super::number::parse_count;
 use crate::error::excerpt;
+use crate::text::lines::Lines;
+use crate::text::number::parse_count;
 use crate::{ErrorKind, Symmetry, limits};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -46,8 +46,8 @@ pub(super) struct Header {
 }
 
 impl Header {
-    pub(super) fn read(lines: &mut Lines) -> Result<Self, ErrorKind> {
-        let (layout, field, symmetry) = parse_banner(&find_banner(lines)?)?;
+    pub(super) fn read(banner: &str, lines: &mut Lines) -> Result<Self, ErrorKind> {
+        let (layout, field, symmetry) = parse_banner(banner)?;
         if !lines.advance_to_data()? {
             return Err(ErrorKind::SizeLineMissing);
         }
@@ -83,26 +83,10 @@ impl Header {
     }
 }
 
-/// The banner's words after `%%MatrixMarket`, in lower case.
-fn find_banner(lines: &mut Lines) -> Result<String, ErrorKind> {
-    loop {
-        match lines.advance() {
-            Ok(true) => {}
-            // Binary data may go a long way without a line ending.
-            Ok(false) | Err(ErrorKind::AboveLimit { .. }) => {
-                return Err(ErrorKind::UnrecognisedFormat);
-            }
-            Err(other) => return Err(other),
-        }
-        let line = lines.text().trim_start_matches('\u{feff}').to_ascii_lowercase();
-        if !is_blank_or_comment(&line) {
-            return Err(ErrorKind::UnrecognisedFormat);
-        }
-        let comment = line.trim_start().trim_start_matches('%').trim_start();
-        if let Some(words) = comment.strip_prefix("matrixmarket") {
-            return Ok(words.to_owned());
-        }
-    }
+/// The words after `%%MatrixMarket`, in lower case, if this comment is a banner.
+pub(crate) fn banner_in(comment: &str) -> Option<String> {
+    let comment = comment.trim_start().trim_start_matches('%').trim_start().to_ascii_lowercase();
+    comment.strip_prefix("matrixmarket").map(str::to_owned)
 }
 
 fn parse_banner(banner: &str) -> Result<(Layout, Field, Symmetry), ErrorKind> {

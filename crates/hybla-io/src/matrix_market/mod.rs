@@ -3,33 +3,24 @@
 mod array;
 mod coordinate;
 mod header;
-mod lines;
-mod number;
 mod values;
 
-use std::io::BufRead;
 use std::path::Path;
 
-pub(crate) use array::write;
+pub(crate) use array::write as write_array;
+pub(crate) use coordinate::write as write_coordinate;
+pub(crate) use header::banner_in;
 use header::{Field, Header, Layout};
-use lines::Lines;
 use values::ValueReader;
 
 use crate::matrix_file::Entries;
 use crate::storage::Storage;
-use crate::{Element, Error, ErrorKind, MatrixFile};
+use crate::text::lines::Lines;
+use crate::{Element, ErrorKind, MatrixFile};
 
-pub(crate) fn read(path: &Path, input: &mut dyn BufRead) -> Result<MatrixFile, Error> {
-    let mut lines = Lines::new(input);
-    read_lines(path, &mut lines).map_err(|kind| {
-        let concerns_a_line =
-            !matches!(kind, ErrorKind::Io(_) | ErrorKind::Gzip(_) | ErrorKind::UnrecognisedFormat);
-        Error::new(path, concerns_a_line.then_some(lines.number()), kind)
-    })
-}
-
-fn read_lines(path: &Path, lines: &mut Lines) -> Result<MatrixFile, ErrorKind> {
-    let header = Header::read(lines)?;
+/// `lines` stands at the banner.
+pub(crate) fn read(path: &Path, banner: &str, lines: &mut Lines) -> Result<MatrixFile, ErrorKind> {
+    let header = Header::read(banner, lines)?;
     let entries = match header.field {
         Field::Complex => Entries::Complex(read_entries(lines, &header)?),
         _ => Entries::Real(read_entries(lines, &header)?),

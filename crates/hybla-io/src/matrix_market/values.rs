@@ -1,16 +1,14 @@
 //! Turns the items of a data line into the value of one entry.
 
 use super::header::{Field, Header};
-use super::number::{NumberFault, could_group_thousands, parse_integer, parse_real};
-use crate::error::excerpt;
+use crate::text::decimal_marks::DecimalMarks;
+use crate::text::number::{parse_integer, parse_real};
 use crate::{Element, ErrorKind, Symmetry};
 
 pub(super) struct ValueReader {
     field: Field,
     symmetry: Symmetry,
-    saw_decimal_comma: bool,
-    /// The first value like `1.234`. Where decimals follow a comma, it may mean 1234.
-    doubtful_point: Option<String>,
+    decimal_marks: DecimalMarks,
 }
 
 impl ValueReader {
@@ -18,8 +16,7 @@ impl ValueReader {
         Self {
             field: header.field,
             symmetry: header.symmetry,
-            saw_decimal_comma: false,
-            doubtful_point: None,
+            decimal_marks: DecimalMarks::default(),
         }
     }
 
@@ -47,28 +44,8 @@ impl ValueReader {
             Field::Integer => (parse_integer(text), "an integer"),
             _ => (parse_real(text), "a number"),
         };
-        let (row, column) = (position.0 + 1, position.1 + 1);
-        let value = parsed.map_err(|fault| match fault {
-            NumberFault::Malformed => ErrorKind::BadNumber { expected, text: excerpt(text) },
-            NumberFault::Ambiguous => ErrorKind::AmbiguousNumber { text: excerpt(text) },
-            NumberFault::NonFinite => ErrorKind::NonFinite { row, column },
-            NumberFault::Overflow => ErrorKind::Overflow { row, column },
-            NumberFault::Inexact => ErrorKind::InexactInteger { row, column },
-        })?;
-        self.check_decimal_marks(text)?;
+        let value = parsed.map_err(|fault| fault.explain(text, expected, position))?;
+        self.decimal_marks.check(text)?;
         Ok(value)
-    }
-
-    fn check_decimal_marks(&mut self, text: &str) -> Result<(), ErrorKind> {
-        self.saw_decimal_comma |= text.contains(',');
-        if self.doubtful_point.is_none() && could_group_thousands(text, '.') {
-            self.doubtful_point = Some(text.to_owned());
-        }
-        match &self.doubtful_point {
-            Some(text) if self.saw_decimal_comma => {
-                Err(ErrorKind::AmbiguousNumber { text: text.clone() })
-            }
-            _ => Ok(()),
-        }
     }
 }

@@ -6,7 +6,7 @@ use crate::ErrorKind;
 use crate::error::excerpt;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum NumberFault {
+pub(crate) enum NumberFault {
     Malformed,
     Ambiguous,
     NonFinite,
@@ -14,8 +14,27 @@ pub(super) enum NumberFault {
     Inexact,
 }
 
+impl NumberFault {
+    /// The error for `text`, which is the value at the 0-based `position`.
+    pub(crate) fn explain(
+        self,
+        text: &str,
+        expected: &'static str,
+        position: (usize, usize),
+    ) -> ErrorKind {
+        let (row, column) = (position.0 + 1, position.1 + 1);
+        match self {
+            Self::Malformed => ErrorKind::BadNumber { expected, text: excerpt(text) },
+            Self::Ambiguous => ErrorKind::AmbiguousNumber { text: excerpt(text) },
+            Self::NonFinite => ErrorKind::NonFinite { row, column },
+            Self::Overflow => ErrorKind::Overflow { row, column },
+            Self::Inexact => ErrorKind::InexactInteger { row, column },
+        }
+    }
+}
+
 /// A size or an index. One too long for `u64` saturates, and so fails its range check.
-pub(super) fn parse_count(text: &str, expected: &'static str) -> Result<u64, ErrorKind> {
+pub(crate) fn parse_count(text: &str, expected: &'static str) -> Result<u64, ErrorKind> {
     match text.parse::<u64>() {
         Ok(count) => Ok(count),
         Err(error) if *error.kind() == IntErrorKind::PosOverflow => Ok(u64::MAX),
@@ -23,7 +42,7 @@ pub(super) fn parse_count(text: &str, expected: &'static str) -> Result<u64, Err
     }
 }
 
-pub(super) fn parse_real(text: &str) -> Result<f64, NumberFault> {
+pub(crate) fn parse_real(text: &str) -> Result<f64, NumberFault> {
     let value: f64 = match text.parse() {
         Ok(value) => value,
         Err(_) => standard_spelling(text)?.parse().map_err(|_| NumberFault::Malformed)?,
@@ -38,7 +57,7 @@ pub(super) fn parse_real(text: &str) -> Result<f64, NumberFault> {
 }
 
 /// Digits, perhaps followed by a fraction of zeros, that `f64` holds exactly.
-pub(super) fn parse_integer(text: &str) -> Result<f64, NumberFault> {
+pub(crate) fn parse_integer(text: &str) -> Result<f64, NumberFault> {
     let value = parse_real(text)?;
     let magnitude = unsigned(text);
     let (digits, fraction) = magnitude.split_once(['.', ',']).unwrap_or((magnitude, ""));
@@ -53,7 +72,7 @@ pub(super) fn parse_integer(text: &str) -> Result<f64, NumberFault> {
 }
 
 /// Whether `mark` could be separating thousands in `text`, as in `1,234` but not `0,234`.
-pub(super) fn could_group_thousands(text: &str, mark: char) -> bool {
+pub(crate) fn could_group_thousands(text: &str, mark: char) -> bool {
     let magnitude = unsigned(text);
     (5..=7).contains(&magnitude.len())
         && !magnitude.starts_with('0')

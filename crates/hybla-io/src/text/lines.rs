@@ -5,33 +5,44 @@ use std::io::{self, BufRead};
 use crate::ErrorKind;
 use crate::limits::{self, MAX_LINE_BYTES};
 
-pub(super) struct Lines<'a> {
+pub(crate) struct Lines<'a> {
     input: &'a mut dyn BufRead,
     text: String,
     number: u64,
     after_carriage_return: bool,
+    is_repeating: bool,
 }
 
 impl<'a> Lines<'a> {
-    pub(super) fn new(input: &'a mut dyn BufRead) -> Self {
-        Self { input, text: String::new(), number: 0, after_carriage_return: false }
+    pub(crate) fn new(input: &'a mut dyn BufRead) -> Self {
+        Self {
+            input,
+            text: String::new(),
+            number: 0,
+            after_carriage_return: false,
+            is_repeating: false,
+        }
     }
 
     /// The line that an error is blamed on, counted from 1.
-    pub(super) fn number(&self) -> u64 {
+    pub(crate) fn number(&self) -> u64 {
         self.number
     }
 
-    pub(super) fn text(&self) -> &str {
+    pub(crate) fn text(&self) -> &str {
         &self.text
     }
 
+    /// The current line up to any comment.
+    pub(crate) fn data(&self) -> &str {
+        self.text.split_once('%').map_or(self.text(), |(data, _comment)| data)
+    }
+
     /// The current line's items, which must be as many as `form` has words (at most four).
-    pub(super) fn items(&self, form: &'static str) -> Result<[&str; 4], ErrorKind> {
-        let data = self.text.split_once('%').map_or(self.text(), |(data, _comment)| data);
+    pub(crate) fn items(&self, form: &'static str) -> Result<[&str; 4], ErrorKind> {
         let mut items = [""; 4];
         let mut found = 0;
-        for item in data.split_whitespace() {
+        for item in self.data().split_whitespace() {
             if let Some(slot) = items.get_mut(found) {
                 *slot = item;
             }
@@ -44,7 +55,7 @@ impl<'a> Lines<'a> {
     }
 
     /// Moves to the next line that is neither blank nor a comment; false if there is none.
-    pub(super) fn advance_to_data(&mut self) -> Result<bool, ErrorKind> {
+    pub(crate) fn advance_to_data(&mut self) -> Result<bool, ErrorKind> {
         while self.advance()? {
             if !is_blank_or_comment(&self.text) {
                 return Ok(true);
@@ -54,7 +65,7 @@ impl<'a> Lines<'a> {
     }
 
     /// Reads to the end and counts the data lines, leaving the blame on the first of them.
-    pub(super) fn count_remaining_data(&mut self) -> Result<u64, ErrorKind> {
+    pub(crate) fn count_remaining_data(&mut self) -> Result<u64, ErrorKind> {
         if !self.advance_to_data()? {
             return Ok(0);
         }
@@ -67,8 +78,16 @@ impl<'a> Lines<'a> {
         Ok(count)
     }
 
+    /// Makes the next move stay on the current line.
+    pub(crate) fn repeat(&mut self) {
+        self.is_repeating = true;
+    }
+
     /// Moves to the next line; false at the end of the input.
-    pub(super) fn advance(&mut self) -> Result<bool, ErrorKind> {
+    pub(crate) fn advance(&mut self) -> Result<bool, ErrorKind> {
+        if std::mem::take(&mut self.is_repeating) {
+            return Ok(true);
+        }
         let mut bytes = std::mem::take(&mut self.text).into_bytes();
         bytes.clear();
         if !self.read_line(&mut bytes)? {
@@ -79,6 +98,9 @@ impl<'a> Lines<'a> {
         // Comments come in any encoding. In a number, a replaced byte fails to parse.
         self.text = String::from_utf8(bytes)
             .unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into_owned());
+        if self.number == 1 {
+            self.text = self.text.trim_start_matches('\u{feff}').to_owned();
+        }
         Ok(true)
     }
 
@@ -109,7 +131,7 @@ impl<'a> Lines<'a> {
     }
 }
 
-pub(super) fn is_blank_or_comment(line: &str) -> bool {
+pub(crate) fn is_blank_or_comment(line: &str) -> bool {
     matches!(line.trim_start().as_bytes(), [] | [b'%', ..])
 }
 
