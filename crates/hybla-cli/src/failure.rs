@@ -37,6 +37,8 @@ impl From<hybla::Error> for Failure {
                 Self::BadInput(format!("{error}; `hybla doctor` says what to do"))
             }
             Error::ShapeMismatch { .. }
+            | Error::InvalidSparse { .. }
+            | Error::NonFinite { .. }
             | Error::InvalidSetting { .. }
             | Error::OutOfMemory { .. }
             | Error::ThreadRefused { .. } => Self::BadInput(error.to_string()),

@@ -9,6 +9,7 @@ mod doctor;
 mod failure;
 mod memory;
 mod output_path;
+mod progress;
 mod solve;
 mod svg_file;
 mod timeline;

@@ -17,6 +17,7 @@
 
 #![forbid(unsafe_code)]
 
+mod coordinates;
 mod element;
 mod error;
 mod harwell_boeing;
@@ -31,6 +32,7 @@ mod symmetry;
 mod text;
 mod write;
 
+pub use coordinates::Coordinates;
 pub use element::Element;
 pub use error::{Error, ErrorKind};
 pub use matrix_file::MatrixFile;

@@ -7,7 +7,7 @@ use ndarray::Array2;
 use num_complex::Complex64;
 
 use crate::storage::Storage;
-use crate::{Element, Error, ErrorKind, Symmetry, Triplet};
+use crate::{Coordinates, Element, Error, ErrorKind, Symmetry, Triplet};
 
 /// The contents of a matrix file. Every value in it is finite.
 #[derive(Clone, Debug)]
@@ -83,6 +83,16 @@ impl MatrixFile {
             .into_storage()
             .and_then(|storage| storage.into_triplets(self.symmetry))
             .map_err(at(&self.path))
+    }
+
+    /// As [`into_triplets`](Self::into_triplets), but with both triangles and in three lists.
+    ///
+    /// # Errors
+    ///
+    /// If the entries do not fit in memory, or `T` is real and the file complex.
+    pub fn into_coordinates<T: Element>(self) -> Result<Coordinates<T>, Error> {
+        let (path, symmetry) = (self.path.clone(), self.symmetry);
+        Coordinates::mirrored(&self.into_triplets()?, symmetry).map_err(at(&path))
     }
 }
 

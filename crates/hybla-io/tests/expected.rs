@@ -5,7 +5,8 @@ mod common;
 use std::fs;
 
 use common::fixture;
-use hybla_io::{Error, ErrorKind, read_matrix};
+use hybla_io::{Coordinates, Error, ErrorKind, MatrixFile, read_matrix};
+use ndarray::Array2;
 use num_complex::Complex64;
 use serde_json::Value;
 
@@ -20,7 +21,9 @@ fn every_fixture_gives_its_matrix_or_its_error() {
         if expected.starts_with("error") {
             assert_expected_error(name, &outcome.expect_err(name));
         } else {
-            let matrix = outcome.unwrap().into_dense::<Complex64>().unwrap();
+            let file = outcome.unwrap();
+            let matrix = file.clone().into_dense::<Complex64>().unwrap();
+            assert_eq!(sum_of_coordinates(file), matrix, "{name}");
             let rows: Vec<_> = matrix.outer_iter().map(|row| row.to_vec()).collect();
             assert_eq!(rows, parse_rows(expected), "{name}");
         }
@@ -33,6 +36,15 @@ fn every_fixture_gives_its_matrix_or_its_error() {
             .filter(|path| path.extension().is_some_and(|name| name == "mtx" || name == "rsa"))
             .count()
     );
+}
+
+fn sum_of_coordinates(file: MatrixFile) -> Array2<Complex64> {
+    let mut matrix = Array2::zeros(file.shape());
+    let Coordinates { rows, columns, values } = file.into_coordinates::<Complex64>().unwrap();
+    for (position, value) in rows.into_iter().zip(columns).zip(values) {
+        matrix[position] += value;
+    }
+    matrix
 }
 
 fn parse_rows(json: &str) -> Vec<Vec<Complex64>> {

@@ -1,5 +1,6 @@
 //! `hybla bench`: the speed of routines on random matrices.
 
+mod grid;
 mod lineup;
 mod options;
 mod output;
@@ -7,6 +8,7 @@ mod plot;
 mod results;
 mod routines;
 mod shape;
+mod sparse;
 mod tasks;
 mod timing;
 mod workload;
@@ -43,6 +45,9 @@ pub fn run(options: &Options, console: &mut Console) -> Result {
 }
 
 fn run_as<T: Scalar>(options: &Options, console: &mut Console) -> Result {
+    if options.ops.iter().all(|op| op.is_sparse()) {
+        return sparse::run::<T>(options, console);
+    }
     let cases = options.ops.iter().flat_map(|op| options.n.iter().map(|n| Case::new(*op, n)));
     let cases: Vec<Case<T>> = cases.collect::<Result<_>>()?;
     let plot_file = options.plot.as_deref().map(SvgFile::check).transpose()?;
@@ -50,14 +55,10 @@ fn run_as<T: Scalar>(options: &Options, console: &mut Console) -> Result {
         options.sweep_share.as_deref().map_or_else(Lineup::from_environment, Lineup::sweep)?;
 
     let mut output = Output::new(console, options.format(), cases.len());
-    let conditions = conditions(options, &lineup);
-    let is_emulated = devices(&lineup.started).any(|device| device.kind == ExecutorKind::Emulated);
-    let warning = is_emulated.then_some(EMULATION_NOTE);
-    let fallback = lineup.started.fallback().map(|cause| format!("GPU not used: {cause}"));
+    let conditions = conditions(options, &format!("{}-major", spelling(&options.order)), &lineup);
     output.heading(&conditions)?;
-    for note in fallback.as_deref().into_iter().chain(warning) {
-        output.note(format_args!("note: {note}"))?;
-    }
+    let is_emulated = note_devices(&mut output, &lineup)?;
+    let warning = is_emulated.then_some(EMULATION_NOTE);
     let size_width = options.n.iter().map(|size| size.to_string().len()).fold(5, usize::max);
     output.heading(Results::heading(size_width))?;
 
@@ -79,14 +80,25 @@ fn run_as<T: Scalar>(options: &Options, console: &mut Console) -> Result {
     plot_file.map_or(Ok(()), |file| file.write(&plot::draw(&all, &conditions, warning)?))
 }
 
+/// Says if a GPU could not be used, and returns whether the devices are emulated.
+fn note_devices(output: &mut Output, lineup: &Lineup) -> Result<bool> {
+    if let Some(cause) = lineup.started.fallback() {
+        output.note(format_args!("note: GPU not used: {cause}"))?;
+    }
+    let is_emulated = devices(&lineup.started).any(|device| device.kind == ExecutorKind::Emulated);
+    if is_emulated {
+        output.note(format_args!("note: {EMULATION_NOTE}"))?;
+    }
+    Ok(is_emulated)
+}
+
 /// What the figures are of.
-fn conditions(options: &Options, lineup: &Lineup) -> String {
+fn conditions(options: &Options, matrices: &str, lineup: &Lineup) -> String {
     let devices: String =
         devices(&lineup.started).map(|device| format!(", {}", device.name)).collect();
     format!(
-        "{}, {}-major, {}, on {} CPU worker(s){devices}",
+        "{}, {matrices}, {}, on {} CPU worker(s){devices}",
         spelling(&options.precision),
-        spelling(&options.order),
         options.describe_runs(),
         lineup.threads
     )
@@ -105,7 +117,11 @@ struct Case<'o, T> {
 impl<'o, T: Scalar> Case<'o, T> {
     fn new(op: Op, size: &'o Size) -> Result<Self> {
         let workload = op.workload().ok_or_else(|| {
-            Failure::BadInput("time tasks apart from the routines: its --n is a count".into())
+            let meaning = if op.is_sparse() { "a grid's side" } else { "a count" };
+            Failure::BadInput(format!(
+                "time {} apart from the other routines: its --n is {meaning}",
+                spelling(&op)
+            ))
         })?;
         let shape = op.shape(&size.0).map_err(|forms| {
             Failure::BadInput(format!("{} cannot take --n {size}: it takes {forms}", spelling(&op)))

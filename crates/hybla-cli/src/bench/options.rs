@@ -16,8 +16,11 @@ pub struct Options {
     /// The routines to time
     #[arg(value_name = "OP", required = true)]
     pub ops: Vec<Op>,
-    /// The sizes: N for square matrices, MxN for lu and qr, MxNxK for gemm; a count for tasks
+    /// The sizes: N for square matrices, MxN for lu and qr, MxNxK for gemm; the grid's side for
+    /// the sparse ones; a count for tasks
     #[arg(default_value_if("ops", "tasks", "1000000"))]
+    #[arg(default_value_if("ops", "sparse-cholesky", "40"))]
+    #[arg(default_value_if("ops", "sparse-lu", "40"))]
     #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "2048")]
     pub n: Vec<Size>,
     /// Timed runs, of which the median is reported [default: at least 5, and more of short calls]

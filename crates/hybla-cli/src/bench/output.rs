@@ -2,11 +2,12 @@
 
 use std::fmt::Display;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::ProgressBar;
 use serde_json::Value;
 
 use crate::console::Console;
 use crate::failure::Result;
+use crate::progress;
 
 const STEPS_PER_CASE: f64 = 100.0;
 
@@ -21,17 +22,12 @@ pub struct Output<'c> {
     console: &'c mut Console,
     format: Format,
     has_csv_header: bool,
-    /// Hidden unless standard error is a terminal. It has no thread, so it never draws in mid-call.
     bar: ProgressBar,
 }
 
 impl<'c> Output<'c> {
     pub fn new(console: &'c mut Console, format: Format, cases: usize) -> Self {
-        let style = ProgressStyle::with_template("[{bar:30}] {percent:>3}% {elapsed} {wide_msg}")
-            .expect("the template is valid");
-        let bar = ProgressBar::new(cases as u64 * STEPS_PER_CASE as u64)
-            .with_style(style.progress_chars("=> "))
-            .with_finish(ProgressFinish::AndClear);
+        let bar = progress::bar(cases as u64 * STEPS_PER_CASE as u64);
         Self { console, format, has_csv_header: false, bar }
     }
 

@@ -36,11 +36,19 @@ pub enum Op {
     Cholesky,
     /// In-place Householder QR
     Qr,
+    /// Sparse Cholesky on a 7-point grid of side N
+    SparseCholesky,
+    /// Sparse LU on a 7-point grid of side N
+    SparseLu,
     /// A stream of N empty tasks, for the scheduler's own cost
     Tasks,
 }
 
 impl Op {
+    pub fn is_sparse(self) -> bool {
+        matches!(self, Self::SparseCholesky | Self::SparseLu)
+    }
+
     /// The shape that the numbers of a `--n` value stand for, or else the forms that it takes.
     pub fn shape(self, numbers: &[usize]) -> Result<Shape, &'static str> {
         match (self, numbers) {
@@ -54,10 +62,10 @@ impl Op {
         }
     }
 
-    /// `None` for what is no routine on matrices.
+    /// `None` for what is no routine on dense matrices.
     pub fn workload<T: Scalar>(self) -> Option<Workload<T>> {
         Some(match self {
-            Self::Tasks => return None,
+            Self::Tasks | Self::SparseCholesky | Self::SparseLu => return None,
             Self::Gemm => Workload::product(2, 1.0, |runtime, [a, b], c| {
                 let report = runtime.gemm(T::one(), &a, &b, T::zero(), c)?;
                 Ok((report, gemm_residual(&a, &b, c)))

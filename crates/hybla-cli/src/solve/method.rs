@@ -17,6 +17,8 @@ pub enum Method {
     Lu,
     /// Cholesky, for a Hermitian positive definite matrix
     Cholesky,
+    /// Sparse LDLᵀ, for a symmetric or Hermitian matrix that may be indefinite
+    Ldlt,
     /// Householder QR; least squares for a tall matrix, the shortest solution for a wide one
     Qr,
 }
@@ -60,6 +62,7 @@ impl Method {
         let name = match self {
             Self::Lu if rows != cols => "LU",
             Self::Cholesky if rows != cols => "Cholesky",
+            Self::Ldlt if rows != cols => "LDLᵀ",
             _ => return Ok(()),
         };
         Err(Failure::BadInput(format!(
@@ -90,9 +93,16 @@ impl Method {
                     path.display()
                 ))),
             },
+            Self::Ldlt => Err(no_dense_ldlt()),
             Self::Qr => Ok(solve_with!("qr", hybla::qr(a)?, b)),
         }
     }
+}
+
+pub fn no_dense_ldlt() -> Failure {
+    Failure::BadInput(
+        "only the sparse solver has LDLᵀ; leave out --dense, or use --method lu".into(),
+    )
 }
 
 fn by_lu<T: Scalar>(a: &Array2<T>, b: &Array2<T>) -> hybla::Result<Solution<T>> {

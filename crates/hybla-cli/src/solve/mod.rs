@@ -1,22 +1,24 @@
 //! `hybla solve`: AX = B from files.
 
+mod dense;
 mod least_squares;
 mod method;
+mod sparse;
+mod sparse_summary;
 mod summary;
 mod verify;
 
 use std::path::{Path, PathBuf};
 
-use hybla::ndarray::{Array2, Axis};
+use hybla::ndarray::{Array1, Array2, Axis};
 use hybla::num_complex::Complex64;
 use hybla::{Runtime, Scalar};
 use hybla_io::{Element, MatrixFile};
 
-use self::method::Method;
-use self::summary::Summary;
+use self::method::{Method, no_dense_ldlt};
 use crate::console::Console;
 use crate::failure::{Failure, Result};
-use crate::{memory, output_path};
+use crate::output_path;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -31,7 +33,7 @@ pub struct Options {
     /// The factorization
     #[arg(long, value_enum, default_value_t = Method::Auto)]
     method: Method,
-    /// Factor A as a dense matrix even if its file is sparse, as every method does at present
+    /// Factor A as a dense matrix even if its file is sparse
     #[arg(long)]
     dense: bool,
     /// Print one JSON object
@@ -42,6 +44,9 @@ pub struct Options {
 pub fn run(options: &Options, console: &mut Console) -> Result {
     // Reading a large file takes long too, so what needs no file is checked first.
     Runtime::global()?;
+    if options.dense && matches!(options.method, Method::Ldlt) {
+        return Err(no_dense_ldlt());
+    }
     if let Some(out) = &options.out {
         output_path::check(out, [&options.a].into_iter().chain(&options.rhs))?;
     }
@@ -73,58 +78,45 @@ fn solve_as<T: Scalar + Element>(
     b: Option<MatrixFile>,
     console: &mut Console,
 ) -> Result {
-    check_memory::<T>(&a, b.as_ref())?;
     let is_vector = b.as_ref().is_none_or(MatrixFile::is_vector);
-    let a = a.into_dense::<T>()?;
-    let b = match b {
-        Some(file) => file.into_dense()?,
-        None => times_ones(&a)?,
+    let write = |x: &Array2<T>| match &options.out {
+        Some(out) if is_vector => hybla_io::write_matrix(out, x.column(0)),
+        Some(out) => hybla_io::write_matrix(out, x.view()),
+        None => Ok(()),
     };
+    let (json, mut lines) = match sparse_method(options, &a) {
+        Some(method) => {
+            let summary = sparse::solve(method, &options.a, a, b)?;
+            write(&summary.x)?;
+            (summary.as_json(), summary.as_lines())
+        }
+        None => {
+            let summary = dense::solve(options.method, &options.a, a, b, console)?;
+            write(&summary.solution.x)?;
+            (summary.as_json(), summary.as_lines())
+        }
+    };
+    lines.extend(options.out.as_ref().map(|out| format!("solution written to {}", out.display())));
+    if options.json { console.print(json) } else { console.print(lines.join("\n")) }
+}
 
-    let solution = options.method.solve(&options.a, &a, &b)?;
-    if solution.rcond < f64::EPSILON {
-        console.remark(format_args!(
-            "warning: A is ill-conditioned (rcond is about {:.1e}), so the solution may have no \
-             correct digit",
-            solution.rcond
-        ));
-    }
-    let accuracy = verify::verify(&a, &solution.x, &b)?;
-    match &options.out {
-        Some(out) if is_vector => hybla_io::write_matrix(out, solution.x.column(0))?,
-        Some(out) => hybla_io::write_matrix(out, solution.x.view())?,
-        None => {}
-    }
-    let summary = Summary { m: (!a.is_square()).then_some(a.nrows()), solution, accuracy };
-    if options.json {
-        console.print(summary.as_json())
-    } else {
-        console.print(summary.as_text(options.out.as_deref()))
+/// `None` if A is for the dense solver.
+fn sparse_method(options: &Options, a: &MatrixFile) -> Option<sparse::Method> {
+    let (rows, cols) = a.shape();
+    match options.method {
+        Method::Ldlt => Some(sparse::Method::Ldlt),
+        _ if options.dense || !a.is_coordinate() || rows != cols => None,
+        Method::Auto => Some(sparse::Method::Auto),
+        Method::Lu => Some(sparse::Method::Lu),
+        Method::Cholesky => Some(sparse::Method::Cholesky),
+        Method::Qr => None,
     }
 }
 
-/// Each operand is held twice: as it was read, for the check, and as factors or solution.
-/// A rectangular A also needs a copy of R, and a wide one a solution that is longer than B.
-fn check_memory<T: Scalar>(a: &MatrixFile, b: Option<&MatrixFile>) -> Result {
-    let bytes_to_come = |file: &MatrixFile| {
-        let is_held = !file.is_coordinate()
-            && file.is_complex() == (size_of::<T>() == size_of::<Complex64>());
-        let (copies, (rows, cols)) = (if is_held { 1.0 } else { 2.0 }, file.shape());
-        copies * rows as f64 * cols as f64 * size_of::<T>() as f64
-    };
-    let ((rows, cols), sides) = (a.shape(), b.map_or(1, |b| b.shape().1));
-    let r_entries = if rows == cols { 0.0 } else { (rows.min(cols) as f64).powi(2) };
-    let more_entries = r_entries + cols.saturating_sub(rows) as f64 * sides as f64;
-    memory::require(
-        &format!("a dense solve with this {rows}x{cols} matrix"),
-        bytes_to_come(a) + b.map_or(0.0, bytes_to_come) + more_entries * size_of::<T>() as f64,
-    )
-}
-
-fn times_ones<T: Scalar>(a: &Array2<T>) -> Result<Array2<T>> {
-    let b = a.sum_axis(Axis(1));
-    match b.iter().position(|sum| !sum.is_finite()) {
-        None => Ok(b.insert_axis(Axis(1))),
+/// Checks B = A times ones.
+fn default_side<T: Scalar>(row_sums: Array1<T>) -> Result<Array2<T>> {
+    match row_sums.iter().position(|sum| !sum.is_finite()) {
+        None => Ok(row_sums.insert_axis(Axis(1))),
         Some(row) => Err(Failure::BadInput(format!(
             "the default right-hand side, A times ones, overflows in row {}; give one with --rhs",
             row + 1

@@ -1,6 +1,4 @@
-//! What is printed after a solve.
-
-use std::path::Path;
+//! What is printed after a dense solve.
 
 use hybla::{Report, Scalar};
 use serde_json::{Value, json};
@@ -42,7 +40,7 @@ impl<T: Scalar> Summary<T> {
         object
     }
 
-    pub fn as_text(&self, out: Option<&Path>) -> String {
+    pub fn as_lines(&self) -> Vec<String> {
         let Self { m, solution, accuracy } = self;
         let ((n, sides), precision) = (solution.x.dim(), T::ELEMENT.name());
         let m = m.map_or_else(String::new, |m| format!("m = {m}, "));
@@ -58,7 +56,6 @@ impl<T: Scalar> Summary<T> {
         lines.extend(
             accuracy.relative_residual.map(|part| format!("relative residual: {part:.2e}")),
         );
-        lines.extend(out.map(|out| format!("solution written to {}", out.display())));
-        lines.join("\n")
+        lines
     }
 }

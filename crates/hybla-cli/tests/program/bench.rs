@@ -85,7 +85,7 @@ fn bad_usage_is_named() {
         ("bench qr --n 8x4x2", "it takes N or MxN"),
         ("bench cholesky --n 8x4", "square"),
         ("bench gemm --csv --json", "cannot be used with"),
-        ("bench tasks gemm", "apart from the routines"),
+        ("bench tasks gemm", "apart from the other routines"),
         ("bench tasks --n 8x8", "a count"),
         ("bench tasks --sweep-share", "no flops"),
     ] {
@@ -129,25 +129,9 @@ fn csv_has_a_header_and_the_same_records() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_terminal_shows_progress_apart_from_the_results() {
-    use std::io::Read;
-
-    use rustix::fs::{Mode, OFlags};
-    use rustix::pty::OpenptFlags;
-
-    use crate::sandbox::Run;
-
-    let sandbox = Sandbox::new();
-    let terminal = rustix::pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
-    rustix::pty::unlockpt(&terminal).unwrap();
-    let name = rustix::pty::ptsname(&terminal, []).unwrap().into_string().unwrap();
-    let screen = rustix::fs::open(name, OFlags::WRONLY | OFlags::NOCTTY, Mode::empty()).unwrap();
-    let arguments = "bench lu --n 8 --repeats 1 --json";
-    let run = Run::of(sandbox.command(arguments).env("TERM", "xterm").stderr(screen));
+    let (run, shown) = Sandbox::new().run_on_a_terminal("bench lu --n 8 --repeats 1 --json");
     assert_eq!(run.objects(KEYS).len(), 1);
-    let mut shown = Vec::new();
-    // Linux ends a terminal's output with an error.
-    drop(std::fs::File::from(terminal).read_to_end(&mut shown));
-    assert!(String::from_utf8_lossy(&shown).contains("lu with n = 8"), "{shown:?}");
+    assert!(shown.contains("lu with n = 8"), "{shown:?}");
 }
 
 #[test]

@@ -8,6 +8,8 @@ mod fake_cuda;
 mod methods;
 mod sandbox;
 mod solve;
+mod sparse;
+mod sparse_bench;
 mod streams;
 mod sweep;
 mod timeline;

@@ -143,7 +143,7 @@ fn bad_input_is_refused_before_anything_is_computed() {
         ("missing.mtx", "missing.mtx"),
         ("broken.mtx", "broken.mtx: line 3"),
         ("wide.mtx --method lu", "square matrix, but this one is 1x2"),
-        ("vast.mtx", "GiB of memory"),
+        ("vast.mtx --dense", "GiB of memory"),
         ("overflowing.mtx", "overflows in row 1"),
         ("a.mtx --rhs wide.mtx", "B must have 2 rows, but it is 1x2"),
         ("a.mtx --out x.txt", ".mtx or .npy"),

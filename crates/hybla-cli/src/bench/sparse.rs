@@ -1,0 +1,177 @@
+//! `hybla bench sparse-cholesky sparse-lu`: each phase of the multifrontal solver on a grid.
+
+use std::time::Instant;
+
+use hybla::Scalar;
+use hybla::ndarray::Array2;
+use hybla::sparse::{self, Analysis, Method, Statistics};
+use serde_json::{Value, json};
+
+use super::grid::Grid;
+use super::lineup::Lineup;
+use super::options::spelling;
+use super::output::Output;
+use super::results::four_digits;
+use super::routines::Op;
+use super::shape::Size;
+use super::timing::{Contest, Measurement, Run};
+use super::{Options, conditions, note_devices};
+use crate::console::Console;
+use crate::failure::{Failure, Result};
+use crate::memory;
+
+/// The largest backward error of a right result. Both are about 45 ε.
+const DOUBLE_BOUND: f64 = 1e-14;
+const SINGLE_BOUND: f64 = 5e-6;
+/// A generous guess at the matrix and its analysis. The factors' need is known only after them.
+const BYTES_PER_UNKNOWN: f64 = 1000.0;
+
+pub fn run<T: Scalar>(options: &Options, console: &mut Console) -> Result {
+    if options.sweep_share.is_some() {
+        return Err(Failure::BadInput("--sweep-share takes only dense routines".into()));
+    }
+    let cases = options.ops.iter().flat_map(|op| options.n.iter().map(|n| Case::new(*op, n)));
+    let cases: Vec<Case> = cases.collect::<Result<_>>()?;
+    let mut lineup = Lineup::from_environment()?;
+    let mut output = Output::new(console, options.format(), cases.len());
+    output.heading(conditions(options, "7-point grids", &lineup))?;
+    note_devices(&mut output, &lineup)?;
+    let heading = [
+        "op",
+        "n",
+        "analyse s",
+        "factor s",
+        "solve s",
+        "Gflop/s",
+        "GPU share",
+        "entries",
+        "residual",
+        "runs",
+    ];
+    output.heading(aligned(heading.map(String::from)))?;
+
+    for (index, case) in cases.iter().enumerate() {
+        if output.is_closed() {
+            break;
+        }
+        let phases = case.measure::<T>(options, &mut lineup, output.progress(index, &case.name))?;
+        output.result(case.line(&phases), &case.record(&phases))?;
+    }
+    Ok(())
+}
+
+struct Case {
+    op: Op,
+    side: usize,
+    /// For messages.
+    name: String,
+}
+
+struct Phases {
+    analyse_seconds: f64,
+    factor: Measurement,
+    solve_seconds: f64,
+    statistics: Statistics,
+}
+
+impl Phases {
+    fn gflops(&self) -> f64 {
+        self.statistics.flops * 1e-9 / self.factor.median.seconds
+    }
+}
+
+impl Case {
+    fn new(op: Op, size: &Size) -> Result<Self> {
+        let [side] = size.0[..] else {
+            return Err(Failure::BadInput(format!(
+                "{} cannot take --n {size}: it takes a grid's side",
+                spelling(&op)
+            )));
+        };
+        let name = format!("{} with n = {side}", spelling(&op));
+        memory::require(&name, BYTES_PER_UNKNOWN * (side as f64).powi(3))?;
+        Ok(Self { op, side, name })
+    }
+
+    fn measure<T: Scalar>(
+        &self,
+        options: &Options,
+        lineup: &mut Lineup,
+        show: impl Fn(f64),
+    ) -> Result<Phases> {
+        let (method, grid) = match self.op {
+            Op::SparseCholesky => (Method::Cholesky, Grid::diffusion(self.side)),
+            _ => (Method::Lu, Grid::convection_diffusion(self.side)),
+        };
+        let a = grid.matrix::<T>()?;
+        let mut b = Array2::<T>::zeros((grid.unknowns(), 1));
+        hybla_check::fill_random(&mut b, 1);
+
+        show(0.0);
+        let started = Instant::now();
+        let analysis = Analysis::new(&a, &sparse::Options::default().method(method))?;
+        let analyse_seconds = started.elapsed().as_secs_f64();
+        let mut statistics = analysis.forecast().clone();
+        let bytes = statistics.peak_bytes as f64;
+        memory::require(&self.name, bytes)?;
+
+        let mut solve_times = Vec::new();
+        let run = |index| {
+            lineup.run(index, bytes, |runtime| {
+                let factors = analysis.factor_on(runtime, &a)?;
+                let started = Instant::now();
+                let solution = factors.solve(&b)?;
+                solve_times.push(started.elapsed().as_secs_f64());
+                statistics = factors.statistics().clone();
+                Ok((factors.report().clone(), grid.backward_error(&solution.x, &b)))
+            })
+        };
+        let bound = if T::ELEMENT.is_single_precision() { SINGLE_BOUND } else { DOUBLE_BOUND };
+        let contest =
+            Contest { name: &self.name, bound, contenders: 1, repeats: options.repeats() };
+        let factor = contest.measure(run, show)?[0];
+
+        let warm_up_runs = solve_times.len() - factor.runs;
+        let timed = &mut solve_times[warm_up_runs..];
+        timed.sort_by(f64::total_cmp);
+        Ok(Phases { analyse_seconds, factor, solve_seconds: timed[timed.len() / 2], statistics })
+    }
+
+    fn line(&self, phases: &Phases) -> String {
+        let Run { seconds, gpu_share, residual } = phases.factor.median;
+        aligned([
+            spelling(&self.op),
+            self.side.to_string(),
+            four_digits(phases.analyse_seconds),
+            four_digits(seconds),
+            four_digits(phases.solve_seconds),
+            four_digits(phases.gflops()),
+            format!("{gpu_share:.2}"),
+            format!("{:.2e}", phases.statistics.factor_entries as f64),
+            format!("{residual:.1e}"),
+            phases.factor.runs.to_string(),
+        ])
+    }
+
+    fn record(&self, phases: &Phases) -> Value {
+        let Run { seconds, gpu_share, residual } = phases.factor.median;
+        json!({
+            "op": spelling(&self.op),
+            "n": self.side,
+            "seconds": seconds,
+            "gflops": phases.gflops(),
+            "gpu_share": gpu_share,
+            "residual": residual,
+            "analyse_seconds": phases.analyse_seconds,
+            "solve_seconds": phases.solve_seconds,
+            "factor_entries": phases.statistics.factor_entries,
+            "peak_bytes": phases.statistics.peak_bytes,
+            "runs": phases.factor.runs,
+        })
+    }
+}
+
+fn aligned([op, n, figures @ .., runs]: [String; 10]) -> String {
+    let figures = figures.map(|figure| format!(" {figure:>10}")).concat();
+    format!("{op:<15} {n:>4}{figures} {runs:>5}")
+}

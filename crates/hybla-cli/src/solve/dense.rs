@@ -1,0 +1,60 @@
+//! A solve with A held as a dense matrix.
+
+use std::path::Path;
+
+use hybla::Scalar;
+use hybla::ndarray::Axis;
+use hybla::num_complex::Complex64;
+use hybla_io::{Element, MatrixFile};
+
+use super::method::Method;
+use super::summary::Summary;
+use super::{default_side, verify};
+use crate::console::Console;
+use crate::failure::Result;
+use crate::memory;
+
+/// `path` is A's, for messages.
+pub fn solve<T: Scalar + Element>(
+    method: Method,
+    path: &Path,
+    a: MatrixFile,
+    b: Option<MatrixFile>,
+    console: &Console,
+) -> Result<Summary<T>> {
+    check_memory::<T>(&a, b.as_ref())?;
+    let a = a.into_dense::<T>()?;
+    let b = match b {
+        Some(file) => file.into_dense()?,
+        None => default_side(a.sum_axis(Axis(1)))?,
+    };
+
+    let solution = method.solve(path, &a, &b)?;
+    if solution.rcond < f64::EPSILON {
+        console.remark(format_args!(
+            "warning: A is ill-conditioned (rcond is about {:.1e}), so the solution may have no \
+             correct digit",
+            solution.rcond
+        ));
+    }
+    let accuracy = verify::verify(&a, &solution.x, &b)?;
+    Ok(Summary { m: (!a.is_square()).then_some(a.nrows()), solution, accuracy })
+}
+
+/// Each operand is held twice: as it was read, for the check, and as factors or solution.
+/// A rectangular A also needs a copy of R, and a wide one a solution that is longer than B.
+fn check_memory<T: Scalar>(a: &MatrixFile, b: Option<&MatrixFile>) -> Result {
+    let bytes_to_come = |file: &MatrixFile| {
+        let is_held = !file.is_coordinate()
+            && file.is_complex() == (size_of::<T>() == size_of::<Complex64>());
+        let (copies, (rows, cols)) = (if is_held { 1.0 } else { 2.0 }, file.shape());
+        copies * rows as f64 * cols as f64 * size_of::<T>() as f64
+    };
+    let ((rows, cols), sides) = (a.shape(), b.map_or(1, |b| b.shape().1));
+    let r_entries = if rows == cols { 0.0 } else { (rows.min(cols) as f64).powi(2) };
+    let more_entries = r_entries + cols.saturating_sub(rows) as f64 * sides as f64;
+    memory::require(
+        &format!("a dense solve with this {rows}x{cols} matrix"),
+        bytes_to_come(a) + b.map_or(0.0, bytes_to_come) + more_entries * size_of::<T>() as f64,
+    )
+}

@@ -1,0 +1,130 @@
+//! `hybla solve` with the sparse solver, and the `solve` column of hybla-io's `EXPECTED.tsv`.
+
+use std::fs;
+
+use hybla::num_complex::Complex64;
+use hybla_io::read_matrix;
+use serde_json::json;
+
+use crate::sandbox::{SPLIT, Sandbox, number};
+use crate::solve::KEYS;
+
+macro_rules! fixture {
+    ($name:literal) => {
+        include_str!(concat!("../../../hybla-io/tests/fixtures/", $name))
+    };
+}
+
+/// The matrix is in the file `a`.
+fn with_file(content: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    fs::write(sandbox.path("a"), content).unwrap();
+    sandbox
+}
+
+fn with_mtx(text: &str) -> Sandbox {
+    with_file(&format!("%%MatrixMarket matrix {text}\n"))
+}
+
+#[track_caller]
+fn assert_solves(sandbox: &Sandbox, options: &str, method: &str, inertia: Option<[usize; 3]>) {
+    let keys = [KEYS, inertia.map(|_| "inertia").as_slice()].concat();
+    for settings in [&[][..], SPLIT] {
+        let run = sandbox.run_with(settings, &format!("solve a --json --out x.npy {options}"));
+        let object = &run.objects(&keys)[0];
+        assert!(object["method"] == method && object["inertia"] == json!(inertia), "{run:?}");
+        assert!(number(object, "backward_error") <= 1e-14 && run.stderr.is_empty(), "{run:?}");
+        let x = read_matrix(sandbox.path("x.npy")).unwrap().into_dense::<Complex64>().unwrap();
+        assert!(object["n"] == x.len() && x.iter().all(|x| (x - 1.0).norm() <= 1e-13), "{x}");
+    }
+}
+
+#[test]
+fn the_regular_fixtures_give_ones_and_their_inertia() {
+    for (content, method, inertia) in [
+        (fixture!("symmetric_full_lower.mtx"), "cholesky", Some([3, 0, 0])),
+        (fixture!("complex_symmetric.mtx"), "ldlt", None),
+        (fixture!("solve_kkt_zero_diagonal.mtx"), "ldlt", Some([2, 2, 0])),
+        (fixture!("solve_delayed_pivots.mtx"), "ldlt", Some([3, 3, 0])),
+        (fixture!("solve_unsorted_entries.mtx"), "lu", None),
+        (fixture!("hb_symmetric.rsa"), "cholesky", Some([2, 0, 0])),
+        (fixture!("hb_named_mtx.mtx"), "lu", None),
+    ] {
+        assert_solves(&with_file(content), "", method, inertia);
+    }
+}
+
+#[test]
+fn the_faulty_fixtures_fail_and_write_nothing() {
+    for (content, status, cause) in [
+        (fixture!("solve_exact_zero_pivot.mtx"), 1, "singular"),
+        (fixture!("solve_rank_deficient.mtx"), 1, "singular"),
+        (fixture!("solve_nan_entry.mtx"), 2, "non-finite value at (2,1)"),
+    ] {
+        let sandbox = with_file(content);
+        assert_eq!(sandbox.run("solve a --json --out x.npy").fails(status, cause).stdout, "");
+        assert!(!sandbox.path("x.npy").exists());
+    }
+}
+
+#[test]
+fn every_method_solves_a_hermitian_system() {
+    let sandbox = with_mtx("coordinate complex hermitian\n2 2 3\n1 1 4 0\n2 1 1 -2\n2 2 3 0");
+    assert_solves(&sandbox, "--method cholesky", "cholesky", Some([2, 0, 0]));
+    assert_solves(&sandbox, "--method ldlt", "ldlt", Some([2, 0, 0]));
+    assert_solves(&sandbox, "--method lu", "lu", None);
+    assert_solves(&sandbox, "--method qr", "qr", None);
+}
+
+#[test]
+fn the_file_and_the_options_choose_the_solver() {
+    for (text, options, is_sparse) in [
+        ("coordinate real general\n1 1 1\n1 1 2", "", true),
+        ("coordinate real general\n0 0 0", "", true),
+        ("coordinate real general\n1 1 1\n1 1 2", "--dense", false),
+        ("coordinate real general\n1 1 1\n1 1 2", "--method qr", false),
+        ("coordinate real general\n2 1 1\n1 1 2", "", false),
+        ("array real general\n1 1\n2", "", false),
+        ("array real general\n1 1\n2", "--method ldlt", true),
+    ] {
+        let run = with_mtx(text).run(&format!("solve a {options}"));
+        assert_eq!(run.succeeds().stdout.contains("front(s)"), is_sparse, "{text}: {run:?}");
+    }
+}
+
+#[test]
+fn a_failure_counts_rows_as_the_file_does() {
+    for (entries, options, status, cause) in [
+        ("2000000000 2000000000 2\n1 1 1\n3 3 1", "", 1, "singular: column 2 has no entry"),
+        ("3 3 3\n1 1 1\n2 2 1\n1 2 1", "", 1, "no row is left for column 3"),
+        ("2 2 2\n1 1 1\n2 2 -1", "--method cholesky", 1, "column 2 is not positive"),
+        ("2 2 3\n1 1 1\n2 2 1\n2 1 1", "--method cholesky", 2, "error: a: "),
+        ("2 2 3\n1 1 1\n2 2 1\n2 1 1", "--method ldlt", 2, "error: a: "),
+        ("2 2 3\n1 1 1\n2 2 1e308\n2 2 1e308", "", 2, "non-finite value at (2,2)"),
+        ("2 2 3\n1 1 1\n2 1 1e308\n2 2 1e308", "", 2, "overflows in row 2"),
+        ("1 1 1\n1 1 1", "--method ldlt --dense", 2, "leave out --dense"),
+        ("1 2 1\n1 1 1", "--method ldlt", 2, "needs a square matrix"),
+    ] {
+        let sandbox = with_mtx(&format!("coordinate real general\n{entries}"));
+        sandbox.run(&format!("solve a {options}")).fails(status, cause);
+    }
+}
+
+#[test]
+fn a_solution_that_overflows_is_a_numerical_failure() {
+    let sandbox = with_mtx("coordinate real general\n1 1 1\n1 1 1e-300");
+    sandbox.write_mtx("b.mtx", "array real general\n1 1\n1e300");
+    sandbox.run("solve a --rhs b.mtx --out x.mtx").fails(1, "no accurate solution");
+    assert!(!sandbox.path("x.mtx").exists());
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_terminal_shows_each_phase_apart_from_the_result() {
+    let sandbox = with_file(fixture!("solve_unsorted_entries.mtx"));
+    let (run, shown) = sandbox.run_on_a_terminal("solve a --json");
+    assert_eq!(run.objects(KEYS).len(), 1);
+    for text in ["analysing", "factoring", "solving", "100%"] {
+        assert!(shown.contains(text), "no {text} in {shown:?}");
+    }
+}
