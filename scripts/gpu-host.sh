@@ -35,6 +35,7 @@ programs() {
     ./pipeline
     ./custom_task
     ./out_of_core
+    ./multifrontal
     ./hybla bench gemm lu --n 4096
     if [ -e matrices/west0479.mtx.gz ]; then
         ./check-matrices.sh ./hybla matrices

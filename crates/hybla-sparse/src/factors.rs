@@ -56,7 +56,8 @@ impl<T: Scalar> Factors<T> {
             fronts[front].outline()
         });
         let (plan, matrix) = (Arc::clone(plan), Arc::clone(matrix));
-        Ok((Self { plan, matrix, scales, fronts, method, statistics }, dense.usage))
+        let factors = Self { plan, matrix, scales, fronts, method, statistics };
+        factors.require_regular(&mut Dense::new(Some(engine))).map(|()| (factors, dense.usage))
     }
 
     /// The positive, negative and zero eigenvalues, if it was factored as a Hermitian matrix.

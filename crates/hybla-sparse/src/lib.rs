@@ -20,6 +20,7 @@ mod pattern;
 mod plan;
 mod refine;
 mod schedule;
+mod singularity;
 mod solve;
 mod statistics;
 

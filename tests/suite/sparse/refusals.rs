@@ -8,6 +8,7 @@ use super::{factor, from_entries, sparse};
 use crate::harness::{Backend, Matrix, Number, Rig, real};
 
 on_backends!(singular_matrices_name_a_column<T>: inline, scheduled;);
+on_backends!(rounding_does_not_hide_a_floating_grid<T>: inline;);
 on_backends!(options_must_suit_the_matrix: inline;);
 on_backends!(a_failed_refactorization_loses_nothing: inline;);
 on_backends!(extreme_scales_solve_or_fail_loudly: inline;);
@@ -36,6 +37,37 @@ fn singular_matrices_name_a_column<T: Number>(rig: &Rig) {
     }
     let error = outcome(array![[1.0, 0.0], [0.0, -1.0]], Method::Cholesky);
     assert!(matches!(error, Error::NotPositiveDefinite { index: 18, .. }), "{error}");
+}
+
+/// A Laplacian is singular unless some node is tied down, however weakly.
+fn rounding_does_not_hide_a_floating_grid<T: Number>(rig: &Rig) {
+    for (side, weights) in [(30, 1), (31, 7), (60, 5)] {
+        let laplacian = |tie: f64| {
+            let edges = (0..side * side).flat_map(|i| {
+                [
+                    (i % side + 1 < side).then_some((i, i + 1)),
+                    (i + side < side * side).then_some((i, i + side)),
+                ]
+            });
+            let entries = edges.flatten().flat_map(|(i, j)| {
+                let weight = ((3 * i + j) % weights + 1) as f64;
+                [(i, i, weight), (j, j, weight), (i, j, -weight), (j, i, -weight)]
+            });
+            from_entries(
+                side * side,
+                entries.chain([(0, 0, tie)]).map(|(i, j, value)| (i, j, T::narrow(value.into()))),
+            )
+        };
+        for method in [Method::Auto, Method::Ldlt, Method::Lu] {
+            let options = Options::default().method(method);
+            let outcome = factor(rig, &laplacian(0.0), &options);
+            assert!(
+                matches!(outcome, Err(Error::NumericallySingular { .. })),
+                "{side}, {method:?}: {outcome:?}"
+            );
+            factor(rig, &laplacian(1e6 * T::EPSILON), &options).unwrap();
+        }
+    }
 }
 
 fn options_must_suit_the_matrix(backend: Backend) {

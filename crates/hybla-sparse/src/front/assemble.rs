@@ -4,7 +4,7 @@ use hybla_tile::Scalar;
 use ndarray::Array2;
 use rayon::prelude::*;
 
-use super::{Contribution, Front, Pivots, Problem, entries, entries_mut, zeros};
+use super::{Contribution, Front, Pivots, Problem, entries, entries_mut, untouched_zeros, zeros};
 use crate::{Method, Result};
 
 /// Fewer entries are added before another thread could have started.
@@ -26,8 +26,9 @@ impl<T: Scalar> Problem<T> {
             children.iter().flat_map(|child| &child.cols).copied().chain(own.clone()).collect();
         let (summed, rest, is_symmetric) =
             (rows.len(), tree.border(index).len(), self.method != Method::Lu);
+        let allocate = if is_symmetric { untouched_zeros } else { zeros };
         let (panel, upper) = (
-            zeros([summed + rest, summed])?,
+            allocate([summed + rest, summed])?,
             zeros(if is_symmetric { [0, 0] } else { [summed, rest] })?,
         );
         let mut front =

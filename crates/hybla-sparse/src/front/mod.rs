@@ -13,7 +13,7 @@ use ndarray::{Array2, ShapeBuilder, s};
 
 pub(crate) use self::ldlt::Pivots;
 use crate::dense::Dense;
-use crate::matrix::epsilon;
+use crate::matrix::{epsilon, magnitude};
 use crate::plan::Symmetry;
 use crate::statistics::Outline;
 use crate::{Error, Method, Plan, Result};
@@ -89,6 +89,15 @@ impl<T: Scalar> Front<T> {
         Outline { eliminated, delayed: summed - eliminated, border: self.panel.nrows() - summed }
     }
 
+    pub(crate) fn smallest_pivot(&self, method: Method) -> f64 {
+        let diagonal = (0..self.eliminated).map(|index| magnitude(self.panel[[index, index]]));
+        match method {
+            Method::Cholesky => diagonal.fold(f64::INFINITY, f64::min).powi(2),
+            Method::Lu => diagonal.fold(f64::INFINITY, f64::min),
+            Method::Ldlt => self.pivots.smallest(),
+        }
+    }
+
     fn contribution(&self, front: usize, border: Array2<T>) -> Result<Contribution<T>> {
         let Outline { eliminated, delayed, border: rest } = self.outline();
         let (rows, cols) = (self.rows[eliminated..].to_vec(), self.cols[eliminated..].to_vec());
@@ -114,10 +123,15 @@ fn negligible<T: Scalar>() -> f64 {
 }
 
 /// A column-major matrix.
-pub(crate) fn zeros<T: Scalar>(shape @ [rows, cols]: [usize; 2]) -> Result<Array2<T>> {
-    let mut entries =
-        rows.checked_mul(cols).and_then(try_zeros).ok_or(Error::OutOfMemory(shape))?;
-    advise_huge_pages(&mut entries);
+pub(crate) fn zeros<T: Scalar>(shape: [usize; 2]) -> Result<Array2<T>> {
+    let mut matrix = untouched_zeros(shape)?;
+    advise_huge_pages(entries_mut(&mut matrix));
+    Ok(matrix)
+}
+
+/// The same on small pages, so that a large triangle that is never written takes no memory.
+fn untouched_zeros<T: Scalar>(shape @ [rows, cols]: [usize; 2]) -> Result<Array2<T>> {
+    let entries = rows.checked_mul(cols).and_then(try_zeros).ok_or(Error::OutOfMemory(shape))?;
     Ok(Array2::from_shape_vec((rows, cols).f(), entries).expect("it has that many entries"))
 }
 
