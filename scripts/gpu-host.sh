@@ -14,7 +14,7 @@ build() {
     mkdir -p bundle/matrices
     # One build, so that all the programs share their dependencies' features and are compiled once.
     local artifacts
-    artifacts=$(cargo build --release --workspace --bins --examples --test suite \
+    artifacts=$(cargo build --release --workspace --bin hybla --bin peers --bin first_calls --examples --test suite \
         --message-format=json-render-diagnostics)
     sed -n 's/.*"executable":"\([^"]*\)".*/\1/p' <<< "$artifacts" | xargs -d '\n' cp -t bundle
     mv bundle/suite-* bundle/tests
