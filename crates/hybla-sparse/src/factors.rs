@@ -7,7 +7,7 @@ use hybla_tile::Scalar;
 
 use crate::dense::Dense;
 use crate::front::{Front, Problem};
-use crate::plan::{Scales, Symmetry, has_positive_diagonal};
+use crate::plan::{Scales, Symmetry, may_be_definite};
 use crate::{Error, Matrix, Method, Plan, Progress, Result, Statistics, schedule};
 
 /// The factors of a matrix, which they keep for refining solutions.
@@ -44,7 +44,7 @@ impl<T: Scalar> Factors<T> {
         let (method, fronts) = match (plan.demanded, plan.symmetry) {
             (Some(method), _) => attempt(method),
             (None, Symmetry::None) => attempt(Method::Lu),
-            (None, Symmetry::Hermitian) if has_positive_diagonal(matrix) => {
+            (None, Symmetry::Hermitian) if may_be_definite(matrix) => {
                 match attempt(Method::Cholesky) {
                     Err(Error::NotPositiveDefinite { .. }) => attempt(Method::Ldlt),
                     outcome => outcome,

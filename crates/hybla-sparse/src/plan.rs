@@ -67,10 +67,9 @@ impl Plan {
             require_permutation(order, a.order())?;
         }
         let (mut matched_rows, mut matched_scales, mut pairs) = (None, None, Vec::new());
-        let may_be_definite = symmetry == Symmetry::Hermitian
-            && (demanded == Some(Method::Cholesky)
-                || demanded.is_none() && has_positive_diagonal(a));
-        if !may_be_definite && !has_strong_diagonal(a) {
+        let tries_cholesky = symmetry == Symmetry::Hermitian
+            && (demanded == Some(Method::Cholesky) || demanded.is_none() && may_be_definite(a));
+        if !tries_cholesky && !has_strong_diagonal(a) {
             let magnitudes: Vec<f64> = a.values.iter().copied().map(magnitude).collect();
             let matching = maximum_product(&a.pattern, &magnitudes)
                 .map_err(|Unmatched { column }| Error::StructurallySingular { index: column })?;
@@ -125,11 +124,19 @@ impl Plan {
     /// Scales under which the largest entries are near 1, so that pivots can be judged by their size.
     pub(crate) fn scales_for<T: Scalar>(&self, a: &Matrix<T>) -> Scales {
         self.matched_scales.clone().unwrap_or_else(|| {
-            let scale = |index| {
-                let size = diagonal(a, index).map_or(0.0, magnitude);
-                if size > 0.0 { (-size.log2() / 2.0).round().exp2() } else { 1.0 }
-            };
-            let both: Vec<f64> = (0..a.order()).map(scale).collect();
+            let mut sizes: Vec<f64> =
+                (0..a.order()).map(|index| diagonal(a, index).map_or(0.0, magnitude)).collect();
+            // New values may have weakened the diagonal that the analysis saw.
+            if self.symmetry != Symmetry::Hermitian || !may_be_definite(a) {
+                a.for_each(crate::Form::Plain, |row, col, value| {
+                    [row, col]
+                        .into_iter()
+                        .for_each(|index| sizes[index] = sizes[index].max(magnitude(value)));
+                });
+            }
+            let scale =
+                |size: f64| if size > 0.0 { (-size.log2() / 2.0).round().exp2() } else { 1.0 };
+            let both: Vec<f64> = sizes.into_iter().map(scale).collect();
             Scales { rows: both.clone(), cols: both }
         })
     }
@@ -151,9 +158,15 @@ fn diagonal<T: Scalar>(a: &Matrix<T>, index: usize) -> Option<T> {
     a.get(index, index)
 }
 
-pub(crate) fn has_positive_diagonal<T: Scalar>(a: &Matrix<T>) -> bool {
-    (0..a.order())
-        .all(|index| diagonal(a, index).is_some_and(|entry| entry.to_coefficient().re > 0.0))
+/// Whether the diagonal is positive and bounds the other entries, as a definite matrix's does.
+pub(crate) fn may_be_definite<T: Scalar>(a: &Matrix<T>) -> bool {
+    let root = |index| diagonal(a, index).map_or(0.0, |entry| entry.to_coefficient().re).sqrt();
+    let roots: Vec<f64> = (0..a.order()).map(root).collect();
+    let mut is_bounded = roots.iter().all(|&root| root > 0.0);
+    a.for_each(crate::Form::Plain, |row, col, value| {
+        is_bounded &= row == col || magnitude(value) / roots[row] <= roots[col];
+    });
+    is_bounded
 }
 
 /// Strong in its row as well as its column, so that scaling by it leaves no entry large.

@@ -68,7 +68,8 @@ impl<T: Scalar> Factors<T> {
     fn norm(&self, form: Form) -> f64 {
         let mut sums = vec![0.0; self.matrix.order()];
         self.matrix.for_each(form, |row, _, value| sums[row] += modulus(value.to_coefficient()));
-        sums.into_iter().fold(0.0, f64::max)
+        // Too small a norm only overstates the error, where an infinite one would hide it.
+        sums.into_iter().fold(0.0, f64::max).min(f64::MAX)
     }
 
     /// Fills in b − Ax, and returns the backward error, which is infinite if anything overflowed.

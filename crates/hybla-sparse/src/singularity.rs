@@ -1,6 +1,6 @@
 //! Finds singular matrices whose zero pivot was hidden by rounding.
 //!
-//! Errors add up over the tree, so such a pivot can be far above ε, and its size alone does not tell
+//! Errors add up over the tree, so such a pivot can have any size, which does not tell
 //! it from a true one. Two solves give the vectors z and y that A and Aᴴ shrink the most. Changing
 //! each entry by its last bit moves yᴴAz by up to ε|y|ᵀ|A||z|. If that could make it zero, then even
 //! the sign of the determinant is unknown. Bad scaling alone never fails this test.
@@ -16,12 +16,8 @@ use crate::{Error, Factors, Form, Result};
 const IRRATIONAL: f64 = 0.618_033_988_749_894_9;
 
 impl<T: Scalar> Factors<T> {
-    /// Costs nothing unless a pivot has lost half its digits.
+    /// Costs one solve, and a second if that one loses half its digits.
     pub(crate) fn require_regular(&self, dense: &mut Dense) -> Result {
-        if self.fronts.iter().all(|front| front.smallest_pivot(self.method) > epsilon::<T>().sqrt())
-        {
-            return Ok(());
-        }
         let (order, scales) = (self.matrix.order(), &self.scales);
         let mut side = zeros::<T>([order, 1])?;
         for (row, entry) in entries_mut(&mut side).iter_mut().enumerate() {
@@ -30,6 +26,11 @@ impl<T: Scalar> Factors<T> {
         }
         let z = self.substitute(Form::Plain, &side, dense)?;
         let z: Vec<Coefficient> = entries(&z).iter().map(|entry| entry.to_coefficient()).collect();
+        let size_at = |col: usize| z[col].norm() / scales.cols[col];
+        if (0..order).all(|col| magnitude(z[col]) / scales.cols[col] * epsilon::<T>().sqrt() < 1.0)
+        {
+            return Ok(());
+        }
         // With z's own signs on the right, yᴴAz is a sum in which nothing cancels.
         for (col, entry) in entries_mut(&mut side).iter_mut().enumerate() {
             let sign =
@@ -38,7 +39,6 @@ impl<T: Scalar> Factors<T> {
         }
         let y = self.substitute(Form::Adjoint, &side, dense)?;
 
-        let size_at = |col: usize| z[col].norm() / scales.cols[col];
         let (value, mut sensitivity) = ((0..order).map(size_at).sum::<f64>(), 0.0);
         self.matrix.for_each(Form::Plain, |row, col, entry| {
             sensitivity += magnitude(y[[row, 0]]) * magnitude(entry) * z[col].norm();

@@ -9,6 +9,8 @@ use crate::harness::{Backend, Matrix, Number, Rig, real};
 
 on_backends!(singular_matrices_name_a_column<T>: inline, scheduled;);
 on_backends!(rounding_does_not_hide_a_floating_grid<T>: inline;);
+on_backends!(a_decaying_null_vector_is_found: inline;);
+on_backends!(a_tiny_positive_diagonal_is_not_singular<T>: inline;);
 on_backends!(options_must_suit_the_matrix: inline;);
 on_backends!(a_failed_refactorization_loses_nothing: inline;);
 on_backends!(extreme_scales_solve_or_fail_loudly: inline;);
@@ -70,6 +72,31 @@ fn rounding_does_not_hide_a_floating_grid<T: Number>(rig: &Rig) {
     }
 }
 
+/// The null vector is 3⁻ᵏ, so rounding leaves the last pivot far from zero.
+fn a_decaying_null_vector_is_found(backend: Backend) {
+    let rig = Rig::new::<f64>(&backend);
+    for n in 10..24 {
+        let pairs = (0..n).flat_map(|i| [(i, i + 1), (i, i + 2)]).filter(|&(_, j)| j < n);
+        let entries = pairs.flat_map(|(i, j): (usize, usize)| {
+            let (w, t) = (((5 * i + j) % 9 + 1) as f64, 3f64.powi((j - i) as i32));
+            [(i, i, w), (i, j, -w * t), (j, i, -w * t), (j, j, w * t * t)]
+        });
+        let outcome = factor(&rig, &from_entries(n, entries), &Options::default());
+        assert!(matches!(outcome, Err(Error::NumericallySingular { .. })), "{n}: {outcome:?}");
+    }
+}
+
+fn a_tiny_positive_diagonal_is_not_singular<T: Number>(rig: &Rig) {
+    let with_diagonal = |d: f64| sparse::<T>(&real(array![[d, 1.0], [1.0, d]]));
+    let (a, b) = (with_diagonal(T::SMALLEST_NORMAL), array![T::one(), -T::one()]);
+    let mut refactored = factor(rig, &with_diagonal(2.0), &Options::default()).unwrap();
+    refactored.refactor(&a).unwrap();
+    for factors in [factor(rig, &a, &Options::default()).unwrap(), refactored] {
+        assert_eq!(factors.inertia(), Some([1, 1, 0]));
+        assert_eq!(factors.solve(&b).unwrap().x, array![-T::one(), T::one()]);
+    }
+}
+
 fn options_must_suit_the_matrix(backend: Backend) {
     let (rig, a) =
         (Rig::new::<f64>(&backend), sparse::<f64>(&real(array![[2.0, 1.0], [0.0, 2.0]])));
@@ -115,6 +142,10 @@ fn a_failed_refactorization_loses_nothing(backend: Backend) {
 
 fn extreme_scales_solve_or_fail_loudly(backend: Backend) {
     let rig = Rig::new::<f64>(&backend);
+    let huge = sparse::<f64>(&real(array![[1e308, 1e308], [-1e308, 1e308]]));
+    let underflowed =
+        factor(&rig, &huge, &Options::default()).unwrap().solve(&array![1e-20, 1e-20]);
+    assert!(matches!(underflowed, Err(Error::Inaccurate { .. })), "{underflowed:?}");
     for (scale, corner) in [(1e300f64, 1.0), (1e-300, 1.0), (1e300, -3.0), (1e-300, 0.0)] {
         let a = from_entries(
             2,

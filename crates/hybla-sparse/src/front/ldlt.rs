@@ -56,19 +56,6 @@ impl<T: Scalar> Pivots<T> {
         }
     }
 
-    /// About the least modulus of an eigenvalue.
-    pub(super) fn smallest(&self) -> f64 {
-        let size = |(_, a, rest): Pivot<T>| match rest {
-            None => magnitude(a),
-            // A 2×2 pivot's determinant is never far below its off-diagonal entry squared.
-            Some([b, c]) => {
-                let [a, b, c] = [a, b, c].map(magnitude);
-                (a * c - b * b).abs().max(THRESHOLD * b * b) / a.max(b).max(c)
-            }
-        };
-        self.blocks().map(size).fold(f64::INFINITY, f64::min)
-    }
-
     /// How many of a Hermitian D's eigenvalues are negative.
     pub(crate) fn negatives(&self) -> usize {
         let is_negative = |value: T| value.to_coefficient().re < 0.0;

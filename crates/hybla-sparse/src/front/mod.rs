@@ -13,7 +13,7 @@ use ndarray::{Array2, ShapeBuilder, s};
 
 pub(crate) use self::ldlt::Pivots;
 use crate::dense::Dense;
-use crate::matrix::{epsilon, magnitude};
+use crate::matrix::epsilon;
 use crate::plan::Symmetry;
 use crate::statistics::Outline;
 use crate::{Error, Method, Plan, Result};
@@ -87,15 +87,6 @@ impl<T: Scalar> Front<T> {
     pub(crate) fn outline(&self) -> Outline {
         let (eliminated, summed) = (self.eliminated, self.rows.len());
         Outline { eliminated, delayed: summed - eliminated, border: self.panel.nrows() - summed }
-    }
-
-    pub(crate) fn smallest_pivot(&self, method: Method) -> f64 {
-        let diagonal = (0..self.eliminated).map(|index| magnitude(self.panel[[index, index]]));
-        match method {
-            Method::Cholesky => diagonal.fold(f64::INFINITY, f64::min).powi(2),
-            Method::Lu => diagonal.fold(f64::INFINITY, f64::min),
-            Method::Ldlt => self.pivots.smallest(),
-        }
     }
 
     fn contribution(&self, front: usize, border: Array2<T>) -> Result<Contribution<T>> {
