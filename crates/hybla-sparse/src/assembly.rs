@@ -6,9 +6,9 @@ use std::ops::Range;
 
 use hybla_tile::Scalar;
 
-use crate::analysis::{NO_PARENT, Tree};
+use crate::analysis::{Buckets, Tree, invert};
 use crate::matrix::scaled;
-use crate::plan::{Scales, inverse};
+use crate::plan::Scales;
 use crate::{Form, Matrix, Pattern};
 
 pub(crate) struct Assembly {
@@ -18,8 +18,7 @@ pub(crate) struct Assembly {
     pub(crate) targets: Vec<[u32; 2]>,
     /// Beside the tree's borders: each row's position in the parent.
     positions_in_parent: Vec<u32>,
-    child_starts: Vec<usize>,
-    children: Vec<u32>,
+    children: Buckets,
 }
 
 impl Assembly {
@@ -30,7 +29,7 @@ impl Assembly {
         row_order: &[u32],
         is_symmetric: bool,
     ) -> Self {
-        let (new_rows, new_cols) = (inverse(row_order), inverse(&tree.order));
+        let (new_rows, new_cols) = (invert(row_order), invert(&tree.order));
         let front_of: Vec<u32> = (0..tree.fronts())
             .flat_map(|front| tree.columns(front).map(move |_| front as u32))
             .collect();
@@ -44,9 +43,7 @@ impl Assembly {
         });
         let (entry_starts, entries) = grouped(tree.fronts(), entries);
         let (sources, mut targets): (Vec<usize>, Vec<[u32; 2]>) = entries.into_iter().unzip();
-        let with_parents =
-            tree.parents.iter().copied().zip(0..).filter(|&(parent, _)| parent != NO_PARENT);
-        let (child_starts, children) = grouped(tree.fronts(), with_parents);
+        let children = Buckets::children(&tree.parents);
 
         let (mut positions, mut positions_in_parent) =
             (vec![0; pattern.order()], tree.borders.clone());
@@ -59,13 +56,13 @@ impl Assembly {
                 .iter_mut()
                 .flatten()
                 .for_each(localise);
-            for &child in &children[child_starts[front]..child_starts[front + 1]] {
+            for &child in children.get(front) {
                 positions_in_parent[border_span(tree, child as usize)]
                     .iter_mut()
                     .for_each(localise);
             }
         }
-        Self { entry_starts, sources, targets, positions_in_parent, child_starts, children }
+        Self { entry_starts, sources, targets, positions_in_parent, children }
     }
 
     /// A's scaled values, beside [`targets`](Self::targets).
@@ -83,7 +80,7 @@ impl Assembly {
 
     /// In ascending order.
     pub(crate) fn children(&self, front: usize) -> &[u32] {
-        &self.children[self.child_starts[front]..self.child_starts[front + 1]]
+        self.children.get(front)
     }
 
     pub(crate) fn positions_in_parent(&self, tree: &Tree, front: usize) -> &[u32] {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hybla_tile::Scalar;
 
-use crate::analysis::{Ordering, Tree, analyse};
+use crate::analysis::{Ordering, Tree, analyse, invert};
 use crate::assembly::Assembly;
 use crate::matching::{Unmatched, maximum_product, symmetric};
 use crate::matrix::magnitude;
@@ -84,7 +84,7 @@ impl Plan {
         }
 
         let tree = match &matched_rows {
-            Some(rows) => analyse(&with_rows_renamed(&a.pattern, &inverse(rows)), &[], ordering),
+            Some(rows) => analyse(&with_rows_renamed(&a.pattern, &invert(rows)), &[], ordering),
             None => analyse(&a.pattern, &pairs, ordering),
         };
         let row_of = |&col: &u32| matched_rows.as_ref().map_or(col, |rows| rows[col as usize]);
@@ -189,12 +189,6 @@ fn require_permutation(order: &[u32], len: usize) -> Result {
         return Ok(());
     }
     Err(Error::Invalid(format!("the ordering must hold each index below {len} once")))
-}
-
-pub(crate) fn inverse(permutation: &[u32]) -> Vec<u32> {
-    let mut inverse = vec![0; permutation.len()];
-    (0..).zip(permutation).for_each(|(index, &value)| inverse[value as usize] = index);
-    inverse
 }
 
 fn with_rows_renamed(pattern: &Pattern, names: &[u32]) -> Pattern {

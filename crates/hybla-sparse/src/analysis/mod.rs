@@ -17,6 +17,7 @@ mod tests;
 mod tree;
 
 pub use forest::NO_PARENT;
+pub(crate) use forest::{Buckets, invert};
 pub use ordering::Ordering;
 pub use tree::Tree;
 
