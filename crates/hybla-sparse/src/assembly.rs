@@ -4,17 +4,19 @@
 
 use std::ops::Range;
 
-use hybla_tile::Scalar;
+use hybla_tile::{Scalar, advise_huge_pages};
+use rayon::prelude::*;
 
-use crate::analysis::{Buckets, Tree, invert};
+use crate::analysis::{Buckets, FEWEST_SHARED_ITEMS, NO_PARENT, Tree, for_each_span, invert};
 use crate::matrix::scaled;
 use crate::plan::Scales;
-use crate::{Form, Matrix, Pattern};
+use crate::{Matrix, Pattern};
 
 pub(crate) struct Assembly {
     entry_starts: Vec<usize>,
-    /// Front by front: the entry's index in A's values, and its row and column in the front.
-    sources: Vec<usize>,
+    /// Front by front: the entry's column in A, and how many entries of that column precede it.
+    sources: Vec<[u32; 2]>,
+    /// Beside the sources: the entry's row and column in the front.
     pub(crate) targets: Vec<[u32; 2]>,
     /// Beside the tree's borders: each row's position in the parent.
     positions_in_parent: Vec<u32>,
@@ -22,7 +24,8 @@ pub(crate) struct Assembly {
 }
 
 impl Assembly {
-    /// Of a symmetric matrix it takes only what lands in the lower triangle.
+    /// Of a symmetric matrix it takes only what lands in the lower triangle. The entries among the
+    /// tree's [kept](Tree::kept) unknowns go to the border of its last front.
     pub(crate) fn new(
         pattern: &Pattern,
         tree: &Tree,
@@ -30,48 +33,40 @@ impl Assembly {
         is_symmetric: bool,
     ) -> Self {
         let (new_rows, new_cols) = (invert(row_order), invert(&tree.order));
-        let front_of: Vec<u32> = (0..tree.fronts())
-            .flat_map(|front| tree.columns(front).map(move |_| front as u32))
-            .collect();
-        let (new_rows, new_cols, front_of) = (&new_rows, &new_cols, &front_of);
-        let entries = (0..pattern.order()).flat_map(|col| {
-            pattern.span(col).filter_map(move |source| {
-                let [row, col] = [new_rows[pattern.rows[source] as usize], new_cols[col]];
-                (row >= col || !is_symmetric)
-                    .then(|| (front_of[row.min(col) as usize], (source, [row, col])))
-            })
-        });
-        let (entry_starts, entries) = grouped(tree.fronts(), entries);
-        let (sources, mut targets): (Vec<usize>, Vec<[u32; 2]>) = entries.into_iter().unzip();
-        let children = Buckets::children(&tree.parents);
-
-        let (mut positions, mut positions_in_parent) =
-            (vec![0; pattern.order()], tree.borders.clone());
-        for front in 0..tree.fronts() {
-            let rows =
-                tree.columns(front).chain(tree.border(front).iter().map(|&row| row as usize));
-            rows.zip(0..).for_each(|(row, position)| positions[row] = position);
-            let localise = |index: &mut u32| *index = positions[*index as usize];
-            targets[entry_starts[front]..entry_starts[front + 1]]
-                .iter_mut()
-                .flatten()
-                .for_each(localise);
-            for &child in children.get(front) {
-                positions_in_parent[border_span(tree, child as usize)]
-                    .iter_mut()
-                    .for_each(localise);
+        let (entry_starts, sources) =
+            sources_by_front(pattern, tree, [&new_rows, &new_cols], is_symmetric);
+        let mut targets = vec![[0; 2]; sources.len()];
+        for_each_span(&entry_starts, &mut targets, |front, targets| {
+            for (target, &[col, rank]) in targets.iter_mut().zip(&sources[entry_starts[front]..]) {
+                let row = pattern.column(col as usize)[rank as usize];
+                *target = [new_rows[row as usize], new_cols[col as usize]]
+                    .map(|index| position_in(tree, front, index));
             }
+        });
+        drop((new_rows, new_cols));
+        Self {
+            entry_starts,
+            sources,
+            targets,
+            positions_in_parent: positions_in_parents(tree),
+            children: Buckets::children(&tree.parents),
         }
-        Self { entry_starts, sources, targets, positions_in_parent, children }
     }
 
     /// A's scaled values, beside [`targets`](Self::targets).
     pub(crate) fn gather<T: Scalar>(&self, a: &Matrix<T>, scales: &Scales) -> Vec<T> {
-        let mut values = Vec::with_capacity(a.stored());
-        a.for_each(Form::Plain, |row, col, value| {
-            values.push(scaled(value, [scales.rows[row], scales.cols[col]]))
-        });
-        self.sources.iter().map(|&source| values[source]).collect()
+        let Pattern { starts, rows } = &*a.pattern;
+        let value = |&[col, rank]: &[u32; 2]| {
+            let entry = starts[col as usize] + rank as usize;
+            scaled(a.values[entry], [scales.rows[rows[entry] as usize], scales.cols[col as usize]])
+        };
+        if self.sources.len() < FEWEST_SHARED_ITEMS {
+            return self.sources.iter().map(value).collect();
+        }
+        let mut values = Vec::with_capacity(self.sources.len());
+        advise_huge_pages(values.spare_capacity_mut());
+        values.par_extend(self.sources.par_iter().with_min_len(1 << 14).map(value));
+        values
     }
 
     pub(crate) fn entries(&self, front: usize) -> Range<usize> {
@@ -84,27 +79,112 @@ impl Assembly {
     }
 
     pub(crate) fn positions_in_parent(&self, tree: &Tree, front: usize) -> &[u32] {
-        &self.positions_in_parent[border_span(tree, front)]
+        &self.positions_in_parent[tree.border_starts[front]..tree.border_starts[front + 1]]
     }
 }
 
-fn border_span(tree: &Tree, front: usize) -> Range<usize> {
-    tree.border_starts[front]..tree.border_starts[front + 1]
-}
+/// Sorts the entries by the front that eliminates the earlier of their row and their column, and
+/// returns where each front's begin.
+fn sources_by_front(
+    pattern: &Pattern,
+    tree: &Tree,
+    [new_rows, new_cols]: [&[u32]; 2],
+    is_symmetric: bool,
+) -> (Vec<usize>, Vec<[u32; 2]>) {
+    let mut front_of = vec![tree.fronts().saturating_sub(1) as u32; pattern.order()];
+    (0..tree.fronts()).for_each(|front| front_of[tree.columns(front)].fill(front as u32));
+    let front_of = &front_of;
+    let entries = (0..).zip(new_cols).flat_map(|(col, &new_col)| {
+        (0..).zip(pattern.column(col as usize)).filter_map(move |(rank, &row)| {
+            let new_row = new_rows[row as usize];
+            (new_row >= new_col || !is_symmetric)
+                .then(|| (front_of[new_row.min(new_col) as usize] as usize, [col, rank]))
+        })
+    });
 
-/// A stable counting sort: where each group starts, and the items.
-fn grouped<I: Copy + Default>(
-    groups: usize,
-    items: impl Iterator<Item = (u32, I)> + Clone,
-) -> (Vec<usize>, Vec<I>) {
-    let mut starts = vec![0; groups + 2];
-    items.clone().for_each(|(group, _)| starts[group as usize + 2] += 1);
+    let mut starts = vec![0; tree.fronts() + 2];
+    entries.clone().for_each(|(front, _)| starts[front + 2] += 1);
     (1..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
-    let mut sorted = vec![I::default(); starts[groups + 1]];
-    for (group, item) in items {
-        sorted[starts[group as usize + 1]] = item;
-        starts[group as usize + 1] += 1;
-    }
+    let mut sources = vec![[0; 2]; starts[tree.fronts() + 1]];
+    entries.for_each(|(front, source)| {
+        sources[starts[front + 1]] = source;
+        starts[front + 1] += 1;
+    });
     starts.pop();
-    (starts, sorted)
+    (starts, sources)
+}
+
+/// The position of one of a front's rows.
+fn position_in(tree: &Tree, front: usize, row: u32) -> u32 {
+    let [first, end] = [front, front + 1].map(|front| tree.first_columns[front]);
+    if row < end {
+        return row - first;
+    }
+    end - first + tree.border(front).partition_point(|&other| other < row) as u32
+}
+
+fn positions_in_parents(tree: &Tree) -> Vec<u32> {
+    let mut positions = vec![0; tree.borders.len()];
+    for_each_span(&tree.border_starts, &mut positions, |front, positions| {
+        if tree.parents[front] == NO_PARENT {
+            return;
+        }
+        let parent = tree.parents[front] as usize;
+        let (columns, border) = (tree.columns(parent), tree.border(parent));
+        let mut next = 0;
+        for (position, &row) in positions.iter_mut().zip(tree.border(front)) {
+            // Rows mostly come in runs, within which no search is needed.
+            *position = match border.get(next) {
+                Some(&expected) if expected == row => (columns.len() + next) as u32,
+                _ => position_in(tree, parent, row),
+            };
+            next = (*position as usize + 1).saturating_sub(columns.len());
+        }
+    });
+    positions
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::{Ordering, analyse};
+
+    #[test]
+    fn every_entry_and_border_row_finds_its_place() {
+        // The larger matrix is shared among threads.
+        for (order, is_symmetric) in [(300, true), (300, false), (40_000, false)] {
+            let band = (0..order).flat_map(|col| [0, 1, 2, 7].map(|k| ((col + k) % order, col)));
+            let entries = band.flat_map(|(i, j)| [(i, j), (j, i)]);
+            let a = Matrix::new(order, entries.map(|(i, j)| (i, j, (i + 2 * j) as f64))).unwrap();
+            let tree = analyse(&a.pattern, &[], &[9, 200, 8, 10], Ordering::MinimumFill);
+            let assembly = Assembly::new(&a.pattern, &tree, &tree.order, is_symmetric);
+            let powers = |period| (0..order).map(|i| f64::from(1 << (i % period))).collect();
+            let scales = Scales { rows: powers(3), cols: powers(5) };
+            let values = assembly.gather(&a, &scales);
+
+            let mut placed = Vec::new();
+            for front in 0..tree.fronts() {
+                let own = tree.columns(front).map(|col| col as u32);
+                let rows = Vec::from_iter(own.chain(tree.border(front).iter().copied()));
+                for entry in assembly.entries(front) {
+                    let target = assembly.targets[entry].map(|position| position as usize);
+                    let is_own = target[0].min(target[1]) < tree.columns(front).len();
+                    assert_eq!(is_own, front + 1 < tree.fronts());
+                    assert!(target[0] >= target[1] || !is_symmetric);
+                    let [i, j] = target.map(|k| tree.order[rows[k] as usize] as usize);
+                    let expected = a.get(i, j).unwrap() * scales.rows[i] * scales.cols[j];
+                    assert_eq!(values[entry], expected);
+                    placed.push([i, j]);
+                }
+                for child in assembly.children(front).iter().map(|&child| child as usize) {
+                    let positions = assembly.positions_in_parent(&tree, child).iter();
+                    assert!(positions.map(|&k| &rows[k as usize]).eq(tree.border(child)));
+                }
+            }
+            placed.sort_unstable();
+            placed.dedup();
+            let expected = if is_symmetric { (a.stored() + order) / 2 } else { a.stored() };
+            assert_eq!([placed.len(), values.len()], [expected; 2]);
+        }
+    }
 }

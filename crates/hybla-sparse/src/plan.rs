@@ -84,8 +84,10 @@ impl Plan {
         }
 
         let tree = match &matched_rows {
-            Some(rows) => analyse(&with_rows_renamed(&a.pattern, &invert(rows)), &[], ordering),
-            None => analyse(&a.pattern, &pairs, ordering),
+            Some(rows) => {
+                analyse(&with_rows_renamed(&a.pattern, &invert(rows)), &[], &[], ordering)
+            }
+            None => analyse(&a.pattern, &pairs, &[], ordering),
         };
         let row_of = |&col: &u32| matched_rows.as_ref().map_or(col, |rows| rows[col as usize]);
         let row_order: Vec<u32> = tree.order.iter().map(row_of).collect();

@@ -25,14 +25,15 @@ fn tolerated_zero_share(width: u32) -> f64 {
 
 /// The assembly tree before its rows are listed, with the fronts in postorder.
 pub struct Fronts {
-    /// The vertices, front by front.
+    /// The vertices, front by front, and then the kept ones.
     pub order: Vec<u32>,
     pub parents: Vec<u32>,
     pub shapes: Vec<Shape>,
 }
 
 impl Fronts {
-    pub fn new(elimination: Elimination) -> Self {
+    /// `kept` are the vertices that `elimination` leaves out, each of weight 1.
+    pub fn new(elimination: Elimination, kept: &[u32]) -> Self {
         let Elimination { order, parents, shapes } = elimination;
         let entries: u64 = shapes.iter().map(|shape| shape.entries()).sum();
         let mean_column = entries / order.len().max(1) as u64;
@@ -40,6 +41,9 @@ impl Fronts {
         // Exact supernodes come first, so that a child is judged against the whole of its parent.
         forest.merge(|merger| merger.zeros == 0);
         forest.merge(|merger| merger.pays(mean_column));
+        if !kept.is_empty() {
+            forest.add_root(Shape { width: 0, border: kept.len() as u32 });
+        }
 
         let visits = postorder(&forest.parents, &forest.children_for_a_low_stack());
         let positions = invert(&visits);
@@ -47,7 +51,10 @@ impl Fronts {
         let nodes = Buckets::new(visits.len(), &forest.owners);
         let nodes_by_front = (0..visits.len()).flat_map(|front| nodes.get(front));
         Self {
-            order: nodes_by_front.map(|&node| order[node as usize]).collect(),
+            order: nodes_by_front
+                .map(|&node| order[node as usize])
+                .chain(kept.iter().copied())
+                .collect(),
             parents: renumber(&forest.parents, &visits),
             shapes: visits.iter().map(|&front| forest.shapes[front as usize]).collect(),
         }
@@ -126,6 +133,18 @@ impl Supernodes {
         self.owners.iter_mut().for_each(|owner| *owner = rename(*owner));
         self.parents = kept.iter().map(|&node| rename(self.parents[node])).collect();
         self.shapes = kept.iter().map(|&node| self.shapes[node]).collect();
+    }
+
+    /// Adds a parent for the roots that have a border.
+    fn add_root(&mut self, shape: Shape) {
+        let root = self.parents.len() as u32;
+        for (parent, shape) in self.parents.iter_mut().zip(&self.shapes) {
+            if *parent == NO_PARENT && shape.border > 0 {
+                *parent = root;
+            }
+        }
+        self.parents.push(NO_PARENT);
+        self.shapes.push(shape);
     }
 
     /// Liu's rule: first visit the child whose peak most exceeds the block that it leaves behind.

@@ -1,6 +1,6 @@
 //! The elimination tree of an ordering and its column counts, in time near linear in the edges.
 
-use super::forest::{Buckets, NO_PARENT, invert, postorder, renumber};
+use super::forest::{Buckets, NO_PARENT, postorder, renumber};
 use super::graph::Graph;
 
 /// An elimination tree, with its nodes numbered in postorder.
@@ -37,7 +37,8 @@ impl Shape {
 }
 
 impl Elimination {
-    /// Eliminates the vertices in a postorder that has the same fill as `order`.
+    /// Eliminates the vertices in a postorder that has the same fill as `order`. Those that it
+    /// leaves out count as rows, so a root may have a border.
     pub fn new(graph: &Graph, order: &[u32]) -> Self {
         let parents = elimination_tree(graph, order);
         let visits = postorder(&parents, &Buckets::children(&parents));
@@ -54,9 +55,16 @@ impl Elimination {
     }
 }
 
+/// Each vertex's place in `order`, or the length of `order` if it has none.
+fn positions(graph: &Graph, order: &[u32]) -> Vec<u32> {
+    let mut positions = vec![order.len() as u32; graph.len()];
+    (0..).zip(order).for_each(|(position, &vertex)| positions[vertex as usize] = position);
+    positions
+}
+
 /// Liu's algorithm: each node adopts the roots of the subtrees that hold its earlier neighbours.
 fn elimination_tree(graph: &Graph, order: &[u32]) -> Vec<u32> {
-    let positions = invert(order);
+    let positions = positions(graph, order);
     let mut parents = vec![NO_PARENT; order.len()];
     let mut shortcuts = vec![NO_PARENT; order.len()];
     for (node, &vertex) in (0..).zip(order) {
@@ -79,31 +87,32 @@ fn elimination_tree(graph: &Graph, order: &[u32]) -> Vec<u32> {
 /// A row of L covers the paths from its entries in A up to its own node. Its weight is added at
 /// each entry, and taken away where the paths of consecutive entries meet and at its own node, so
 /// that the sum over a subtree counts it once if it covers the subtree's root. Partial sums may be
-/// negative, hence the wrapping arithmetic.
+/// negative, hence the wrapping arithmetic. One extra node above the roots stands for all the rows
+/// that are never eliminated.
 fn border_sizes(graph: &Graph, order: &[u32], parents: &[u32]) -> Vec<u32> {
-    let positions = invert(order);
-    let mut sizes = vec![0u32; order.len()];
-    let mut latest_entries = vec![NO_PARENT; order.len()];
-    let mut shortcuts: Vec<u32> = (0..order.len() as u32).collect();
+    let positions = positions(graph, order);
+    let mut sizes = vec![0u32; order.len() + 1];
+    let mut latest_entries = vec![NO_PARENT; graph.len()];
+    let mut shortcuts: Vec<u32> = (0..=order.len() as u32).collect();
     for (node, &vertex) in order.iter().enumerate() {
         for &neighbour in graph.neighbours(vertex) {
             let row = positions[neighbour as usize] as usize;
             if row > node {
                 let weight = graph.weights[neighbour as usize];
-                let end = match std::mem::replace(&mut latest_entries[row], node as u32) {
-                    NO_PARENT => row,
-                    previous => unfinished_ancestor(&mut shortcuts, previous as usize),
-                };
+                let end =
+                    match std::mem::replace(&mut latest_entries[neighbour as usize], node as u32) {
+                        NO_PARENT => row,
+                        previous => unfinished_ancestor(&mut shortcuts, previous as usize),
+                    };
                 sizes[node] = sizes[node].wrapping_add(weight);
                 sizes[end] = sizes[end].wrapping_sub(weight);
             }
         }
-        let parent = parents[node];
-        if parent != NO_PARENT {
-            shortcuts[node] = parent;
-            sizes[parent as usize] = sizes[parent as usize].wrapping_add(sizes[node]);
-        }
+        let parent = parents[node].min(order.len() as u32);
+        shortcuts[node] = parent;
+        sizes[parent as usize] = sizes[parent as usize].wrapping_add(sizes[node]);
     }
+    sizes.pop();
     sizes
 }
 

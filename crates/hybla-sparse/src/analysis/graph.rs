@@ -146,6 +146,14 @@ impl Groups {
         Self::of_leaders(leaders)
     }
 
+    pub fn len(&self) -> usize {
+        self.members.len()
+    }
+
+    pub fn group_of(&self, vertex: u32) -> u32 {
+        self.group_of[vertex as usize]
+    }
+
     pub fn members(&self, group: u32) -> &[u32] {
         self.members.get(group as usize)
     }

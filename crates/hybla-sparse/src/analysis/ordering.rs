@@ -32,39 +32,43 @@ type Outcome = (&'static str, Elimination);
 
 impl Ordering<'_> {
     /// A graph too large for the 32-bit indices of the ordering crates keeps its natural order.
-    pub(super) fn apply(self, graph: &Graph) -> Outcome {
-        let chosen = match self {
-            Self::Given(order) => Some(("given", Elimination::new(graph, order))),
-            Self::NestedDissection => dissected(graph),
-            Self::MinimumFill => least_fill(graph),
-            Self::Auto if natural_order_has_no_fill(graph) => None,
-            Self::Auto => with_fewest_flops(graph),
+    pub(super) fn apply(self, graph: &Graph, is_kept: &[bool]) -> Outcome {
+        let without_kept = |order: &mut dyn Iterator<Item = u32>| {
+            let order = Vec::from_iter(order.filter(|&vertex| !is_kept[vertex as usize]));
+            Elimination::new(graph, &order)
         };
-        let natural = || Elimination::new(graph, &Vec::from_iter(0..graph.len() as u32));
-        chosen.unwrap_or_else(|| ("natural", natural()))
+        let chosen = match self {
+            Self::Given(order) => Some(("given", without_kept(&mut order.iter().copied()))),
+            Self::NestedDissection => dissected(graph, is_kept),
+            Self::MinimumFill => least_fill(graph, is_kept),
+            Self::Auto if !is_kept.contains(&true) && natural_order_has_no_fill(graph) => None,
+            Self::Auto => with_fewest_flops(graph, is_kept),
+        };
+        chosen.unwrap_or_else(|| ("natural", without_kept(&mut (0..graph.len() as u32))))
     }
 }
 
-fn dissected(graph: &Graph) -> Option<Outcome> {
-    let order = with_dense_rows_last(graph, dissection::order)?;
+fn dissected(graph: &Graph, is_kept: &[bool]) -> Option<Outcome> {
+    let order = with_dense_rows_last(graph, is_kept, dissection::order)?;
     Some(("nested dissection", Elimination::new(graph, &order)))
 }
 
-fn least_fill(graph: &Graph) -> Option<Outcome> {
-    let order = with_dense_rows_last(graph, minimum_fill::order)?;
+fn least_fill(graph: &Graph, is_kept: &[bool]) -> Option<Outcome> {
+    let order = with_dense_rows_last(graph, is_kept, minimum_fill::order)?;
     Some(("minimum fill", Elimination::new(graph, &order)))
 }
 
 /// Tries the likelier winner, and the other too unless the flops bear the guess out.
-fn with_fewest_flops(graph: &Graph) -> Option<Outcome> {
+fn with_fewest_flops(graph: &Graph, is_kept: &[bool]) -> Option<Outcome> {
     let cheap = DISSECTION_COST * (graph.len() + graph.edges.rows.len()) as f64;
     let solid = graph.len() >= LARGE_MESH && looks_like_a_solid_mesh(graph);
     let [likelier, other] = if solid { [dissected, least_fill] } else { [least_fill, dissected] };
-    match likelier(graph) {
+    match likelier(graph, is_kept) {
         Some(first) if (first.1.flops() > cheap) == solid => Some(first),
-        first => {
-            first.into_iter().chain(other(graph)).min_by(|a, b| a.1.flops().total_cmp(&b.1.flops()))
-        }
+        first => first
+            .into_iter()
+            .chain(other(graph, is_kept))
+            .min_by(|a, b| a.1.flops().total_cmp(&b.1.flops())),
     }
 }
 
@@ -79,13 +83,20 @@ pub fn looks_like_a_solid_mesh(graph: &Graph) -> bool {
     })
 }
 
+/// Orders the vertices that are not kept.
+///
 /// Dense rows would make minimum fill quadratic and hide the separators of the rest.
-fn with_dense_rows_last(graph: &Graph, method: fn(&Graph) -> Option<Vec<u32>>) -> Option<Vec<u32>> {
+fn with_dense_rows_last(
+    graph: &Graph,
+    is_kept: &[bool],
+    method: fn(&Graph) -> Option<Vec<u32>>,
+) -> Option<Vec<u32>> {
     let degree = |vertex: &u32| graph.neighbours(*vertex).len();
     let limit = 10 * graph.len().isqrt();
-    let (mut dense, sparse): (Vec<u32>, Vec<u32>) =
-        (0..graph.len() as u32).partition(|vertex| degree(vertex) > limit);
-    if dense.is_empty() {
+    let (mut dense, sparse): (Vec<u32>, Vec<u32>) = (0..graph.len() as u32)
+        .filter(|&vertex| !is_kept[vertex as usize])
+        .partition(|vertex| degree(vertex) > limit);
+    if sparse.len() == graph.len() {
         return method(graph);
     }
     dense.sort_by_key(degree);

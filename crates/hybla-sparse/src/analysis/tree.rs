@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::amalgamation::Fronts;
 use super::forest::{Buckets, NO_PARENT, invert};
-use super::graph::{Graph, Groups};
+use super::graph::Graph;
 
 /// An ordering and its fronts, which are numbered in postorder.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,8 +39,14 @@ impl Tree {
         &self.borders[self.border_starts[front]..self.border_starts[front + 1]]
     }
 
-    /// Lists the rows of `fronts`, whose vertices are `groups` of the vertices of `graph`.
-    pub(super) fn new(graph: &Graph, groups: &Groups, fronts: Fronts, name: &'static str) -> Self {
+    /// The new indices that no front eliminates. If there are any, they are the border of the last
+    /// front, which has no columns and is the only root with a border.
+    pub fn kept(&self) -> Range<usize> {
+        self.first_columns[self.fronts()] as usize..self.order.len()
+    }
+
+    /// Lists the rows of `fronts`, whose vertices are those of `graph`.
+    pub(super) fn new(graph: &Graph, fronts: Fronts, name: &'static str) -> Self {
         let mut first_columns = vec![0];
         for (front, shape) in fronts.shapes.iter().enumerate() {
             first_columns.push(first_columns[front] + shape.width);
@@ -48,7 +54,7 @@ impl Tree {
         // The counts are an upper bound: they include both rows of a pair where one is needed.
         let border_rows = fronts.shapes.iter().map(|shape| shape.border as usize).sum();
         let mut tree = Self {
-            order: groups.expand(&fronts.order),
+            order: fronts.order,
             borders: Vec::with_capacity(border_rows),
             first_columns,
             parents: fronts.parents,
@@ -75,6 +81,9 @@ impl Tree {
                     border.push(row);
                 }
             });
+            if columns.is_empty() {
+                border = self.kept().map(|row| row as u32).collect();
+            }
             // The stable sort merges the ascending runs that the children gave.
             border.sort();
             self.borders.append(&mut border);

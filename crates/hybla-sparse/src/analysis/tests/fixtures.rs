@@ -72,11 +72,12 @@ pub fn check(pattern: &Pattern, tree: &Tree) {
     sorted.sort_unstable();
     assert!(sorted.into_iter().eq(0..pattern.order() as u32));
     assert_eq!(tree.first_columns[0], 0);
-    assert_eq!(tree.first_columns[tree.fronts()..], [pattern.order() as u32]);
+    assert_eq!(tree.first_columns.len(), tree.fronts() + 1);
+    let eliminating = tree.fronts() - usize::from(!tree.kept().is_empty());
 
     let factor = naive_factor(pattern, &tree.order);
     let mut stack: Vec<usize> = Vec::new();
-    for front in 0..tree.fronts() {
+    for front in 0..eliminating {
         let columns = tree.columns(front);
         assert!(!columns.is_empty());
         let mut rows: BTreeSet<u32> = factor[columns.clone()].iter().flatten().copied().collect();
@@ -89,6 +90,13 @@ pub fn check(pattern: &Pattern, tree: &Tree) {
             assert!(tree.border(front).is_empty() && stack.is_empty());
         } else {
             stack.push(front);
+        }
+    }
+    if eliminating < tree.fronts() {
+        assert!(tree.columns(eliminating).is_empty() && tree.parents[eliminating] == NO_PARENT);
+        assert!(tree.border(eliminating).iter().map(|&row| row as usize).eq(tree.kept()));
+        while let Some(child) = stack.pop_if(|child| tree.parents[*child] == eliminating as u32) {
+            assert!(tree.kept().contains(&(tree.border(child)[0] as usize)));
         }
     }
     assert!(stack.is_empty());
