@@ -66,7 +66,7 @@ impl Plan {
         if let Ordering::Given(order) = ordering {
             require_permutation(order, a.order())?;
         }
-        let (mut matched_rows, mut matched_scales, mut pairs) = (None, None, Vec::new());
+        let (mut matched_rows, mut matched_scales, mut hints) = (None, None, Vec::new());
         let tries_cholesky = symmetry == Symmetry::Hermitian
             && (demanded == Some(Method::Cholesky) || demanded.is_none() && may_be_definite(a));
         if !tries_cholesky && !has_strong_diagonal(a) {
@@ -78,7 +78,7 @@ impl Plan {
                 Scales { rows: matching.row_scales, cols: matching.col_scales }
             } else {
                 let both_sides = symmetric(&a.pattern, &magnitudes, &matching);
-                pairs = both_sides.pairs;
+                hints = both_sides.hints;
                 Scales { rows: both_sides.scales.clone(), cols: both_sides.scales }
             });
         }
@@ -87,7 +87,7 @@ impl Plan {
             Some(rows) => {
                 analyse(&with_rows_renamed(&a.pattern, &invert(rows)), &[], &[], ordering)
             }
-            None => analyse(&a.pattern, &pairs, &[], ordering),
+            None => analyse(&a.pattern, &hints, &[], ordering),
         };
         let row_of = |&col: &u32| matched_rows.as_ref().map_or(col, |rows| rows[col as usize]);
         let row_order: Vec<u32> = tree.order.iter().map(row_of).collect();

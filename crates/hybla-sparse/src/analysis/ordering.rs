@@ -2,6 +2,7 @@
 
 use super::elimination::Elimination;
 use super::graph::Graph;
+use super::hints::Supports;
 use super::levels::Levels;
 use super::{dissection, minimum_fill};
 
@@ -30,45 +31,84 @@ pub enum Ordering<'a> {
 /// The name of an ordering, and its elimination tree.
 type Outcome = (&'static str, Elimination);
 
-impl Ordering<'_> {
+/// A graph to order.
+pub struct Problem<'a> {
+    pub graph: &'a Graph,
+    /// The vertices to leave out.
+    pub is_kept: Vec<bool>,
+    pub supports: Supports,
+}
+
+impl Problem<'_> {
     /// A graph too large for the 32-bit indices of the ordering crates keeps its natural order.
-    pub(super) fn apply(self, graph: &Graph, is_kept: &[bool]) -> Outcome {
-        let without_kept = |order: &mut dyn Iterator<Item = u32>| {
-            let order = Vec::from_iter(order.filter(|&vertex| !is_kept[vertex as usize]));
-            Elimination::new(graph, &order)
+    pub fn order(self, ordering: Ordering) -> Outcome {
+        let chosen = match ordering {
+            Ordering::Given(order) => {
+                Some(("given", self.eliminate(self.without_kept(order.iter().copied()).collect())))
+            }
+            Ordering::NestedDissection => self.dissected(),
+            Ordering::MinimumFill => self.least_fill(),
+            Ordering::Auto
+                if !self.is_kept.contains(&true) && natural_order_has_no_fill(self.graph) =>
+            {
+                None
+            }
+            Ordering::Auto => self.with_fewest_flops(),
         };
-        let chosen = match self {
-            Self::Given(order) => Some(("given", without_kept(&mut order.iter().copied()))),
-            Self::NestedDissection => dissected(graph, is_kept),
-            Self::MinimumFill => least_fill(graph, is_kept),
-            Self::Auto if !is_kept.contains(&true) && natural_order_has_no_fill(graph) => None,
-            Self::Auto => with_fewest_flops(graph, is_kept),
-        };
-        chosen.unwrap_or_else(|| ("natural", without_kept(&mut (0..graph.len() as u32))))
+        let natural = self.without_kept(0..self.graph.len() as u32);
+        chosen.unwrap_or_else(|| ("natural", self.eliminate(natural.collect())))
     }
-}
 
-fn dissected(graph: &Graph, is_kept: &[bool]) -> Option<Outcome> {
-    let order = with_dense_rows_last(graph, is_kept, dissection::order)?;
-    Some(("nested dissection", Elimination::new(graph, &order)))
-}
+    fn without_kept(&self, vertices: impl Iterator<Item = u32>) -> impl Iterator<Item = u32> {
+        vertices.filter(|&vertex| !self.is_kept[vertex as usize])
+    }
 
-fn least_fill(graph: &Graph, is_kept: &[bool]) -> Option<Outcome> {
-    let order = with_dense_rows_last(graph, is_kept, minimum_fill::order)?;
-    Some(("minimum fill", Elimination::new(graph, &order)))
-}
+    fn eliminate(&self, mut order: Vec<u32>) -> Elimination {
+        self.supports.postpone_followers(self.graph.len(), &mut order);
+        Elimination::new(self.graph, &order)
+    }
 
-/// Tries the likelier winner, and the other too unless the flops bear the guess out.
-fn with_fewest_flops(graph: &Graph, is_kept: &[bool]) -> Option<Outcome> {
-    let cheap = DISSECTION_COST * (graph.len() + graph.edges.rows.len()) as f64;
-    let solid = graph.len() >= LARGE_MESH && looks_like_a_solid_mesh(graph);
-    let [likelier, other] = if solid { [dissected, least_fill] } else { [least_fill, dissected] };
-    match likelier(graph, is_kept) {
-        Some(first) if (first.1.flops() > cheap) == solid => Some(first),
-        first => first
-            .into_iter()
-            .chain(other(graph, is_kept))
-            .min_by(|a, b| a.1.flops().total_cmp(&b.1.flops())),
+    fn dissected(&self) -> Option<Outcome> {
+        Some(("nested dissection", self.eliminate(self.with_dense_rows_last(dissection::order)?)))
+    }
+
+    fn least_fill(&self) -> Option<Outcome> {
+        Some(("minimum fill", self.eliminate(self.with_dense_rows_last(minimum_fill::order)?)))
+    }
+
+    /// Tries the likelier winner, and the other too unless the flops bear the guess out.
+    fn with_fewest_flops(&self) -> Option<Outcome> {
+        let graph = self.graph;
+        let cheap = DISSECTION_COST * (graph.len() + graph.edges.rows.len()) as f64;
+        let solid = graph.len() >= LARGE_MESH && looks_like_a_solid_mesh(graph);
+        let [likelier, other] = if solid {
+            [Self::dissected, Self::least_fill]
+        } else {
+            [Self::least_fill, Self::dissected]
+        };
+        match likelier(self) {
+            Some(first) if (first.1.flops() > cheap) == solid => Some(first),
+            first => first
+                .into_iter()
+                .chain(other(self))
+                .min_by(|a, b| a.1.flops().total_cmp(&b.1.flops())),
+        }
+    }
+
+    /// Dense rows would make minimum fill quadratic and hide the separators of the rest.
+    fn with_dense_rows_last(&self, method: fn(&Graph) -> Option<Vec<u32>>) -> Option<Vec<u32>> {
+        let graph = self.graph;
+        let degree = |vertex: &u32| graph.neighbours(*vertex).len();
+        let limit = 10 * graph.len().isqrt();
+        let (mut dense, sparse): (Vec<u32>, Vec<u32>) =
+            self.without_kept(0..graph.len() as u32).partition(|vertex| degree(vertex) > limit);
+        if sparse.len() == graph.len() {
+            drop(sparse);
+            return method(graph);
+        }
+        dense.sort_by_key(degree);
+        let order = method(&graph.induced(&sparse))?;
+        Some(order.into_iter().map(|vertex| sparse[vertex as usize]).chain(dense).collect())
     }
 }
 
@@ -81,27 +121,6 @@ pub fn looks_like_a_solid_mesh(graph: &Graph) -> bool {
         let cut = levels.depths.iter().filter(|&&depth| depth == middle).count() as f64;
         (0.5..4.0).contains(&(cut / (graph.len() as f64).cbrt().powi(2)))
     })
-}
-
-/// Orders the vertices that are not kept.
-///
-/// Dense rows would make minimum fill quadratic and hide the separators of the rest.
-fn with_dense_rows_last(
-    graph: &Graph,
-    is_kept: &[bool],
-    method: fn(&Graph) -> Option<Vec<u32>>,
-) -> Option<Vec<u32>> {
-    let degree = |vertex: &u32| graph.neighbours(*vertex).len();
-    let limit = 10 * graph.len().isqrt();
-    let (mut dense, sparse): (Vec<u32>, Vec<u32>) = (0..graph.len() as u32)
-        .filter(|&vertex| !is_kept[vertex as usize])
-        .partition(|vertex| degree(vertex) > limit);
-    if sparse.len() == graph.len() {
-        return method(graph);
-    }
-    dense.sort_by_key(degree);
-    let order = method(&graph.induced(&sparse))?;
-    Some(order.into_iter().map(|vertex| sparse[vertex as usize]).chain(dense).collect())
 }
 
 /// There is no fill if each vertex's first later neighbour is joined to all its other later ones.

@@ -7,16 +7,16 @@
 
 mod assignment;
 mod costs;
-mod pairs;
 mod scaling;
 mod search;
+mod symmetric;
 #[cfg(test)]
 mod tests;
 
 use crate::Pattern;
 use assignment::Assignment;
 use costs::Costs;
-pub use pairs::{SymmetricMatching, symmetric};
+pub use symmetric::{SymmetricMatching, symmetric};
 
 /// A row for every column, and scales under which those entries dominate.
 #[derive(Clone, Debug, PartialEq)]

@@ -1,5 +1,6 @@
-use super::pairs::STRONG_DIAGONAL;
+use super::symmetric::{LEADING_DIAGONAL, STRONG_DIAGONAL};
 use super::*;
+use crate::analysis::Hint;
 
 struct Matrix {
     pattern: Pattern,
@@ -139,29 +140,42 @@ fn long_bands_and_arrows() {
 }
 
 #[test]
-fn symmetric_pairs_are_disjoint_matched_and_needed() {
+fn symmetric_hints_are_disjoint_matched_and_needed() {
     let mut random = Random(3);
-    let mut pair_count = 0;
+    let (mut pair_count, mut follower_count) = (0, 0);
     for case in 0..1000 {
         let n = case % 13;
         let half = random.square(n, [1, 3, 200][case % 3]);
         let entry = |row: usize, col: usize| half[row.max(col)][row.min(col)];
         let matrix = Matrix::by_columns(n, |col| (0..n).map(|i| (i, entry(i, col))).collect());
         let Ok(found) = matrix.matching() else { continue };
-        let SymmetricMatching { scales, pairs } =
+        let SymmetricMatching { scales, hints } =
             symmetric(&matrix.pattern, &matrix.values, &found);
         let matched = &found.row_of_column;
         matrix.check(matched, &scales, &scales, -2.0);
         let mut taken = vec![false; n];
-        for [a, b] in pairs.iter().map(|pair| pair.map(|index| index as usize)) {
-            assert!(a < b && !taken[a] && !taken[b]);
+        let diagonal = |i: usize| entry(i, i) * scales[i].powi(2);
+        let mut latest_follower = None;
+        for hint in hints {
+            let (Hint::Pair([a, b]) | Hint::Support { leader: a, follower: b }) = hint;
+            let [a, b] = [a as usize, b as usize];
+            if matches!(hint, Hint::Pair(_)) {
+                assert!(a < b && diagonal(a).max(diagonal(b)) < LEADING_DIAGONAL);
+                pair_count += 1;
+            } else {
+                assert!(diagonal(a) >= LEADING_DIAGONAL && diagonal(b) < STRONG_DIAGONAL);
+                assert!(entry(a, b) > 0.0);
+                if latest_follower.replace(b) == Some(b) {
+                    continue;
+                }
+                follower_count += 1;
+            }
+            assert!(!taken[a] && !taken[b]);
             (taken[a], taken[b]) = (true, true);
             assert!(matched[a] as usize == b || matched[b] as usize == a);
-            assert!([a, b].iter().any(|&i| entry(i, i) * scales[i].powi(2) < STRONG_DIAGONAL));
         }
-        pair_count += pairs.len();
     }
-    assert!(pair_count > 500);
+    assert!(pair_count + follower_count > 500 && pair_count.min(follower_count) > 100);
 }
 
 #[test]
@@ -171,6 +185,6 @@ fn an_odd_cycle_leaves_out_its_best_diagonal() {
         a[best][best] = 0.01;
         let matrix = Matrix::dense(&a);
         let found = symmetric(&matrix.pattern, &matrix.values, &matrix.checked_matching(-1.0));
-        assert_eq!(found.pairs, [pair]);
+        assert_eq!(found.hints, [Hint::Pair(pair)]);
     }
 }

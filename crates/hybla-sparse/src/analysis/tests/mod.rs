@@ -1,12 +1,17 @@
 mod fixtures;
+mod followers;
 
 use super::forest::invert;
 use super::graph::Graph;
 use super::ordering::looks_like_a_solid_mesh;
-use super::{NO_PARENT, Ordering, Tree, analyse};
+use super::{Hint, NO_PARENT, Ordering, Tree, analyse};
 use fixtures::{chain, check, grid, naive_factor, pattern, random, shuffled, stored_entries};
 
 const COMPUTED: [Ordering; 3] = [Ordering::Auto, Ordering::NestedDissection, Ordering::MinimumFill];
+
+fn paired(pairs: &[[u32; 2]]) -> Vec<Hint> {
+    pairs.iter().copied().map(Hint::Pair).collect()
+}
 
 fn on_a_small_stack(work: impl FnOnce() + Send + 'static) {
     std::thread::Builder::new().stack_size(256 << 10).spawn(work).unwrap().join().unwrap();
@@ -52,7 +57,7 @@ fn a_given_order_keeps_its_factor() {
             }
             pattern(120, entries)
         };
-        let tree = analyse(&matrix, &[[0, 1]], &[], Ordering::Given(&given));
+        let tree = analyse(&matrix, &[Hint::Pair([0, 1])], &[], Ordering::Given(&given));
         check(&matrix, &tree);
         assert_eq!(tree.ordering, "given");
         assert_eq!(factor_in_old_numbering(&tree.order), factor_in_old_numbering(&given));
@@ -66,7 +71,7 @@ fn pairs_are_adjacent_in_one_front() {
         let indices = shuffled(500, seed);
         let pairs = &indices.as_chunks().0[..40 + 30 * seed as usize];
         for ordering in COMPUTED {
-            let tree = analyse(&matrix, pairs, &[], ordering);
+            let tree = analyse(&matrix, &paired(pairs), &[], ordering);
             check(&matrix, &tree);
             let positions = invert(&tree.order);
             for pair in pairs {
@@ -86,7 +91,7 @@ fn kept_unknowns_are_the_border_of_a_last_front() {
         let kept = &indices[..[1, 7, 60, 399, 400][seed as usize % 5]];
         let pairs = &given.as_chunks().0[..50 * (seed as usize % 3)];
         for ordering in COMPUTED.into_iter().chain([Ordering::Given(&given)]) {
-            let tree = analyse(&matrix, pairs, kept, ordering);
+            let tree = analyse(&matrix, &paired(pairs), kept, ordering);
             check(&matrix, &tree);
             assert_eq!(&tree.order[tree.kept()], kept);
         }
