@@ -21,7 +21,9 @@ tools=../target/nvrtc-12.1
 
 libraries=$(realpath "$tools/nvidia/cuda_nvrtc/lib")
 for scalar in f32 f64 c32 c64; do
-    LD_LIBRARY_PATH=$libraries python3 compile.py cuda/module.cu $scalar > "$tools/$scalar.ptx"
+    for module in dense fronts; do
+        LD_LIBRARY_PATH=$libraries python3 compile.py cuda/$module.cu $scalar > "$tools/${module}_$scalar.ptx"
+    done
 done
-cp "$tools"/{f32,f64,c32,c64}.ptx ptx/
+cp "$tools"/{dense,fronts}_{f32,f64,c32,c64}.ptx ptx/
 checksums > ptx/checksums

@@ -3,12 +3,21 @@
 //! Internal to Hybla: nothing here is covered by its compatibility promise. The sources are in
 //! `cuda/`, and `rebuild.sh` regenerates the PTX.
 
-/// The modules for f32, f64, and their complex types. Every entry point starts with `hybla_`.
-pub const PTX: [&str; 4] = [
-    include_str!("../ptx/f32.ptx"),
-    include_str!("../ptx/f64.ptx"),
-    include_str!("../ptx/c32.ptx"),
-    include_str!("../ptx/c64.ptx"),
+/// The dense routines' modules for f32, f64, and their complex types. Every entry point starts
+/// with `hybla_`.
+pub const DENSE_PTX: [&str; 4] = [
+    include_str!("../ptx/dense_f32.ptx"),
+    include_str!("../ptx/dense_f64.ptx"),
+    include_str!("../ptx/dense_c32.ptx"),
+    include_str!("../ptx/dense_c64.ptx"),
+];
+
+/// The same for the sparse solver.
+pub const FRONTS_PTX: [&str; 4] = [
+    include_str!("../ptx/fronts_f32.ptx"),
+    include_str!("../ptx/fronts_f64.ptx"),
+    include_str!("../ptx/fronts_c32.ptx"),
+    include_str!("../ptx/fronts_c64.ptx"),
 ];
 
 /// The oldest driver that accepts the PTX, as `cuDriverGetVersion` counts.

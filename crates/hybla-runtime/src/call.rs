@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
@@ -9,6 +10,8 @@ use crate::Error;
 use crate::clock::Clock;
 use crate::policy::Savings;
 use crate::trace::Trace;
+
+const LONGEST_WAIT_AWAKE: Duration = Duration::from_millis(1);
 
 /// Only the calling thread starts operations and waits.
 #[derive(Default)]
@@ -77,6 +80,15 @@ impl Call {
         self.wake_below.store(limit + 1, SeqCst);
         self.alarm.wait_while(&mut bed, |()| is_early());
         self.wake_below.store(0, SeqCst);
+    }
+
+    /// Blocks until no operation is left, and sleeps only if that takes longer than a few wake-ups.
+    pub(crate) fn wait_briefly_awake(&self) {
+        let start = Instant::now();
+        while !self.is_idle() && start.elapsed() < LONGEST_WAIT_AWAKE {
+            std::thread::yield_now();
+        }
+        self.wait_for_at_most(0);
     }
 
     /// Blocks until `condition` holds, now or after some operation, or none is left.

@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 
+use crate::fronts::{Batch, SolveStep, Step, Sweep};
 use crate::{Block, Coefficient};
 
 /// A device call that did not succeed.
@@ -93,6 +94,23 @@ pub trait Kernels {
     /// Householder QR, in LAPACK's form, of a block that has at least as many rows as columns.
     /// It fills the square `t` with the upper triangular T of Q = I − VTVᴴ, whose diagonal is τ.
     fn qr_leaf(&mut self, a: Block, t: Block) -> Result<(), DeviceError>;
+
+    /// One step in the factorization of some sparse fronts. From `ChoosePivots` to a `Far` update,
+    /// each must have the step's first pivot.
+    ///
+    /// # Safety
+    ///
+    /// The executor's records must equal the host's. What they describe must be consistent, lie in
+    /// its memory, and be left alone until the step has run.
+    unsafe fn factor_fronts(&mut self, batch: &Batch, step: Step) -> Result<(), DeviceError>;
+
+    /// One step in a substitution through factored fronts. If it names pivots, each front must have
+    /// the first of them.
+    ///
+    /// # Safety
+    ///
+    /// As for [`factor_fronts`](Self::factor_fronts).
+    unsafe fn solve_fronts(&mut self, sweep: &Sweep, step: &SolveStep) -> Result<(), DeviceError>;
 
     /// Runs whichever of a user's two bodies suits this executor.
     fn custom(&mut self, kernel: &dyn CustomKernel, blocks: &[Block]) -> Result<(), DeviceError>;

@@ -6,6 +6,7 @@ mod allocate;
 mod block;
 mod cpu;
 mod entries;
+pub mod fronts;
 mod kernels;
 mod owned;
 mod packed;

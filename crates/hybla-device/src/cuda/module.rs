@@ -6,6 +6,7 @@ use std::ptr::null_mut;
 use std::sync::OnceLock;
 
 use cudarc::driver::sys;
+use hybla_kernels::{DENSE_PTX, FRONTS_PTX};
 use hybla_tile::{DeviceError, Element};
 use parking_lot::Mutex;
 
@@ -28,10 +29,20 @@ pub(super) enum Kernel {
     SumSquares,
     MakeReflector,
     ScaleTail,
+    ClearFronts,
+    ScatterEntries,
+    ExtendAdd,
+    ChoosePivots,
+    ApplyPivots,
+    UpdateFronts,
+    ExchangeTails,
+    TurnSweep,
+    SolveSquares,
+    UpdateSides,
 }
 
 /// In the order of [`Kernel`].
-const NAMES: [&str; 13] = [
+const NAMES: [&str; 23] = [
     "combine",
     "solve_lower",
     "swap_rows",
@@ -45,6 +56,16 @@ const NAMES: [&str; 13] = [
     "sum_squares",
     "make_reflector",
     "scale_tail",
+    "clear_fronts",
+    "scatter_entries",
+    "extend_add",
+    "choose_pivots",
+    "apply_pivots",
+    "update_fronts",
+    "exchange_tails",
+    "turn_sweep",
+    "solve_squares",
+    "update_sides",
 ];
 
 impl Kernel {
@@ -53,27 +74,30 @@ impl Kernel {
     }
 }
 
+/// The source of the kernel with this index.
+fn ptx_of(kernel: usize, element: Element) -> &'static str {
+    let is_dense = kernel < Kernel::ClearFronts as usize;
+    (if is_dense { DENSE_PTX } else { FRONTS_PTX })[element as usize]
+}
+
 /// The modules of one context.
 #[derive(Default)]
 pub(super) struct Modules {
     /// By their source.
     loaded: Mutex<HashMap<String, Handle>>,
     /// By element and kernel.
-    ours: [OnceLock<Vec<Handle>>; 4],
+    ours: [[OnceLock<Handle>; NAMES.len()]; 4],
 }
 
 impl Modules {
     pub(super) fn ours(&self, guard: &Guard, kernel: Kernel, element: Element) -> Result<Handle> {
-        let find = |name| {
-            self.function(guard, hybla_kernels::PTX[element as usize], &format!("hybla_{name}"))
-        };
-        let known = &self.ours[element as usize];
-        if let Some(functions) = known.get() {
-            return Ok(functions[kernel as usize]);
+        let known = &self.ours[element as usize][kernel as usize];
+        if let Some(&function) = known.get() {
+            return Ok(function);
         }
         // A failure is not kept, since it may be a passing lack of memory.
-        let functions = NAMES.into_iter().map(find).collect::<Result<Vec<_>>>()?;
-        Ok(known.get_or_init(|| functions)[kernel as usize])
+        let (ptx, name) = (ptx_of(kernel as usize, element), format!("hybla_{}", kernel.name()));
+        self.function(guard, ptx, &name).map(|function| *known.get_or_init(|| function))
     }
 
     pub(super) fn function(&self, _guard: &Guard, ptx: &str, name: &str) -> Result<Handle> {
@@ -111,8 +135,10 @@ fn c_string(text: &str) -> Result<CString> {
 mod tests {
     #[test]
     fn the_committed_ptx_has_every_entry_point() {
-        for ptx in hybla_kernels::PTX {
-            for name in super::NAMES {
+        use hybla_tile::Element;
+        for element in [Element::F32, Element::F64, Element::C32, Element::C64] {
+            for (kernel, name) in super::NAMES.into_iter().enumerate() {
+                let ptx = super::ptx_of(kernel, element);
                 assert!(ptx.contains(&format!(".entry hybla_{name}(")), "{name} is missing");
             }
         }

@@ -1,5 +1,8 @@
 //! [`Kernels`] on an emulated stream: the CPU's kernels, checked and deferred.
 
+use std::ops::Range;
+
+use hybla_tile::fronts::{Batch, Method, Pieces, SolveStep, Step, Sweep, Verdict};
 use hybla_tile::{Alone, Block, Coefficient, CpuKernels, CustomKernel, Kernels, Leaf};
 
 use super::{EmulatedDevice, rejected};
@@ -17,20 +20,45 @@ impl EmulatedKernels<'_> {
         blocks: [Block; N],
         kernel: impl FnOnce(&mut CpuKernels, [Block; N]) -> Result + Send + 'static,
     ) -> Result {
-        let mut state = self.device.enter(operation)?;
-        let mut allocations = Vec::new();
-        for block in blocks.iter().filter(|block| !block.is_empty()) {
-            if !block.is_column_major() && !block.t().is_column_major() {
-                return Err(rejected(operation, "a block is neither row-major nor column-major"));
-            }
-            allocations.push(state.memory.allocation_of(block.addresses(), false)?);
+        let used = blocks.into_iter().filter(|block| !block.is_empty());
+        if used.clone().any(|block| !block.is_column_major() && !block.t().is_column_major()) {
+            return Err(rejected(operation, "a block is neither row-major nor column-major"));
         }
         // SAFETY: the blocks lie in device memory, which cannot be freed while queued work uses it.
         let blocks = blocks.map(|block| unsafe { block.detached() });
-        state.streams.enqueue(self.stream, allocations, move || {
-            kernel(&mut CpuKernels::new(&Alone), blocks).expect("CPU kernels never fail");
+        self.launch_on(operation, used.map(|block| block.addresses()), move |cpu| {
+            kernel(cpu, blocks)
         })
     }
+
+    /// Each range must lie in one allocation, which is then held until the kernel has run.
+    fn launch_on(
+        &self,
+        operation: &'static str,
+        memory: impl Iterator<Item = Range<Handle>>,
+        kernel: impl FnOnce(&mut CpuKernels) -> Result + Send + 'static,
+    ) -> Result {
+        let mut state = self.device.enter(operation)?;
+        let memory = memory.filter(|range| !range.is_empty());
+        let allocations = memory.map(|range| state.memory.allocation_of(range, false));
+        let mut allocations = allocations.collect::<Result<Vec<_>>>()?;
+        allocations.dedup();
+        state.streams.enqueue(self.stream, allocations, move || {
+            kernel(&mut CpuKernels::new(&Alone)).expect("CPU kernels never fail");
+        })
+    }
+}
+
+fn extent<R>((records, address): (&[R], Handle)) -> Range<Handle> {
+    address..address + size_of_val(records)
+}
+
+/// The memory of a front's panel, upper part and border.
+fn extents(pieces: &Pieces, method: Method, entry_bytes: usize) -> [Range<Handle>; 3] {
+    let (summed, rest) = (pieces.summed as usize, (pieces.height - pieces.summed) as usize);
+    let upper = if method == Method::Lu { summed * rest } else { 0 };
+    [(pieces.panel, (summed + rest) * summed), (pieces.upper, upper), (pieces.border, rest * rest)]
+        .map(|(start, entries)| start..start + entries * entry_bytes)
 }
 
 impl Kernels for EmulatedKernels<'_> {
@@ -72,6 +100,48 @@ impl Kernels for EmulatedKernels<'_> {
 
     fn qr_leaf(&mut self, a: Block, t: Block) -> Result {
         self.launch("qr_leaf", [a, t], |cpu, [a, t]| cpu.qr_leaf(a, t))
+    }
+
+    unsafe fn factor_fronts(&mut self, batch: &Batch, step: Step) -> Result {
+        let (fronts, children) = (batch.fronts.0.to_vec(), batch.children.0.to_vec());
+        let read = if matches!(step, Step::ExtendAdd) { batch.children.0 } else { &[] };
+        let pieces = batch
+            .fronts
+            .0
+            .iter()
+            .map(|front| &front.pieces)
+            .chain(read.iter().map(|child| &child.pieces));
+        let verdicts = batch.verdicts..batch.verdicts + fronts.len() * size_of::<Verdict>();
+        let memory = pieces.flat_map(|pieces| extents(pieces, batch.method, batch.element.bytes()));
+        let memory = memory.chain([extent(batch.fronts), extent(batch.children), verdicts]);
+        let bare =
+            Batch { fronts: (&[], batch.fronts.1), children: (&[], batch.children.1), ..*batch };
+        self.launch_on("factor_fronts", memory, move |cpu| {
+            let batch = Batch {
+                fronts: (&fronts, bare.fronts.1),
+                children: (&children, bare.children.1),
+                ..bare
+            };
+            // SAFETY: the caller's promise.
+            unsafe { cpu.factor_fronts(&batch, step) }
+        })
+    }
+
+    unsafe fn solve_fronts(&mut self, sweep: &Sweep, step: &SolveStep) -> Result {
+        let memory = sweep.factors.0.iter().flat_map(|factor| {
+            extents(&factor.pieces, sweep.method, sweep.element().bytes()).into_iter().take(2)
+        });
+        let memory = memory.chain([extent(sweep.factors), sweep.pivot_rows.addresses()]);
+        let (factors, step) = (sweep.factors.0.to_vec(), step.clone());
+        // SAFETY: the block lies in device memory, which cannot be freed while queued work uses it.
+        let pivot_rows = unsafe { sweep.pivot_rows.detached() };
+        let bare = Sweep { factors: (&[], sweep.factors.1), pivot_rows, ..*sweep };
+        self.launch_on("solve_fronts", memory, move |cpu| {
+            // SAFETY: the caller's promise.
+            unsafe {
+                cpu.solve_fronts(&Sweep { factors: (&factors, bare.factors.1), ..bare }, &step)
+            }
+        })
     }
 
     /// Runs the CPU body on device memory, here and now, so that its panic reaches its own call.

@@ -1,11 +1,13 @@
 //! Owns the workers and devices, and sets up each call on those that it gets.
 
+mod lending;
 mod route;
 
 use std::sync::{Arc, OnceLock};
 
 use hybla_tile::Block;
 
+pub use self::lending::Rates;
 use self::route::Route;
 use crate::call::Call;
 use crate::clock::Clock;

@@ -12,7 +12,7 @@ const SCHEDULED_FLOPS: f64 = 2e8;
 /// Below this, no device can make up for its latency.
 const DEVICE_FLOPS: f64 = 4e6;
 /// About how long CUDA takes to start. A shorter call is over before a GPU could join it.
-const START_SECONDS: f64 = 0.6;
+pub(super) const START_SECONDS: f64 = 0.6;
 /// A call this long loses little by waiting for the start, and is then cut to fit the real devices.
 const SECONDS_WORTH_WAITING: f64 = 20.0 * START_SECONDS;
 
@@ -111,7 +111,7 @@ impl Engine {
         workload.seconds_on_team(self.team.model(workload.element, self.clock.now()))
     }
 
-    fn is_forced(&self) -> bool {
+    pub(super) fn is_forced(&self) -> bool {
         self.settings.tile.is_some() || self.settings.share.is_some()
     }
 

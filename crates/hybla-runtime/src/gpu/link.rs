@@ -36,6 +36,8 @@ pub(crate) struct Link {
     /// By direction.
     streams: [Vec<Stream>; 2],
     traffic: Mutex<Traffic>,
+    /// For small transfers that a calling thread makes by itself.
+    express: Mutex<(Slot, Stream)>,
 }
 
 struct Traffic {
@@ -88,6 +90,7 @@ impl Link {
             is_measured: settings.learns(),
             workers: Arc::clone(workers),
             traffic: Mutex::new(traffic),
+            express: Mutex::new((slot()?, Stream::new(&guard, Role::Copies)?)),
         }))
     }
 
@@ -115,12 +118,50 @@ impl Link {
         self: &Arc<Self>,
         transfers: Vec<Transfer>,
     ) -> std::result::Result<(), Error> {
-        let (call, lane) = (Arc::new(Call::default()), self.traffic.lock().idle_lanes.pop());
+        self.carry_for(&Arc::default(), transfers)
+    }
+
+    /// The same, except that a few chunks do not queue behind other traffic or wake any worker.
+    pub(crate) fn carry_promptly(
+        self: &Arc<Self>,
+        call: &Arc<Call>,
+        transfers: Vec<Transfer>,
+    ) -> std::result::Result<(), Error> {
+        let info = self.context.info();
+        let bytes: usize = transfers.iter().map(|transfer| transfer.host.bytes()).sum();
+        if bytes > info.chunk_bytes {
+            return self.carry_for(call, transfers);
+        }
+        let carry = || -> Result {
+            let (guard, mut express) = (self.context.push()?, self.express.lock());
+            let (slot, stream) = &mut *express;
+            transfers.iter().flat_map(|transfer| transfer.chunks(info)).try_for_each(|area| {
+                slot.begin(&guard, call, &area, stream)?;
+                slot.end(&guard, call, &area, &self.stopwatch)
+            })
+        };
+        if self.context.fault().is_none() {
+            self.context.record_if_failed(carry());
+        }
+        self.context.fault().map_or(Ok(()), |fault| Err(Error::device(info, fault)))
+    }
+
+    /// Leaves transfers that wait for nothing to the workers.
+    pub(crate) fn start(self: &Arc<Self>, call: &Arc<Call>, transfers: Vec<Transfer>) {
         for transfer in transfers {
             call.operation_started();
             let work = Work::Transfer(Arc::clone(self), transfer);
-            Operation::start(&call, work, Place::Host, None, &[]);
+            Operation::start(call, work, Place::Host, None, &[]);
         }
+    }
+
+    fn carry_for(
+        self: &Arc<Self>,
+        call: &Arc<Call>,
+        transfers: Vec<Transfer>,
+    ) -> std::result::Result<(), Error> {
+        let lane = self.traffic.lock().idle_lanes.pop();
+        self.start(call, transfers);
         if let Some(lane) = lane {
             self.drive(lane, &|| call.is_idle());
         }

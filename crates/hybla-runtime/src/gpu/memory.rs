@@ -73,6 +73,13 @@ impl MemoryPool {
         self.stock.lock().peak
     }
 
+    /// What is not on loan.
+    pub(crate) fn room(&self) -> usize {
+        let stock = self.stock.lock();
+        let spare: usize = stock.spare.iter().map(|(bytes, buffers)| bytes * buffers.len()).sum();
+        self.cap - (stock.held - spare)
+    }
+
     pub(crate) fn could_hold(&self, sizes: impl Iterator<Item = usize>) -> bool {
         sizes.map(size_class).fold(0, usize::saturating_add) <= self.cap
     }
@@ -139,13 +146,24 @@ impl MemoryPool {
 }
 
 pub(crate) fn size_class(bytes: usize) -> usize {
+    bytes.max(1).checked_next_multiple_of(class_step(bytes)).unwrap_or(usize::MAX)
+}
+
+/// The largest class that is no larger, or zero.
+pub(crate) fn class_within(bytes: usize) -> usize {
+    match bytes - bytes % class_step(bytes) {
+        0 if bytes > DEVICE_PAGE / 2 => DEVICE_PAGE / 2,
+        class => class,
+    }
+}
+
+fn class_step(bytes: usize) -> usize {
     let granule = if bytes > DEVICE_PAGE / 2 { DEVICE_PAGE } else { SMALLEST_CLASS };
-    let step = granule.max((1 << bytes.max(1).ilog2()) / CLASSES_PER_DOUBLING);
-    bytes.max(1).checked_next_multiple_of(step).unwrap_or(usize::MAX)
+    granule.max((1 << bytes.max(1).ilog2()) / CLASSES_PER_DOUBLING)
 }
 
 /// Device memory on loan. It must not be dropped while an operation uses it.
-pub(crate) struct Lease {
+pub struct Lease {
     pool: Arc<MemoryPool>,
     /// `None` only while it is dropped.
     buffer: Option<DeviceBuffer>,
@@ -156,7 +174,13 @@ impl Lease {
         Arc::ptr_eq(&self.pool, pool)
     }
 
-    pub(crate) fn address(&self) -> Handle {
+    /// Its size, which may be more than was asked for.
+    pub fn bytes(&self) -> usize {
+        self.buffer.as_ref().map_or(0, DeviceBuffer::bytes)
+    }
+
+    /// Where it starts.
+    pub fn address(&self) -> Handle {
         self.buffer.as_ref().map_or(0, DeviceBuffer::address)
     }
 }

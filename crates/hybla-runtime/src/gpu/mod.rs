@@ -14,8 +14,8 @@ use std::thread::{self, JoinHandle};
 use hybla_device::Context;
 
 pub(crate) use self::link::Link;
-pub(crate) use self::memory::{Fit, Lease, MemoryPool, size_class};
-
+pub use self::memory::Lease;
+pub(crate) use self::memory::{Fit, MemoryPool, class_within, size_class};
 pub(crate) use self::worker::Inbox;
 use crate::cpu::Queues;
 use crate::policy::{Model, Speed};

@@ -3,6 +3,7 @@
 mod cholesky;
 mod combine;
 mod crew;
+mod fronts;
 mod gemm;
 mod look_ahead;
 mod lu;
@@ -21,6 +22,7 @@ pub use team::{Alone, Team};
 use self::gemm::Product;
 use self::simd::with_vectors;
 use self::trsm::Pivots;
+use crate::fronts::{Batch, SolveStep, Step, Sweep};
 use crate::scalar::with_scalar;
 use crate::{Block, Coefficient, CustomKernel, DeviceError, Kernels, Leaf, Structure};
 
@@ -106,6 +108,18 @@ impl Kernels for CpuKernels<'_> {
     fn qr_leaf(&mut self, a: Block, t: Block) -> Outcome {
         assert!(a.rows() >= a.cols() && (t.rows(), t.cols()) == (a.cols(), a.cols()));
         with_vectors!(a.element(), qr::qr_leaf(a, t));
+        Ok(())
+    }
+
+    unsafe fn factor_fronts(&mut self, batch: &Batch, step: Step) -> Outcome {
+        // SAFETY: the caller's promise.
+        unsafe { with_scalar!(batch.element, fronts::factor_step(self, batch, step)) };
+        Ok(())
+    }
+
+    unsafe fn solve_fronts(&mut self, sweep: &Sweep, step: &SolveStep) -> Outcome {
+        // SAFETY: the caller's promise.
+        unsafe { with_scalar!(sweep.element(), fronts::solve_step(self, sweep, step)) };
         Ok(())
     }
 

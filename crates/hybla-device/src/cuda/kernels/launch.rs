@@ -84,8 +84,29 @@ impl CudaKernels<'_> {
         grid: Grid,
         arguments: &[*const c_void],
     ) -> Result {
+        // SAFETY: the caller's promise.
+        unsafe { self.launch_on(kernel, element, [grid.blocks, 1], grid.threads, arguments) }
+    }
+
+    /// The same on a grid with two dimensions, which may be empty.
+    ///
+    /// # Safety
+    ///
+    /// `arguments` must point to what the kernel takes.
+    pub(super) unsafe fn launch_on(
+        &self,
+        kernel: Kernel,
+        element: Element,
+        [blocks, layers]: [usize; 2],
+        threads: usize,
+        arguments: &[*const c_void],
+    ) -> Result {
+        if blocks == 0 || layers == 0 {
+            return Ok(());
+        }
         let function = self.modules.ours(self.guard, kernel, element)? as _;
-        let (blocks, threads) = (narrow(grid.blocks)? as u32, narrow(grid.threads)? as u32);
+        let (blocks, layers) = (narrow(blocks)? as u32, narrow(layers)? as u32);
+        let threads = narrow(threads)? as u32;
         let (stream, arguments) = (self.stream as _, arguments.as_ptr().cast_mut().cast());
         // SAFETY: the caller's promise. The context is current, and the driver only reads `arguments`.
         unsafe {
@@ -98,7 +119,7 @@ impl CudaKernels<'_> {
                 sys::cuLaunchKernel(
                     function,
                     blocks,
-                    1,
+                    layers,
                     1,
                     threads,
                     1,

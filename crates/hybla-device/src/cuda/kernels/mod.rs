@@ -1,11 +1,13 @@
 //! [`Kernels`] on one CUDA stream: cuBLAS for products, and our own kernels around them.
 
+mod fronts;
 mod launch;
 mod level3;
 mod lu;
 mod qr;
 
 use hybla_kernels::{MAILBOX_BYTES_PER_BLOCK, OFFER_BYTES, WARP, strip_width, triangle_order};
+use hybla_tile::fronts::{Batch, SolveStep, Step, Sweep};
 use hybla_tile::{
     Block, Coefficient, CustomKernel, DeviceError, Element, Kernels, Leaf, Structure,
 };
@@ -139,6 +141,16 @@ impl Kernels for CudaKernels<'_> {
             Some(grid) => self.qr_strip(grid, a, t),
             None => self.qr_column(a, t),
         }
+    }
+
+    unsafe fn factor_fronts(&mut self, batch: &Batch, step: Step) -> Result {
+        // SAFETY: the caller's promise.
+        unsafe { self.launch_factor_step(batch, step) }
+    }
+
+    unsafe fn solve_fronts(&mut self, sweep: &Sweep, step: &SolveStep) -> Result {
+        // SAFETY: the caller's promise.
+        unsafe { self.launch_solve_step(sweep, step) }
     }
 
     fn custom(&mut self, kernel: &dyn CustomKernel, blocks: &[Block]) -> Result {

@@ -1,0 +1,234 @@
+//! The launches for a batch of sparse fronts.
+
+use std::ops::Range;
+
+use hybla_kernels::{COLUMNS_PER_WARP, WARP, triangle_order};
+use hybla_tile::fronts::{Address, Batch, Method, Share, SolveStep, Step, Sweep};
+use hybla_tile::{Block, Coefficient, Kernels, spans};
+
+use super::CudaKernels;
+use super::launch::arguments;
+use crate::Result;
+use crate::cuda::module::Kernel;
+use crate::cuda::status::narrow;
+
+/// The twins of the kernels' own constants.
+const THREADS: usize = 256;
+const LINE_THREADS: usize = 128;
+const COLUMNS_PER_BLOCK: usize = 16;
+const TILE: usize = 64;
+const DEPTH: usize = 16;
+
+/// About twice what a large GPU runs at once.
+const BLOCKS_TO_FILL: usize = 2048;
+const MOST_BLOCKS_PER_FRONT: usize = u16::MAX as usize;
+/// The multiply-adds from which a product repays a cuBLAS call of its own.
+const CUBLAS_FROM: f64 = 1e8;
+/// A triangle goes to cuBLAS in this many strips, each with a square at its top.
+const STRIPS: usize = 8;
+const NARROWEST_STRIP: usize = 512;
+
+/// The twin of `Batch` in `front.cuh`.
+#[repr(C)]
+struct BatchArgument {
+    fronts: Address,
+    children: Address,
+    verdicts: Address,
+    orders: Address,
+    negligible: f64,
+    largest_multiplier: f64,
+    method: Method,
+}
+
+/// The twin of `Sweep` in `front_solve.cuh`.
+#[repr(C)]
+struct SweepArgument {
+    factors: Address,
+    tails: Address,
+    pivot_rows: Address,
+    tail_rows: Address,
+    pitch: i32,
+    cols: i32,
+    method: Method,
+    is_backward: i32,
+    uses_upper: i32,
+}
+
+impl CudaKernels<'_> {
+    /// # Safety
+    ///
+    /// As for [`Kernels::factor_fronts`].
+    pub(super) unsafe fn launch_factor_step(&mut self, batch: &Batch, step: Step) -> Result {
+        let Batch { element, method, verdicts, orders, negligible, largest_multiplier, .. } =
+            *batch;
+        let ((records, fronts), children) = (batch.fronts, batch.children.1);
+        let argument = BatchArgument {
+            fronts,
+            children,
+            verdicts,
+            orders,
+            negligible,
+            largest_multiplier,
+            method,
+        };
+        let heights = records.iter().map(|front| front.pieces.height as usize);
+        let by_columns =
+            || grid(heights.clone().map(|height| height.div_ceil(COLUMNS_PER_BLOCK).max(1)));
+        // SAFETY: these are the kernels' arguments, and the caller answers for the records.
+        unsafe {
+            let launch = |kernel, grid, threads, arguments: &[_]| {
+                self.launch_on(kernel, element, grid, threads, arguments)
+            };
+            match step {
+                Step::Clear => {
+                    launch(Kernel::ClearFronts, by_columns(), THREADS, arguments![argument])
+                }
+                Step::ExtendAdd => {
+                    launch(Kernel::ExtendAdd, by_columns(), THREADS, arguments![argument])
+                }
+                Step::Scatter => {
+                    let blocks = records.iter().map(|front| front.entries.div_ceil(THREADS));
+                    launch(Kernel::ScatterEntries, grid(blocks), THREADS, arguments![argument])
+                }
+                Step::ChoosePivots(first) => launch(
+                    Kernel::ChoosePivots,
+                    [records.len(), 1],
+                    THREADS,
+                    arguments![argument, first],
+                ),
+                Step::ApplyPivots(first) => {
+                    let directions = if method == Method::Lu { 2 } else { 1 };
+                    let tiles =
+                        heights.clone().map(|height| directions * height.div_ceil(LINE_THREADS));
+                    launch(
+                        Kernel::ApplyPivots,
+                        grid(tiles),
+                        LINE_THREADS,
+                        arguments![argument, first],
+                    )
+                }
+                Step::Update(update) => {
+                    let (grid, large) = divide(records, |front| batch.shares(front, update));
+                    let limit = CUBLAS_FROM;
+                    launch(
+                        Kernel::UpdateFronts,
+                        grid,
+                        THREADS,
+                        arguments![argument, update, limit],
+                    )?;
+                    large.into_iter().try_for_each(|(front, share)| {
+                        self.subtract(batch.operands(front, share), method != Method::Lu)
+                    })
+                }
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Kernels::solve_fronts`].
+    pub(super) unsafe fn launch_solve_step(&mut self, sweep: &Sweep, step: &SolveStep) -> Result {
+        let (records, cols, element) = (sweep.factors.0, sweep.pivot_rows.cols(), sweep.element());
+        let argument = SweepArgument {
+            factors: sweep.factors.1,
+            tails: sweep.tails,
+            pivot_rows: sweep.pivot_rows.start() as Address,
+            tail_rows: sweep.tail_rows,
+            pitch: narrow(sweep.pivot_rows.rows())?,
+            cols: narrow(cols)?,
+            method: sweep.method,
+            is_backward: sweep.is_backward.into(),
+            uses_upper: sweep.uses_upper.into(),
+        };
+        let by_columns = [records.len(), cols.min(MOST_BLOCKS_PER_FRONT)];
+        let bounds = |span: &Range<usize>| Ok([narrow(span.start)?, narrow(span.end)?]);
+        // SAFETY: these are the kernels' arguments, and the caller answers for the records.
+        unsafe {
+            let launch = |kernel, grid, threads, arguments: &[_]| {
+                self.launch_on(kernel, element, grid, threads, arguments)
+            };
+            let span = match step {
+                SolveStep::Turn => {
+                    return launch(
+                        Kernel::TurnSweep,
+                        by_columns,
+                        LINE_THREADS,
+                        arguments![argument],
+                    );
+                }
+                SolveStep::ExchangeTails => {
+                    let is_crowded = records.len() * cols >= BLOCKS_TO_FILL / 4;
+                    let threads = if is_crowded { LINE_THREADS } else { WARP * WARP };
+                    return launch(
+                        Kernel::ExchangeTails,
+                        by_columns,
+                        threads,
+                        arguments![argument],
+                    );
+                }
+                SolveStep::SolveSquare(span) => {
+                    assert!(span.len() <= triangle_order(element.bytes()));
+                    let (span, parts) =
+                        (bounds(span)?, cols.div_ceil(COLUMNS_PER_WARP * THREADS / WARP));
+                    return launch(
+                        Kernel::SolveSquares,
+                        [records.len(), parts],
+                        THREADS,
+                        arguments![argument, span],
+                    );
+                }
+                SolveStep::UpdatePivots(span) => bounds(span)?,
+                SolveStep::UpdateAcross => [0, 0],
+            };
+            let ((grid, large), limit) =
+                (divide(records, |factor| sweep.shares(factor, step)), CUBLAS_FROM);
+            launch(Kernel::UpdateSides, grid, THREADS, arguments![argument, span, limit])?;
+            large
+                .into_iter()
+                .try_for_each(|(factor, share)| self.subtract(sweep.operands(factor, share), false))
+        }
+    }
+
+    /// C ← C − AB with cuBLAS. If only C's lower part is wanted, what lies above it may be spoilt.
+    fn subtract(&mut self, [a, b, c]: [Block; 3], is_lower: bool) -> Result {
+        let strip = c.cols().div_ceil(STRIPS).max(NARROWEST_STRIP).next_multiple_of(2 * TILE);
+        spans(c.cols(), if is_lower { strip } else { c.cols() }).try_for_each(|cols| {
+            let (a, c) = (a.part(cols.start.., ..), c.part(cols.start.., cols.clone()));
+            self.gemm(-Coefficient::ONE, a, b.part(.., cols), Coefficient::ONE, c)
+        })
+    }
+}
+
+/// The twin of `is_for_cublas` in `product.cuh`. A few columns cost as much as a slab of them.
+fn is_for_cublas(share: &Share) -> bool {
+    share.rows.len() as f64 * share.cols.len().max(DEPTH) as f64 * share.depth.len() as f64
+        >= CUBLAS_FROM
+}
+
+/// The grid for the products that our kernel takes, and those that it leaves to cuBLAS.
+fn divide<R, I: Iterator<Item = Share>>(
+    records: &[R],
+    shares_of: impl Fn(&R) -> I,
+) -> ([usize; 2], Vec<(&R, Share)>) {
+    let mut large = Vec::new();
+    let tiles = records.iter().map(|record| {
+        let tiles_of = |share: Share| {
+            if is_for_cublas(&share) {
+                large.push((record, share));
+                return 0;
+            }
+            share.rows.len().div_ceil(TILE) * share.cols.len().div_ceil(TILE)
+        };
+        shares_of(record).map(tiles_of).max().unwrap_or(0)
+    });
+    (grid(tiles), large)
+}
+
+/// All fronts get as many blocks, which loop over a front's pieces of work. That is enough for the
+/// largest front unless most blocks would then be launched for nothing.
+fn grid(pieces: impl Iterator<Item = usize>) -> [usize; 2] {
+    let (fronts, total, most) = pieces
+        .fold((0, 0, 0), |(fronts, total, most), own| (fronts + 1, total + own, own.max(most)));
+    let affordable = (4 * total + BLOCKS_TO_FILL).div_ceil(fronts.max(1));
+    [fronts, most.min(affordable).min(MOST_BLOCKS_PER_FRONT)]
+}

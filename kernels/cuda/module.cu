@@ -1,9 +1,0 @@
-// Everything that goes into each module in ptx/.
-#include "cholesky.cuh"
-#include "combine.cuh"
-#include "lu_column.cuh"
-#include "lu_strip.cuh"
-#include "qr_column.cuh"
-#include "qr_strip.cuh"
-#include "solve.cuh"
-#include "swap_rows.cuh"
