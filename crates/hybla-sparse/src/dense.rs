@@ -21,16 +21,27 @@ const NARROWEST_STRIP: usize = 192;
 pub(crate) struct Dense<'e> {
     /// `None` inside a task, where everything stays on one core.
     engine: Option<&'e Engine>,
+    /// Whether tiled calls stay off the devices.
+    pub(crate) cpu_only: bool,
     pub(crate) usage: Usage,
 }
 
 impl<'e> Dense<'e> {
     pub(crate) fn new(engine: Option<&'e Engine>) -> Self {
-        Self { engine, usage: Usage::default() }
+        Self { engine, cpu_only: false, usage: Usage::default() }
+    }
+
+    pub(crate) fn on_cpu(engine: &'e Engine) -> Self {
+        Self { cpu_only: true, ..Self::new(Some(engine)) }
     }
 
     pub(crate) fn may_use_all_cores(&self) -> bool {
         self.engine.is_some_and(|engine| engine.settings().threads > 1)
+    }
+
+    /// Whether the settings send even the smallest work through the scheduler.
+    pub(crate) fn is_forced(&self) -> bool {
+        self.engine.is_some_and(|engine| engine.settings().tile.is_some())
     }
 
     /// Of a square's lower triangle. A pivot that is not positive leaves zero or NaN.
@@ -139,9 +150,10 @@ impl<'e> Dense<'e> {
         }
         let is_large = workload.flops
             >= SMALLEST_SHARED_MULTIPLY_ADDS * workload.element.flops_per_multiply_add();
-        match self.engine.filter(|engine| is_large || engine.settings().tile.is_some()) {
+        match self.engine.filter(|_| is_large || self.is_forced()) {
             Some(engine) => {
-                let usage = engine.run(Request { workload, ..Request::default() }, tiled);
+                let request = Request { workload, cpu_only: self.cpu_only, ..Request::default() };
+                let usage = engine.run(request, tiled);
                 self.count(usage.map_err(Error::Runtime)?);
             }
             None => {

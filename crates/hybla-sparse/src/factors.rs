@@ -6,8 +6,11 @@ use hybla_runtime::{Engine, Usage};
 use hybla_tile::Scalar;
 
 use crate::dense::Dense;
-use crate::front::{Front, Problem};
+use crate::front::Problem;
 use crate::plan::{Scales, Symmetry, may_be_definite};
+use crate::progress::Tracker;
+use crate::shelf::Shelves;
+use crate::solve::Sweep;
 use crate::{Error, Matrix, Method, Plan, Progress, Result, Statistics, schedule};
 
 /// The factors of a matrix, which they keep for refining solutions.
@@ -15,7 +18,8 @@ pub struct Factors<T> {
     pub(crate) plan: Arc<Plan>,
     pub(crate) matrix: Arc<Matrix<T>>,
     pub(crate) scales: Scales,
-    pub(crate) fronts: Vec<Front<T>>,
+    pub(crate) shelves: Shelves<T>,
+    pub(crate) sweep: Sweep,
     /// The method that made them.
     pub method: Method,
     /// Their size.
@@ -32,16 +36,15 @@ impl<T: Scalar> Factors<T> {
     ) -> Result<(Self, Usage)> {
         plan.require_fit(matrix)?;
         let (scales, mut dense) = (plan.scales_for(matrix), Dense::new(Some(engine)));
+        let values = Arc::new(plan.assembly.gather(matrix, &scales));
         let mut attempt = |method| {
-            let problem = Problem {
-                plan: Arc::clone(plan),
-                method,
-                values: plan.assembly.gather(matrix, &scales),
-            };
-            schedule::factor(problem, engine, &mut dense, progress.clone())
-                .map(|fronts| (method, fronts))
+            let problem = Problem { plan: Arc::clone(plan), method, values: Arc::clone(&values) };
+            let tracker = Arc::new(Tracker::new(&plan.tree, method, progress.clone()));
+            let all = 0..plan.tree.fronts();
+            schedule::factor(&problem, &[all], engine, &mut dense, &tracker)
+                .map(|walked| (method, walked.shelves))
         };
-        let (method, fronts) = match (plan.demanded, plan.symmetry) {
+        let (method, shelves) = match (plan.demanded, plan.symmetry) {
             (Some(method), _) => attempt(method),
             (None, Symmetry::None) => attempt(Method::Lu),
             (None, Symmetry::Hermitian) if may_be_definite(matrix) => {
@@ -52,17 +55,20 @@ impl<T: Scalar> Factors<T> {
             }
             (None, _) => attempt(Method::Ldlt),
         }?;
+        drop(values);
+        let shelves = Shelves::new(plan, method, shelves)?;
+        let sweep = Sweep::new(&plan.tree, &shelves);
         let statistics = Statistics::of(&plan.tree, method != Method::Lu, T::ELEMENT, |front| {
-            fronts[front].outline()
+            shelves.get(front).expect("every front was factored").outline()
         });
         let (plan, matrix) = (Arc::clone(plan), Arc::clone(matrix));
-        let factors = Self { plan, matrix, scales, fronts, method, statistics };
-        factors.require_regular(&mut Dense::new(Some(engine))).map(|()| (factors, dense.usage))
+        let factors = Self { plan, matrix, scales, shelves, sweep, method, statistics };
+        factors.require_regular(&mut Dense::on_cpu(engine)).map(|()| (factors, dense.usage))
     }
 
     /// The positive, negative and zero eigenvalues, if it was factored as a Hermitian matrix.
     pub fn inertia(&self) -> Option<[usize; 3]> {
-        let negatives = self.fronts.iter().map(|front| front.pivots.negatives()).sum::<usize>();
+        let negatives = self.shelves.negatives();
         (self.plan.symmetry == Symmetry::Hermitian)
             .then(|| [self.matrix.order() - negatives, negatives, 0])
     }

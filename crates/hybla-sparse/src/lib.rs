@@ -10,6 +10,7 @@
 
 pub mod analysis;
 mod assembly;
+mod bulk;
 mod dense;
 mod error;
 mod factors;
@@ -18,19 +19,23 @@ pub mod matching;
 mod matrix;
 mod pattern;
 mod plan;
+mod progress;
 mod refine;
 mod schedule;
+mod shelf;
 mod singularity;
 mod solve;
 mod statistics;
+mod storage;
+mod work;
 
 pub use error::Error;
 pub use factors::Factors;
 pub use matrix::{Form, Matrix};
 pub use pattern::Pattern;
 pub use plan::{Method, Plan};
+pub use progress::Progress;
 pub use refine::Refined;
-pub use schedule::Progress;
 pub use statistics::Statistics;
 
 type Result<T = ()> = std::result::Result<T, Error>;

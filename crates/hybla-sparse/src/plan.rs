@@ -49,6 +49,9 @@ pub struct Plan {
     pub(crate) tree: Tree,
     /// For each row in the tree's numbering, A's row. The columns' are in the tree.
     pub(crate) row_order: Vec<u32>,
+    /// The inverses of those orders. The rows have their own only if they were matched.
+    pub(crate) col_positions: Vec<u32>,
+    matched_row_positions: Option<Vec<u32>>,
     /// `None` if the diagonal was strong, so that each factorization can scale by its own.
     pub(crate) matched_scales: Option<Scales>,
     pub(crate) assembly: Assembly,
@@ -96,6 +99,8 @@ impl Plan {
             assembly: Assembly::new(&a.pattern, &tree, &row_order, is_symmetric),
             forecast: Statistics::forecast(&tree, is_symmetric, T::ELEMENT),
             pattern: Arc::clone(&a.pattern),
+            col_positions: invert(&tree.order),
+            matched_row_positions: matched_rows.map(|_| invert(&row_order)),
             demanded,
             symmetry,
             tree,
@@ -107,6 +112,10 @@ impl Plan {
     /// What a factorization takes if no pivot is delayed.
     pub fn forecast(&self) -> &Statistics {
         &self.forecast
+    }
+
+    pub(crate) fn row_positions(&self) -> &Vec<u32> {
+        self.matched_row_positions.as_ref().unwrap_or(&self.col_positions)
     }
 
     pub(crate) fn require_fit<T: Scalar>(&self, a: &Matrix<T>) -> Result {

@@ -5,8 +5,8 @@ use hybla_tile::{Coefficient, Scalar};
 use ndarray::{Array2, ArrayView1, ArrayView2, ArrayViewMut1, Axis};
 
 use crate::dense::Dense;
-use crate::front::zeros;
 use crate::matrix::epsilon;
+use crate::storage::zeros;
 use crate::{Error, Factors, Form, Result};
 
 const MOST_REFINEMENTS: usize = 20;
@@ -32,7 +32,7 @@ impl<T: Scalar> Factors<T> {
         }
         let (mut x, mut residuals) = (zeros::<T>(b.dim().into())?, zeros::<T>(b.dim().into())?);
         residuals.assign(&b);
-        let (norm, mut dense) = (self.norm(form), Dense::new(Some(engine)));
+        let (norm, mut dense) = (self.norm(form), Dense::on_cpu(engine));
         let mut errors = vec![if b.is_empty() { 0.0 } else { f64::INFINITY }; b.ncols()];
         let (mut open, mut solves): (Vec<usize>, usize) =
             ((0..b.ncols()).filter(|_| !b.is_empty()).collect(), 0);

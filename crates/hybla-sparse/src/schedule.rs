@@ -1,12 +1,12 @@
-//! Walks the assembly tree on the runtime.
+//! Walks the assembly tree on the host.
 //!
 //! Small subtrees are tasks, which the workers take side by side. The fronts above them follow one
-//! after another, each with the tiled algorithms. Fronts are in postorder, so a subtree is a range,
-//! its contributions form a stack, and nothing recurses.
+//! after another, each with the tiled algorithms. Fronts are in postorder, so their contributions
+//! form a stack, and nothing recurses.
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use hybla_runtime::{Cost, Engine, Request, Task, Workload};
 use hybla_tile::Scalar;
@@ -14,107 +14,61 @@ use parking_lot::Mutex;
 
 use crate::analysis::NO_PARENT;
 use crate::dense::Dense;
-use crate::front::{Contribution, Front, Problem};
-use crate::statistics::Outline;
-use crate::{Error, Method, Result};
+use crate::front::{Contribution, Problem};
+use crate::progress::Tracker;
+use crate::shelf::Shelf;
+use crate::work::Pieces;
+use crate::{Error, Result};
 
 /// Enough that the last task to finish is a small part of the whole.
 const TASKS_PER_WORKER: f64 = 6.0;
 const SMALLEST_TASK_WORK: f64 = 2e6;
-/// Allocating and assembling a front take as long as these many multiply-adds, and so much for each entry.
-const FRONT_OVERHEAD: [f64; 2] = [2e4, 20.0];
-const PROGRESS_STEPS: f64 = 200.0;
 
-/// Gets the fraction of the work that is done, from any thread.
-pub type Progress = Arc<dyn Fn(f64) + Send + Sync>;
-
-/// What some consecutive subtrees come to.
-struct Walked<T> {
-    fronts: Vec<Front<T>>,
-    stack: Vec<Contribution<T>>,
+/// What some subtrees come to.
+pub(crate) struct Walked<T> {
+    pub(crate) shelves: Vec<Shelf<T>>,
+    /// Those of their roots, in ascending order. A root with neither a parent nor a border has none.
+    pub(crate) contributions: Vec<Contribution<T>>,
 }
 
 struct Walk<T> {
     problem: Problem<T>,
-    /// For each front, the work of all before it.
-    work_before: Vec<f64>,
-    work_done: AtomicU64,
-    progress: Option<Progress>,
+    tracker: Arc<Tracker>,
     has_failed: AtomicBool,
 }
 
-/// All fronts, in the tree's order.
+/// Factors ascending runs of whole subtrees. `dense` counts what ran where.
 pub(crate) fn factor<T: Scalar>(
-    problem: Problem<T>,
+    problem: &Problem<T>,
+    ranges: &[Range<usize>],
     engine: &Engine,
     dense: &mut Dense,
-    progress: Option<Progress>,
-) -> Result<Vec<Front<T>>> {
-    let (tree, is_symmetric) = (&problem.plan.tree, problem.method != Method::Lu);
-    let mut work_before = vec![0.0];
-    for front in 0..tree.fronts() {
-        let outline = Outline::planned(tree, front);
-        let entries = ((outline.eliminated + outline.border) as f64).powi(2);
-        work_before.push(
-            work_before[front]
-                + outline.multiply_adds(is_symmetric)
-                + FRONT_OVERHEAD[0]
-                + FRONT_OVERHEAD[1] * entries,
-        );
+    tracker: &Arc<Tracker>,
+) -> Result<Walked<T>> {
+    let (problem, tracker) = (problem.clone(), Arc::clone(tracker));
+    let walk = Arc::new(Walk { problem, tracker, has_failed: AtomicBool::new(false) });
+    let Some(Pieces { subtrees, above }) = walk.pieces(ranges, engine) else {
+        return walk.run(ranges.iter().cloned().flatten(), Vec::new(), dense);
+    };
+    let (mut shelves, mut below) = (Vec::new(), Vec::new());
+    for walked in walk.run_tasks(&subtrees, engine, dense)? {
+        shelves.extend(walked.shelves);
+        below.extend(walked.contributions);
     }
-    let (count, work_done, has_failed) = (tree.fronts(), AtomicU64::new(0), AtomicBool::new(false));
-    let walk = Arc::new(Walk { problem, work_before, work_done, progress, has_failed });
-
-    let ranges = walk.task_ranges(engine);
-    let below = walk.run_tasks(&ranges, engine, dense)?;
-    let mut all = Walked { fronts: Vec::with_capacity(count), stack: Vec::new() };
-    for (range, walked) in ranges.iter().zip(below) {
-        walk.extend(&mut all, range.start, dense)?;
-        all.fronts.extend(walked.fronts);
-        all.stack.extend(walked.stack);
-    }
-    walk.extend(&mut all, count, dense).map(|()| all.fronts)
+    let mut all = walk.run(above.iter().copied(), below, dense)?;
+    all.shelves.append(&mut shelves);
+    Ok(all)
 }
 
 impl<T: Scalar> Walk<T> {
-    fn work(&self, fronts: &Range<usize>) -> f64 {
-        self.work_before[fronts.end] - self.work_before[fronts.start]
-    }
-
-    /// Ascending runs of whole subtrees, each small enough for one task.
-    fn task_ranges(&self, engine: &Engine) -> Vec<Range<usize>> {
-        let (plan, threads) = (&self.problem.plan, engine.settings().threads);
-        let total = self.work(&(0..plan.tree.fronts()));
+    /// `None` if tasks would not pay.
+    fn pieces(&self, ranges: &[Range<usize>], engine: &Engine) -> Option<Pieces> {
+        let (work, threads) = (&self.tracker.work, engine.settings().threads);
+        let total: f64 = ranges.iter().map(|range| work.of(range)).sum();
         // Forced tiles send even small problems through the scheduler.
         let smallest = if engine.settings().tile.is_some() { 0.0 } else { SMALLEST_TASK_WORK };
-        if threads == 1 || total < 2.0 * smallest {
-            return Vec::new();
-        }
-        let limit = (total / threads as f64 / TASKS_PER_WORKER).max(smallest);
-        let (mut first_below, mut ranges) = (Vec::new(), Vec::<Range<usize>>::new());
-        for front in 0..plan.tree.fronts() {
-            first_below.push(
-                plan.assembly
-                    .children(front)
-                    .first()
-                    .map_or(front, |&child| first_below[child as usize]),
-            );
-        }
-        let fits = |front: usize| self.work(&(first_below[front]..front + 1)) <= limit;
-        for (front, &parent) in plan.tree.parents.iter().enumerate() {
-            if fits(front) && (parent == NO_PARENT || !fits(parent as usize)) {
-                match ranges.last_mut() {
-                    Some(last)
-                        if last.end == first_below[front]
-                            && self.work(&(last.start..front + 1)) <= limit =>
-                    {
-                        last.end = front + 1
-                    }
-                    _ => ranges.push(first_below[front]..front + 1),
-                }
-            }
-        }
-        ranges
+        (threads > 1 && total >= 2.0 * smallest)
+            .then(|| work.cut(ranges, (total / threads as f64 / TASKS_PER_WORKER).max(smallest)))
     }
 
     fn run_tasks(
@@ -126,21 +80,21 @@ impl<T: Scalar> Walk<T> {
         if ranges.is_empty() {
             return Ok(Vec::new());
         }
-        let outcomes = Arc::new(Mutex::new(Vec::new()));
+        let (outcomes, work) = (Arc::new(Mutex::new(Vec::new())), &self.tracker.work);
         let mut longest_first = ranges.to_vec();
-        longest_first.sort_by(|a, b| self.work(b).total_cmp(&self.work(a)));
+        longest_first.sort_by(|a, b| work.of(b).total_cmp(&work.of(a)));
         let workload = Workload { routine: "subtrees", ..Workload::default() };
         let request =
             Request { workload, cpu_only: true, always_scheduled: true, ..Request::default() };
         let usage = engine.run(request, |graph| {
             for range in longest_first {
                 let (walk, outcomes, cost) =
-                    (Arc::clone(self), Arc::clone(&outcomes), Cost::sequential(self.work(&range)));
+                    (Arc::clone(self), Arc::clone(&outcomes), Cost::sequential(work.of(&range)));
                 let task = Task::new(cost, [], move |_, []| {
-                    let (mut walked, mut dense) =
-                        (Walked { fronts: Vec::new(), stack: Vec::new() }, Dense::new(None));
-                    let outcome = walk.run(&mut walked, range.clone(), &mut dense);
-                    outcomes.lock().push((range.start, outcome.map(|()| walked), dense.usage));
+                    let mut dense = Dense::new(None);
+                    let walked = walk.run(range.clone(), Vec::new(), &mut dense);
+                    walk.has_failed.fetch_or(walked.is_err(), Relaxed);
+                    outcomes.lock().push((range.start, walked, dense.usage));
                     Ok(())
                 });
                 graph.submit(task.named("subtree").on_host_if(true));
@@ -157,34 +111,34 @@ impl<T: Scalar> Walk<T> {
         outcomes.into_iter().map(count).collect()
     }
 
-    /// Factors the fronts that `walked` lacks before `end`.
-    fn extend(&self, walked: &mut Walked<T>, end: usize, dense: &mut Dense) -> Result {
-        self.run(walked, walked.fronts.len()..end, dense)
-    }
-
-    /// Gives up silently once another task has failed, whose error then counts.
-    fn run(&self, walked: &mut Walked<T>, fronts: Range<usize>, dense: &mut Dense) -> Result {
-        let plan = &self.problem.plan;
-        for index in fronts.take_while(|_| !self.has_failed.load(Relaxed)) {
-            let children =
-                walked.stack.split_off(walked.stack.len() - plan.assembly.children(index).len());
-            let outcome = self.problem.factor_front(index, children, dense);
-            let (front, contribution) =
-                outcome.inspect_err(|_| self.has_failed.store(true, Relaxed))?;
-            walked.fronts.push(front);
-            walked.stack.extend((plan.tree.parents[index] != NO_PARENT).then_some(contribution));
-            self.report(self.work(&(index..index + 1)));
+    /// Factors ascending fronts, whose children are among them or have their contributions `below`.
+    ///
+    /// Gives up silently once a task has failed, whose error then counts.
+    fn run(
+        &self,
+        mut fronts: impl Iterator<Item = usize> + Clone,
+        below: Vec<Contribution<T>>,
+        dense: &mut Dense,
+    ) -> Result<Walked<T>> {
+        let (problem, mut below) = (&self.problem, below.into_iter().peekable());
+        let (mut shelves, mut stack) = (Vec::<Shelf<T>>::new(), Vec::new());
+        while let Some(index) = fronts.next().filter(|_| !self.has_failed.load(Relaxed)) {
+            stack.extend(std::iter::from_fn(|| below.next_if(|earlier| earlier.front < index)));
+            let first_child = stack.len() - problem.plan.assembly.children(index).len();
+            let layout = problem.layout_after(index, &stack[first_child..]);
+            if !shelves.last().is_some_and(|shelf| shelf.has_room(layout)) {
+                let later = fronts.clone().map(|later| problem.layout(later, 0));
+                shelves.push(Shelf::with_room(layout, later)?);
+            }
+            let shelf = shelves.last_mut().expect("one has room");
+            let contribution =
+                problem.factor_front(index, layout, stack.drain(first_child..), shelf, dense)?;
+            if layout.border > 0 || problem.plan.tree.parents[index] != NO_PARENT {
+                stack.push(contribution);
+            }
+            self.tracker.finish(index..index + 1);
         }
-        Ok(())
-    }
-
-    fn report(&self, work: f64) {
-        let Some(progress) = &self.progress else { return };
-        let total = self.work_before[self.work_before.len() - 1];
-        let before = self.work_done.fetch_add(work.ceil() as u64, Relaxed) as f64;
-        let [before, after] = [before, before + work.ceil()].map(|done| (done / total).min(1.0));
-        if (before * PROGRESS_STEPS).floor() < (after * PROGRESS_STEPS).floor() {
-            progress(after);
-        }
+        stack.extend(below);
+        Ok(Walked { shelves, contributions: stack })
     }
 }

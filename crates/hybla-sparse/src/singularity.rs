@@ -8,8 +8,8 @@
 use hybla_tile::{Coefficient, Scalar};
 
 use crate::dense::Dense;
-use crate::front::{entries, entries_mut, zeros};
 use crate::matrix::{epsilon, magnitude};
+use crate::storage::{entries, entries_mut, zeros};
 use crate::{Error, Factors, Form, Result};
 
 /// Its multiples have no pattern that a null vector could be orthogonal to.

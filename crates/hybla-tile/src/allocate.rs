@@ -4,6 +4,8 @@ use std::alloc::{Layout, alloc_zeroed};
 
 use crate::Stored;
 
+pub(crate) const HUGE_PAGE: usize = 2 << 20;
+
 /// A vector of zeros, or `None` when the system refuses the memory.
 ///
 /// Its pages are untouched, so the threads that fill it share the cost of faulting them in.
@@ -20,7 +22,6 @@ pub fn try_zeros<T: Stored>(len: usize) -> Option<Vec<T>> {
 
 /// Asks for the untouched part of a large buffer to be faulted in as few, large pages.
 pub fn advise_huge_pages<T>(buffer: &mut [T]) {
-    const HUGE_PAGE: usize = 2 << 20;
     let range = buffer.as_mut_ptr_range();
     let start = range.start.cast::<u8>().map_addr(|address| address.next_multiple_of(HUGE_PAGE));
     let bytes = range.end.addr().saturating_sub(start.addr()) / HUGE_PAGE * HUGE_PAGE;

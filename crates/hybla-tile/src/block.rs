@@ -78,6 +78,20 @@ impl<'a> Block<'a> {
         Self { start, writable: true, ..Self::of(array) }
     }
 
+    /// A read-only view of columns that follow each other. Panics unless they fill the slice.
+    pub fn of_columns<T: Stored>(entries: &'a [T], shape @ [rows, cols]: [usize; 2]) -> Self {
+        assert_eq!(rows.checked_mul(cols), Some(entries.len()));
+        let start = entries.as_ptr().cast_mut().cast();
+        // SAFETY: the slice is borrowed for `'a`, and is not written through this block.
+        unsafe { Self::from_raw(start, T::ELEMENT, shape, [1, rows as isize]) }.read_only()
+    }
+
+    /// A writable view of the same kind.
+    pub fn of_columns_mut<T: Stored>(entries: &'a mut [T], shape: [usize; 2]) -> Self {
+        let start = entries.as_mut_ptr().cast();
+        Self { start, writable: true, ..Self::of_columns(entries, shape) }
+    }
+
     /// A writable view of raw memory.
     ///
     /// # Safety

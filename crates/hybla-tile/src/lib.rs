@@ -4,6 +4,7 @@
 
 mod allocate;
 mod block;
+mod buffer;
 mod cpu;
 mod entries;
 pub mod fronts;
@@ -16,6 +17,7 @@ mod structure;
 
 pub use allocate::{advise_huge_pages, try_zeros};
 pub use block::{Block, Order, Pinning, spans};
+pub use buffer::Buffer;
 pub use cpu::{Alone, CpuKernels, Team};
 pub use kernels::{CudaStream, CustomKernel, DeviceError, Kernels, Leaf};
 pub use owned::OwnedBlock;

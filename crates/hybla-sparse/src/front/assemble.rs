@@ -1,108 +1,132 @@
 //! Sums a front from A's entries and its children's contributions.
 
+use std::borrow::Cow;
+use std::ops::Range;
+
 use hybla_tile::Scalar;
-use ndarray::Array2;
 use rayon::prelude::*;
 
-use super::{Contribution, Front, Pivots, Problem, entries, entries_mut, untouched_zeros, zeros};
-use crate::{Method, Result};
+use super::{Contribution, Panel, Problem};
+use crate::Method;
 
 /// Fewer entries are added before another thread could have started.
 const FEWEST_SHARED_ENTRIES: usize = 1 << 17;
+/// Where runs of neighbouring rows are this long on average, adding run by run pays.
+const SHORTEST_MEAN_RUN: usize = 6;
+const FEWEST_ROWS_FOR_RUNS: usize = 32;
 
 impl<T: Scalar> Problem<T> {
-    /// The front with nothing eliminated, and the square of its border.
+    /// Lists the fully summed unknowns, and fills `values` and `border`, which hold zeros.
     pub(super) fn assemble(
         &self,
         index: usize,
-        children: Vec<Contribution<T>>,
+        children: impl Iterator<Item = Contribution<T>>,
+        values: &mut [T],
+        [rows, cols]: [&mut [u32]; 2],
+        border: &mut [T],
         may_share: bool,
-    ) -> Result<(Front<T>, Array2<T>)> {
+    ) {
         let (tree, assembly) = (&self.plan.tree, &self.plan.assembly);
-        let own = tree.columns(index).map(|col| col as u32);
-        let rows: Vec<u32> =
-            children.iter().flat_map(|child| &child.rows).copied().chain(own.clone()).collect();
-        let cols =
-            children.iter().flat_map(|child| &child.cols).copied().chain(own.clone()).collect();
-        let (summed, rest, is_symmetric) =
-            (rows.len(), tree.border(index).len(), self.method != Method::Lu);
-        let allocate = if is_symmetric { untouched_zeros } else { zeros };
-        let (panel, upper) = (
-            allocate([summed + rest, summed])?,
-            zeros(if is_symmetric { [0, 0] } else { [summed, rest] })?,
-        );
-        let mut front =
-            Front { eliminated: 0, rows, cols, panel, upper, pivots: Pivots::default() };
-        let mut border = zeros([rest, rest])?;
+        let (own, is_symmetric) = (tree.columns(index), self.method != Method::Lu);
+        let (summed, delayed) = (rows.len(), rows.len() - own.len());
+        for list in [&mut *rows, &mut *cols] {
+            list.iter_mut().skip(delayed).zip(own.clone()).for_each(|(id, col)| *id = col as u32);
+        }
+        let layout = self.layout(index, delayed);
+        let (panel, tail) = values.split_at_mut(layout.panel_len());
+        let upper_shape = if is_symmetric { [0, 0] } else { [summed, layout.border] };
+        let mut panel = Panel::new(panel, [layout.height(), summed]);
+        let mut upper = Panel::new(&mut tail[..upper_shape[0] * upper_shape[1]], upper_shape);
+        let mut border = Panel::new(border, [layout.border; 2]);
 
-        let (delayed, span) = (summed - own.len(), assembly.entries(index));
+        let span = assembly.entries(index);
         for (target, &value) in assembly.targets[span.clone()].iter().zip(&self.values[span]) {
             match target.map(|position| position as usize + delayed) {
-                [row, col] if col < summed => front.panel[[row, col]] = value,
-                [row, col] => front.upper[[row, col - summed]] = value,
+                [row, col] if col < summed => panel[[row, col]] = value,
+                [row, col] if row < summed => upper[[row, col - summed]] = value,
+                [row, col] => border[[row - summed, col - summed]] = value,
             }
         }
 
         let mut next_delayed = 0;
         for child in children {
-            let first_delayed = next_delayed;
-            next_delayed += child.rows.len();
-            let of_border = assembly
-                .positions_in_parent(tree, child.front)
-                .iter()
-                .map(|&position| position as usize + delayed);
-            let positions: Vec<usize> = (first_delayed..next_delayed).chain(of_border).collect();
-            let sum = Sum {
-                values: entries(&child.values),
-                positions: &positions,
-                is_symmetric,
-                may_share,
-            };
-            sum.add_to(&mut front.panel, [0, 0]);
-            sum.add_to(&mut front.upper, [0, summed]);
-            sum.add_to(&mut border, [summed, summed]);
+            let theirs = next_delayed..next_delayed + child.rows.len();
+            next_delayed = theirs.end;
+            rows[theirs.clone()].copy_from_slice(&child.rows);
+            if !is_symmetric {
+                cols[theirs.clone()].copy_from_slice(&child.cols);
+            }
+            let mut positions = Cow::from(assembly.positions_in_parent(tree, child.front));
+            if delayed > 0 {
+                let of_border = positions.iter().map(|&position| position + delayed as u32);
+                positions = theirs.map(|position| position as u32).chain(of_border).collect();
+            }
+            let sum = Sum { values: &child.values, positions: &positions, is_symmetric, may_share };
+            let (all, split) = (positions.len(), sum.index_of(summed));
+            sum.add_to(&mut panel, [0, 0], [0..all, 0..split]);
+            if !is_symmetric {
+                sum.add_to(&mut upper, [0, summed], [0..split, split..all]);
+            }
+            sum.add_to(&mut border, [summed; 2], [split..all, split..all]);
         }
-        Ok((front, border))
     }
 }
 
 /// A square contribution, and the ascending positions of its rows and columns in the front.
 struct Sum<'c, T> {
     values: &'c [T],
-    positions: &'c [usize],
+    positions: &'c [u32],
     is_symmetric: bool,
     may_share: bool,
 }
 
 impl<T: Scalar> Sum<'_, T> {
-    /// Adds what falls in a part of the front whose corner is at `[top, left]`.
-    fn add_to(&self, part: &mut Array2<T>, [top, left]: [usize; 2]) {
-        let ((height, width), order) = (part.dim(), self.positions.len());
-        let index_of = |position| self.positions.partition_point(|&other| other < position);
-        let (rows, cols) =
-            (index_of(top)..index_of(top + height), index_of(left)..index_of(left + width));
-        if rows.is_empty() || cols.is_empty() {
-            return;
-        }
+    fn index_of(&self, position: usize) -> usize {
+        self.positions.partition_point(|&other| (other as usize) < position)
+    }
+
+    /// Adds some rows and columns to the part of the front whose corner is at `[top, left]`.
+    fn add_to(
+        &self,
+        part: &mut Panel<T>,
+        [top, left]: [usize; 2],
+        [rows, cols]: [Range<usize>; 2],
+    ) {
+        let (order, run_ends) = (self.positions.len(), self.run_ends(rows.clone()));
         let add_column = |col: usize, target: &mut [T]| {
-            let rows = if self.is_symmetric { col..rows.end } else { rows.clone() };
-            let values = &self.values[col * order..][rows.clone()];
-            for (&position, &value) in self.positions[rows].iter().zip(values) {
-                target[position - top] += value;
+            let mut first = if self.is_symmetric { col } else { rows.start };
+            let values = &self.values[col * order..][..rows.end];
+            if run_ends.is_empty() {
+                for (&position, &value) in self.positions[first..].iter().zip(&values[first..]) {
+                    target[position as usize - top] += value;
+                }
+            }
+            for &end in &run_ends[run_ends.partition_point(|&end| end <= first)..] {
+                let target = &mut target[self.positions[first] as usize - top..];
+                target.iter_mut().zip(&values[first..end]).for_each(|(sum, &value)| *sum += value);
+                first = end;
             }
         };
         if self.may_share && rows.len() * cols.len() >= FEWEST_SHARED_ENTRIES {
-            entries_mut(part).par_chunks_mut(height).enumerate().for_each(|(col, target)| {
-                self.positions
-                    .binary_search(&(left + col))
-                    .into_iter()
-                    .for_each(|col| add_column(col, target));
+            part.entries.par_chunks_mut(part.height).enumerate().for_each(|(col, target)| {
+                if let Ok(col) = self.positions.binary_search(&((left + col) as u32)) {
+                    add_column(col, target);
+                }
             });
         } else {
-            let part = entries_mut(part);
-            cols.for_each(|col| {
-                add_column(col, &mut part[(self.positions[col] - left) * height..][..height])
-            });
+            for col in cols {
+                add_column(col, part.column_mut(self.positions[col] as usize - left));
+            }
         }
+    }
+
+    /// Where each run of rows that stay neighbours in the front ends, or nothing if runs are short.
+    fn run_ends(&self, rows: Range<usize>) -> Vec<usize> {
+        let ends_run =
+            |&end: &usize| end == rows.end || self.positions[end] != self.positions[end - 1] + 1;
+        let ends = (rows.start + 1..rows.end + 1).filter(ends_run);
+        let pays = rows.len() >= FEWEST_ROWS_FOR_RUNS
+            && ends.clone().count() * SHORTEST_MEAN_RUN <= rows.len();
+        if pays { ends.collect() } else { Vec::new() }
     }
 }

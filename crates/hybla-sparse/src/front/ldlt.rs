@@ -4,73 +4,17 @@
 //! of LD, and a candidate's column is brought up to date there, so a rejected one changes nothing.
 
 use hybla_tile::{Block, Scalar};
-use ndarray::Array2;
 
-use super::{Front, entries, entries_mut, negligible, zeros};
+use super::pivots::{Pivots, mirror};
+use super::{Front, Panel, negligible};
 use crate::Result;
 use crate::dense::{Dense, on_this_core};
 use crate::matrix::magnitude;
+use crate::storage::buffer;
 
 /// No multiplier may exceed the reciprocal of this.
 const THRESHOLD: f64 = 0.01;
 const BLOCK_WIDTH: usize = 48;
-
-/// D, whose blocks are 1×1 or 2×2.
-pub(crate) struct Pivots<T> {
-    /// Each diagonal entry, and the one below it, which is zero unless they are in one block.
-    entries: Vec<[T; 2]>,
-}
-
-impl<T> Default for Pivots<T> {
-    fn default() -> Self {
-        Self { entries: Vec::new() }
-    }
-}
-
-/// A block of D: its first index, and its entries (1,1) and, if it has them, (2,1) and (2,2).
-type Pivot<T> = (usize, T, Option<[T; 2]>);
-
-impl<T: Scalar> Pivots<T> {
-    fn blocks(&self) -> impl Iterator<Item = Pivot<T>> {
-        let mut entries = self.entries.iter().enumerate();
-        std::iter::from_fn(move || {
-            let (index, &[first, below]) = entries.next()?;
-            let second = if below.is_zero() { None } else { entries.next() };
-            Some((index, first, second.map(|(_, &[second, _])| [below, second])))
-        })
-    }
-
-    /// x ← D⁻¹x.
-    pub(crate) fn solve(&self, x: &mut [T], is_hermitian: bool) {
-        for (index, a, rest) in self.blocks() {
-            match rest {
-                None => x[index] = x[index].divided_by(a),
-                Some([b, c]) => {
-                    let (above, [first, second]) =
-                        (mirror(b, is_hermitian), [x[index], x[index + 1]]);
-                    let determinant = a * c - b * above;
-                    x[index] = (c * first - above * second).divided_by(determinant);
-                    x[index + 1] = (a * second - b * first).divided_by(determinant);
-                }
-            }
-        }
-    }
-
-    /// How many of a Hermitian D's eigenvalues are negative.
-    pub(crate) fn negatives(&self) -> usize {
-        let is_negative = |value: T| value.to_coefficient().re < 0.0;
-        let count = |(_, a, rest): Pivot<T>| match rest {
-            Some([b, c]) if is_negative(a * c - b * b.conj()) => 1,
-            Some(_) => 2 * usize::from(is_negative(a)),
-            None => usize::from(is_negative(a)),
-        };
-        self.blocks().map(count).sum()
-    }
-}
-
-fn mirror<T: Scalar>(value: T, is_hermitian: bool) -> T {
-    if is_hermitian { value.conj() } else { value }
-}
 
 fn mirror_block(block: Block, is_hermitian: bool) -> Block {
     if is_hermitian { block.h() } else { block.t() }
@@ -78,12 +22,14 @@ fn mirror_block(block: Block, is_hermitian: bool) -> Block {
 
 pub(super) fn eliminate<T: Scalar>(
     front: &mut Front<T>,
-    border: &mut Array2<T>,
+    border: Block,
     is_hermitian: bool,
     dense: &mut Dense,
 ) -> Result {
-    let (height, summed) = front.panel.dim();
-    let w = zeros([height, summed.min(BLOCK_WIDTH) + 1])?;
+    let (height, summed) = (front.panel.height, front.rows.len());
+    let shape = [height, summed.min(BLOCK_WIDTH) + 1];
+    let mut w_entries = buffer(shape)?;
+    let w = Panel::new(&mut w_entries, shape);
     let mut elimination = Elimination { front, w, block_start: 0, is_hermitian };
     let (mut candidate, mut failures) = (0, 0);
     while elimination.front.eliminated + failures < summed {
@@ -100,13 +46,13 @@ pub(super) fn eliminate<T: Scalar>(
         }
     }
     elimination.update_panel(dense)?;
-    front.cols.clone_from(&front.rows);
+    drop(w_entries);
 
-    let (rest, eliminated) = (border.nrows(), front.eliminated);
-    let mut weighted = zeros::<T>([rest, eliminated])?;
-    let l = |col: usize| &entries(&front.panel)[col * height + summed..][..rest];
-    for (index, a, pair) in front.pivots.blocks() {
-        let (first, later) = entries_mut(&mut weighted)[index * rest..].split_at_mut(rest);
+    let (rest, eliminated) = (border.rows(), front.eliminated);
+    let mut weighted = buffer::<T>([rest, eliminated])?;
+    let l = |col: usize| &front.panel.column(col)[summed..];
+    for (index, a, pair) in Pivots(&front.tail[..2 * eliminated]).blocks() {
+        let (first, later) = weighted[index * rest..].split_at_mut(rest);
         let Some([b, c]) = pair else {
             first.iter_mut().zip(l(index)).for_each(|(w, &l)| *w = l * a);
             continue;
@@ -115,27 +61,31 @@ pub(super) fn eliminate<T: Scalar>(
             (first[row], later[row]) = (x * a + y * b, x * mirror(b, is_hermitian) + y * c);
         }
     }
-    let l = Block::of(&front.panel).part(summed.., ..eliminated);
-    dense.subtract_below(l, mirror_block(Block::of(&weighted), is_hermitian), Block::of_mut(border))
+    let l = front.panel.block().part(summed.., ..eliminated);
+    dense.subtract_below(
+        l,
+        mirror_block(Block::of_columns(&weighted, [rest, eliminated]), is_hermitian),
+        border,
+    )
 }
 
-struct Elimination<'f, T> {
-    front: &'f mut Front<T>,
-    w: Array2<T>,
+struct Elimination<'e, 'f, T> {
+    front: &'e mut Front<'f, T>,
+    w: Panel<'e, T>,
     /// The first pivot for which the panel has not been updated.
     block_start: usize,
     is_hermitian: bool,
 }
 
-impl<T: Scalar> Elimination<'_, T> {
+impl<T: Scalar> Elimination<'_, '_, T> {
     fn pending(&self) -> usize {
         self.front.eliminated - self.block_start
     }
 
     fn update_panel(&mut self, dense: &mut Dense) -> Result {
         let (next, summed) = (self.front.eliminated, self.front.rows.len());
-        let w = Block::of(&self.w).part(next..summed, ..self.pending());
-        let (l, rest) = Block::of_mut(&mut self.front.panel).part(next.., ..).split_cols(next);
+        let w = self.w.block().part(next..summed, ..self.pending());
+        let (l, rest) = self.front.panel.block_mut().part(next.., ..).split_cols(next);
         dense.subtract_below(
             l.part(.., self.block_start..),
             mirror_block(w, self.is_hermitian),
@@ -176,9 +126,8 @@ impl<T: Scalar> Elimination<'_, T> {
         if determinant > least && determinant >= THRESHOLD * growth {
             self.accept_two([first, second]);
         } else if is_safe(c, y.max(b_size)) {
-            let height = self.w.nrows();
-            entries_mut(&mut self.w)
-                .copy_within((slot + 1) * height..(slot + 2) * height, slot * height);
+            let height = self.w.height;
+            self.w.entries.copy_within((slot + 1) * height..(slot + 2) * height, slot * height);
             self.accept_one(second);
         } else {
             return false;
@@ -188,17 +137,14 @@ impl<T: Scalar> Elimination<'_, T> {
 
     /// Puts the remaining rows of a column, as the pending pivots leave them, in a column of W.
     fn fetch_column(&mut self, col: usize, slot: usize) {
-        let (next, height, pending) = (self.front.eliminated, self.w.nrows(), self.pending());
-        let (panel, target) =
-            (entries(&self.front.panel), &mut entries_mut(&mut self.w)[slot * height..][..height]);
+        let (next, height, pending) = (self.front.eliminated, self.w.height, self.pending());
+        let (panel, target) = (&*self.front.panel.entries, self.w.column_mut(slot));
         (next..col)
             .for_each(|row| target[row] = mirror(panel[row * height + col], self.is_hermitian));
         target[col..].copy_from_slice(&panel[col * height..][col..height]);
 
-        let (l, w) = (
-            Block::of(&self.front.panel).part(next.., self.block_start..next),
-            Block::of_mut(&mut self.w),
-        );
+        let (l, w) =
+            (self.front.panel.block().part(next.., self.block_start..next), self.w.block_mut());
         let weights = mirror_block(w.part(col..=col, ..pending), self.is_hermitian);
         on_this_core(|kernels| kernels.subtract_product(l, weights, w.part(next.., slot..=slot)));
         if self.is_hermitian {
@@ -208,8 +154,8 @@ impl<T: Scalar> Elimination<'_, T> {
 
     fn largest(&self, slot: usize, except: [usize; 2]) -> f64 {
         let ([low, high], height) =
-            ([except[0].min(except[1]), except[0].max(except[1])], self.w.nrows());
-        let column = &entries(&self.w)[slot * height..][..height];
+            ([except[0].min(except[1]), except[0].max(except[1])], self.front.compared_rows);
+        let column = self.w.column(slot);
         let largest = |part: &[T]| {
             part.iter().fold(
                 0.0,
@@ -223,18 +169,18 @@ impl<T: Scalar> Elimination<'_, T> {
     }
 
     fn accept_one(&mut self, col: usize) {
-        let (next, slot, height) = (self.front.eliminated, self.pending(), self.w.nrows());
+        let (next, slot) = (self.front.eliminated, self.pending());
         self.exchange(next, col);
-        let w = &entries(&self.w)[slot * height..][next..height];
+        let w = &self.w.column(slot)[next..];
         let reciprocal = T::one().divided_by(w[0]);
-        let l = &mut entries_mut(&mut self.front.panel)[next * height..][next..height];
+        let l = &mut self.front.panel.column_mut(next)[next..];
         l.iter_mut().zip(w).for_each(|(l, &w)| *l = w * reciprocal);
-        self.front.pivots.entries.push([w[0], T::zero()]);
+        self.front.tail[2 * next..][..2].copy_from_slice(&[w[0], T::zero()]);
         self.front.eliminated += 1;
     }
 
     fn accept_two(&mut self, [first, second]: [usize; 2]) {
-        let (next, slot, height) = (self.front.eliminated, self.pending(), self.w.nrows());
+        let (next, slot, height) = (self.front.eliminated, self.pending(), self.w.height);
         self.exchange(next, first);
         self.exchange(next + 1, if second == next { first } else { second });
         let (w, panel) = (&self.w, &mut self.front.panel);
@@ -247,7 +193,7 @@ impl<T: Scalar> Elimination<'_, T> {
             panel[[row, next]] = (x * c - y * b) * reciprocal;
             panel[[row, next + 1]] = (y * a - x * above) * reciprocal;
         }
-        self.front.pivots.entries.extend([[a, b], [c, T::zero()]]);
+        self.front.tail[2 * next..][..4].copy_from_slice(&[a, b, c, T::zero()]);
         self.front.eliminated += 2;
     }
 
@@ -257,7 +203,7 @@ impl<T: Scalar> Elimination<'_, T> {
             return;
         }
         self.front.rows.swap(early, late);
-        (0..self.w.ncols()).for_each(|col| self.w.swap([early, col], [late, col]));
+        (0..self.w.width).for_each(|col| self.w.swap([early, col], [late, col]));
         let panel = &mut self.front.panel;
         (0..early).for_each(|col| panel.swap([early, col], [late, col]));
         panel.swap([early, early], [late, late]);
@@ -267,6 +213,6 @@ impl<T: Scalar> Elimination<'_, T> {
             [panel[[between, early]], panel[[late, between]]] =
                 moved.map(|entry| mirror(entry, self.is_hermitian));
         }
-        (late + 1..panel.nrows()).for_each(|row| panel.swap([row, early], [row, late]));
+        (late + 1..panel.height).for_each(|row| panel.swap([row, early], [row, late]));
     }
 }

@@ -7,12 +7,12 @@
 use std::ops::Range;
 
 use hybla_tile::{Block, Diagonal, Scalar, Structure, Triangle};
-use ndarray::{Array1, Array2, s};
 
-use super::{Front, entries, entries_mut, negligible};
+use super::{Front, negligible};
 use crate::Result;
 use crate::dense::{Dense, on_this_core};
 use crate::matrix::magnitude;
+use crate::storage::reserve;
 
 /// A pivot must be this part of the largest entry in its column.
 const THRESHOLD: f64 = 0.05;
@@ -24,11 +24,11 @@ const U: Structure = Structure::Triangular(Triangle::Upper, Diagonal::NonUnit);
 
 pub(super) fn eliminate<T: Scalar>(
     front: &mut Front<T>,
-    border: &mut Array2<T>,
+    border: Block,
     dense: &mut Dense,
 ) -> Result {
     let summed = front.cols.len();
-    let (mut distances, mut saved) = (Array1::<u64>::zeros(summed), Vec::new());
+    let (mut distances, mut saved) = (vec![0; summed], Vec::new());
     let (mut width, mut untried_end, mut at_last_pass) = (WIDEST_BLOCK, summed, 0);
     while front.eliminated < summed {
         let next = front.eliminated;
@@ -55,17 +55,21 @@ pub(super) fn eliminate<T: Scalar>(
     }
 
     let eliminated = front.eliminated;
-    let (panel, upper) = (Block::of(&front.panel), Block::of_mut(&mut front.upper));
-    on_this_core(|kernels| kernels.swap_rows(upper, Block::of(&distances).part(..eliminated, ..)));
+    let (panel, upper) =
+        (front.panel.block(), Block::of_columns_mut(front.tail, [summed, border.cols()]));
+    on_this_core(|kernels| {
+        kernels.swap_rows(upper, Block::of_columns(&distances[..eliminated], [eliminated, 1]))
+    });
     let (u, delayed) = upper.split_rows(eliminated);
     dense.solve(panel.part(..eliminated, ..eliminated).with(L), u)?;
     dense.subtract(panel.part(eliminated..summed, ..eliminated), u, delayed)?;
-    dense.subtract(panel.part(summed.., ..eliminated), u, Block::of_mut(border))
+    dense.subtract(panel.part(summed.., ..eliminated), u, border)
 }
 
-impl<T: Scalar> Front<T> {
+impl<T: Scalar> Front<'_, T> {
+    /// The rows that a pivot is compared with.
     fn column(&self, col: usize) -> &[T] {
-        &entries(&self.panel)[col * self.panel.nrows()..][..self.panel.nrows()]
+        &self.panel.column(col)[..self.compared_rows]
     }
 
     fn has_pivot_in(&self, col: usize) -> bool {
@@ -77,7 +81,7 @@ impl<T: Scalar> Front<T> {
 
     fn swap_columns(&mut self, first: usize, second: usize) {
         self.cols.swap(first, second);
-        (0..self.panel.nrows()).for_each(|row| self.panel.swap([row, first], [row, second]));
+        (0..self.panel.height).for_each(|row| self.panel.swap([row, first], [row, second]));
     }
 
     /// Returns how many of the columns have good pivots, and restores all unless all do. The first
@@ -85,19 +89,20 @@ impl<T: Scalar> Front<T> {
     fn try_block(
         &mut self,
         cols: Range<usize>,
-        distances: &mut Array1<u64>,
+        distances: &mut [u64],
         saved: &mut Vec<T>,
         dense: &mut Dense,
     ) -> Result<usize> {
-        let (height, summed) = (self.panel.nrows(), self.rows.len());
+        let (height, summed) = (self.panel.height, self.rows.len());
         let span = cols.start * height..cols.end * height;
         saved.clear();
-        saved.extend_from_slice(&entries(&self.panel)[span.clone()]);
+        reserve(saved, span.len())?;
+        saved.extend_from_slice(&self.panel.entries[span.clone()]);
 
-        let block = Block::of_mut(&mut self.panel).part(.., cols.clone());
+        let block = self.panel.block_mut().part(.., cols.clone());
         dense.lu(
             block.part(cols.start..summed, ..),
-            Block::of_mut(distances).part(cols.clone(), ..),
+            Block::of_columns_mut(&mut distances[cols.clone()], [cols.len(), 1]),
         )?;
         dense.solve(block.part(cols.clone(), ..).with(U).t(), block.part(summed.., ..).t())?;
 
@@ -110,28 +115,25 @@ impl<T: Scalar> Front<T> {
         };
         let good = 1 + cols.clone().skip(1).take_while(is_good).count();
         if good < cols.len() {
-            entries_mut(&mut self.panel)[span].copy_from_slice(saved);
+            self.panel.entries[span].copy_from_slice(saved);
         }
         Ok(good)
     }
 
     /// Applies a factored block to the rest of the panel.
-    fn apply_block(
-        &mut self,
-        cols: Range<usize>,
-        distances: &Array1<u64>,
-        dense: &mut Dense,
-    ) -> Result {
-        let distances = distances.slice(s![cols.clone()]);
+    fn apply_block(&mut self, cols: Range<usize>, distances: &[u64], dense: &mut Dense) -> Result {
+        let distances = &distances[cols.clone()];
         cols.clone()
-            .zip(&distances)
+            .zip(distances)
             .for_each(|(row, &distance)| self.rows.swap(row, row + distance as usize));
         self.eliminated = cols.end;
 
-        let rows = Block::of_mut(&mut self.panel).part(cols.start.., ..);
+        let rows = self.panel.block_mut().part(cols.start.., ..);
         let (l, right) = (rows.part(.., cols.clone()), rows.part(.., cols.end..));
         for part in [rows.part(.., ..cols.start), right] {
-            on_this_core(|kernels| kernels.swap_rows(part, Block::of(&distances)));
+            on_this_core(|kernels| {
+                kernels.swap_rows(part, Block::of_columns(distances, [cols.len(), 1]))
+            });
         }
         let ((l, l_below), (u, below)) = (l.split_rows(cols.len()), right.split_rows(cols.len()));
         dense.solve(l.with(L), u)?;

@@ -5,132 +5,143 @@
 
 mod assemble;
 mod cholesky;
+mod contribution;
+mod layout;
 mod ldlt;
 mod lu;
+mod pivots;
 
-use hybla_tile::{Scalar, advise_huge_pages, try_zeros};
-use ndarray::{Array2, ShapeBuilder, s};
+use std::sync::Arc;
 
-pub(crate) use self::ldlt::Pivots;
+use hybla_tile::Scalar;
+
+pub(crate) use self::contribution::Contribution;
+pub(crate) use self::layout::Layout;
+use self::layout::Panel;
+pub(crate) use self::pivots::Pivots;
+use crate::analysis::NO_PARENT;
 use crate::dense::Dense;
 use crate::matrix::epsilon;
 use crate::plan::Symmetry;
-use crate::statistics::Outline;
+use crate::shelf::Shelf;
+use crate::storage::buffer;
 use crate::{Error, Method, Plan, Result};
 
 /// In a matrix scaled to entries near 1, a pivot of this many ε is taken for a rounding error.
 const NEGLIGIBLE_EPSILONS: f64 = 8.0;
 
-/// A front's part of the factors.
-pub(crate) struct Front<T> {
-    pub(crate) eliminated: usize,
-    /// The fully summed rows and columns in the tree's numbering, the eliminated ones first.
-    pub(crate) rows: Vec<u32>,
-    pub(crate) cols: Vec<u32>,
-    /// The fully summed columns. Of a symmetric front only the lower part means anything.
-    pub(crate) panel: Array2<T>,
-    /// For LU, the border's columns in the fully summed rows.
-    pub(crate) upper: Array2<T>,
-    /// For LDLᵀ.
-    pub(crate) pivots: Pivots<T>,
-}
-
-/// What is left of a front for its parent: the delayed rows and columns, and then the border.
-pub(crate) struct Contribution<T> {
-    front: usize,
-    rows: Vec<u32>,
-    cols: Vec<u32>,
-    values: Array2<T>,
-}
-
-/// What all fronts of one factorization share.
+/// What all fronts of one factorization share. Clones are cheap.
+#[derive(Clone)]
 pub(crate) struct Problem<T> {
-    pub(crate) plan: std::sync::Arc<Plan>,
+    pub(crate) plan: Arc<Plan>,
     pub(crate) method: Method,
     /// As [`Assembly::gather`](crate::assembly::Assembly::gather) gives them.
-    pub(crate) values: Vec<T>,
+    pub(crate) values: Arc<Vec<T>>,
+}
+
+/// A front while it is eliminated.
+struct Front<'f, T> {
+    eliminated: usize,
+    /// The fully summed rows and columns in the tree's numbering, the eliminated ones first.
+    rows: &'f mut [u32],
+    cols: &'f mut [u32],
+    panel: Panel<'f, T>,
+    tail: &'f mut [T],
+    /// A pivot is compared with the rows before this. A root cannot delay, so it ignores its border.
+    compared_rows: usize,
 }
 
 impl<T: Scalar> Problem<T> {
+    pub(crate) fn layout(&self, index: usize, delayed: usize) -> Layout {
+        let tree = &self.plan.tree;
+        let (summed, border) = (tree.columns(index).len() + delayed, tree.border(index).len());
+        Layout { method: self.method, summed, border }
+    }
+
+    pub(crate) fn layout_after(&self, index: usize, children: &[Contribution<T>]) -> Layout {
+        self.layout(index, children.iter().map(|child| child.rows.len()).sum())
+    }
+
+    /// Assembles and eliminates a front on a shelf that has room for it.
+    ///
     /// `children` are in ascending order, which fixes the order of every sum.
     pub(crate) fn factor_front(
         &self,
         index: usize,
+        layout: Layout,
+        children: impl Iterator<Item = Contribution<T>>,
+        shelf: &mut Shelf<T>,
+        dense: &mut Dense,
+    ) -> Result<Contribution<T>> {
+        let (values, [rows, cols]) = shelf.next_place(layout)?;
+        let mut border = buffer([layout.border; 2])?;
+        let may_share = dense.may_use_all_cores();
+        self.assemble(index, children, values, [rows, cols], &mut border, may_share);
+        let eliminated = self.eliminate(index, values, rows, cols, &mut border, dense)?;
+        let contribution = Contribution::after(index, eliminated, values, [rows, cols], border)?;
+        shelf.record(index, layout, eliminated);
+        Ok(contribution)
+    }
+
+    /// The same on a shelf of its own.
+    #[allow(dead_code)]
+    pub(crate) fn factor_alone(
+        &self,
+        index: usize,
         children: Vec<Contribution<T>>,
         dense: &mut Dense,
-    ) -> Result<(Front<T>, Contribution<T>)> {
-        let (mut front, mut border) = self.assemble(index, children, dense.may_use_all_cores())?;
+    ) -> Result<(Shelf<T>, Contribution<T>)> {
+        let layout = self.layout_after(index, &children);
+        let mut shelf = Shelf::with_room(layout, std::iter::empty())?;
+        let contribution =
+            self.factor_front(index, layout, children.into_iter(), &mut shelf, dense)?;
+        Ok((shelf, contribution))
+    }
+
+    /// Eliminates what it safely can of an assembled front, and returns how many pivots that is.
+    ///
+    /// `values` has the front's [`Layout`], and `border` is a column-major square. Unless the method
+    /// is LU, `cols` is not used and nothing above the diagonals is read.
+    pub(crate) fn eliminate(
+        &self,
+        index: usize,
+        values: &mut [T],
+        rows: &mut [u32],
+        cols: &mut [u32],
+        border: &mut [T],
+        dense: &mut Dense,
+    ) -> Result<usize> {
+        let tree = &self.plan.tree;
+        let layout = self.layout(index, rows.len() - tree.columns(index).len());
+        let (panel, tail) = values[..layout.len()].split_at_mut(layout.panel_len());
+        let is_root = tree.parents[index] == NO_PARENT;
+        let mut front = Front {
+            eliminated: 0,
+            rows,
+            cols,
+            panel: Panel::new(panel, [layout.height(), layout.summed]),
+            tail,
+            compared_rows: if is_root { layout.summed } else { layout.height() },
+        };
+        let mut border = Panel::new(border, [layout.border; 2]);
+        let (border, is_hermitian) =
+            (border.block_mut(), self.plan.symmetry == Symmetry::Hermitian);
         match self.method {
-            Method::Cholesky => cholesky::eliminate(&mut front, &mut border, dense)?,
-            Method::Lu => lu::eliminate(&mut front, &mut border, dense)?,
-            Method::Ldlt => ldlt::eliminate(
-                &mut front,
-                &mut border,
-                self.plan.symmetry == Symmetry::Hermitian,
-                dense,
-            )?,
+            Method::Cholesky => cholesky::eliminate(&mut front, border, dense)?,
+            Method::Lu => lu::eliminate(&mut front, border, dense)?,
+            Method::Ldlt => ldlt::eliminate(&mut front, border, is_hermitian, dense)?,
         }
-        if let Some(&col) = front.cols.get(front.eliminated) {
-            let index = self.plan.tree.order[col as usize] as usize;
-            if self.method == Method::Cholesky {
-                return Err(Error::NotPositiveDefinite { index });
-            } else if border.is_empty() {
-                return Err(Error::Singular { index });
+        let cols = if self.method == Method::Lu { front.cols } else { front.rows };
+        match cols.get(front.eliminated).map(|&col| tree.order[col as usize] as usize) {
+            Some(index) if self.method == Method::Cholesky => {
+                Err(Error::NotPositiveDefinite { index })
             }
+            Some(index) if is_root => Err(Error::Singular { index }),
+            _ => Ok(front.eliminated),
         }
-        let contribution = front.contribution(index, border)?;
-        Ok((front, contribution))
     }
 }
 
-impl<T: Scalar> Front<T> {
-    pub(crate) fn outline(&self) -> Outline {
-        let (eliminated, summed) = (self.eliminated, self.rows.len());
-        Outline { eliminated, delayed: summed - eliminated, border: self.panel.nrows() - summed }
-    }
-
-    fn contribution(&self, front: usize, border: Array2<T>) -> Result<Contribution<T>> {
-        let Outline { eliminated, delayed, border: rest } = self.outline();
-        let (rows, cols) = (self.rows[eliminated..].to_vec(), self.cols[eliminated..].to_vec());
-        if delayed == 0 {
-            return Ok(Contribution { front, rows, cols, values: border });
-        }
-        let mut values = zeros([delayed + rest; 2])?;
-        values
-            .slice_mut(s![.., ..delayed])
-            .assign(&self.panel.slice(s![eliminated.., eliminated..]));
-        values.slice_mut(s![delayed.., delayed..]).assign(&border);
-        if !self.upper.is_empty() {
-            values
-                .slice_mut(s![..delayed, delayed..])
-                .assign(&self.upper.slice(s![eliminated.., ..]));
-        }
-        Ok(Contribution { front, rows, cols, values })
-    }
-}
-
-fn negligible<T: Scalar>() -> f64 {
+pub(crate) fn negligible<T: Scalar>() -> f64 {
     NEGLIGIBLE_EPSILONS * epsilon::<T>()
-}
-
-/// A column-major matrix.
-pub(crate) fn zeros<T: Scalar>(shape: [usize; 2]) -> Result<Array2<T>> {
-    let mut matrix = untouched_zeros(shape)?;
-    advise_huge_pages(entries_mut(&mut matrix));
-    Ok(matrix)
-}
-
-/// The same on small pages, so that a large triangle that is never written takes no memory.
-fn untouched_zeros<T: Scalar>(shape @ [rows, cols]: [usize; 2]) -> Result<Array2<T>> {
-    let entries = rows.checked_mul(cols).and_then(try_zeros).ok_or(Error::OutOfMemory(shape))?;
-    Ok(Array2::from_shape_vec((rows, cols).f(), entries).expect("it has that many entries"))
-}
-
-/// The entries of a matrix from [`zeros`], column by column.
-pub(crate) fn entries_mut<T>(matrix: &mut Array2<T>) -> &mut [T] {
-    matrix.as_slice_memory_order_mut().expect("it is contiguous")
-}
-
-pub(crate) fn entries<T>(matrix: &Array2<T>) -> &[T] {
-    matrix.as_slice_memory_order().expect("it is contiguous")
 }

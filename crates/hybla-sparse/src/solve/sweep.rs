@@ -1,0 +1,160 @@
+//! The order in which a solve visits the host's fronts.
+//!
+//! Small subtrees go side by side, and the fronts above them one after another with all cores. The
+//! pieces depend only on the factors, and their sums are added in their order, whoever runs them.
+
+use std::ops::Range;
+
+use hybla_tile::Scalar;
+use ndarray::Array2;
+use rayon::prelude::*;
+
+use super::front::Step;
+use super::window::Window;
+use crate::Result;
+use crate::analysis::Tree;
+use crate::dense::Dense;
+use crate::shelf::Shelves;
+use crate::storage::{entries, entries_mut, zeros};
+use crate::work::{Pieces, Work};
+
+/// Work is counted in entries of the factors. Finding a front takes as long as reading so many.
+const FRONT_OVERHEAD: f64 = 100.0;
+/// Less than this is done before another thread could have started.
+const FEWEST_SHARED_ENTRIES: f64 = 1e6;
+const SMALLEST_PIECE: f64 = 2.5e5;
+const PIECES: f64 = 48.0;
+
+pub(crate) struct Sweep {
+    pieces: Vec<Piece>,
+    above: Vec<Range<usize>>,
+}
+
+/// A run of whole subtrees.
+struct Piece {
+    fronts: Range<usize>,
+    own: Range<usize>,
+    /// The borders of its roots.
+    shared: Vec<u32>,
+}
+
+impl Sweep {
+    pub(crate) fn new<T: Scalar>(tree: &Tree, shelves: &Shelves<T>) -> Self {
+        let held = runs((0..tree.fronts()).filter(|&front| shelves.holds(front)));
+        let work = Work::new(tree, |front| {
+            let (width, border) = (tree.columns(front).len(), tree.border(front).len());
+            FRONT_OVERHEAD + ((width + 2) * (width / 2 + border)) as f64
+        });
+        let total: f64 = held.iter().map(|fronts| work.of(fronts)).sum();
+        if total < FEWEST_SHARED_ENTRIES {
+            return Self { pieces: Vec::new(), above: held };
+        }
+        let Pieces { subtrees, above } = work.cut(&held, SMALLEST_PIECE.max(total / PIECES));
+        let pieces = subtrees.into_iter().map(|fronts| Piece::new(tree, fronts)).collect();
+        Self { pieces, above: runs(above.into_iter()) }
+    }
+
+    /// Leaves each front's part of the result at its pivot rows, and the rest updated for them.
+    pub(super) fn forward<T: Scalar>(
+        &self,
+        step: &Step<T>,
+        y: &mut Array2<T>,
+        dense: &mut Dense,
+    ) -> Result {
+        let mut sums = self.outsides(y.ncols())?;
+        self.for_each_piece(y, &mut sums, dense.may_use_all_cores(), |fronts, window| {
+            step.forward(fronts, window, &mut Dense::new(None))
+        })?;
+        for (piece, sums) in self.pieces.iter().zip(&sums) {
+            let (shape, y) = (y.dim(), entries_mut(y));
+            piece.for_each_shared(shape, |slot, entry| y[entry] += sums[slot]);
+        }
+        step.forward(self.above.iter().cloned().flatten(), &mut whole(y), dense)
+    }
+
+    /// Fills x at the fronts' pivot columns. It must already hold those of all other fronts.
+    pub(super) fn backward<T: Scalar>(
+        &self,
+        step: &Step<T>,
+        y: &Array2<T>,
+        x: &mut Array2<T>,
+        dense: &mut Dense,
+    ) -> Result {
+        step.backward(self.above.iter().cloned().flatten(), y, &mut whole(x), dense)?;
+        let (mut known, solved) = (self.outsides(x.ncols())?, entries(x));
+        for (piece, known) in self.pieces.iter().zip(&mut known) {
+            piece.for_each_shared(x.dim(), |slot, entry| known[slot] = solved[entry]);
+        }
+        self.for_each_piece(x, &mut known, dense.may_use_all_cores(), |fronts, window| {
+            step.backward(fronts, y, window, &mut Dense::new(None))
+        })
+    }
+
+    fn outsides<T: Scalar>(&self, sides: usize) -> Result<Vec<Vec<T>>> {
+        let outside = |piece: &Piece| zeros([piece.shared.len(), sides]);
+        self.pieces.iter().map(|piece| Ok(outside(piece)?.into_raw_vec_and_offset().0)).collect()
+    }
+
+    fn for_each_piece<T: Scalar>(
+        &self,
+        vectors: &mut Array2<T>,
+        outsides: &mut [Vec<T>],
+        may_share: bool,
+        visit: impl Fn(Range<usize>, &mut Window<T>) -> Result + Sync,
+    ) -> Result {
+        let (mut rests, mut first_left, mut windows) = (columns(vectors), 0, Vec::new());
+        for (Piece { fronts, own, shared }, outside) in self.pieces.iter().zip(outsides) {
+            let inside = rests.iter_mut().map(|rest| {
+                let (taken, left) = std::mem::take(rest).split_at_mut(own.end - first_left);
+                *rest = left;
+                &mut taken[own.start - first_left..]
+            });
+            windows.push((fronts, Window::new(own.clone(), inside.collect(), shared, outside)));
+            first_left = own.end;
+        }
+        let visit = |(fronts, window): &mut (&Range<usize>, _)| visit(fronts.clone(), window);
+        if may_share && windows.len() > 1 {
+            windows.par_iter_mut().with_max_len(1).try_for_each(visit)
+        } else {
+            windows.iter_mut().try_for_each(visit)
+        }
+    }
+}
+
+impl Piece {
+    fn new(tree: &Tree, fronts: Range<usize>) -> Self {
+        let roots = fronts.clone().filter(|&front| tree.parents[front] as usize >= fronts.end);
+        let mut shared: Vec<u32> = roots.flat_map(|root| tree.border(root)).copied().collect();
+        shared.sort();
+        shared.dedup();
+        let own = tree.columns(fronts.start).start..tree.columns(fronts.end - 1).end;
+        Self { fronts, own, shared }
+    }
+
+    /// Gives each shared entry's index in its window's copy, and in the whole vectors.
+    fn for_each_shared(&self, (len, sides): (usize, usize), mut visit: impl FnMut(usize, usize)) {
+        for side in 0..sides {
+            for (slot, &row) in (side * self.shared.len()..).zip(&self.shared) {
+                visit(slot, side * len + row as usize);
+            }
+        }
+    }
+}
+
+fn runs(ascending: impl Iterator<Item = usize>) -> Vec<Range<usize>> {
+    let mut runs = Vec::<Range<usize>>::new();
+    ascending.for_each(|index| match runs.last_mut() {
+        Some(last) if last.end == index => last.end += 1,
+        _ => runs.push(index..index + 1),
+    });
+    runs
+}
+
+fn columns<T>(vectors: &mut Array2<T>) -> Vec<&mut [T]> {
+    let len = vectors.nrows().max(1);
+    entries_mut(vectors).chunks_exact_mut(len).collect()
+}
+
+fn whole<T: Scalar>(vectors: &mut Array2<T>) -> Window<'_, T> {
+    Window::new(0..vectors.nrows(), columns(vectors), &[], &mut [])
+}
