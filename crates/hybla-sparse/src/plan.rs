@@ -6,12 +6,12 @@ use hybla_tile::Scalar;
 
 use crate::analysis::{Ordering, Tree, analyse, invert};
 use crate::assembly::Assembly;
+use crate::bulk::are_equal;
+use crate::diagonal::{self, may_be_definite};
 use crate::matching::{Unmatched, maximum_product, symmetric};
 use crate::matrix::magnitude;
-use crate::{Error, Matrix, Pattern, Result, Statistics};
-
-/// A diagonal entry of this part of its column's largest needs no help from a matching.
-const STRONG_DIAGONAL: f64 = 0.5;
+use crate::rows::Bands;
+use crate::{Error, Matrix, Pattern, Result, Statistics, schur};
 
 /// A factorization.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,7 +34,6 @@ pub(crate) enum Symmetry {
 }
 
 /// The factors by which A's rows and columns are multiplied. They are powers of two.
-#[derive(Clone)]
 pub(crate) struct Scales {
     pub(crate) rows: Vec<f64>,
     pub(crate) cols: Vec<f64>,
@@ -55,24 +54,28 @@ pub struct Plan {
     /// `None` if the diagonal was strong, so that each factorization can scale by its own.
     pub(crate) matched_scales: Option<Scales>,
     pub(crate) assembly: Assembly,
+    pub(crate) bands: Bands,
     forecast: Statistics,
 }
 
 impl Plan {
-    /// The values decide only the symmetry and the matching.
+    /// The values decide only the symmetry and the matching. The `kept` unknowns are not eliminated.
     pub fn new<T: Scalar>(
-        a: &Matrix<T>,
+        whole: &Arc<Matrix<T>>,
+        kept: &[usize],
         demanded: Option<Method>,
         ordering: Ordering,
     ) -> Result<Self> {
-        let symmetry = symmetry_for(a, demanded)?;
+        let symmetry = symmetry_for(whole, demanded)?;
+        let kept = &schur::checked(kept, whole.order())?;
+        let a = &*schur::interior(whole, kept)?;
         if let Ordering::Given(order) = ordering {
             require_permutation(order, a.order())?;
         }
         let (mut matched_rows, mut matched_scales, mut hints) = (None, None, Vec::new());
         let tries_cholesky = symmetry == Symmetry::Hermitian
-            && (demanded == Some(Method::Cholesky) || demanded.is_none() && may_be_definite(a));
-        if !tries_cholesky && !has_strong_diagonal(a) {
+            && (demanded == Some(Method::Cholesky) || demanded.is_none() && may_be_definite(a)?);
+        if !tries_cholesky && !diagonal::is_strong(a)? {
             let magnitudes: Vec<f64> = a.values.iter().copied().map(magnitude).collect();
             let matching = maximum_product(&a.pattern, &magnitudes)
                 .map_err(|Unmatched { column }| Error::StructurallySingular { index: column })?;
@@ -88,17 +91,18 @@ impl Plan {
 
         let tree = match &matched_rows {
             Some(rows) => {
-                analyse(&with_rows_renamed(&a.pattern, &invert(rows)), &[], &[], ordering)
+                analyse(&with_rows_renamed(&whole.pattern, &invert(rows)), &[], kept, ordering)
             }
-            None => analyse(&a.pattern, &hints, &[], ordering),
+            None => analyse(&whole.pattern, &hints, kept, ordering),
         };
         let row_of = |&col: &u32| matched_rows.as_ref().map_or(col, |rows| rows[col as usize]);
         let row_order: Vec<u32> = tree.order.iter().map(row_of).collect();
         let is_symmetric = symmetry != Symmetry::None;
         Ok(Self {
-            assembly: Assembly::new(&a.pattern, &tree, &row_order, is_symmetric),
+            assembly: Assembly::new(&whole.pattern, &tree, &row_order, is_symmetric),
             forecast: Statistics::forecast(&tree, is_symmetric, T::ELEMENT),
-            pattern: Arc::clone(&a.pattern),
+            bands: Bands::new(&whole.pattern),
+            pattern: Arc::clone(&whole.pattern),
             col_positions: invert(&tree.order),
             matched_row_positions: matched_rows.map(|_| invert(&row_order)),
             demanded,
@@ -114,13 +118,21 @@ impl Plan {
         &self.forecast
     }
 
+    /// A's unknowns that are not eliminated, in the order in which they were given.
+    pub(crate) fn kept(&self) -> &[u32] {
+        &self.tree.order[self.tree.kept()]
+    }
+
     pub(crate) fn row_positions(&self) -> &Vec<u32> {
         self.matched_row_positions.as_ref().unwrap_or(&self.col_positions)
     }
 
     pub(crate) fn require_fit<T: Scalar>(&self, a: &Matrix<T>) -> Result {
+        let (ours, theirs) = (&self.pattern, &a.pattern);
+        let has_pattern = Arc::ptr_eq(ours, theirs)
+            || are_equal(&ours.starts, &theirs.starts) && are_equal(&ours.rows, &theirs.rows);
         let cause = match self.symmetry {
-            _ if self.pattern != a.pattern => "its pattern is not the one that was analysed",
+            _ if !has_pattern => "its pattern is not the one that was analysed",
             Symmetry::Hermitian if !a.is_hermitian => {
                 "it was analysed as symmetric or Hermitian, and is not"
             }
@@ -130,26 +142,6 @@ impl Plan {
             _ => return Ok(()),
         };
         Err(Error::Invalid(cause.into()))
-    }
-
-    /// Scales under which the largest entries are near 1, so that pivots can be judged by their size.
-    pub(crate) fn scales_for<T: Scalar>(&self, a: &Matrix<T>) -> Scales {
-        self.matched_scales.clone().unwrap_or_else(|| {
-            let mut sizes: Vec<f64> =
-                (0..a.order()).map(|index| diagonal(a, index).map_or(0.0, magnitude)).collect();
-            // New values may have weakened the diagonal that the analysis saw.
-            if self.symmetry != Symmetry::Hermitian || !may_be_definite(a) {
-                a.for_each(crate::Form::Plain, |row, col, value| {
-                    [row, col]
-                        .into_iter()
-                        .for_each(|index| sizes[index] = sizes[index].max(magnitude(value)));
-                });
-            }
-            let scale =
-                |size: f64| if size > 0.0 { (-size.log2() / 2.0).round().exp2() } else { 1.0 };
-            let both: Vec<f64> = sizes.into_iter().map(scale).collect();
-            Scales { rows: both.clone(), cols: both }
-        })
     }
 }
 
@@ -163,32 +155,6 @@ fn symmetry_for<T: Scalar>(a: &Matrix<T>, demanded: Option<Method>) -> Result<Sy
         Some(Method::Ldlt) => refusal("LDLᵀ needs a symmetric or a Hermitian matrix"),
         None => Ok(Symmetry::None),
     }
-}
-
-fn diagonal<T: Scalar>(a: &Matrix<T>, index: usize) -> Option<T> {
-    a.get(index, index)
-}
-
-/// Whether the diagonal is positive and bounds the other entries, as a definite matrix's does.
-pub(crate) fn may_be_definite<T: Scalar>(a: &Matrix<T>) -> bool {
-    let root = |index| diagonal(a, index).map_or(0.0, |entry| entry.to_coefficient().re).sqrt();
-    let roots: Vec<f64> = (0..a.order()).map(root).collect();
-    let mut is_bounded = roots.iter().all(|&root| root > 0.0);
-    a.for_each(crate::Form::Plain, |row, col, value| {
-        is_bounded &= row == col || magnitude(value) / roots[row] <= roots[col];
-    });
-    is_bounded
-}
-
-/// Strong in its row as well as its column, so that scaling by it leaves no entry large.
-fn has_strong_diagonal<T: Scalar>(a: &Matrix<T>) -> bool {
-    let sizes: Vec<f64> =
-        (0..a.order()).map(|index| diagonal(a, index).map_or(0.0, magnitude)).collect();
-    let mut is_strong = sizes.iter().all(|&size| size > 0.0);
-    a.for_each(crate::Form::Plain, |row, col, value| {
-        is_strong &= sizes[row].min(sizes[col]) >= STRONG_DIAGONAL * magnitude(value);
-    });
-    is_strong
 }
 
 fn require_permutation(order: &[u32], len: usize) -> Result {

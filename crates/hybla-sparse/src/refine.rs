@@ -1,12 +1,13 @@
 //! Iterative refinement, and the backward error that every solution must pass.
 
-use hybla_runtime::Engine;
+use hybla_runtime::{Engine, Usage};
 use hybla_tile::{Coefficient, Scalar};
-use ndarray::{Array2, ArrayView1, ArrayView2, ArrayViewMut1, Axis};
+use ndarray::{Array2, ArrayView2};
 
+use crate::bulk::{all, largest, update};
 use crate::dense::Dense;
 use crate::matrix::epsilon;
-use crate::storage::zeros;
+use crate::storage::{entries, entries_mut, vector};
 use crate::{Error, Factors, Form, Result};
 
 const MOST_REFINEMENTS: usize = 20;
@@ -25,92 +26,138 @@ pub struct Refined<T> {
 }
 
 impl<T: Scalar> Factors<T> {
-    /// B must have a row for each unknown. Each column is corrected while that halves its error.
-    pub fn solve(&self, engine: &Engine, form: Form, b: ArrayView2<T>) -> Result<Refined<T>> {
-        if let Some(((row, col), _)) = b.indexed_iter().find(|(_, entry)| !entry.is_finite()) {
-            return Err(Error::NonFinite { operand: "B", row, col });
-        }
-        let (mut x, mut residuals) = (zeros::<T>(b.dim().into())?, zeros::<T>(b.dim().into())?);
-        residuals.assign(&b);
-        let (norm, mut dense) = (self.norm(form), Dense::on_cpu(engine));
-        let mut errors = vec![if b.is_empty() { 0.0 } else { f64::INFINITY }; b.ncols()];
-        let (mut open, mut solves): (Vec<usize>, usize) =
-            ((0..b.ncols()).filter(|_| !b.is_empty()).collect(), 0);
-        while !open.is_empty() && solves <= MOST_REFINEMENTS {
-            let mut candidates =
-                self.substitute(form, &residuals.select(Axis(1), &open), &mut dense)?;
-            let mut candidates = candidates.columns_mut().into_iter();
-            open.retain(|&col| {
-                let mut candidate = candidates.next().expect("there is one for each open column");
-                candidate += &x.column(col);
-                let error = self.residual(
-                    form,
-                    norm,
-                    [candidate.view(), b.column(col)],
-                    residuals.column_mut(col),
-                );
-                let before = errors[col];
-                if error < before {
-                    errors[col] = error;
-                    x.column_mut(col).assign(&candidate);
+    /// B must be column-major, with a row for each unknown.
+    pub fn solve(
+        &self,
+        engine: &Engine,
+        form: Form,
+        b: ArrayView2<T>,
+    ) -> Result<(Refined<T>, Usage)> {
+        require_finite("B", b)?;
+        self.refine(engine, form, b)
+    }
+
+    /// Each column is corrected while that halves its error.
+    pub(crate) fn refine(
+        &self,
+        engine: &Engine,
+        form: Form,
+        b: ArrayView2<T>,
+    ) -> Result<(Refined<T>, Usage)> {
+        let ((len, sides), b, mut dense) = (b.dim(), entries(&b), Dense::on_cpu(engine));
+        let mut x = self.substitute(form, b, sides, &mut dense)?;
+        let (norm, column) = (self.norm(form)?, |col: usize| col * len..(col + 1) * len);
+        // The residuals are those of the open columns, with no gaps.
+        let (mut residuals, mut open) = (vector(b.len())?, Vec::from_iter(0..sides));
+        let (mut errors, mut corrected, mut refinements) = (vec![f64::INFINITY; sides], None, 0);
+        loop {
+            for (slot, col) in std::mem::take(&mut open).into_iter().enumerate() {
+                let best = &mut entries_mut(&mut x)[column(col)];
+                let candidate = corrected.as_mut().map(|corrections| {
+                    let candidate = &mut entries_mut::<T>(corrections)[column(slot)];
+                    update(candidate, |row, entry| *entry += best[row]);
+                    &*candidate
+                });
+                let vectors = [candidate.unwrap_or(best), &b[column(col)]];
+                let error = self.residual(form, norm, vectors, &mut residuals[column(open.len())]);
+                if error > PERFECT * epsilon::<T>() && error < errors[col] / 2.0 {
+                    open.push(col);
                 }
-                error > PERFECT * epsilon::<T>() && error < before / 2.0
-            });
-            solves += 1;
+                if error < errors[col] {
+                    errors[col] = error;
+                    candidate.inspect(|better| update(best, |row, entry| *entry = better[row]));
+                }
+            }
+            if open.is_empty() || refinements == MOST_REFINEMENTS {
+                break;
+            }
+            let residuals = &residuals[..open.len() * len];
+            corrected = Some(self.substitute(form, residuals, open.len(), &mut dense)?);
+            refinements += 1;
         }
         let backward_error = errors.into_iter().fold(0.0, f64::max);
         if backward_error > ACCEPTABLE * epsilon::<T>() {
             return Err(Error::Inaccurate(backward_error));
         }
-        Ok(Refined { x, backward_error, refinements: solves.saturating_sub(1) })
+        Ok((Refined { x, backward_error, refinements }, dense.usage))
     }
 
-    fn norm(&self, form: Form) -> f64 {
-        let mut sums = vec![0.0; self.matrix.order()];
-        self.matrix.for_each(form, |row, _, value| sums[row] += modulus(value.to_coefficient()));
+    fn norm(&self, form: Form) -> Result<f64> {
+        // Not `get_or_init`: a thread that waits for rayon may meanwhile start another solve.
+        let known = &self.norms[usize::from(form != Form::Plain)];
+        if let Some(&norm) = known.get() {
+            return Ok(norm);
+        }
+        let mut sums = vector(self.matrix.order())?;
+        let add = |sum: &mut f64, _, value| *sum += modulus(value);
+        self.plan.bands.fold_rows((&self.matrix, form), &mut sums, |_| 0.0, add, |sum| sum);
+        self.plan.kept().iter().for_each(|&row| sums[row as usize] = 0.0);
         // Too small a norm only overstates the error, where an infinite one would hide it.
-        sums.into_iter().fold(0.0, f64::max).min(f64::MAX)
+        let norm = largest(sums.len(), |row| sums[row]).min(f64::MAX);
+        Ok(*known.get_or_init(|| norm))
     }
 
     /// Fills in b − Ax, and returns the backward error, which is infinite if anything overflowed.
-    /// The sums are compensated, or a long row's rounding would hide how good x is.
-    fn residual(
-        &self,
-        form: Form,
-        norm: f64,
-        [x, b]: [ArrayView1<T>; 2],
-        mut residual: ArrayViewMut1<T>,
-    ) -> f64 {
-        let mut sums: Vec<[Coefficient; 2]> =
-            b.iter().map(|b| [b.to_coefficient(), Coefficient::ZERO]).collect();
-        self.matrix.for_each(form, |row, col, value| {
-            let ([sum, lost], term) =
-                (sums[row], -value.to_coefficient() * x[col].to_coefficient());
-            let (total, kept) = (sum + term, sum + term - sum);
-            sums[row] = [total, lost + (sum - (total - kept)) + (term - kept)];
-        });
-        residual
-            .iter_mut()
-            .zip(sums)
-            .for_each(|(entry, [sum, lost])| *entry = T::from_coefficient(sum + lost));
-        let largest = |vector: ArrayView1<T>| {
-            vector
-                .iter()
-                .map(|entry| {
-                    if entry.is_finite() { modulus(entry.to_coefficient()) } else { f64::INFINITY }
-                })
-                .fold(0.0, f64::max)
-        };
-        let (size, x_size) = (largest(residual.view()), largest(x));
+    fn residual(&self, form: Form, norm: f64, [x, b]: [&[T]; 2], residual: &mut [T]) -> f64 {
+        self.plan.bands.fold_rows(
+            (&self.matrix, form),
+            residual,
+            |row| Sum::new(b[row]),
+            |sum, col, value| sum.subtract_product(value, x[col]),
+            Sum::total,
+        );
+        let [size, x_size, b_size] =
+            [residual, x, b].map(|vector| largest(vector.len(), |row| modulus(vector[row])));
         match size {
             _ if size.max(x_size).is_infinite() => f64::INFINITY,
             0.0 => 0.0,
             // An overflowed scale would make any residual look small.
-            _ => size / (norm * x_size + largest(b)).min(f64::MAX),
+            _ => size / (norm * x_size + b_size).min(f64::MAX),
         }
     }
 }
 
-fn modulus(value: Coefficient) -> f64 {
+/// A compensated sum, without which a long row's rounding would hide how good x is.
+pub(crate) struct Sum {
+    rounded: Coefficient,
+    lost: Coefficient,
+}
+
+impl Sum {
+    pub(crate) fn new<T: Scalar>(first: T) -> Self {
+        Self { rounded: first.to_coefficient(), lost: Coefficient::ZERO }
+    }
+
+    pub(crate) fn subtract_product<T: Scalar>(&mut self, a: T, b: T) {
+        let add = |sum: &mut f64, lost: &mut f64, term: f64| {
+            let (total, kept) = (*sum + term, *sum + term - *sum);
+            *lost += (*sum - (total - kept)) + (term - kept);
+            *sum = total;
+        };
+        let (a, b) = (-a.to_coefficient(), b.to_coefficient());
+        if T::ELEMENT.is_complex() {
+            add(&mut self.rounded.re, &mut self.lost.re, (a * b).re);
+            add(&mut self.rounded.im, &mut self.lost.im, (a * b).im);
+        } else {
+            add(&mut self.rounded.re, &mut self.lost.re, a.re * b.re);
+        }
+    }
+
+    pub(crate) fn total<T: Scalar>(self) -> T {
+        T::from_coefficient(self.rounded + self.lost)
+    }
+}
+
+pub(crate) fn require_finite<T: Scalar>(operand: &'static str, matrix: ArrayView2<T>) -> Result {
+    let (len, entries) = (matrix.nrows(), entries(&matrix));
+    if all(entries.len(), entries.len(), |index| entries[index].is_finite()) {
+        return Ok(());
+    }
+    let index = entries.iter().take_while(|entry| entry.is_finite()).count();
+    Err(Error::NonFinite { operand, row: index % len, col: index / len })
+}
+
+pub(crate) fn modulus<T: Scalar>(value: T) -> f64 {
+    let value = value.to_coefficient();
     if value.im == 0.0 { value.re.abs() } else { value.norm() }
 }

@@ -1,7 +1,7 @@
 //! Allocation that reports failure, and gives the pages of large blocks back when they are dropped.
 
 use hybla_tile::{Buffer, Scalar, advise_huge_pages, try_zeros};
-use ndarray::{Array2, ShapeBuilder};
+use ndarray::{Array2, ArrayRef2, ShapeBuilder};
 
 use crate::{Error, Result};
 
@@ -24,11 +24,15 @@ pub(crate) fn small_paged_buffer<T: Scalar>(shape @ [rows, cols]: [usize; 2]) ->
     rows.checked_mul(cols).and_then(allocate).ok_or(Error::OutOfMemory(shape))
 }
 
+pub(crate) fn vector<T: Scalar>(len: usize) -> Result<Vec<T>> {
+    let mut entries = try_zeros(len).ok_or(Error::OutOfMemory([len, 1]))?;
+    advise_huge_pages(&mut entries);
+    Ok(entries)
+}
+
 /// A column-major matrix.
 pub(crate) fn zeros<T: Scalar>(shape @ [rows, cols]: [usize; 2]) -> Result<Array2<T>> {
-    let entries = rows.checked_mul(cols).and_then(try_zeros);
-    let mut entries = entries.ok_or(Error::OutOfMemory(shape))?;
-    advise_huge_pages(&mut entries);
+    let entries = vector(rows.saturating_mul(cols)).map_err(|_| Error::OutOfMemory(shape))?;
     Ok(Array2::from_shape_vec((rows, cols).f(), entries).expect("it has that many entries"))
 }
 
@@ -42,6 +46,6 @@ pub(crate) fn entries_mut<T>(matrix: &mut Array2<T>) -> &mut [T] {
     matrix.as_slice_memory_order_mut().expect("it is contiguous")
 }
 
-pub(crate) fn entries<T>(matrix: &Array2<T>) -> &[T] {
+pub(crate) fn entries<T>(matrix: &ArrayRef2<T>) -> &[T] {
     matrix.as_slice_memory_order().expect("it is contiguous")
 }

@@ -73,24 +73,6 @@ impl<'s> Invocation<'s> {
             steps: self.steps,
         }
     }
-
-    fn log_line(&self, outcome: &Result<Report>) -> String {
-        let sizes: String =
-            self.sizes.iter().map(|(name, size)| format!(" {name}={size}")).collect();
-        let result = match outcome {
-            Ok(report) => {
-                let fallback =
-                    report.fallback().map_or_else(String::new, |cause| format!(" ({cause})"));
-                format!(
-                    "seconds={:.6} gpu_share={:.2}{fallback}",
-                    report.seconds(),
-                    report.gpu_share()
-                )
-            }
-            Err(error) => format!("failed: {error}"),
-        };
-        format!("hybla: {} {}{sizes} {result}\n", self.routine, self.element.name())
-    }
 }
 
 impl Runtime {
@@ -103,11 +85,37 @@ impl Runtime {
         let outcome = usage
             .map(|usage| Report::new(call.started.elapsed(), usage))
             .map_err(Error::from_runtime);
-        if self.log {
-            // A closed standard error must not fail the call, as `eprintln!` would.
-            drop(std::io::stderr().write_all(call.log_line(&outcome).as_bytes()));
-        }
+        self.log_call(call.routine, call.element, call.sizes, outcome.as_ref());
         outcome
+    }
+
+    /// Prints a call's line, if the settings ask for that.
+    pub(crate) fn log_call(
+        &self,
+        routine: &str,
+        element: Element,
+        sizes: &[(&str, usize)],
+        outcome: std::result::Result<&Report, &Error>,
+    ) {
+        if !self.log {
+            return;
+        }
+        let sizes: String = sizes.iter().map(|(name, size)| format!(" {name}={size}")).collect();
+        let result = match outcome {
+            Ok(report) => {
+                let fallback =
+                    report.fallback().map_or_else(String::new, |cause| format!(" ({cause})"));
+                format!(
+                    "seconds={:.6} gpu_share={:.2}{fallback}",
+                    report.seconds(),
+                    report.gpu_share()
+                )
+            }
+            Err(error) => format!("failed: {error}"),
+        };
+        let line = format!("hybla: {routine} {}{sizes} {result}\n", element.name());
+        // A closed standard error must not fail the call, as `eprintln!` would.
+        drop(std::io::stderr().write_all(line.as_bytes()));
     }
 
     /// The executors that the call would get.

@@ -1,8 +1,10 @@
 //! The sparse solver.
 
+mod draws;
 mod input;
 mod properties;
 mod refusals;
+mod schur;
 mod shapes;
 
 use hybla::num_complex::Complex64;
@@ -29,4 +31,9 @@ fn factor<T: Number>(
     options: &Options,
 ) -> hybla::Result<Factors<T>> {
     Analysis::new(a, options)?.factor_on(rig, a)
+}
+
+fn largest(matrix: &Matrix) -> f64 {
+    assert!(matrix.iter().all(|entry| entry.is_finite()));
+    matrix.iter().map(|entry| entry.norm()).fold(0.0, f64::max)
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hybla::ndarray::Array1;
+use hybla::ndarray::{Array1, Array2};
 use hybla::sparse::{Analysis, Factors, Method, Options, SparseMatrix};
 use parking_lot::Mutex;
 
@@ -11,10 +11,11 @@ use crate::harness::{Backend, Rig};
 
 on_backends!(one_analysis_serves_new_values: inline, emulated_default_tiles; gpu_default_tiles);
 on_backends!(chains_and_arrows_have_no_fill: inline;);
+on_backends!(long_vectors_solve_alike_on_any_threads: inline;);
 on_backends!(factors_are_repeatable_and_report_progress: inline;);
 
 /// The 7-point grid, with these values on, below and above the diagonal.
-fn grid(side: usize, [diagonal, below, above]: [f64; 3]) -> SparseMatrix<f64> {
+pub fn grid(side: usize, [diagonal, below, above]: [f64; 3]) -> SparseMatrix<f64> {
     let entries = (0..side.pow(3)).flat_map(|index| {
         let steps =
             [1, side, side * side].into_iter().filter(move |step| index / step % side + 1 < side);
@@ -92,4 +93,28 @@ fn factors_are_repeatable_and_report_progress(backend: Backend) {
         seen.lock().len() > 20 && seen.lock().iter().all(|fraction| (0.0..=1.0).contains(fraction))
     );
     assert!(seen.lock().contains(&1.0));
+}
+
+/// Long enough that every pass over the vectors is shared, and the subtrees go side by side.
+fn long_vectors_solve_alike_on_any_threads(backend: Backend) {
+    const N: usize = 150_000;
+    let of = |transposed: bool| {
+        let pairs = (1..N).map(|row| (row, (row - 1) / 3));
+        let tree = pairs.flat_map(|(row, col)| [(row, col, -1.25), (col, row, 0.5)]);
+        let entries = tree.chain((0..N).map(|row| (row, row, 3.0 + (row % 5) as f64)));
+        from_entries(
+            N,
+            entries.map(|(i, j, value)| if transposed { (j, i, value) } else { (i, j, value) }),
+        )
+    };
+    let (a, expected) = (of(false), Array2::from_shape_fn((N, 2), |(i, j)| ((i + j) % 11) as f64));
+    let (b, b_transposed) = (a.multiply(&expected).unwrap(), of(true).multiply(&expected).unwrap());
+    let [first, second] = [backend.clone(), Backend { threads: 1, ..backend }].map(|backend| {
+        let factors = factor(&Rig::new::<f64>(&backend), &a, &Options::default()).unwrap();
+        [factors.solve(&b), factors.solve_transposed(&b_transposed)].map(Result::unwrap)
+    });
+    for (first, second) in first.iter().zip(&second) {
+        assert!(first.x == second.x && first.refinements <= 1);
+        assert!((&first.x - &expected).iter().all(|error| error.abs() <= 1e-13));
+    }
 }

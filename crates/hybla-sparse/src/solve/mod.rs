@@ -18,11 +18,12 @@ use crate::storage::{entries, zeros};
 use crate::{Factors, Form, Method, Result};
 
 impl<T: Scalar> Factors<T> {
-    /// B is column-major.
+    /// B has `sides` columns, one after another.
     pub(crate) fn substitute(
         &self,
         form: Form,
-        b: &Array2<T>,
+        b: &[T],
+        sides: usize,
         dense: &mut Dense,
     ) -> Result<Array2<T>> {
         // Every other form is the conjugate of a system with A or, for LU, with Aᵀ.
@@ -38,7 +39,7 @@ impl<T: Scalar> Factors<T> {
         let (positions, x_scales) =
             [(&plan.col_positions, &scales.cols), (plan.row_positions(), &scales.rows)][side];
 
-        let ((len, sides), b) = (b.dim(), entries(b));
+        let len = order.len();
         let (mut y, mut x) = (zeros::<T>([len, sides])?, zeros::<T>([len, sides])?);
         fill_columns(&mut y, |row, col| {
             let old = order[row] as usize;

@@ -15,7 +15,7 @@ use crate::Result;
 use crate::analysis::Tree;
 use crate::dense::Dense;
 use crate::shelf::Shelves;
-use crate::storage::{entries, entries_mut, zeros};
+use crate::storage::{entries, entries_mut, vector};
 use crate::work::{Pieces, Work};
 
 /// Work is counted in entries of the factors. Finding a front takes as long as reading so many.
@@ -91,8 +91,7 @@ impl Sweep {
     }
 
     fn outsides<T: Scalar>(&self, sides: usize) -> Result<Vec<Vec<T>>> {
-        let outside = |piece: &Piece| zeros([piece.shared.len(), sides]);
-        self.pieces.iter().map(|piece| Ok(outside(piece)?.into_raw_vec_and_offset().0)).collect()
+        self.pieces.iter().map(|piece| vector(piece.shared.len() * sides)).collect()
     }
 
     fn for_each_piece<T: Scalar>(

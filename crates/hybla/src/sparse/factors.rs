@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Instant;
 
+use hybla_runtime::{Engine, Usage};
 use hybla_sparse::analysis::Ordering as InnerOrdering;
 use hybla_sparse::{Form, Method as InnerMethod, Plan, Progress, Refined};
 
@@ -19,9 +20,9 @@ pub struct Analysis {
 
 /// The factors of a sparse matrix. Any number of threads may solve with them at once.
 pub struct Factors<T> {
-    inner: hybla_sparse::Factors<T>,
+    pub(super) inner: hybla_sparse::Factors<T>,
     analysis: Analysis,
-    matrix: SparseMatrix<T>,
+    pub(super) matrix: SparseMatrix<T>,
     runtime: Runtime,
     report: Report,
 }
@@ -49,6 +50,14 @@ impl Analysis {
     /// [`StructurallySingular`](crate::Error::StructurallySingular), or
     /// [`InvalidSparse`](crate::Error::InvalidSparse) if the options do not suit the matrix.
     pub fn new<T: Scalar>(a: &SparseMatrix<T>, options: &Options) -> Result<Self> {
+        Self::keeping(a, &[], options)
+    }
+
+    pub(super) fn keeping<T: Scalar>(
+        a: &SparseMatrix<T>,
+        kept: &[usize],
+        options: &Options,
+    ) -> Result<Self> {
         let given: Vec<u32>;
         let ordering = match &options.ordering {
             Ordering::Auto => InnerOrdering::Auto,
@@ -65,7 +74,7 @@ impl Analysis {
             Method::Ldlt => Some(InnerMethod::Ldlt),
             Method::Lu => Some(InnerMethod::Lu),
         };
-        let plan = Plan::new(&a.0, method, ordering).map_err(public_error)?;
+        let plan = Plan::new(&a.0, kept, method, ordering).map_err(public_error)?;
         Ok(Self { plan: Arc::new(plan), progress: options.progress.clone() })
     }
 
@@ -91,11 +100,10 @@ impl Analysis {
         runtime: &Runtime,
         a: &SparseMatrix<T>,
     ) -> Result<Factors<T>> {
-        let started = Instant::now();
-        let factored =
-            hybla_sparse::Factors::new(&runtime.engine, &self.plan, &a.0, self.progress.clone());
-        let (inner, usage) = factored.map_err(public_error)?;
-        let report = Report::new(started.elapsed(), usage);
+        let sizes = [("n", a.order()), ("entries", a.entries())];
+        let (inner, report) = logged::<T, _>(runtime, "sparse_factor", &sizes, |engine| {
+            hybla_sparse::Factors::new(engine, &self.plan, &a.0, self.progress.clone())
+        })?;
         Ok(Factors {
             inner,
             analysis: self.clone(),
@@ -171,11 +179,45 @@ impl<T: Scalar> Factors<T> {
         form: Form,
         b: &B,
     ) -> Result<Solution<B::Owned>> {
-        let solved =
-            self.inner.solve(&self.runtime.engine, form, self.matrix.sides("solve", b)?.view());
-        let Refined { x, backward_error, refinements } = solved.map_err(public_error)?;
-        Ok(Solution { x: b.wrap(x), backward_error, refinements })
+        let sides = self.matrix.sides("solve", b)?;
+        let solved = self.run("sparse_solve", sides.ncols(), |engine| {
+            self.inner.solve(engine, form, sides.view())
+        });
+        solved.map(|refined| Solution::like(b, refined))
     }
+
+    /// Runs a routine on so many right-hand sides.
+    pub(super) fn run<R>(
+        &self,
+        routine: &'static str,
+        sides: usize,
+        work: impl FnOnce(&Engine) -> Outcome<R>,
+    ) -> Result<R> {
+        let sizes = [("n", self.matrix.order()), ("nrhs", sides)];
+        logged::<T, R>(&self.runtime, routine, &sizes, work).map(|(result, _)| result)
+    }
+}
+
+impl<X> Solution<X> {
+    pub(super) fn like<B: Operand<Owned = X> + ?Sized>(b: &B, refined: Refined<B::Elem>) -> Self {
+        let Refined { x, backward_error, refinements } = refined;
+        Self { x: b.wrap(x), backward_error, refinements }
+    }
+}
+
+type Outcome<R> = std::result::Result<(R, Usage), hybla_sparse::Error>;
+
+fn logged<T: Scalar, R>(
+    runtime: &Runtime,
+    routine: &'static str,
+    sizes: &[(&str, usize)],
+    work: impl FnOnce(&Engine) -> Outcome<R>,
+) -> Result<(R, Report)> {
+    let started = Instant::now();
+    let outcome = work(&runtime.engine).map_err(public_error);
+    let outcome = outcome.map(|(result, usage)| (result, Report::new(started.elapsed(), usage)));
+    runtime.log_call(routine, T::ELEMENT, sizes, outcome.as_ref().map(|(_, report)| report));
+    outcome
 }
 
 impl fmt::Debug for Analysis {

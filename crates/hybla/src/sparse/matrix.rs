@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use hybla_sparse::{Form, Matrix};
 use hybla_tile::Order;
-use ndarray::ArrayView2;
+use ndarray::{ArrayView2, CowArray, Ix2};
+use num_complex::ComplexFloat;
 
 use super::public_error;
 use crate::error::require_shapes;
@@ -69,30 +70,16 @@ impl<T: Scalar> SparseMatrix<T> {
         Ok(x.wrap(product))
     }
 
-    /// A column-major copy of an operand that must have a row for each unknown.
-    pub(super) fn sides<X: Operand<Elem = T> + ?Sized>(
+    /// The columns of an operand that must have a row for each unknown.
+    pub(super) fn sides<'x, X: Operand<Elem = T> + ?Sized>(
         &self,
         routine: &'static str,
-        x: &X,
-    ) -> Result<ndarray::Array2<T>> {
-        let (source, order) = (x.source()?, self.order());
-        let shapes = [("A", &[order; 2][..]), ("B", &x.lengths()?)];
-        require_shapes(
-            source.block.rows() == order,
-            routine,
-            "B must have as many rows as A",
-            &shapes,
-        )?;
-        source
-            .resident
-            .map_or(Ok(()), |resident| resident.fetch(source.block))
-            .map_err(Error::from_runtime)?;
-        let (view, mut copy): (ArrayView2<T>, _) =
-            (source.block.view(), zeros(source.shape(), Order::ColumnMajor)?);
-        copy.zip_mut_with(&view, |copy, &entry| {
-            *copy = if source.block.is_conjugated() { entry.conj() } else { entry }
-        });
-        Ok(copy)
+        x: &'x X,
+    ) -> Result<CowArray<'x, T, Ix2>> {
+        let shapes = [("A", &[self.order(); 2][..]), ("B", &x.lengths()?)];
+        let fits = x.source()?.block.rows() == self.order();
+        require_shapes(fits, routine, "B must have as many rows as A", &shapes)?;
+        column_major(x)
     }
 
     fn new(order: usize, entries: impl Iterator<Item = (usize, usize, T)> + Clone) -> Result<Self> {
@@ -113,6 +100,25 @@ impl<T: Scalar, I: sprs::SpIndex, P: sprs::SpIndex> TryFrom<sprs::CsMatViewI<'_,
             matrix.iter().map(|(&value, (row, col))| (row.index(), col.index(), value)).collect();
         Self::new(rows, entries.iter().copied())
     }
+}
+
+/// The operand itself if its columns follow each other in host memory, and else a copy.
+pub(super) fn column_major<X: Operand + ?Sized>(x: &X) -> Result<CowArray<'_, X::Elem, Ix2>> {
+    let source = x.source()?;
+    source
+        .resident
+        .map_or(Ok(()), |resident| resident.fetch(source.block))
+        .map_err(Error::from_runtime)?;
+    let (view, is_conjugated): (ArrayView2<X::Elem>, _) =
+        (source.block.view(), source.block.is_conjugated());
+    if view.t().is_standard_layout() && !is_conjugated {
+        return Ok(view.into());
+    }
+    let mut copy = zeros(source.shape(), Order::ColumnMajor)?;
+    copy.zip_mut_with(&view, |copy, &entry| {
+        *copy = if is_conjugated { entry.conj() } else { entry }
+    });
+    Ok(copy.into())
 }
 
 /// Each entry's inner index, outer index and value.

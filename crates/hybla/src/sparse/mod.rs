@@ -2,7 +2,8 @@
 //!
 //! The work has three phases. An [`Analysis`] orders the unknowns, and serves every matrix with the
 //! same pattern. [`Factors`] belong to one set of values, and solve for any right-hand sides. Every
-//! solution is refined and checked, so an inaccurate one is an error.
+//! solution is refined and checked, so an inaccurate one is an error. [`SchurAnalysis`] is the way
+//! to eliminate only some of the unknowns.
 //!
 //! ```
 //! use hybla::ndarray::array;
@@ -18,12 +19,14 @@
 mod factors;
 mod matrix;
 mod options;
+mod schur;
 
 pub use hybla_sparse::Statistics;
 
 pub use self::factors::{Analysis, Factors, Solution};
 pub use self::matrix::SparseMatrix;
 pub use self::options::{Method, Options, Ordering};
+pub use self::schur::{SchurAnalysis, SchurFactors};
 use crate::Error;
 
 fn public_error(error: hybla_sparse::Error) -> Error {
