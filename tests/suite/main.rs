@@ -15,6 +15,7 @@ mod custom_tasks;
 mod errors;
 mod factor_objects;
 mod first_call;
+mod front_kernels;
 mod gemm;
 mod gemm_cases;
 mod global;

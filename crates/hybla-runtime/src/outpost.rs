@@ -63,6 +63,11 @@ impl Outpost {
         self.memory.lease(bytes, Fit::Exact)
     }
 
+    /// What a lease of this many bytes takes from the room.
+    pub fn lease_size(bytes: usize) -> usize {
+        crate::gpu::size_class(bytes)
+    }
+
     /// The largest lease that takes no more than this from the room.
     pub fn largest_lease_within(bytes: usize) -> usize {
         crate::gpu::class_within(bytes)

@@ -19,7 +19,7 @@ pub(crate) struct Assembly {
     /// Beside the sources: the entry's row and column in the front.
     pub(crate) targets: Vec<[u32; 2]>,
     /// Beside the tree's borders: each row's position in the parent.
-    positions_in_parent: Vec<u32>,
+    pub(crate) positions_in_parent: Vec<u32>,
     children: Buckets,
 }
 

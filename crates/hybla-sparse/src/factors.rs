@@ -7,13 +7,14 @@ use hybla_tile::Scalar;
 use ndarray::Array2;
 
 use crate::dense::Dense;
+use crate::device::{self, Resident};
 use crate::diagonal::may_be_definite;
 use crate::front::Problem;
 use crate::plan::{Scales, Symmetry};
 use crate::progress::Tracker;
 use crate::shelf::Shelves;
 use crate::solve::Sweep;
-use crate::{Error, Matrix, Method, Plan, Progress, Result, Statistics, schedule, schur};
+use crate::{Error, Matrix, Method, Plan, Progress, Result, Statistics, schur};
 
 /// The factors of a matrix, which they keep for refining solutions.
 pub struct Factors<T> {
@@ -26,6 +27,8 @@ pub struct Factors<T> {
     pub(crate) scales: Scales,
     pub(crate) shelves: Shelves<T>,
     pub(crate) sweep: Sweep,
+    /// The fronts that are not on the shelves.
+    pub(crate) resident: Option<Resident>,
     /// The Schur complement on the kept unknowns.
     pub complement: Array2<T>,
     /// The method that made them.
@@ -52,11 +55,9 @@ impl<T: Scalar> Factors<T> {
         let mut attempt = |method| {
             let problem = Problem { plan: Arc::clone(plan), method, values: Arc::clone(&values) };
             let tracker = Arc::new(Tracker::new(&plan.tree, method, progress.clone()));
-            let all = 0..plan.tree.fronts();
-            schedule::factor(&problem, &[all], engine, &mut dense, &tracker)
-                .map(|walked| (method, walked))
+            device::factor(&problem, engine, &mut dense, &tracker).map(|held| (method, held))
         };
-        let (method, mut walked) = match (plan.demanded, plan.symmetry) {
+        let (method, (mut walked, resident)) = match (plan.demanded, plan.symmetry) {
             (Some(method), _) => attempt(method),
             (None, Symmetry::None) => attempt(Method::Lu),
             (None, Symmetry::Hermitian) if may_be_definite => match attempt(Method::Cholesky) {
@@ -70,7 +71,9 @@ impl<T: Scalar> Factors<T> {
         let shelves = Shelves::new(plan, method, walked.shelves)?;
         let sweep = Sweep::new(&plan.tree, &shelves);
         let statistics = Statistics::of(&plan.tree, method != Method::Lu, T::ELEMENT, |front| {
-            shelves.get(front).expect("every front was factored").outline()
+            let on_device = || resident.as_ref()?.outline(front);
+            let outline = shelves.get(front).map(|front| front.outline()).or_else(on_device);
+            outline.expect("every front was factored")
         });
         let (plan, whole, norms) = (Arc::clone(plan), Arc::clone(whole), Default::default());
         let factors = Self {
@@ -81,6 +84,7 @@ impl<T: Scalar> Factors<T> {
             scales,
             shelves,
             sweep,
+            resident,
             complement,
             method,
             statistics,
@@ -90,7 +94,8 @@ impl<T: Scalar> Factors<T> {
 
     /// The positive, negative and zero eigenvalues, if it was factored as a Hermitian matrix.
     pub fn inertia(&self) -> Option<[usize; 3]> {
-        let negatives = self.shelves.negatives();
+        let negatives =
+            self.shelves.negatives() + self.resident.as_ref().map_or(0, |top| top.negatives);
         (self.plan.symmetry == Symmetry::Hermitian)
             .then(|| [self.plan.tree.kept().start - negatives, negatives, 0])
     }

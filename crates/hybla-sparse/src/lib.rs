@@ -12,6 +12,7 @@ pub mod analysis;
 mod assembly;
 mod bulk;
 mod dense;
+mod device;
 mod diagonal;
 mod error;
 mod factors;

@@ -75,7 +75,6 @@ impl Record {
 
 impl<T: Scalar> Shelf<T> {
     /// Of finished fronts. `unknowns` has each one's fully summed rows and then, for LU, its columns.
-    #[allow(dead_code)]
     pub(crate) fn new(
         values: impl Into<Buffer<T>>,
         unknowns: Vec<u32>,

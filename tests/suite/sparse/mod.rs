@@ -1,5 +1,6 @@
 //! The sparse solver.
 
+mod device;
 mod draws;
 mod input;
 mod properties;

@@ -7,10 +7,10 @@ use super::draws::Draws;
 use super::{factor, largest, sparse};
 use crate::harness::{Matrix, Number, Rig, adjoint, widen};
 
-on_backends!(definite<T>: inline, scheduled, emulated_split; gpu);
-on_backends!(indefinite<T>: inline, scheduled, emulated_split; gpu);
-on_backends!(complex_symmetric<T>: inline, emulated_split; gpu);
-on_backends!(unsymmetric<T>: inline, scheduled, emulated_split; gpu);
+on_backends!(definite<T>: inline, scheduled, emulated, emulated_split, emulated_tight; gpu, gpu_split, gpu_tight);
+on_backends!(indefinite<T>: inline, scheduled, emulated, emulated_split, emulated_tight; gpu, gpu_split, gpu_tight);
+on_backends!(complex_symmetric<T>: inline, emulated, emulated_split, emulated_tight; gpu, gpu_split, gpu_tight);
+on_backends!(unsymmetric<T>: inline, scheduled, emulated, emulated_split, emulated_tight; gpu, gpu_split, gpu_tight);
 
 const ORDERS: [usize; 8] = [1, 2, 3, 9, 30, 64, 101, 190];
 
@@ -60,7 +60,7 @@ fn definite<T: Number>(rig: &Rig) {
                 &Options::default().ordering(ordering),
             );
             assert_eq!((factors.method(), factors.inertia()), (Method::Cholesky, Some([n, 0, 0])));
-            if n > 100 && rig.backend.share == Some(1.0) {
+            if n > 100 && rig.backend.share == Some(1.0) && rig.backend.device_entries.is_none() {
                 assert!(factors.report().gpu_share() > 0.0, "{}", factors.report());
             }
         }

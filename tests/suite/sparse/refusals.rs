@@ -7,13 +7,13 @@ use hybla::sparse::{Method, Options, Ordering};
 use super::{factor, from_entries, sparse};
 use crate::harness::{Backend, Matrix, Number, Rig, real};
 
-on_backends!(singular_matrices_name_a_column<T>: inline, scheduled;);
-on_backends!(rounding_does_not_hide_a_floating_grid<T>: inline;);
-on_backends!(a_decaying_null_vector_is_found: inline;);
-on_backends!(a_tiny_positive_diagonal_is_not_singular<T>: inline;);
+on_backends!(singular_matrices_name_a_column<T>: inline, scheduled, emulated; gpu);
+on_backends!(rounding_does_not_hide_a_floating_grid<T>: inline, emulated; gpu);
+on_backends!(a_decaying_null_vector_is_found: inline, emulated; gpu);
+on_backends!(a_tiny_positive_diagonal_is_not_singular<T>: inline, emulated; gpu);
 on_backends!(options_must_suit_the_matrix: inline;);
 on_backends!(a_failed_refactorization_loses_nothing: inline;);
-on_backends!(extreme_scales_solve_or_fail_loudly: inline;);
+on_backends!(extreme_scales_solve_or_fail_loudly: inline, emulated; gpu);
 
 /// An identity with this block at rows and columns 17 onwards.
 fn embedded(block: Matrix) -> Matrix {

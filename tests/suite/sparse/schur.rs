@@ -9,10 +9,10 @@ use super::shapes::grid;
 use super::{largest, sparse};
 use crate::harness::{Backend, Matrix, Number, Rig, adjoint, real, widen};
 
-on_backends!(complements_match_the_dense_ones<T>: inline, scheduled, emulated_split; gpu);
+on_backends!(complements_match_the_dense_ones<T>: inline, scheduled, emulated, emulated_split, emulated_tight; gpu, gpu_split, gpu_tight);
 on_backends!(a_face_of_a_grid_is_kept: inline, emulated_default_tiles; gpu_default_tiles);
-on_backends!(only_the_interior_must_be_regular<T>: inline, emulated_split; gpu);
-on_backends!(a_weak_pivot_beside_the_kept_is_taken_last: inline, emulated_split; gpu);
+on_backends!(only_the_interior_must_be_regular<T>: inline, emulated, emulated_split, emulated_tight; gpu, gpu_split, gpu_tight);
+on_backends!(a_weak_pivot_beside_the_kept_is_taken_last: inline, emulated, emulated_split, emulated_tight; gpu, gpu_split, gpu_tight);
 on_backends!(bad_indices_and_operands_are_refused: inline;);
 
 fn factor<T: Number>(

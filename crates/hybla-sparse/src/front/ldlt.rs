@@ -13,7 +13,7 @@ use crate::matrix::magnitude;
 use crate::storage::buffer;
 
 /// No multiplier may exceed the reciprocal of this.
-const THRESHOLD: f64 = 0.01;
+pub(super) const THRESHOLD: f64 = 0.01;
 const BLOCK_WIDTH: usize = 48;
 
 fn mirror_block(block: Block, is_hermitian: bool) -> Block {

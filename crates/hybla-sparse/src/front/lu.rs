@@ -15,7 +15,7 @@ use crate::matrix::magnitude;
 use crate::storage::reserve;
 
 /// A pivot must be this part of the largest entry in its column.
-const THRESHOLD: f64 = 0.05;
+pub(super) const THRESHOLD: f64 = 0.05;
 const WIDEST_BLOCK: usize = 512;
 /// After a failure, little is put at risk until pivots succeed again.
 const NARROWEST_BLOCK: usize = 8;

@@ -84,7 +84,6 @@ impl<T: Scalar> Problem<T> {
     }
 
     /// The same on a shelf of its own.
-    #[allow(dead_code)]
     pub(crate) fn factor_alone(
         &self,
         index: usize,
@@ -144,4 +143,9 @@ impl<T: Scalar> Problem<T> {
 
 pub(crate) fn negligible<T: Scalar>() -> f64 {
     NEGLIGIBLE_EPSILONS * epsilon::<T>()
+}
+
+/// What threshold pivoting allows an entry of L to be.
+pub(crate) fn largest_multiplier(method: Method) -> f64 {
+    1.0 / if method == Method::Lu { lu::THRESHOLD } else { ldlt::THRESHOLD }
 }

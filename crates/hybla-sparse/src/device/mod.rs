@@ -1,0 +1,214 @@
+//! Fronts that are summed, eliminated, kept and solved with on a device.
+//!
+//! The cores may take some subtrees meanwhile. The device takes the rest in [waves](waves).
+
+#![allow(unsafe_code, reason = "kernels find fronts by their addresses on the device")]
+
+mod arena;
+mod batch;
+mod inputs;
+mod pairs;
+mod redo;
+mod resident;
+mod space;
+mod split;
+mod store;
+mod waiting;
+mod walk;
+mod waves;
+
+use std::ops::Range;
+use std::panic::resume_unwind;
+use std::sync::Arc;
+use std::thread;
+
+use hybla_runtime::{Engine, Outpost, Usage, Visit};
+use hybla_tile::Scalar;
+
+use self::arena::{Arena, End};
+use self::batch::Setting;
+use self::resident::Lodging;
+pub(crate) use self::resident::Resident;
+use self::space::Arenas;
+use self::split::{CALL_SECONDS, Outlook, core_pace};
+use self::store::Store;
+use self::walk::Walk;
+use self::waves::Itinerary;
+use crate::dense::Dense;
+use crate::front::Problem;
+use crate::progress::Tracker;
+use crate::schedule::{self, Walked};
+use crate::{Error, Method, Result};
+
+/// Wider bands give cuBLAS deeper products, and leave more to our own slower one.
+const BAND: usize = 256;
+
+/// Who factors what.
+struct Roles {
+    outpost: Outpost,
+    on_host: Vec<Range<usize>>,
+    depths: Vec<u32>,
+}
+
+/// Factors the whole tree where that is fastest, and returns what the host and a device then hold.
+pub(crate) fn factor<T: Scalar>(
+    problem: &Problem<T>,
+    engine: &Engine,
+    dense: &mut Dense,
+    tracker: &Arc<Tracker>,
+) -> Result<(Walked<T>, Option<Resident>)> {
+    if let Some(roles) = Roles::choose(problem, engine, dense, tracker)? {
+        let mut visit = roles.outpost.visit("sparse factor").map_err(Error::Runtime)?;
+        if let Some((entries, positions)) = inputs::upload(problem, &mut visit)? {
+            let setting = Setting {
+                problem,
+                entries,
+                positions,
+                band: engine.settings().tile.unwrap_or(BAND),
+            };
+            return roles.factor(setting, &mut visit, engine, dense, tracker);
+        }
+    }
+    let all = 0..problem.plan.tree.fronts();
+    schedule::factor(problem, &[all], engine, dense, tracker).map(|walked| (walked, None))
+}
+
+impl Roles {
+    /// `None` leaves it all to the host. `dense` is then told whether large fronts may ask for a device.
+    fn choose<T: Scalar>(
+        problem: &Problem<T>,
+        engine: &Engine,
+        dense: &mut Dense,
+        tracker: &Tracker,
+    ) -> Result<Option<Self>> {
+        let (tree, work, share) = (&problem.plan.tree, &tracker.work, engine.settings().share);
+        let threads = engine.settings().threads as f64;
+        dense.cpu_only = true;
+        let is_long = |&rates: &_| {
+            share.is_some() || core_pace(rates, T::ELEMENT) * work.total() / threads > CALL_SECONDS
+        };
+        let Some(presumed) = engine.rates(T::ELEMENT).filter(is_long) else { return Ok(None) };
+
+        let (depths, is_symmetric) = (split::depths(tree), problem.method != Method::Lu);
+        let outlook =
+            Outlook { tree, depths: &depths, work, is_symmetric, element: T::ELEMENT, threads };
+        let useful_split = |rates| {
+            let split = share.map_or_else(|| outlook.fastest(rates), |share| outlook.forced(share));
+            let on_host: usize = split.on_host.iter().map(Range::len).sum();
+            (split.seconds_saved > 0.0 && on_host < tree.fronts()).then_some(split)
+        };
+        let Some(split) = useful_split(presumed) else { return Ok(None) };
+        dense.cpu_only = false;
+        let outpost = engine.outpost(split.seconds_saved).map_err(Error::Runtime)?;
+        dense.count(Usage { fallback: engine.fallback(), ..Usage::default() });
+        // The device may only now have shown what it is.
+        let split = match engine.rates(T::ELEMENT) {
+            Some(rates) if rates.device != presumed.device => useful_split(rates),
+            _ => Some(split),
+        };
+        Ok(outpost.zip(split).map(|(outpost, split)| Self {
+            outpost,
+            on_host: split.on_host,
+            depths,
+        }))
+    }
+
+    fn factor<T: Scalar>(
+        &self,
+        setting: Setting<T>,
+        visit: &mut Visit,
+        engine: &Engine,
+        dense: &mut Dense,
+        tracker: &Arc<Tracker>,
+    ) -> Result<(Walked<T>, Option<Resident>)> {
+        let (problem, count) = (setting.problem, self.depths.len());
+        let starts = std::iter::once(0).chain(self.on_host.iter().map(|range| range.end));
+        let ends = self.on_host.iter().map(|range| range.start).chain([count]);
+        let on_device = starts.zip(ends).flat_map(|(start, end)| start..end);
+        let itinerary = Itinerary::new(problem, on_device, &self.depths, self.outpost.room());
+        let [work, factors] = [itinerary.work_bytes, itinerary.factor_bytes]
+            .map(|bytes| Arena::new(&self.outpost, bytes));
+        let mut walk = Walk {
+            setting: &setting,
+            tracker,
+            dense,
+            waiting: std::iter::repeat_with(|| None).take(count).collect(),
+            first_delayed: vec![0; count],
+            store: Store::new(),
+            arenas: Arenas { factors, work },
+            end: End::High,
+            multiply_adds: 0.0,
+        };
+        self.travel(&mut walk, &itinerary, visit, engine, tracker)?;
+
+        // Only the last front can have left a contribution: the Schur complement.
+        let contributions =
+            walk.bring_home(count - 1, visit)?.filter(|last| !last.values.is_empty());
+        let Walk { mut store, first_delayed, multiply_adds, waiting, arenas, .. } = walk;
+        let Setting { positions, entries, .. } = setting;
+        drop((waiting, arenas, entries));
+        let resident = match Lodging::find(problem, store.staying.make_contiguous(), &self.outpost)
+        {
+            Some(lodging) => {
+                let waves = (std::mem::take(&mut store.staying).into(), &first_delayed[..]);
+                Some(Resident::new(problem, waves, (positions, lodging), visit)?)
+            }
+            None => store.spill_all(visit).map(|()| None)?,
+        };
+        store.receive(true)?;
+        dense.count(visit.usage(multiply_adds * T::ELEMENT.flops_per_multiply_add()));
+        Ok((
+            Walked { shelves: store.shelves, contributions: Vec::from_iter(contributions) },
+            resident,
+        ))
+    }
+
+    /// Takes the device through its waves, while another thread leads the cores through their subtrees.
+    fn travel<T: Scalar>(
+        &self,
+        walk: &mut Walk<T>,
+        itinerary: &Itinerary,
+        visit: &mut Visit,
+        engine: &Engine,
+        tracker: &Arc<Tracker>,
+    ) -> Result {
+        let problem = walk.setting.problem;
+        let on_cores = || {
+            let mut dense = Dense::on_cpu(engine);
+            schedule::factor(problem, &self.on_host, engine, &mut dense, tracker)
+                .map(|walked| (walked, dense.usage))
+        };
+        thread::scope(|scope| {
+            let start = || {
+                thread::Builder::new().name("hybla-subtrees".into()).spawn_scoped(scope, on_cores)
+            };
+            let cores = (!self.on_host.is_empty()).then(start).transpose();
+            let mut cores = cores
+                .map_err(|error| Error::Runtime(hybla_runtime::Error::Thread(error.to_string())))?;
+            let join = |cores: thread::ScopedJoinHandle<Result<(Walked<T>, Usage)>>,
+                        walk: &mut Walk<T>| {
+                let (walked, usage) =
+                    cores.join().unwrap_or_else(|payload| resume_unwind(payload))?;
+                walk.dense.count(usage);
+                walk.store.shelves.extend(walked.shelves);
+                walked.contributions.into_iter().for_each(|contribution| walk.accept(contribution));
+                Ok(())
+            };
+
+            let mut bytes_left: usize = itinerary.waves.iter().map(|wave| wave.factor_bytes).sum();
+            for wave in &itinerary.waves {
+                cores
+                    .take_if(|_| !walk.is_ready_for(wave))
+                    .map(|cores| join(cores, walk))
+                    .transpose()?;
+                walk.take(wave, visit)?;
+                // What cannot stay leaves at once, so that its download hides behind later waves.
+                if bytes_left > walk.arenas.factors.bytes() {
+                    walk.store.spill_all(visit)?;
+                }
+                bytes_left -= wave.factor_bytes;
+            }
+            cores.map_or(Ok(()), |cores| join(cores, walk))
+        })
+    }
+}

@@ -1,0 +1,78 @@
+//! When a device is started, what the cores take beside it, and what its failure does.
+
+use std::sync::Arc;
+
+use hybla_device::emulated::Emulation;
+use hybla_runtime::{Devices, Engine, Settings, Usage};
+use hybla_sparse::analysis::Ordering;
+use hybla_sparse::{Error, Factors, Form, Matrix, Plan};
+use ndarray::Array2;
+
+/// The Laplacian of a box with these sides.
+fn grid([x, y, z]: [usize; 3]) -> Arc<Matrix<f64>> {
+    let entries = (0..x * y * z).flat_map(|index| {
+        let axes = [(1, x), (x, y), (x * y, z)].into_iter();
+        let steps = axes.filter(move |(step, side)| index / step % side + 1 < *side);
+        let beside = steps
+            .flat_map(move |(step, _)| [(index + step, index, -1.0), (index, index + step, -1.0)]);
+        beside.chain([(index, index, 6.0)])
+    });
+    Arc::new(Matrix::new(x * y * z, entries).unwrap())
+}
+
+fn solve(a: &Arc<Matrix<f64>>, emulation: Emulation, settings: Settings) -> Result<Usage, Error> {
+    let engine = Engine::new(Settings {
+        devices: Devices::Emulated(vec![emulation]),
+        threads: 2,
+        ..settings
+    })
+    .unwrap();
+    let plan = Arc::new(Plan::new(a, &[], None, Ordering::Auto)?);
+    let (factors, usage) = Factors::new(&engine, &plan, a, None)?;
+    let solution = factors.solve(&engine, Form::Plain, Array2::ones((a.order(), 2)).view())?;
+    assert!(solution.backward_error <= 1e-15);
+    Ok(usage)
+}
+
+#[test]
+fn small_and_very_sparse_problems_start_no_device() {
+    // Starting this one would be an error.
+    let broken = Emulation { fail_at_call: Some(0), rate: 50e12, ..Emulation::default() };
+    for sides in [[8, 8, 8], [40, 40, 1], [100_000, 1, 1], [20_000, 3, 1]] {
+        assert!(
+            solve(&grid(sides), broken.clone(), Settings::default()).unwrap().devices.is_empty()
+        );
+    }
+    let outcome = solve(&grid([26; 3]), broken, Settings::default());
+    assert!(matches!(outcome, Err(Error::Runtime(hybla_runtime::Error::Unavailable(_)))));
+}
+
+#[test]
+fn the_cores_take_subtrees_beside_a_device_that_is_little_faster() {
+    let usage = solve(
+        &grid([26; 3]),
+        Emulation { rate: 100e9, ..Emulation::default() },
+        Settings::default(),
+    )
+    .unwrap();
+    assert!(usage.cpu.flops > 0.0 && usage.devices[0].1.flops > usage.cpu.flops);
+}
+
+#[test]
+fn a_failure_at_any_point_is_an_error() {
+    let (a, mut failures) = (grid([6; 3]), 0);
+    let settings =
+        Settings { share: Some(0.8), device_memory: Some(48 << 10), ..Settings::default() };
+    for call in (0..).step_by(7) {
+        match solve(
+            &a,
+            Emulation { fail_at_call: Some(call), ..Emulation::default() },
+            settings.clone(),
+        ) {
+            Ok(usage) if usage.devices.iter().any(|device| device.1.flops > 0.0) => break,
+            Ok(_) => {}
+            Err(error) => failures += usize::from(matches!(error, Error::Runtime(_))),
+        }
+    }
+    assert!(failures > 20);
+}
