@@ -1,8 +1,8 @@
 // Forward and backward substitution through factored fronts. The types' twins are in hybla-tile.
 #pragma once
 #include "front.cuh"
-#include "product.cuh"
-#include "solve.cuh"
+#include "front_triangle.cuh"
+#include "vector_product.cuh"
 
 template <class T> struct Factor {
     Pieces<T> pieces;
@@ -95,11 +95,12 @@ template <class T> __device__ void solve_squares(const Sweep<T>& sweep, Span wan
         l = {&l(last, last), -l.col_stride, -l.row_stride, l.rows, l.cols};
         x = {&x(last, 0), -1, x.col_stride, x.rows, x.cols};
     }
-    solve_lower(l, x, first_column_of_warp(blockIdx.y), sweep.method != CHOLESKY && !sweep.uses_upper, sweep.conjugates());
+    solve_triangle(l, x, sweep.method != CHOLESKY && !sweep.uses_upper, sweep.conjugates());
 }
 
 // An empty `wanted` stands for the tail.
-template <class T> __device__ void update_sides(const Sweep<T>& sweep, Span wanted, double cublas_from) {
+template <bool IS_NARROW, class T>
+__device__ void update_sides(const Sweep<T>& sweep, Span wanted, double cublas_from) {
     const Factor<T> f = sweep.factors[blockIdx.x];
     const bool is_tail = wanted.len() == 0;
     const Span span = {wanted.start, min(wanted.end, f.pivots)};
@@ -112,15 +113,25 @@ template <class T> __device__ void update_sides(const Sweep<T>& sweep, Span want
         const Matrix<T> known = sweep.rows_of(f, sweep.is_backward ? rows : cols);
         const Matrix<T> unknown = sweep.rows_of(f, sweep.is_backward ? cols : rows);
         const Product<T> product = {sweep.is_backward ? transposed(l) : l, transposed(known), unknown, sweep.conjugates(), false, false};
-        if (!product.is_for_cublas(cublas_from)) subtract_product(product);
+        if constexpr (IS_NARROW) subtract_vector_product(product);
+        else if (!product.is_for_cublas(cublas_from)) subtract_product(product);
     }
 }
 
 extern "C" __global__ void __launch_bounds__(1024) hybla_exchange_tails(Sweep<Scalar> sweep) { exchange_tails(sweep); }
 extern "C" __global__ void hybla_turn_sweep(Sweep<Scalar> sweep) { turn_sweep(sweep); }
-extern "C" __global__ void hybla_solve_squares(Sweep<Scalar> sweep, Span span) { solve_squares(sweep, span); }
+
+extern "C" __global__ void __launch_bounds__(TRIANGLE_THREADS<Scalar>, 2)
+hybla_solve_squares(Sweep<Scalar> sweep, Span span) {
+    solve_squares(sweep, span);
+}
+
+extern "C" __global__ void __launch_bounds__(PRODUCT_THREADS, sizeof(Scalar) == 16 ? 2 : 3)
+hybla_update_few_sides(Sweep<Scalar> sweep, Span span) {
+    update_sides<true>(sweep, span, 0);
+}
 
 extern "C" __global__ void __launch_bounds__(PRODUCT_THREADS, sizeof(Scalar) == 16 ? 1 : 2)
 hybla_update_sides(Sweep<Scalar> sweep, Span span, double cublas_from) {
-    update_sides(sweep, span, cublas_from);
+    update_sides<false>(sweep, span, cublas_from);
 }

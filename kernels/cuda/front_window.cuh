@@ -118,7 +118,7 @@ template <class T> __device__ void choose_pivots(const Batch<T>& batch, int firs
     for_owned(width, method, [&](int i, int j, int owned) {
         const int row = order[0][i], col = order[1][j];
         if (max(i, j) >= count) {
-            results[owned] = method == LU || row >= col ? a(row, col) : mirror(a(col, row), method);
+            results[owned] = tidy(method == LU || row >= col ? a(row, col) : mirror(a(col, row), method), row, col);
         } else if (method == CHOLESKY) {
             results[owned] = times_real(window[j][i], 1 / sqrt(real_part(window[j][j])));
         } else if (i <= j) {

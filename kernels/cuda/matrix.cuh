@@ -91,8 +91,8 @@ template <class R> __device__ Complex<R> from_lane(Complex<R> x, int lane) {
 // Four f64 of a row fill one memory sector.
 constexpr int COLUMNS_PER_WARP = 4;
 
-__device__ inline int first_column_of_warp(int block = blockIdx.x) {
-    return (block * (blockDim.x / WARP) + threadIdx.x / WARP) * COLUMNS_PER_WARP;
+__device__ inline int first_column_of_warp() {
+    return (blockIdx.x * (blockDim.x / WARP) + threadIdx.x / WARP) * COLUMNS_PER_WARP;
 }
 
 // The order of the triangles that one block factors or solves with, in squares of 32×32.

@@ -11,7 +11,7 @@ template <class T> struct Product {
 
     // The twin of `is_for_cublas` in hybla-device.
     __device__ bool is_for_cublas(double fewest_multiply_adds) const {
-        return double(c.rows) * max(c.cols, DEPTH) * a.cols >= fewest_multiply_adds;
+        return double(c.rows) * c.cols * a.cols >= fewest_multiply_adds;
     }
 };
 

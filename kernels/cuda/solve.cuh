@@ -9,11 +9,10 @@ template <class T> __device__ bool is_normal(T x) {
 }
 
 // A warp keeps a few columns of B in registers, while the block walks L through shared memory.
-template <class T>
-__device__ void solve_lower(Matrix<T> a, Matrix<T> b, int first_col, bool unit, bool conjugated) {
+template <class T> __device__ void solve_lower(Matrix<T> a, Matrix<T> b, bool unit, bool conjugated) {
     constexpr int N = SQUARES<T>;
     __shared__ T slab[WARP][N * WARP + 1];
-    const int lane = threadIdx.x % WARP;
+    const int first_col = first_column_of_warp(), lane = threadIdx.x % WARP;
     const auto is_ours = [&](int i, int c) { return i * WARP + lane < b.rows && first_col + c < b.cols; };
     const bool by_columns = a.row_stride == 1 || a.row_stride == -1;
 
@@ -68,4 +67,9 @@ __device__ void solve_lower(Matrix<T> a, Matrix<T> b, int first_col, bool unit, 
             if (is_ours(i, c)) b(i * WARP + lane, first_col + c) = x[i][c];
         }
     }
+}
+
+extern "C" __global__ void
+hybla_solve_lower(Matrix<Scalar> a, Matrix<Scalar> b, int unit, int conjugated) {
+    solve_lower(a, b, unit, conjugated);
 }

@@ -166,7 +166,7 @@ fn bytes_of<R>(values: &[R]) -> &[u8] {
 #[derive(Debug)]
 enum Kernel {
     Factor(Step),
-    Solve { step: SolveStep, is_backward: bool, uses_upper: bool },
+    Solve { step: SolveStep, is_backward: bool, uses_upper: bool, sides: usize },
 }
 
 /// An executor with the layout in its memory.
@@ -208,12 +208,12 @@ impl<T: Number> Bench<T> {
         Self { context: Arc::clone(context), memory, staged, layout, method, addresses }
     }
 
-    fn sweep(&self, is_backward: bool, uses_upper: bool) -> Sweep<'_> {
+    fn sweep(&self, is_backward: bool, uses_upper: bool, sides: usize) -> Sweep<'_> {
         let [.., factors, tails, pivot_rows, tail_rows] = self.addresses;
         let rows = self.layout.factors[SHAPES.len() - 1].first_pivot;
         // SAFETY: the layout has this many entries there.
         let pivot_rows = unsafe {
-            Block::from_raw(pivot_rows as _, T::ELEMENT, [rows, SIDES], [1, rows as isize])
+            Block::from_raw(pivot_rows as _, T::ELEMENT, [rows, sides], [1, rows as isize])
         };
         let factors = (&self.layout.factors[..], factors);
         Sweep {
@@ -244,8 +244,10 @@ impl<T: Number> Bench<T> {
         let outcome = unsafe {
             match kernel {
                 Kernel::Factor(step) => kernels.factor_fronts(&batch.reached_by(*step), *step),
-                Kernel::Solve { step, is_backward, uses_upper } => kernels
-                    .solve_fronts(&self.sweep(*is_backward, *uses_upper).reached_by(step), step),
+                Kernel::Solve { step, is_backward, uses_upper, sides } => kernels.solve_fronts(
+                    &self.sweep(*is_backward, *uses_upper, *sides).reached_by(step),
+                    step,
+                ),
             }
         };
         outcome.unwrap();
@@ -287,11 +289,16 @@ fn compare<T: Number>(contexts: &[Arc<Context>; 2], method: Method) {
     let mut sequence: Vec<Kernel> =
         Step::sequence(SHAPES[0][2], BAND).map(Kernel::Factor).collect();
     for is_transposed in [false, true].into_iter().take(1 + usize::from(method == Method::Lu)) {
-        for is_backward in [false, true] {
+        for (is_backward, sides) in [(false, SIDES), (true, SIDES), (false, 2), (true, 2)] {
             let uses_upper = method == Method::Lu && is_backward != is_transposed;
-            let steps = twin.sweep(is_backward, uses_upper).steps(BAND).into_iter();
+            let steps = twin.sweep(is_backward, uses_upper, sides).steps().into_iter();
             let steps = steps.chain((!is_backward).then_some(SolveStep::Turn));
-            sequence.extend(steps.map(|step| Kernel::Solve { step, is_backward, uses_upper }));
+            sequence.extend(steps.map(|step| Kernel::Solve {
+                step,
+                is_backward,
+                uses_upper,
+                sides,
+            }));
         }
     }
 

@@ -39,10 +39,11 @@ pub(super) enum Kernel {
     TurnSweep,
     SolveSquares,
     UpdateSides,
+    UpdateFewSides,
 }
 
 /// In the order of [`Kernel`].
-const NAMES: [&str; 23] = [
+const NAMES: [&str; 24] = [
     "combine",
     "solve_lower",
     "swap_rows",
@@ -66,6 +67,7 @@ const NAMES: [&str; 23] = [
     "turn_sweep",
     "solve_squares",
     "update_sides",
+    "update_few_sides",
 ];
 
 impl Kernel {

@@ -4,12 +4,11 @@
 //! fails is summed again from its children. If only its last few pivots failed, the device then
 //! stops before them and they are delayed. Otherwise the host eliminates it, with its freer choice.
 
-use std::cmp::Reverse;
 use std::sync::Arc;
 
 use hybla_runtime::Visit;
 use hybla_tile::Scalar;
-use hybla_tile::fronts::{Batch, Child, Front, Pieces, Step, Verdict};
+use hybla_tile::fronts::{Batch, Child, Front, Pieces, Step, Verdict, rank};
 
 use super::arena::Cursor;
 use super::inputs::{Entries, Positions, factor_pieces, kind};
@@ -56,8 +55,12 @@ impl<'a, T: Scalar> Attempt<'a, T> {
         let (Problem { plan, method, .. }, scratch) = (setting.problem, space.scratch.address());
         let count = seating.seats.len();
         let (mut records, mut fronts) = (Vec::with_capacity(count), Vec::with_capacity(count));
-        let (mut children, mut arriving, mut unknowns, mut origins) =
-            (Vec::new(), Vec::new(), Vec::new(), 0);
+        let (mut children, mut arriving, mut unknowns, mut origins) = (
+            Vec::with_capacity(seating.children),
+            Vec::new(),
+            Vec::with_capacity(seating.unknowns),
+            0,
+        );
         for &Seat { index, layout, values, border, upper, arrivals } in &seating.seats {
             let (first_child, mut delayed, mut arrivals) =
                 (children.len(), 0, Cursor { bytes: arrivals });
@@ -158,7 +161,7 @@ impl<'a, T: Scalar> Attempt<'a, T> {
                 for_host.extend((!may_delay).then_some(seat));
                 failed.push(seat);
             }
-            failed.sort_by_key(|&seat| Reverse(self.records[seat].pivots));
+            failed.sort_by_key(|&seat| rank(self.records[seat].pivots));
             pending = failed;
         }
         let address = self.space.scratch.address() + self.seating.records.origins;

@@ -1,12 +1,11 @@
 //! The factors that stay on the device, and the solve with them.
 
-use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::Arc;
 
 use hybla_runtime::{Lease, Outpost, Visit};
-use hybla_tile::fronts::{Address, Factor, Method as Kind, SolveStep, Sweep, Tail};
-use hybla_tile::{Block, DeviceError, Element, Kernels, Leaf, Scalar, spans};
+use hybla_tile::fronts::{Address, Factor, Method as Kind, SolveStep, Sweep, Tail, rank};
+use hybla_tile::{Block, DeviceError, Element, Kernels, Scalar, spans};
 use ndarray::Array2;
 use parking_lot::Mutex;
 
@@ -56,6 +55,7 @@ struct Program {
 
 /// The memory that waves need besides their values in order to stay.
 pub(super) struct Lodging {
+    fronts: usize,
     records: Lease,
     /// The offsets of the factors' records, the tails' and the places.
     offsets: [usize; 3],
@@ -83,7 +83,7 @@ impl Lodging {
         ];
         let reserve =
             (count > 0).then(|| outpost.lease(rows.sum::<usize>() * size_of::<T>()))??;
-        Some(Self { records: outpost.lease(cursor.bytes)?, offsets, reserve })
+        Some(Self { fronts: count, records: outpost.lease(cursor.bytes)?, offsets, reserve })
     }
 }
 
@@ -98,12 +98,17 @@ impl Resident {
         let (plan, is_lu) = (&problem.plan, problem.method == Method::Lu);
         let [for_factors, for_tails, for_places] =
             lodging.offsets.map(|offset| lodging.records.address() + offset);
-        let (mut factors, mut tails, mut places) = (Vec::<Factor>::new(), Vec::new(), Vec::new());
+        let (mut factors, mut tails, mut places) = (
+            Vec::<Factor>::with_capacity(lodging.fronts),
+            Vec::with_capacity(lodging.fronts),
+            Vec::new(),
+        );
+        let lens = [plan.tree.order.len(), if is_lu { plan.tree.order.len() } else { 0 }];
         let (mut records, mut unknowns) =
-            (vec![ABSENT; plan.tree.fronts()], [Vec::new(), Vec::new()]);
+            (vec![ABSENT; plan.tree.fronts()], lens.map(Vec::with_capacity));
         let (mut ranges, mut spans, mut tail_rows, mut negatives) = (Vec::new(), Vec::new(), 0, 0);
         for mut wave in waves {
-            wave.fronts.sort_by_key(|kept| Reverse(kept.pivots));
+            wave.fronts.sort_by_key(|kept| rank(kept.pivots));
             ranges.push(factors.len()..factors.len() + wave.fronts.len());
             for kept in &wave.fronts {
                 let [index, pivots, summed] =
@@ -170,8 +175,7 @@ impl Resident {
         visit.upload(&pairs).map_err(Error::Runtime)?;
 
         let slots = [0, 1].map(|side| {
-            let mut slots =
-                vec![ABSENT; if side == 0 || is_lu { plan.tree.order.len() } else { 0 }];
+            let mut slots = vec![ABSENT; lens[side]];
             unknowns[side]
                 .iter()
                 .zip(0..)
@@ -286,19 +290,16 @@ impl Program {
             is_backward,
             uses_upper: self.method == Kind::Lu && is_backward != is_transposed,
         };
-        let width = kernels.leaf_width(Leaf::Cholesky, &pivot_rows);
-        let forward = self
-            .waves
-            .iter()
-            .map(|wave| sweep(wave, false))
-            .map(|sweep| (sweep, sweep.steps(width)));
+
+        let forward =
+            self.waves.iter().map(|wave| sweep(wave, false)).map(|sweep| (sweep, sweep.steps()));
         let turn = (sweep(&(0..self.factors.len()), false), vec![SolveStep::Turn]);
         let backward = self
             .waves
             .iter()
             .rev()
             .map(|wave| sweep(wave, true))
-            .map(|sweep| (sweep, sweep.steps(width)));
+            .map(|sweep| (sweep, sweep.steps()));
         forward.chain([turn]).chain(backward).try_for_each(|(sweep, steps)| {
             // SAFETY: the caller's promise.
             steps

@@ -1,11 +1,10 @@
 //! Where the fronts of one wave lie on the device.
 
-use std::cmp::Reverse;
 use std::sync::Arc;
 
 use hybla_runtime::Outpost;
 use hybla_tile::Scalar;
-use hybla_tile::fronts::{Address, Child, Front, Verdict, WINDOW};
+use hybla_tile::fronts::{Address, Child, Front, Verdict, WINDOW, rank};
 
 use super::arena::{Arena, Cursor, End, Span};
 use super::waiting::Waiting;
@@ -42,9 +41,11 @@ pub(super) struct Records {
 
 /// The shape of a wave, now that its delayed pivots are known.
 pub(super) struct Seating {
-    /// The widest first.
+    /// In the order of a batch.
     pub(super) seats: Vec<Seat>,
     pub(super) records: Records,
+    pub(super) children: usize,
+    pub(super) unknowns: usize,
     pub(super) factor_bytes: usize,
     /// The first is shared by all borders that the next wave takes. The others wait longer.
     border_bytes: Vec<usize>,
@@ -66,6 +67,7 @@ impl Seating {
     ) -> Self {
         let (mut factors, mut passing, mut scratch) = <(Cursor, Cursor, Cursor)>::default();
         let (mut border_bytes, mut child_count, mut origin_count) = (vec![0], 0, 0);
+        let mut unknowns = 0;
         let seat = |index: usize| {
             let (mut delayed, arrivals) = (0, scratch.bytes);
             for child in children_of(index) {
@@ -75,6 +77,7 @@ impl Seating {
                 }
             }
             let layout @ Layout { method, summed, border } = problem.layout(index, delayed);
+            unknowns += layout.unknowns();
             origin_count += if method == Method::Cholesky { 0 } else { 2 * summed };
             let upper =
                 scratch.place::<T>(if method == Method::Ldlt { summed * border } else { 0 });
@@ -94,7 +97,7 @@ impl Seating {
             }
         };
         let mut seats: Vec<Seat> = fronts.iter().map(|&index| index as usize).map(seat).collect();
-        seats.sort_unstable_by_key(|seat| (Reverse(seat.layout.summed), seat.index));
+        seats.sort_by_key(|seat| rank(seat.layout.summed as u32));
 
         let records = Records {
             fronts: scratch.place::<Front>(seats.len()),
@@ -107,6 +110,8 @@ impl Seating {
         Self {
             seats,
             records,
+            children: child_count,
+            unknowns,
             factor_bytes: factors.bytes,
             border_bytes,
             scratch_bytes: scratch.bytes,

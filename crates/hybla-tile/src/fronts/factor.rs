@@ -128,11 +128,12 @@ pub struct Update {
 }
 
 impl Step {
-    /// All steps for fronts with up to `pivots` pivots. The far updates come after each `band` of them.
+    /// All steps for a batch whose first front has these pivots. A far update follows each `band` of them.
     pub fn sequence(pivots: u32, band: usize) -> impl Iterator<Item = Self> {
+        let pivots = pivots.next_multiple_of(STEP as u32);
         let bands = spans(pivots as usize, band.next_multiple_of(STEP));
         let elimination = bands.flat_map(|band| {
-            let band_end = (band.end.next_multiple_of(STEP) + WINDOW - STEP) as u32;
+            let band_end = (band.end + WINDOW - STEP) as u32;
             let update = move |reach, first: usize, last: usize| {
                 Self::Update(Update { reach, first: first as u32, last: last as u32, band_end })
             };
@@ -151,7 +152,7 @@ impl Step {
 }
 
 impl Batch<'_> {
-    /// Those that take part in a step, if the fronts with the most pivots come first.
+    /// Those that take part in a step. The fronts must be in the order of [`rank`](super::rank).
     pub fn reached_by(&self, step: Step) -> Self {
         let first = match step {
             Step::ChoosePivots(first) | Step::ApplyPivots(first) => first,

@@ -6,6 +6,7 @@
 mod factor;
 mod solve;
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 pub use self::factor::{Batch, Child, Front, Reach, STEP, Step, Update, Verdict, WINDOW};
@@ -14,6 +15,11 @@ use crate::{Block, Element};
 
 /// A place in the executor's memory.
 pub type Address = usize;
+
+/// What to sort a batch by, so that the fronts which a step reaches come first.
+pub fn rank(pivots: u32) -> Reverse<u32> {
+    Reverse(pivots.div_ceil(STEP as u32))
+}
 
 /// How fronts are eliminated.
 #[repr(i32)]

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::{Address, Landing, Method, Pieces, Plain, Share};
+use super::{Address, Landing, Method, Pieces, Plain, STEP, Share};
 use crate::{Block, Element, spans};
 
 /// A factored front.
@@ -73,7 +73,7 @@ pub struct Sweep<'a> {
 pub enum SolveStep {
     /// Forward, clears the tail and adds the children's tails in turn. Backward, fills theirs.
     ExchangeTails,
-    /// Solves with the triangle of these pivots, which are no more than a Cholesky leaf's.
+    /// Solves with the triangle of these pivots.
     SolveSquare(Range<usize>),
     /// Subtracts their share from the pivots that come after them in the sweep.
     UpdatePivots(Range<usize>),
@@ -84,9 +84,12 @@ pub enum SolveStep {
 }
 
 impl Sweep<'_> {
-    /// All its steps, with triangles of `width` pivots. The fronts with the most pivots must come first.
-    pub fn steps(&self, width: usize) -> Vec<SolveStep> {
+    /// All its steps. The fronts must be in the order of [`rank`](super::rank).
+    pub fn steps(&self) -> Vec<SolveStep> {
         let pivots = self.factors.0.first().map_or(0, |factor| factor.pivots as usize);
+        let pivots = pivots.next_multiple_of(STEP);
+        // The widest triangles that a GPU holds in the registers of one block.
+        let width = if self.element() == Element::C64 { 2 * STEP } else { 4 * STEP };
         let square = |span: Range<usize>| {
             [SolveStep::SolveSquare(span.clone()), SolveStep::UpdatePivots(span)]
         };

@@ -17,13 +17,14 @@ const THREADS: usize = 256;
 const LINE_THREADS: usize = 128;
 const COLUMNS_PER_BLOCK: usize = 16;
 const TILE: usize = 64;
-const DEPTH: usize = 16;
 
 /// About twice what a large GPU runs at once.
 const BLOCKS_TO_FILL: usize = 2048;
 const MOST_BLOCKS_PER_FRONT: usize = u16::MAX as usize;
 /// The multiply-adds from which a product repays a cuBLAS call of its own.
 const CUBLAS_FROM: f64 = 1e8;
+/// Up to so many right-hand sides, reading the factors once for each is faster than a tiled product.
+const FEW_SIDES: usize = 3;
 /// A triangle goes to cuBLAS in this many strips, each with a square at its top.
 const STRIPS: usize = 8;
 const NARROWEST_STRIP: usize = 512;
@@ -168,18 +169,28 @@ impl CudaKernels<'_> {
                 }
                 SolveStep::SolveSquare(span) => {
                     assert!(span.len() <= triangle_order(element.bytes()));
-                    let (span, parts) =
-                        (bounds(span)?, cols.div_ceil(COLUMNS_PER_WARP * THREADS / WARP));
+                    let (squares, span) = (span.len().div_ceil(WARP), bounds(span)?);
+                    let parts = cols
+                        .div_ceil(COLUMNS_PER_WARP)
+                        .min(BLOCKS_TO_FILL.div_ceil(records.len().max(1)));
+                    let threads = squares * (squares + 1) / 2 * WARP;
                     return launch(
                         Kernel::SolveSquares,
                         [records.len(), parts],
-                        THREADS,
+                        threads,
                         arguments![argument, span],
                     );
                 }
                 SolveStep::UpdatePivots(span) => bounds(span)?,
                 SolveStep::UpdateAcross => [0, 0],
             };
+            if cols <= FEW_SIDES {
+                let tiles_of = |factor| {
+                    sweep.shares(factor, step).map(|share| share.rows.len().div_ceil(WARP)).max()
+                };
+                let grid = grid(records.iter().map(|factor| cols * tiles_of(factor).unwrap_or(0)));
+                return launch(Kernel::UpdateFewSides, grid, THREADS, arguments![argument, span]);
+            }
             let ((grid, large), limit) =
                 (divide(records, |factor| sweep.shares(factor, step)), CUBLAS_FROM);
             launch(Kernel::UpdateSides, grid, THREADS, arguments![argument, span, limit])?;
@@ -199,10 +210,9 @@ impl CudaKernels<'_> {
     }
 }
 
-/// The twin of `is_for_cublas` in `product.cuh`. A few columns cost as much as a slab of them.
+/// The twin of `is_for_cublas` in `product.cuh`.
 fn is_for_cublas(share: &Share) -> bool {
-    share.rows.len() as f64 * share.cols.len().max(DEPTH) as f64 * share.depth.len() as f64
-        >= CUBLAS_FROM
+    share.rows.len() as f64 * share.cols.len() as f64 * share.depth.len() as f64 >= CUBLAS_FROM
 }
 
 /// The grid for the products that our kernel takes, and those that it leaves to cuBLAS.
