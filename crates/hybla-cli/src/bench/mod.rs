@@ -1,5 +1,6 @@
 //! `hybla bench`: the speed of routines on random matrices.
 
+mod elasticity;
 mod grid;
 mod lineup;
 mod options;
@@ -9,6 +10,8 @@ mod results;
 mod routines;
 mod shape;
 mod sparse;
+mod stencil;
+mod stokes;
 mod tasks;
 mod timing;
 mod workload;

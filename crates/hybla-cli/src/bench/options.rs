@@ -21,6 +21,8 @@ pub struct Options {
     #[arg(default_value_if("ops", "tasks", "1000000"))]
     #[arg(default_value_if("ops", "sparse-cholesky", "40"))]
     #[arg(default_value_if("ops", "sparse-lu", "40"))]
+    #[arg(default_value_if("ops", "sparse-elasticity", "24"))]
+    #[arg(default_value_if("ops", "sparse-saddle", "24"))]
     #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "2048")]
     pub n: Vec<Size>,
     /// Timed runs, of which the median is reported [default: at least 5, and more of short calls]

@@ -40,13 +40,20 @@ pub enum Op {
     SparseCholesky,
     /// Sparse LU on a 7-point grid of side N
     SparseLu,
+    /// Sparse Cholesky on an elastic cube of N³ hexahedra
+    SparseElasticity,
+    /// Sparse LDLᵀ on Stokes flow in N³ staggered cells
+    SparseSaddle,
     /// A stream of N empty tasks, for the scheduler's own cost
     Tasks,
 }
 
 impl Op {
     pub fn is_sparse(self) -> bool {
-        matches!(self, Self::SparseCholesky | Self::SparseLu)
+        matches!(
+            self,
+            Self::SparseCholesky | Self::SparseLu | Self::SparseElasticity | Self::SparseSaddle
+        )
     }
 
     /// The shape that the numbers of a `--n` value stand for, or else the forms that it takes.
@@ -65,7 +72,11 @@ impl Op {
     /// `None` for what is no routine on dense matrices.
     pub fn workload<T: Scalar>(self) -> Option<Workload<T>> {
         Some(match self {
-            Self::Tasks | Self::SparseCholesky | Self::SparseLu => return None,
+            Self::Tasks
+            | Self::SparseCholesky
+            | Self::SparseLu
+            | Self::SparseElasticity
+            | Self::SparseSaddle => return None,
             Self::Gemm => Workload::product(2, 1.0, |runtime, [a, b], c| {
                 let report = runtime.gemm(T::one(), &a, &b, T::zero(), c)?;
                 Ok((report, gemm_residual(&a, &b, c)))

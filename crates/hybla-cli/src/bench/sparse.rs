@@ -1,4 +1,4 @@
-//! `hybla bench sparse-cholesky sparse-lu`: each phase of the multifrontal solver on a grid.
+//! `hybla bench sparse-*`: each phase of the multifrontal solver on a grid.
 
 use std::time::Instant;
 
@@ -7,6 +7,7 @@ use hybla::ndarray::Array2;
 use hybla::sparse::{self, Analysis, Method, Statistics};
 use serde_json::{Value, json};
 
+use super::elasticity::Elasticity;
 use super::grid::Grid;
 use super::lineup::Lineup;
 use super::options::spelling;
@@ -14,6 +15,8 @@ use super::output::Output;
 use super::results::four_digits;
 use super::routines::Op;
 use super::shape::Size;
+use super::stencil::Stencil;
+use super::stokes::Stokes;
 use super::timing::{Contest, Measurement, Run};
 use super::{Options, conditions, note_devices};
 use crate::console::Console;
@@ -24,7 +27,7 @@ use crate::memory;
 const DOUBLE_BOUND: f64 = 1e-14;
 const SINGLE_BOUND: f64 = 5e-6;
 /// A generous guess at the matrix and its analysis. The factors' need is known only after them.
-const BYTES_PER_UNKNOWN: f64 = 1000.0;
+const BYTES_PER_ENTRY: f64 = 140.0;
 
 pub fn run<T: Scalar>(options: &Options, console: &mut Console) -> Result {
     if options.sweep_share.is_some() {
@@ -34,7 +37,9 @@ pub fn run<T: Scalar>(options: &Options, console: &mut Console) -> Result {
     let cases: Vec<Case> = cases.collect::<Result<_>>()?;
     let mut lineup = Lineup::from_environment()?;
     let mut output = Output::new(console, options.format(), cases.len());
-    output.heading(conditions(options, "7-point grids", &lineup))?;
+    let mut families: Vec<&str> = cases.iter().map(|case| case.problem.family).collect();
+    families.dedup();
+    output.heading(conditions(options, &families.join(", "), &lineup))?;
     note_devices(&mut output, &lineup)?;
     let heading = [
         "op",
@@ -43,6 +48,7 @@ pub fn run<T: Scalar>(options: &Options, console: &mut Console) -> Result {
         "factor s",
         "solve s",
         "Gflop/s",
+        "CPU share",
         "GPU share",
         "entries",
         "residual",
@@ -60,9 +66,34 @@ pub fn run<T: Scalar>(options: &Options, console: &mut Console) -> Result {
     Ok(())
 }
 
+/// A matrix, and the way to factor it.
+struct Problem {
+    stencil: Box<dyn Stencil>,
+    method: Method,
+    family: &'static str,
+    entries_per_cell: f64,
+}
+
+impl Problem {
+    fn new(op: Op, side: usize) -> Self {
+        let (stencil, method, family, entries_per_cell): (Box<dyn Stencil>, _, _, _) = match op {
+            Op::SparseElasticity => {
+                (Box::new(Elasticity { side }), Method::Cholesky, "hexahedra", 243.0)
+            }
+            Op::SparseSaddle => (Box::new(Stokes { side }), Method::Ldlt, "staggered grids", 33.0),
+            Op::SparseLu => {
+                (Box::new(Grid::convection_diffusion(side)), Method::Lu, "7-point grids", 7.0)
+            }
+            _ => (Box::new(Grid::diffusion(side)), Method::Cholesky, "7-point grids", 7.0),
+        };
+        Self { stencil, method, family, entries_per_cell }
+    }
+}
+
 struct Case {
     op: Op,
     side: usize,
+    problem: Problem,
     /// For messages.
     name: String,
 }
@@ -89,8 +120,9 @@ impl Case {
             )));
         };
         let name = format!("{} with n = {side}", spelling(&op));
-        memory::require(&name, BYTES_PER_UNKNOWN * (side as f64).powi(3))?;
-        Ok(Self { op, side, name })
+        let problem = Problem::new(op, side);
+        memory::require(&name, BYTES_PER_ENTRY * problem.entries_per_cell * (side as f64).powi(3))?;
+        Ok(Self { op, side, problem, name })
     }
 
     fn measure<T: Scalar>(
@@ -99,12 +131,9 @@ impl Case {
         lineup: &mut Lineup,
         show: impl Fn(f64),
     ) -> Result<Phases> {
-        let (method, grid) = match self.op {
-            Op::SparseCholesky => (Method::Cholesky, Grid::diffusion(self.side)),
-            _ => (Method::Lu, Grid::convection_diffusion(self.side)),
-        };
-        let a = grid.matrix::<T>()?;
-        let mut b = Array2::<T>::zeros((grid.unknowns(), 1));
+        let (stencil, method) = (&self.problem.stencil, self.problem.method);
+        let a = stencil.matrix::<T>()?;
+        let mut b = Array2::<T>::zeros((stencil.unknowns(), 1));
         hybla_check::fill_random(&mut b, 1);
 
         show(0.0);
@@ -115,21 +144,27 @@ impl Case {
         let bytes = statistics.peak_bytes as f64;
         memory::require(&self.name, bytes)?;
 
-        let mut solve_times = Vec::new();
+        let (mut solve_times, mut inertias) = (Vec::new(), Vec::new());
         let run = |index| {
             lineup.run(index, bytes, |runtime| {
                 let factors = analysis.factor_on(runtime, &a)?;
                 let started = Instant::now();
                 let solution = factors.solve(&b)?;
                 solve_times.push(started.elapsed().as_secs_f64());
+                inertias.push(factors.inertia());
                 statistics = factors.statistics().clone();
-                Ok((factors.report().clone(), grid.backward_error(&solution.x, &b)))
+                Ok((factors.report().clone(), stencil.backward_error(&solution.x, &b)))
             })
         };
         let bound = if T::ELEMENT.is_single_precision() { SINGLE_BOUND } else { DOUBLE_BOUND };
         let contest =
             Contest { name: &self.name, bound, contenders: 1, repeats: options.repeats() };
         let factor = contest.measure(run, show)?[0];
+        if let Some(found) = inertias.into_iter().find(|&found| found != stencil.inertia()) {
+            let [found, known] = [found, stencil.inertia()].map(Option::unwrap_or_default);
+            let cause = format!("{}: the inertia is {found:?}, and should be {known:?}", self.name);
+            return Err(Failure::Numerical(cause));
+        }
 
         let warm_up_runs = solve_times.len() - factor.runs;
         let timed = &mut solve_times[warm_up_runs..];
@@ -146,6 +181,7 @@ impl Case {
             four_digits(seconds),
             four_digits(phases.solve_seconds),
             four_digits(phases.gflops()),
+            format!("{:.2}", 1.0 - gpu_share),
             format!("{gpu_share:.2}"),
             format!("{:.2e}", phases.statistics.factor_entries as f64),
             format!("{residual:.1e}"),
@@ -160,6 +196,7 @@ impl Case {
             "n": self.side,
             "seconds": seconds,
             "gflops": phases.gflops(),
+            "cpu_share": 1.0 - gpu_share,
             "gpu_share": gpu_share,
             "residual": residual,
             "analyse_seconds": phases.analyse_seconds,
@@ -171,7 +208,7 @@ impl Case {
     }
 }
 
-fn aligned([op, n, figures @ .., runs]: [String; 10]) -> String {
+fn aligned([op, n, figures @ .., runs]: [String; 11]) -> String {
     let figures = figures.map(|figure| format!(" {figure:>10}")).concat();
-    format!("{op:<15} {n:>4}{figures} {runs:>5}")
+    format!("{op:<17} {n:>4}{figures} {runs:>5}")
 }

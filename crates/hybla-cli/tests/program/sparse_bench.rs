@@ -1,12 +1,14 @@
-//! `hybla bench sparse-cholesky sparse-lu`.
+//! `hybla bench sparse-*`.
 
 use crate::sandbox::{SPLIT, Sandbox, number};
 
+const OPS: [&str; 4] = ["sparse-cholesky", "sparse-lu", "sparse-elasticity", "sparse-saddle"];
 const KEYS: &[&str] = &[
     "op",
     "n",
     "seconds",
     "gflops",
+    "cpu_share",
     "gpu_share",
     "residual",
     "analyse_seconds",
@@ -18,20 +20,20 @@ const KEYS: &[&str] = &[
 
 #[test]
 fn each_phase_is_reported_in_every_precision() {
-    let cases =
-        [("sparse-cholesky", 1), ("sparse-cholesky", 6), ("sparse-lu", 1), ("sparse-lu", 6)];
+    let cases = OPS.map(|op| [(op, 1), (op, 6)]).concat();
     for (precision, bound) in
         [("f32", 5e-6), ("f64", 1e-14), ("complex32", 5e-6), ("complex64", 1e-14)]
     {
-        let arguments = format!(
-            "bench sparse-cholesky sparse-lu --n 1,6 --repeats 2 --json --precision {precision}"
-        );
+        let arguments =
+            format!("bench {} --n 1,6 --repeats 2 --json --precision {precision}", OPS.join(" "));
         let objects = Sandbox::new().run(&arguments).objects(KEYS);
         assert_eq!(objects.len(), cases.len());
-        for (object, (op, side)) in objects.iter().zip(cases) {
+        for (object, &(op, side)) in objects.iter().zip(&cases) {
             assert!(object["op"] == op && object["n"] == side && object["runs"] == 2, "{object}");
             assert!(number(object, "residual") <= bound, "{object}");
             assert!(number(object, "factor_entries") >= f64::from(side).powi(3), "{object}");
+            let shares = number(object, "cpu_share") + number(object, "gpu_share");
+            assert!((shares - 1.0).abs() < 1e-12, "{object}");
             for phase in ["analyse_seconds", "seconds", "solve_seconds"] {
                 assert!(number(object, phase) > 0.0, "{object}");
             }
@@ -49,10 +51,13 @@ fn the_table_says_when_the_devices_are_emulated() {
 fn what_is_no_grid_is_refused() {
     for (arguments, cause) in [
         ("sparse-lu --n 4x4", "takes a grid's side"),
+        ("sparse-saddle lu --n 4", "time sparse-saddle apart"),
         ("sparse-lu lu --n 4", "time sparse-lu apart"),
         ("sparse-lu --n 4 --sweep-share", "only dense routines"),
         #[cfg(target_os = "linux")]
         ("sparse-cholesky --n 4,100000", "GiB of memory"),
+        #[cfg(target_os = "linux")]
+        ("sparse-elasticity --n 4,10000000", "GiB of memory"),
     ] {
         assert_eq!(Sandbox::new().run(&format!("bench {arguments}")).fails(2, cause).stdout, "");
     }
