@@ -31,6 +31,12 @@ impl<'a> Costs<'a> {
         self.pattern.order()
     }
 
+    pub fn get(&self, row: usize, col: usize) -> Option<i64> {
+        let position = self.pattern.column(col).binary_search(&(row as u32)).ok()?;
+        let cost = self.values[self.pattern.starts[col] + position];
+        (cost != ABSENT).then_some(cost.into())
+    }
+
     /// The row and the cost of each nonzero entry of a column.
     pub fn column(&self, col: usize) -> impl Iterator<Item = (usize, i64)> {
         let entries = self.pattern.column(col).iter().zip(&self.values[self.pattern.span(col)]);

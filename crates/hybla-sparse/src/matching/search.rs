@@ -20,6 +20,7 @@ pub(super) fn complete(costs: &Costs, assignment: &mut Assignment) -> Result<(),
     let mut search = Search::new(n);
     for column in free.into_iter().map(|col| col as usize) {
         let end = search.nearest_free_row(costs, assignment, column).ok_or(Unmatched { column })?;
+        let end = search.prefer_own_row(costs, assignment, column, end);
         search.augment(assignment, column, end);
     }
     Ok(())
@@ -86,6 +87,30 @@ impl Search {
                 _ => return nearest,
             }
         }
+    }
+
+    /// Ends the path in the row of its first column, if that is as near as `end`.
+    ///
+    /// In a saddle-point matrix on a regular grid nearly all paths tie. If they end anywhere, free
+    /// rows and free columns drift apart, and the last searches cross the whole grid.
+    fn prefer_own_row(
+        &mut self,
+        costs: &Costs,
+        assignment: &Assignment,
+        start: usize,
+        end: usize,
+    ) -> usize {
+        let col = self.parent[end];
+        let excess =
+            |row| costs.get(row, col as usize).map(|cost| cost - assignment.row_duals[row]);
+        if !assignment.is_free_row(start) || excess(start) != excess(end) {
+            return end;
+        }
+        if self.distance[start] == UNREACHED {
+            self.reached.push(start as u32);
+        }
+        (self.distance[start], self.parent[start]) = (self.distance[end], col);
+        start
     }
 
     fn pop_closest(&mut self) -> Option<usize> {

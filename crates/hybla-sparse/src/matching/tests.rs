@@ -179,6 +179,23 @@ fn symmetric_hints_are_disjoint_matched_and_needed() {
 }
 
 #[test]
+fn ties_in_a_saddle_point_matrix_go_to_cycles_of_two() {
+    // Along a chain, every fourth index is a constraint on the three unknowns to either side.
+    let n = 2000;
+    let matrix = Matrix::by_columns(n, |col| {
+        let near = col.saturating_sub(3)..n.min(col + 4);
+        let entry = |row| match [row % 4 == 0, col % 4 == 0] {
+            [true, false] | [false, true] => Some((row, 1.0)),
+            [false, false] if row == col => Some((row, 6.0)),
+            _ => None,
+        };
+        near.filter_map(entry).collect()
+    });
+    let rows = matrix.checked_matching(-1.0).row_of_column;
+    assert!((0..n).all(|col| rows[rows[col] as usize] as usize == col));
+}
+
+#[test]
 fn an_odd_cycle_leaves_out_its_best_diagonal() {
     for (best, pair) in [(0, [1, 2]), (1, [0, 2]), (2, [0, 1])] {
         let mut a = [[0.0, 1.0, 1.0], [1.0, 0.0, 1.0], [1.0, 1.0, 0.0]];
