@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use hybla_tile::{Scalar, try_zeros};
 
+use crate::analysis::all_lists;
 use crate::{Error, Pattern, Result};
 
 const LARGEST_ORDER: usize = i32::MAX as usize;
@@ -49,29 +50,38 @@ impl<T: Scalar> Matrix<T> {
             ends[col + 1] += 1;
         }
         (0..order).for_each(|col| ends[col + 1] += ends[col]);
-        let mut sorted = vec![(0, T::zero()); ends[order] as usize];
-        for (row, col, value) in entries {
-            sorted[ends[col] as usize] = (row as u32, value);
+        let (mut rows, mut values) =
+            (vec![0; ends[order] as usize], vec![T::zero(); ends[order] as usize]);
+        entries.for_each(|(row, col, value)| {
+            (rows[ends[col] as usize], values[ends[col] as usize]) = (row as u32, value);
             ends[col] += 1;
-        }
+        });
 
-        let mut pattern = Pattern { starts: vec![0], rows: Vec::with_capacity(sorted.len()) };
-        let (mut values, mut start) = (Vec::with_capacity(sorted.len()), 0);
+        // Each column is sorted aside, and written back with its duplicates summed.
+        let (mut starts, mut column) = (Vec::with_capacity(order + 1), Vec::new());
+        let (mut start, mut stored) = (0, 0);
+        starts.push(0);
         for (col, &end) in ends[..order].iter().enumerate() {
-            let column = &mut sorted[std::mem::replace(&mut start, end as usize)..end as usize];
+            let span = std::mem::replace(&mut start, end as usize)..end as usize;
+            column.clear();
+            column.extend(span.map(|entry| (rows[entry], values[entry])));
             column.sort_by_key(|entry| entry.0);
             for same in column.chunk_by(|a, b| a.0 == b.0) {
                 let sum = same.iter().fold(T::zero(), |sum, entry| sum + entry.1);
                 if !sum.is_finite() {
                     return Err(Error::NonFinite { operand: "A", row: same[0].0 as usize, col });
                 }
-                pattern.rows.push(same[0].0);
-                values.push(sum);
+                (rows[stored], values[stored]) = (same[0].0, sum);
+                stored += 1;
             }
-            pattern.starts.push(values.len());
+            starts.push(stored);
         }
-        let mut matrix =
-            Self { pattern: Arc::new(pattern), values, is_symmetric: false, is_hermitian: false };
+        rows.truncate(stored);
+        rows.shrink_to_fit();
+        values.truncate(stored);
+        values.shrink_to_fit();
+        let pattern = Arc::new(Pattern { starts, rows });
+        let mut matrix = Self { pattern, values, is_symmetric: false, is_hermitian: false };
         matrix.is_symmetric = matrix.equals_transpose(|value| value);
         matrix.is_hermitian = if T::ELEMENT.is_complex() {
             matrix.equals_transpose(T::conj)
@@ -112,12 +122,12 @@ impl<T: Scalar> Matrix<T> {
     }
 
     /// A stored zero must be mirrored too, since later values in its place may not be zero.
-    fn equals_transpose(&self, mirror: impl Fn(T) -> T) -> bool {
-        let mut is_equal = true;
-        self.for_each(Form::Plain, |row, col, value| {
-            is_equal = is_equal && self.get(col, row) == Some(mirror(value));
-        });
-        is_equal
+    fn equals_transpose(&self, mirror: impl Fn(T) -> T + Sync) -> bool {
+        all_lists(self.order(), self.stored(), |col| {
+            let mut entries =
+                self.pattern.column(col).iter().zip(&self.values[self.pattern.span(col)]);
+            entries.all(|(&row, &value)| self.get(col, row as usize) == Some(mirror(value)))
+        })
     }
 }
 
@@ -140,4 +150,21 @@ pub(crate) fn epsilon<T: Scalar>() -> f64 {
 #[inline]
 pub(crate) fn scaled<T: Scalar>(value: T, factors: [f64; 2]) -> T {
     T::from_coefficient(value.to_coefficient() * factors[0] * factors[1])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_entry_spoils_the_symmetry_of_a_large_matrix() {
+        const ORDER: usize = 100_000;
+        let is_symmetric = |extra: &[(usize, usize, f64)]| {
+            let chain = (1..ORDER).flat_map(|i| [(i, i - 1, 1.0), (i - 1, i, 1.0)]);
+            Matrix::new(ORDER, chain.chain(extra.iter().copied())).unwrap().is_symmetric
+        };
+        assert!(is_symmetric(&[(9, 70_000, 2.0), (70_000, 9, 1.5), (70_000, 9, 0.5)]));
+        assert!(!is_symmetric(&[(ORDER - 1, ORDER - 2, 0.5)]));
+        assert!(!is_symmetric(&[(9, 70_000, 0.0)]));
+    }
 }

@@ -1,6 +1,6 @@
 //! The elimination tree of an ordering and its column counts, in time near linear in the edges.
 
-use super::forest::{Buckets, NO_PARENT, postorder, renumber};
+use super::forest::{Buckets, NO_PARENT, find_root, postorder, renumber};
 use super::graph::Graph;
 
 /// An elimination tree, with its nodes numbered in postorder.
@@ -102,7 +102,8 @@ fn border_sizes(graph: &Graph, order: &[u32], parents: &[u32]) -> Vec<u32> {
                 let end =
                     match std::mem::replace(&mut latest_entries[neighbour as usize], node as u32) {
                         NO_PARENT => row,
-                        previous => unfinished_ancestor(&mut shortcuts, previous as usize),
+                        // In a postorder walk, this is the lowest ancestor that the two nodes share.
+                        previous => find_root(&mut shortcuts, previous as usize),
                     };
                 sizes[node] = sizes[node].wrapping_add(weight);
                 sizes[end] = sizes[end].wrapping_sub(weight);
@@ -114,13 +115,4 @@ fn border_sizes(graph: &Graph, order: &[u32], parents: &[u32]) -> Vec<u32> {
     }
     sizes.pop();
     sizes
-}
-
-/// In a postorder walk, this is the lowest ancestor that `node` shares with the current node.
-fn unfinished_ancestor(shortcuts: &mut [u32], mut node: usize) -> usize {
-    while shortcuts[node] as usize != node {
-        shortcuts[node] = shortcuts[shortcuts[node] as usize];
-        node = shortcuts[node] as usize;
-    }
-    node
 }

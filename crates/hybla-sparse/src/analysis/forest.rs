@@ -75,3 +75,12 @@ pub fn invert(order: &[u32]) -> Vec<u32> {
     }
     positions
 }
+
+/// The root of a node's set, where a root links to itself. The path there is halved.
+pub fn find_root(links: &mut [u32], mut node: usize) -> usize {
+    while links[node] as usize != node {
+        links[node] = links[links[node] as usize];
+        node = links[node] as usize;
+    }
+    node
+}

@@ -1,6 +1,7 @@
 //! The undirected graph of a matrix, and the smaller graphs made from it.
 
 use super::forest::Buckets;
+use super::spans::{all_lists, collect_lists, map_lists};
 use crate::Pattern;
 
 /// Marks a vertex that a subgraph leaves out.
@@ -16,32 +17,50 @@ pub struct Graph {
 impl Graph {
     /// The graph of A + Aᵀ.
     pub fn of_symmetrized(pattern: &Pattern) -> Self {
+        let (order, entries) = (pattern.order(), pattern.rows.len());
+        let is_mirrored = |col: usize| {
+            let has_col =
+                |&row: &u32| pattern.column(row as usize).binary_search(&(col as u32)).is_ok();
+            pattern.column(col).iter().all(has_col)
+        };
+        if all_lists(order, entries, is_mirrored) {
+            return Self::from_lists(vec![1; order], entries, |vertex, list| {
+                list.extend(pattern.column(vertex).iter().filter(|&&row| row as usize != vertex));
+            });
+        }
         let transposed = transpose(pattern);
-        Self::from_lists(vec![1; pattern.order()], pattern.rows.len(), |vertex, list| {
+        Self::from_loose_lists(vec![1; order], 2 * entries, |vertex, list| {
             list.extend_from_slice(pattern.column(vertex));
-            if pattern.column(vertex) != transposed.column(vertex) {
-                list.extend_from_slice(transposed.column(vertex));
-            }
+            list.extend_from_slice(transposed.column(vertex));
         })
     }
 
-    /// Builds a graph from neighbour lists that may be unsorted and hold repeats and loops.
+    /// Builds a graph by appending each vertex's neighbours to those of the others.
     fn from_lists(
         weights: Vec<u32>,
-        expected_entries: usize,
-        mut list_neighbours: impl FnMut(usize, &mut Vec<u32>),
+        most_entries: usize,
+        append_neighbours: impl Fn(usize, &mut Vec<u32>) + Sync,
     ) -> Self {
-        let mut starts = Vec::with_capacity(weights.len() + 1);
-        let mut rows = Vec::with_capacity(expected_entries);
-        let mut list = Vec::new();
-        starts.push(0);
-        for vertex in 0..weights.len() {
-            list_neighbours(vertex, &mut list);
-            list.sort_unstable();
-            list.dedup();
-            rows.extend(list.drain(..).filter(|&other| other as usize != vertex));
-            starts.push(rows.len());
-        }
+        let (starts, rows) = collect_lists(weights.len(), most_entries, || &append_neighbours);
+        Self { edges: Pattern { starts, rows }, weights }
+    }
+
+    /// The same from lists that may be unsorted and hold repeats and loops.
+    fn from_loose_lists(
+        weights: Vec<u32>,
+        most_entries: usize,
+        list_neighbours: impl Fn(usize, &mut Vec<u32>) + Sync,
+    ) -> Self {
+        let (starts, mut rows) = collect_lists(weights.len(), most_entries, || {
+            let (mut list, list_neighbours) = (Vec::new(), &list_neighbours);
+            move |vertex, rows: &mut Vec<u32>| {
+                list_neighbours(vertex, &mut list);
+                list.sort_unstable();
+                list.dedup();
+                rows.extend(list.drain(..).filter(|&other| other as usize != vertex));
+            }
+        });
+        rows.shrink_to_fit();
         Self { edges: Pattern { starts, rows }, weights }
     }
 
@@ -57,28 +76,37 @@ impl Graph {
     pub fn contract(&self, groups: &Groups) -> Self {
         let weight = |group| groups.members(group).iter().map(|&v| self.weights[v as usize]).sum();
         let weights = (0..groups.members.len() as u32).map(weight).collect();
-        Self::from_lists(weights, 0, |group, list| {
+        Self::from_loose_lists(weights, self.edges.rows.len(), |group, list| {
             for &member in groups.members(group as u32) {
                 list.extend(self.neighbours(member).iter().map(|&v| groups.group_of[v as usize]));
             }
         })
     }
 
-    /// The subgraph on each of `parts`, between which there must be no edges.
-    pub fn separated(&self, parts: &Buckets) -> impl Iterator<Item = Self> {
-        let mut names = vec![ABSENT; self.len()];
-        (0..parts.len()).map(move |part| self.induced_with(parts.get(part), &mut names))
+    /// The subgraph on each of `parts` that has at least `fewest` vertices. There must be no edges
+    /// between parts.
+    pub fn separated(&self, parts: &Buckets, fewest: usize) -> Vec<Option<Self>> {
+        let names = self.names((0..parts.len()).map(|part| parts.get(part)));
+        map_lists(parts.len(), self.edges.rows.len(), |part| {
+            (parts.get(part).len() >= fewest).then(|| self.renamed(parts.get(part), &names))
+        })
     }
 
-    /// The subgraph on `vertices`, in which `vertices[k]` is called `k`.
+    /// The subgraph on `vertices`, which ascend, and in which `vertices[k]` is called `k`.
     pub fn induced(&self, vertices: &[u32]) -> Self {
-        self.induced_with(vertices, &mut vec![ABSENT; self.len()])
+        self.renamed(vertices, &self.names([vertices].into_iter()))
     }
 
-    fn induced_with(&self, vertices: &[u32], names: &mut [u32]) -> Self {
-        for (name, &vertex) in vertices.iter().enumerate() {
-            names[vertex as usize] = name as u32;
+    /// Each vertex's place in its part.
+    fn names<'p>(&self, parts: impl Iterator<Item = &'p [u32]>) -> Vec<u32> {
+        let mut names = vec![ABSENT; self.len()];
+        for part in parts {
+            (0..).zip(part).for_each(|(name, &vertex)| names[vertex as usize] = name);
         }
+        names
+    }
+
+    fn renamed(&self, vertices: &[u32], names: &[u32]) -> Self {
         let weights = vertices.iter().map(|&vertex| self.weights[vertex as usize]).collect();
         let entries = vertices.iter().map(|&vertex| self.neighbours(vertex).len()).sum();
         Self::from_lists(weights, entries, |name, list| {

@@ -1,4 +1,8 @@
 //! Loops over the lists of a compressed structure, on all cores if they are long enough.
+//!
+//! No result depends on how the work is shared.
+
+use rayon::prelude::*;
 
 /// Fewer items are done before another thread could have started.
 pub const FEWEST_SHARED_ITEMS: usize = 1 << 17;
@@ -35,4 +39,77 @@ fn visit_in_batches<T: Send>(
         || visit_in_batches(first, &starts[..=middle], early, batch, visit),
         || visit_in_batches(first + middle, &starts[middle..], late, batch, visit),
     );
+}
+
+/// Whether a test holds for each of so many lists, which have `items` in all.
+pub fn all_lists(lists: usize, items: usize, holds: impl Fn(usize) -> bool + Sync + Send) -> bool {
+    if items < FEWEST_SHARED_ITEMS {
+        return (0..lists).all(holds);
+    }
+    (0..lists).into_par_iter().with_min_len(batch_lists(lists, items)).all(holds)
+}
+
+/// One value for each of so many lists, which have `items` in all.
+pub fn map_lists<T: Send>(
+    lists: usize,
+    items: usize,
+    value: impl Fn(usize) -> T + Sync + Send,
+) -> Vec<T> {
+    if items < FEWEST_SHARED_ITEMS {
+        return (0..lists).map(value).collect();
+    }
+    (0..lists).into_par_iter().with_min_len(batch_lists(lists, items)).map(value).collect()
+}
+
+/// Where each list starts, and the items that `append` gives for one list after another.
+///
+/// Each thread has an `append` of its own, which must leave the earlier items alone.
+pub fn collect_lists<T: Copy + Default + Send + Sync, F: FnMut(usize, &mut Vec<T>)>(
+    lists: usize,
+    most_items: usize,
+    new_append: impl Fn() -> F + Sync + Send,
+) -> (Vec<usize>, Vec<T>) {
+    let mut starts = vec![0; lists + 1];
+    let fill = |append: &mut F, first: usize, ends: &mut [usize], capacity: usize| {
+        let mut items = Vec::with_capacity(capacity);
+        for (list, end) in (first..).zip(ends) {
+            append(list, &mut items);
+            *end = items.len();
+        }
+        items
+    };
+    // Batches cost a copy, which only other threads can repay.
+    if most_items < 2 * FEWEST_SHARED_ITEMS || rayon::current_num_threads() == 1 {
+        let items = fill(&mut new_append(), 0, &mut starts[1..], most_items);
+        return (starts, items);
+    }
+    let batch = batch_lists(lists, most_items);
+    let batches = starts[1..].par_chunks_mut(batch).enumerate();
+    let batches: Vec<Vec<T>> = batches
+        .map_init(new_append, |append, (index, ends)| {
+            fill(append, index * batch, ends, BATCH_ITEMS)
+        })
+        .collect();
+
+    let mut batch_starts = vec![0];
+    for (index, ends) in starts[1..].chunks_mut(batch).enumerate() {
+        ends.iter_mut().for_each(|end| *end += batch_starts[index]);
+        batch_starts.push(batch_starts[index] + batches[index].len());
+    }
+    let mut items = vec![T::default(); starts[lists]];
+    for_each_span(&batch_starts, &mut items, |index, span| span.copy_from_slice(&batches[index]));
+    (starts, items)
+}
+
+/// Runs both, side by side if they work on enough items.
+pub fn both<A: Send, B: Send>(
+    items: usize,
+    first: impl FnOnce() -> A + Send,
+    second: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    if items < FEWEST_SHARED_ITEMS { (first(), second()) } else { rayon::join(first, second) }
+}
+
+fn batch_lists(lists: usize, items: usize) -> usize {
+    lists.div_ceil(items / BATCH_ITEMS).max(1)
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::amalgamation::Fronts;
-use super::forest::{Buckets, NO_PARENT, invert};
+use super::borders::Borders;
 use super::graph::Graph;
 
 /// An ordering and its fronts, which are numbered in postorder.
@@ -13,7 +13,7 @@ pub struct Tree {
     pub order: Vec<u32>,
     /// Front `f` eliminates the new columns `first_columns[f]..first_columns[f + 1]`.
     pub first_columns: Vec<u32>,
-    /// The parent of each front, or [`NO_PARENT`] for a root.
+    /// The parent of each front, or [`NO_PARENT`](super::NO_PARENT) for a root.
     pub parents: Vec<u32>,
     /// Where each front's rows begin in `borders`, and where the last front's end.
     pub border_starts: Vec<usize>,
@@ -55,39 +55,14 @@ impl Tree {
         let border_rows = fronts.shapes.iter().map(|shape| shape.border as usize).sum();
         let mut tree = Self {
             order: fronts.order,
-            borders: Vec::with_capacity(border_rows),
+            borders: Vec::new(),
             first_columns,
             parents: fronts.parents,
-            border_starts: vec![0],
+            border_starts: Vec::new(),
             ordering: name,
         };
-        tree.list_borders(graph);
+        Borders { starts: tree.border_starts, rows: tree.borders, .. } =
+            Borders::of(graph, &tree, border_rows);
         tree
-    }
-
-    /// A border is what lies beyond the front in its columns of A and in its children's borders.
-    fn list_borders(&mut self, graph: &Graph) {
-        let positions = invert(&self.order);
-        let children = Buckets::children(&self.parents);
-        let mut last_listed_by = vec![NO_PARENT; self.order.len()];
-        let mut border = Vec::new();
-        for front in 0..self.fronts() {
-            let columns = self.columns(front);
-            let inherited = children.get(front).iter().flat_map(|&c| self.border(c as usize));
-            let neighbours = self.order[columns.clone()].iter().flat_map(|&v| graph.neighbours(v));
-            inherited.chain(neighbours.map(|&v| &positions[v as usize])).for_each(|&row| {
-                if row as usize >= columns.end && last_listed_by[row as usize] != front as u32 {
-                    last_listed_by[row as usize] = front as u32;
-                    border.push(row);
-                }
-            });
-            if columns.is_empty() {
-                border = self.kept().map(|row| row as u32).collect();
-            }
-            // The stable sort merges the ascending runs that the children gave.
-            border.sort();
-            self.borders.append(&mut border);
-            self.border_starts.push(self.borders.len());
-        }
     }
 }

@@ -1,15 +1,16 @@
 //! Nested dissection, with independent parts ordered in parallel.
 //!
-//! `feral-metis` supplies the steps of a bisection. Its own driver is not used, because it is
+//! `feral-metis` supplies most steps of a bisection. Its own driver is not used, because it is
 //! sequential and recursive, and takes quadratic time on a graph of many components.
 
+mod coarsening;
 mod leaf;
 mod separator;
 mod twins;
 
-use rayon::prelude::*;
+use rayon::Scope;
 
-use super::forest::{Buckets, NO_PARENT};
+use super::forest::{Buckets, NO_PARENT, find_root};
 use super::graph::Graph;
 use separator::Separator;
 
@@ -29,22 +30,34 @@ pub fn order(graph: &Graph) -> Option<Vec<u32>> {
 fn dissect(whole: &Graph) -> Option<Vec<u32>> {
     i32::try_from(whole.edges.rows.len()).ok()?;
     let mut order = Vec::from_iter(0..whole.len() as u32);
-    let nothing = Separator { members: vec![false; whole.len()], cost_to_beat: 0.0 };
-    let mut parts = split(whole, &nothing, &mut order);
-    let parallel = whole.edges.rows.len() >= PARALLEL_ENTRIES;
-    while !parts.is_empty() {
-        parts = if parallel {
-            parts.into_par_iter().flat_map_iter(|part| part.advance(whole)).collect()
-        } else {
-            parts.into_iter().flat_map(|part| part.advance(whole)).collect()
-        };
+    let nothing = vec![false; whole.len()];
+    let components = components(whole, &nothing);
+    let mut parts = if components.len() == 1 && whole.len() > LEAF_VERTICES {
+        bisect(whole, whole, &mut order, 0.0)
+    } else {
+        split(whole, &components, &Separator { members: nothing, cost_to_beat: 0.0 }, &mut order)
+    };
+    drop(components);
+    if whole.edges.rows.len() >= PARALLEL_ENTRIES {
+        rayon::scope(|scope| spawn(scope, whole, parts));
+    } else {
+        while let Some(part) = parts.pop() {
+            parts.extend(part.advance(whole));
+        }
     }
     Some(order)
 }
 
+fn spawn<'a>(scope: &Scope<'a>, whole: &'a Graph, parts: Vec<Part<'a>>) {
+    for part in parts {
+        scope.spawn(move |scope| spawn(scope, whole, part.advance(whole)));
+    }
+}
+
 /// A connected subgraph that is still to be ordered.
 struct Part<'a> {
-    graph: Graph,
+    /// `None` if it is too small to dissect.
+    graph: Option<Graph>,
     /// Its stretch of the ordering, which so far lists its vertices as `graph` numbers them.
     vertices: &'a mut [u32],
     /// From the separator that cut this part out.
@@ -52,58 +65,78 @@ struct Part<'a> {
 }
 
 impl Part<'_> {
-    /// Orders a small part, or puts a large one's separator last and returns the pieces.
+    /// Orders a small part, or bisects a large one.
     fn advance(self, whole: &Graph) -> Vec<Self> {
-        if self.graph.len() <= LEAF_VERTICES {
+        let Some(graph) = self.graph else {
             leaf::order(whole, self.vertices);
             return Vec::new();
-        }
-        // Most of the flops are in the first few separators, so those get several attempts.
-        let attempts = if self.graph.len() * 20 > whole.len() { 4 } else { 1 };
-        let separator = separator::find(&self.graph, attempts, self.cost_to_beat);
-        split(&self.graph, &separator, self.vertices)
+        };
+        bisect(whole, &graph, self.vertices, self.cost_to_beat)
     }
 }
 
-/// Rearranges `vertices` into the components that `separator` leaves, followed by the separator.
-fn split<'a>(graph: &Graph, separator: &Separator, mut vertices: &'a mut [u32]) -> Vec<Part<'a>> {
-    let components = components(graph, &separator.members);
+/// Puts a separator of a connected graph last, and returns the pieces.
+fn bisect<'a>(
+    whole: &Graph,
+    graph: &Graph,
+    vertices: &'a mut [u32],
+    cost_to_beat: f64,
+) -> Vec<Part<'a>> {
+    // Most of the flops are in the first few separators, so those get several attempts.
+    let attempts = if graph.len() * 20 > whole.len() { 4 } else { 1 };
+    let separator = separator::find(graph, attempts, cost_to_beat);
+    split(graph, &components(graph, &separator.members), &separator, vertices)
+}
+
+/// Rearranges `vertices` into the `components` that `separator` leaves, followed by the separator.
+fn split<'a>(
+    graph: &Graph,
+    components: &Buckets,
+    separator: &Separator,
+    mut vertices: &'a mut [u32],
+) -> Vec<Part<'a>> {
     let members = (0..components.len()).flat_map(|component| components.get(component));
     let last = (0..graph.len()).filter(|&vertex| separator.members[vertex]);
-    let rearranged: Vec<u32> =
-        members.map(|&vertex| vertex as usize).chain(last).map(|vertex| vertices[vertex]).collect();
+    let mut rearranged = Vec::with_capacity(vertices.len());
+    members
+        .map(|&vertex| vertex as usize)
+        .chain(last)
+        .for_each(|vertex| rearranged.push(vertices[vertex]));
     vertices.copy_from_slice(&rearranged);
+    drop(rearranged);
 
-    let subgraphs = graph.separated(&components);
+    let subgraphs = graph.separated(components, LEAF_VERTICES + 1).into_iter().enumerate();
     subgraphs
-        .map(|graph| {
-            let (own, rest) = std::mem::take(&mut vertices).split_at_mut(graph.len());
+        .map(|(component, graph)| {
+            let len = components.get(component).len();
+            let (own, rest) = std::mem::take(&mut vertices).split_at_mut(len);
             vertices = rest;
             Part { graph, vertices: own, cost_to_beat: separator.cost_to_beat }
         })
-        .filter(|part| part.graph.len() > 1)
+        .filter(|part| part.vertices.len() > 1)
         .collect()
 }
 
+/// By union and find, which unlike a search reads the graph in order. A set's root is its first
+/// vertex, so every link points back.
 fn components(graph: &Graph, separator: &[bool]) -> Buckets {
-    let mut labels = vec![NO_PARENT; graph.len()];
-    let mut count = 0;
-    let mut pending = Vec::new();
-    for start in 0..graph.len() {
-        if separator[start] || labels[start] != NO_PARENT {
-            continue;
-        }
-        labels[start] = count;
-        pending.push(start as u32);
-        while let Some(vertex) = pending.pop() {
-            for &other in graph.neighbours(vertex) {
-                if !separator[other as usize] && labels[other as usize] == NO_PARENT {
-                    labels[other as usize] = count;
-                    pending.push(other);
-                }
+    let mut links = vec![NO_PARENT; graph.len()];
+    for vertex in (0..graph.len() as u32).filter(|&vertex| !separator[vertex as usize]) {
+        let mut root = vertex;
+        links[vertex as usize] = vertex;
+        for &earlier in graph.neighbours(vertex).iter().take_while(|&&other| other < vertex) {
+            if links[earlier as usize] != root && !separator[earlier as usize] {
+                let other = find_root(&mut links, earlier as usize) as u32;
+                links[root.max(other) as usize] = root.min(other);
+                root = root.min(other);
             }
         }
-        count += 1;
+    }
+    let (mut labels, mut count) = (links, 0);
+    for vertex in (0..graph.len()).filter(|&vertex| !separator[vertex]) {
+        let link = labels[vertex] as usize;
+        labels[vertex] = if link == vertex { count } else { labels[link] };
+        count += u32::from(link == vertex);
     }
     Buckets::new(count as usize, &labels)
 }

@@ -9,13 +9,17 @@ use feral_metis::internals::graph::Graph as MetisGraph;
 use feral_metis::internals::initial_partition::{PART_A, PART_B, initial_bisect_bfs, part_weight};
 use feral_metis::internals::rng::SplitMix;
 
+use super::coarsening::halve;
 use crate::analysis::graph::Graph;
 use crate::analysis::levels::Levels;
+use crate::analysis::spans::{both, map_lists};
 
 /// How far a side may exceed half of the weight, as a share of that half.
 const IMBALANCE: f64 = 0.2;
 const REFINEMENT_PASSES: u32 = 10;
 const COARSEST_VERTICES: u32 = 100;
+/// A graph with more vertices is coarsened in their own order, which is faster.
+const LARGE_VERTICES: u32 = 2000;
 const REGIONS_GROWN: usize = 3;
 /// Repeated attempts share the costly first levels, until the graph has shrunk by this factor.
 const SHARED_COARSENING: u32 = 8;
@@ -38,23 +42,24 @@ pub struct Separator {
 /// Coarsening takes most of the time. It is skipped while searching stays below `cost_to_beat`,
 /// which comes from the separator that cut this graph out.
 pub fn find(graph: &Graph, attempts: usize, mut cost_to_beat: f64) -> Separator {
-    let (xadj, adjncy) = graph.to_i32().expect("a part is no larger than the whole");
-    let finest = MetisGraph {
-        nvtxs: graph.len() as i32,
-        vwgt: graph.weights.iter().map(|&weight| weight as i32).collect(),
-        adjwgt: vec![1; adjncy.len()],
-        xadj,
-        adjncy,
+    let entries = graph.edges.rows.len();
+    let ((xadj, adjncy), adjwgt) = both(
+        entries,
+        || graph.to_i32().expect("a part is no larger than the whole"),
+        || vec![1; entries],
+    );
+    let vwgt = graph.weights.iter().map(|&weight| weight as i32).collect();
+    let finest = MetisGraph { nvtxs: graph.len() as i32, vwgt, adjwgt, xadj, adjncy };
+    let search = || costed(&finest, searched(graph, &finest));
+    let coarsen = || costed(&finest, coarsened(&finest, attempts));
+    let ((searched_cost, mut sides), rival) = if cost_to_beat == 0.0 {
+        both(entries, search, || Some(coarsen()))
+    } else {
+        let found = search();
+        let rival = (found.0 >= cost_to_beat).then(coarsen);
+        (found, rival)
     };
-    let mut rng = SplitMix::new(graph.len() as u64);
-    let mut sides = searched(graph, &finest, &mut rng);
-    let searched_cost = cost(&finest, &sides);
-    if searched_cost >= cost_to_beat {
-        let shared_until = COARSEST_VERTICES.max(graph.len() as u32 / SHARED_COARSENING);
-        let coarsened = multilevel(&finest, shared_until, &mut rng, |coarse, rng| {
-            best(coarse, (0..attempts).map(|_| multilevel(coarse, COARSEST_VERTICES, rng, grow)))
-        });
-        let coarsened_cost = cost(&finest, &coarsened);
+    if let Some((coarsened_cost, coarsened)) = rival {
         cost_to_beat = CLEAR_WIN * coarsened_cost;
         if coarsened_cost <= searched_cost {
             (sides, cost_to_beat) = (coarsened, 0.0);
@@ -69,10 +74,10 @@ pub fn find(graph: &Graph, attempts: usize, mut cost_to_beat: f64) -> Separator 
 ///
 /// On a regular grid the levels around a corner are diagonal planes. They are lighter than the
 /// planes that coarsening favours, and no local refinement leads from those to them.
-fn searched(graph: &Graph, finest: &MetisGraph, rng: &mut SplitMix) -> Sides {
-    let forward = Levels::around(graph, rng.gen_range(graph.len() as u64) as u32).reversed(graph);
-    let backward = forward.reversed(graph);
-    let candidates = [forward, backward].into_iter().map(|levels| {
+fn searched(graph: &Graph, finest: &MetisGraph) -> Sides {
+    let root = SplitMix::new(graph.len() as u64).gen_range(graph.len() as u64) as u32;
+    let forward = Levels::around(graph, root).reversed(graph);
+    let middle_of = |levels: &Levels| {
         let middle = levels.middle(graph).expect("a part is connected");
         let side = |depth: &u32| match depth.cmp(&middle) {
             Ordering::Less => PART_A,
@@ -80,8 +85,22 @@ fn searched(graph: &Graph, finest: &MetisGraph, rng: &mut SplitMix) -> Sides {
             Ordering::Greater => PART_B,
         };
         refined(finest, levels.depths.iter().map(side).collect())
-    });
-    best(finest, candidates)
+    };
+    let candidates =
+        both(finest.adjncy.len(), || middle_of(&forward), || middle_of(&forward.reversed(graph)));
+    best(finest, <[Sides; 2]>::from(candidates).into_iter())
+}
+
+/// The best of several attempts. Each has its own random numbers, so they can run side by side.
+fn coarsened(finest: &MetisGraph, attempts: usize) -> Sides {
+    let shared_until = COARSEST_VERTICES.max(finest.nvtxs as u32 / SHARED_COARSENING);
+    let mut rng = SplitMix::new(finest.adjncy.len() as u64);
+    multilevel(finest, shared_until, &mut rng, |coarse, rng| {
+        let seeds = Vec::from_iter((0..attempts).map(|_| rng.next_u64()));
+        let attempt =
+            |k: usize| multilevel(coarse, COARSEST_VERTICES, &mut SplitMix::new(seeds[k]), grow);
+        best(coarse, map_lists(attempts, attempts * coarse.adjncy.len(), attempt).into_iter())
+    })
 }
 
 /// Coarsens to `floor` vertices, separates those with `start`, and refines on the way back.
@@ -91,14 +110,31 @@ fn multilevel(
     rng: &mut SplitMix,
     start: impl Fn(&MetisGraph, &mut SplitMix) -> Sides,
 ) -> Sides {
+    let mut coarser = Vec::new();
+    loop {
+        let graph = coarsest(finest, &coarser);
+        let is_large = graph.nvtxs as u32 > floor.max(LARGE_VERTICES);
+        let first = rng.gen_range(graph.nvtxs as u64) as i32;
+        let Some(level) = is_large.then(|| halve(graph, first)).flatten() else { break };
+        coarser.push(level);
+    }
     let options = MetisOptions { coarsen_floor: floor, ..MetisOptions::default() };
-    let mut coarser = coarsen(finest, &options, rng, &mut CoarsenCounters::default());
-    let mut sides = start(coarser.last().map_or(finest, |coarse| &coarse.graph), rng);
+    coarser.extend(coarsen(
+        coarsest(finest, &coarser),
+        &options,
+        rng,
+        &mut CoarsenCounters::default(),
+    ));
+    let mut sides = start(coarsest(finest, &coarser), rng);
     while let Some(CoarseGraph { cmap, .. }) = coarser.pop() {
         let projected = cmap.iter().map(|&coarse| sides[coarse as usize]).collect();
-        sides = refined(coarser.last().map_or(finest, |coarse| &coarse.graph), projected);
+        sides = refined(coarsest(finest, &coarser), projected);
     }
     sides
+}
+
+fn coarsest<'g>(finest: &'g MetisGraph, coarser: &'g [CoarseGraph]) -> &'g MetisGraph {
+    coarser.last().map_or(finest, |coarse| &coarse.graph)
 }
 
 /// The best of a few separators, each the rim of a region grown from a random vertex.
@@ -124,13 +160,17 @@ fn refined(graph: &MetisGraph, mut sides: Sides) -> Sides {
 }
 
 fn best(graph: &MetisGraph, candidates: impl Iterator<Item = Sides>) -> Sides {
-    let costed = candidates.map(|sides| (cost(graph, &sides), sides));
-    costed.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there is at least one attempt").1
+    candidates
+        .map(|sides| costed(graph, sides))
+        .min_by(|a, b| a.0.total_cmp(&b.0))
+        .expect("there is at least one attempt")
+        .1
 }
 
-/// The separator's weight for each pair that it separates, scaled so that like cuts through large
+/// Adds their cost: the separator's weight for each pair that it separates, scaled so that like cuts through large
 /// and small solids cost the same.
-fn cost(graph: &MetisGraph, sides: &[u8]) -> f64 {
-    let [a, b, cut] = [PART_A, PART_B, PART_SEP].map(|side| part_weight(graph, sides, side) as f64);
-    (cut + 1.0) / (a * b) * (a + b + cut).cbrt().powi(4)
+fn costed(graph: &MetisGraph, sides: Sides) -> (f64, Sides) {
+    let [a, b, cut] =
+        [PART_A, PART_B, PART_SEP].map(|side| part_weight(graph, &sides, side) as f64);
+    ((cut + 1.0) / (a * b) * (a + b + cut).cbrt().powi(4), sides)
 }

@@ -1,15 +1,16 @@
 //! Finds vertices that no ordering needs to tell apart, such as the unknowns of one mesh node.
 
 use crate::analysis::graph::{Graph, Groups};
+use crate::analysis::spans::map_lists;
 
 /// Groups adjacent vertices that have the same other neighbours, if that saves a tenth of them.
 pub fn find(graph: &Graph) -> Option<Groups> {
-    let vertices = 0..graph.len() as u32;
+    let (vertices, entries) = (0..graph.len() as u32, graph.edges.rows.len());
     let fingerprint = |vertex| {
         let closed_neighbourhood = graph.neighbours(vertex).iter().copied().chain([vertex]);
         closed_neighbourhood.map(scramble).fold(0, u64::wrapping_add)
     };
-    let fingerprints: Vec<u64> = vertices.clone().map(fingerprint).collect();
+    let fingerprints: Vec<u64> = map_lists(graph.len(), entries, |v| fingerprint(v as u32));
     // The lists are not compared: a false match costs a little fill, and the ordering stays valid.
     let leader = |vertex: u32| {
         let mut earlier = graph.neighbours(vertex).iter().copied().take_while(|&v| v < vertex);
@@ -17,7 +18,7 @@ pub fn find(graph: &Graph) -> Option<Groups> {
             .find(|&v| fingerprints[v as usize] == fingerprints[vertex as usize])
             .unwrap_or(vertex)
     };
-    let leaders: Vec<u32> = vertices.clone().map(leader).collect();
+    let leaders: Vec<u32> = map_lists(graph.len(), entries, |v| leader(v as u32));
     let followers = vertices.filter(|&vertex| leaders[vertex as usize] != vertex).count();
     (followers > graph.len() / 10).then(|| Groups::of_leaders(leaders))
 }

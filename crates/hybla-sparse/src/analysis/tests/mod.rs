@@ -4,7 +4,7 @@ mod followers;
 use super::forest::invert;
 use super::graph::Graph;
 use super::ordering::looks_like_a_solid_mesh;
-use super::{Hint, NO_PARENT, Ordering, Tree, analyse};
+use super::{Hint, NO_PARENT, Ordering, Tree, analyse, borders};
 use fixtures::{chain, check, grid, naive_factor, pattern, random, shuffled, stored_entries};
 
 const COMPUTED: [Ordering; 3] = [Ordering::Auto, Ordering::NestedDissection, Ordering::MinimumFill];
@@ -107,14 +107,19 @@ fn keeping_a_face_of_a_grid_costs_little_fill() {
 
 #[test]
 fn the_tree_is_the_same_on_any_number_of_threads() {
-    let matrix = pattern(20 * 20 * 20, grid(20));
-    for ordering in COMPUTED {
+    // The larger grid is enough for every step to be shared, and has only one triangle.
+    let (small, large) = (pattern(20 * 20 * 20, grid(20)), pattern(60 * 60 * 60, grid(60)));
+    let cases = COMPUTED.map(|ordering| (&small, &[][..], ordering));
+    for (matrix, kept, ordering) in
+        cases.into_iter().chain([(&large, &[7, 3][..], Ordering::NestedDissection)])
+    {
         let on = |threads| -> Tree {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-            pool.install(|| analyse(&matrix, &[], &[], ordering))
+            pool.install(|| analyse(matrix, &[], kept, ordering))
         };
         let (alone, together) = rayon::join(|| on(1), || on(4));
         assert!(alone == together);
+        assert!(kept.is_empty() || alone.borders.len() >= borders::FEWEST_SHARED_ROWS);
     }
 }
 
