@@ -29,7 +29,7 @@ fn solve(a: &Arc<Matrix<f64>>, emulation: Emulation, settings: Settings) -> Resu
     .unwrap();
     let plan = Arc::new(Plan::new(a, &[], None, Ordering::Auto)?);
     let (factors, usage) = Factors::new(&engine, &plan, a, None)?;
-    let solution = factors.solve(&engine, Form::Plain, Array2::ones((a.order(), 2)).view())?;
+    let (solution, _) = factors.solve(&engine, Form::Plain, Array2::ones((a.order(), 2)).view())?;
     assert!(solution.backward_error <= 1e-15);
     Ok(usage)
 }
@@ -43,6 +43,8 @@ fn small_and_very_sparse_problems_start_no_device() {
             solve(&grid(sides), broken.clone(), Settings::default()).unwrap().devices.is_empty()
         );
     }
+    let diagonal = Arc::new(Matrix::new(300_000, (0..300_000).map(|row| (row, row, 2.0))).unwrap());
+    assert!(solve(&diagonal, broken.clone(), Settings::default()).unwrap().devices.is_empty());
     let outcome = solve(&grid([26; 3]), broken, Settings::default());
     assert!(matches!(outcome, Err(Error::Runtime(hybla_runtime::Error::Unavailable(_)))));
 }

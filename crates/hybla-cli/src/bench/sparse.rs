@@ -102,6 +102,7 @@ struct Phases {
     analyse_seconds: f64,
     factor: Measurement,
     solve_seconds: f64,
+    refinements: usize,
     statistics: Statistics,
 }
 
@@ -150,7 +151,7 @@ impl Case {
                 let factors = analysis.factor_on(runtime, &a)?;
                 let started = Instant::now();
                 let solution = factors.solve(&b)?;
-                solve_times.push(started.elapsed().as_secs_f64());
+                solve_times.push((started.elapsed().as_secs_f64(), solution.refinements));
                 inertias.push(factors.inertia());
                 statistics = factors.statistics().clone();
                 Ok((factors.report().clone(), stencil.backward_error(&solution.x, &b)))
@@ -168,8 +169,9 @@ impl Case {
 
         let warm_up_runs = solve_times.len() - factor.runs;
         let timed = &mut solve_times[warm_up_runs..];
-        timed.sort_by(f64::total_cmp);
-        Ok(Phases { analyse_seconds, factor, solve_seconds: timed[timed.len() / 2], statistics })
+        timed.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let (solve_seconds, refinements) = timed[timed.len() / 2];
+        Ok(Phases { analyse_seconds, factor, solve_seconds, refinements, statistics })
     }
 
     fn line(&self, phases: &Phases) -> String {
@@ -201,7 +203,8 @@ impl Case {
             "residual": residual,
             "analyse_seconds": phases.analyse_seconds,
             "solve_seconds": phases.solve_seconds,
-            "factor_entries": phases.statistics.factor_entries,
+            "refinements": phases.refinements,
+        "factor_entries": phases.statistics.factor_entries,
             "peak_bytes": phases.statistics.peak_bytes,
             "runs": phases.factor.runs,
         })

@@ -13,6 +13,7 @@ const KEYS: &[&str] = &[
     "residual",
     "analyse_seconds",
     "solve_seconds",
+    "refinements",
     "factor_entries",
     "peak_bytes",
     "runs",

@@ -177,9 +177,8 @@ impl<'a, T: Scalar> Attempt<'a, T> {
         let (scratch, places, band) =
             (self.space.scratch.address(), self.seating.records, self.setting.band);
         // SAFETY: the seating left room for them there.
-        visit
-            .upload(&[unsafe { pairs::records(&fronts, scratch + places.fronts) }])
-            .map_err(Error::Runtime)?;
+        let pair = unsafe { pairs::records(&fronts, scratch + places.fronts) };
+        visit.upload(&[pair]).map_err(Error::Runtime)?;
 
         let (children, method) = (Arc::clone(&self.children), kind(self.setting.problem));
         let largest_multiplier = largest_multiplier(self.setting.problem.method);

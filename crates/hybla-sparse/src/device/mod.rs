@@ -8,6 +8,7 @@ mod arena;
 mod batch;
 mod inputs;
 mod pairs;
+mod program;
 mod redo;
 mod resident;
 mod space;
@@ -17,6 +18,7 @@ mod waiting;
 mod walk;
 mod waves;
 
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::panic::resume_unwind;
 use std::sync::Arc;
@@ -27,10 +29,9 @@ use hybla_tile::Scalar;
 
 use self::arena::{Arena, End};
 use self::batch::Setting;
-use self::resident::Lodging;
 pub(crate) use self::resident::Resident;
 use self::space::Arenas;
-use self::split::{CALL_SECONDS, Outlook, core_pace};
+use self::split::{Outlook, WAVE_SECONDS, has_arithmetic};
 use self::store::Store;
 use self::walk::Walk;
 use self::waves::Itinerary;
@@ -48,6 +49,7 @@ struct Roles {
     outpost: Outpost,
     on_host: Vec<Range<usize>>,
     depths: Vec<u32>,
+    seconds_saved: f64,
 }
 
 /// Factors the whole tree where that is fastest, and returns what the host and a device then hold.
@@ -59,14 +61,11 @@ pub(crate) fn factor<T: Scalar>(
 ) -> Result<(Walked<T>, Option<Resident>)> {
     if let Some(roles) = Roles::choose(problem, engine, dense, tracker)? {
         let mut visit = roles.outpost.visit("sparse factor").map_err(Error::Runtime)?;
-        if let Some((entries, positions)) = inputs::upload(problem, &mut visit)? {
-            let setting = Setting {
-                problem,
-                entries,
-                positions,
-                band: engine.settings().tile.unwrap_or(BAND),
-            };
-            return roles.factor(setting, &mut visit, engine, dense, tracker);
+        let inputs = inputs::upload(problem, &mut visit)?;
+        if let Some(((entries, positions), itinerary)) = inputs.zip(roles.itinerary(problem)) {
+            let band = engine.settings().tile.unwrap_or(BAND);
+            let setting = Setting { problem, entries, positions, band };
+            return roles.factor((setting, &itinerary), &mut visit, engine, dense, tracker);
         }
     }
     let all = 0..problem.plan.tree.fronts();
@@ -84,10 +83,10 @@ impl Roles {
         let (tree, work, share) = (&problem.plan.tree, &tracker.work, engine.settings().share);
         let threads = engine.settings().threads as f64;
         dense.cpu_only = true;
-        let is_long = |&rates: &_| {
-            share.is_some() || core_pace(rates, T::ELEMENT) * work.total() / threads > CALL_SECONDS
+        let may_gain = share.is_some() || has_arithmetic(problem.plan.forecast());
+        let Some(presumed) = may_gain.then(|| engine.rates(T::ELEMENT)).flatten() else {
+            return Ok(None);
         };
-        let Some(presumed) = engine.rates(T::ELEMENT).filter(is_long) else { return Ok(None) };
 
         let (depths, is_symmetric) = (split::depths(tree), problem.method != Method::Lu);
         let outlook =
@@ -109,23 +108,29 @@ impl Roles {
         Ok(outpost.zip(split).map(|(outpost, split)| Self {
             outpost,
             on_host: split.on_host,
+            seconds_saved: split.seconds_saved,
             depths,
         }))
     }
 
+    /// `None` if memory is so short that the many waves would cost more than the device saves.
+    fn itinerary<T: Scalar>(&self, problem: &Problem<T>) -> Option<Itinerary> {
+        let starts = std::iter::once(0).chain(self.on_host.iter().map(|range| range.end));
+        let ends = self.on_host.iter().map(|range| range.start).chain([self.depths.len()]);
+        let on_device = starts.zip(ends).flat_map(|(start, end)| start..end);
+        let itinerary = Itinerary::new(problem, on_device, &self.depths, self.outpost.room());
+        (itinerary.extra_waves as f64 * WAVE_SECONDS < self.seconds_saved).then_some(itinerary)
+    }
+
     fn factor<T: Scalar>(
         &self,
-        setting: Setting<T>,
+        (setting, itinerary): (Setting<T>, &Itinerary),
         visit: &mut Visit,
         engine: &Engine,
         dense: &mut Dense,
         tracker: &Arc<Tracker>,
     ) -> Result<(Walked<T>, Option<Resident>)> {
         let (problem, count) = (setting.problem, self.depths.len());
-        let starts = std::iter::once(0).chain(self.on_host.iter().map(|range| range.end));
-        let ends = self.on_host.iter().map(|range| range.start).chain([count]);
-        let on_device = starts.zip(ends).flat_map(|(start, end)| start..end);
-        let itinerary = Itinerary::new(problem, on_device, &self.depths, self.outpost.room());
         let [work, factors] = [itinerary.work_bytes, itinerary.factor_bytes]
             .map(|bytes| Arena::new(&self.outpost, bytes));
         let mut walk = Walk {
@@ -133,13 +138,14 @@ impl Roles {
             tracker,
             dense,
             waiting: std::iter::repeat_with(|| None).take(count).collect(),
+            left_on_device: VecDeque::new(),
             first_delayed: vec![0; count],
             store: Store::new(),
             arenas: Arenas { factors, work },
             end: End::High,
             multiply_adds: 0.0,
         };
-        self.travel(&mut walk, &itinerary, visit, engine, tracker)?;
+        self.travel(&mut walk, itinerary, visit, engine, tracker)?;
 
         // Only the last front can have left a contribution: the Schur complement.
         let contributions =
@@ -147,14 +153,8 @@ impl Roles {
         let Walk { mut store, first_delayed, multiply_adds, waiting, arenas, .. } = walk;
         let Setting { positions, entries, .. } = setting;
         drop((waiting, arenas, entries));
-        let resident = match Lodging::find(problem, store.staying.make_contiguous(), &self.outpost)
-        {
-            Some(lodging) => {
-                let waves = (std::mem::take(&mut store.staying).into(), &first_delayed[..]);
-                Some(Resident::new(problem, waves, (positions, lodging), visit)?)
-            }
-            None => store.spill_all(visit).map(|()| None)?,
-        };
+        let resident = Resident::new(problem, (&mut store, &first_delayed), positions, visit)?;
+        store.spill_all(visit)?;
         store.receive(true)?;
         dense.count(visit.usage(multiply_adds * T::ELEMENT.flops_per_multiply_add()));
         Ok((

@@ -56,6 +56,7 @@ pub(super) struct Space {
     pub(super) factors: Arc<Span>,
     pub(super) borders: Vec<Arc<Span>>,
     pub(super) scratch: Span,
+    pub(super) may_be_borrowed: bool,
 }
 
 impl Seating {
@@ -138,6 +139,7 @@ impl Arenas {
             .iter()
             .map(|&bytes| take([work, factors], bytes, end).map(Arc::new));
         Some(Space {
+            may_be_borrowed: may_borrow,
             borders: borders.collect::<Option<_>>()?,
             scratch: take([work, factors], seating.scratch_bytes, end)?,
             factors: Arc::new(take([factors, work], seating.factor_bytes, End::Low)?),

@@ -7,13 +7,15 @@ use hybla_tile::Element;
 use hybla_tile::fronts::STEP;
 
 use crate::analysis::{NO_PARENT, Tree};
-use crate::statistics::Outline;
+use crate::statistics::{Outline, Statistics};
 use crate::work::Work;
 
+/// With fewer flops than these in all, or in the average front, a factorization is bookkeeping.
+const FEWEST_FLOPS: [f64; 2] = [1e8, 1e4];
 /// What a device adds to a factorization and its trial solve: once, for each wave, for each step
 /// of a wave's widest front, and for each front.
-pub(super) const CALL_SECONDS: f64 = 1e-3;
-const WAVE_SECONDS: f64 = 250e-6;
+const CALL_SECONDS: f64 = 1e-3;
+pub(super) const WAVE_SECONDS: f64 = 250e-6;
 const STEP_SECONDS: f64 = 45e-6;
 const FRONT_SECONDS: f64 = 0.4e-6;
 /// How fast it clears, sums and updates a front's square.
@@ -55,9 +57,8 @@ pub(super) fn depths(tree: &Tree) -> Vec<u32> {
     depths
 }
 
-/// The seconds that one core takes for a unit of [`Work`].
-pub(super) fn core_pace(rates: Rates, element: Element) -> f64 {
-    element.flops_per_multiply_add() / (CORE_EFFICIENCY * rates.core)
+pub(super) fn has_arithmetic(forecast: &Statistics) -> bool {
+    forecast.flops >= FEWEST_FLOPS[0].max(FEWEST_FLOPS[1] * forecast.fronts as f64)
 }
 
 impl Outlook<'_> {
@@ -73,7 +74,8 @@ impl Outlook<'_> {
 
     /// The best of: all on the device, the bottom on the cores first, and some of it there meanwhile.
     pub(super) fn fastest(&self, rates: Rates) -> Split {
-        let (all, pace) = (0..self.tree.fronts(), core_pace(rates, self.element));
+        let all = 0..self.tree.fronts();
+        let pace = self.element.flops_per_multiply_add() / (CORE_EFFICIENCY * rates.core);
         let on_device = Work::new(self.tree, |front| self.device_seconds(front, rates));
         let finishes = self.finishes(all.clone(), &on_device);
         let (alone, on_cores) = (finishes[0], pace * self.work.total() / self.threads);

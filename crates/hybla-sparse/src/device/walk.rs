@@ -1,5 +1,6 @@
 //! Takes the waves in turn, and makes room for each.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use hybla_runtime::Visit;
@@ -25,6 +26,8 @@ pub(super) struct Walk<'a, 'e, T> {
     pub(super) dense: &'a mut Dense<'e>,
     /// By front.
     pub(super) waiting: Vec<Option<Waiting<T>>>,
+    /// The fronts that left contributions there, in order. Most have been taken since.
+    pub(super) left_on_device: VecDeque<u32>,
     /// For each front, where its delayed rows begin in its parent.
     pub(super) first_delayed: Vec<u32>,
     pub(super) store: Store<T>,
@@ -83,41 +86,48 @@ impl<T: Scalar> Walk<'_, '_, T> {
         })
     }
 
-    /// Spills factors while they are in the way. For a single front it goes on to send contributions
-    /// home, beginning with those that have waited longest.
+    /// Spills factors while they are in the way. For a single front it goes on to let the arenas
+    /// stand in for each other, and then to send contributions home.
     fn find_space(
         &mut self,
         part: (&[u32], usize),
         visit: &mut Visit,
     ) -> Result<Option<(Seating, Space)>> {
-        let (is_alone, mut next_to_leave) = (part.0.len() == 1, 0);
+        let (is_alone, mut batch) = (part.0.len() == 1, 1);
         self.store.receive(false)?;
         loop {
             let children_of = |front| self.contributions(front).map(|(_, waiting)| waiting);
             let seating = Seating::new(self.setting.problem, part, children_of);
-            loop {
-                if let Some(space) =
-                    self.arenas.space_for(&seating, visit.outpost(), self.end, is_alone)
-                {
-                    return Ok(Some((seating, space)));
+            let space = loop {
+                let space = self.arenas.space_for(&seating, visit.outpost(), self.end, false);
+                let may_help = || is_alone || self.arenas.lacks_factor_space(&seating);
+                if space.is_some() || !(may_help() && self.store.make_room(visit)?) {
+                    break space;
                 }
-                let may_help = is_alone || self.arenas.lacks_factor_space(&seating);
-                if !(may_help && self.store.make_room(visit)?) {
-                    break;
-                }
-            }
-            let is_on_device =
-                |&front: &usize| matches!(self.waiting[front], Some(Waiting::Device(_)));
-            let Some(front) =
-                (next_to_leave..self.waiting.len()).take_while(|_| is_alone).find(is_on_device)
-            else {
-                return Ok(None);
             };
-            self.bring_home(front, visit)?
-                .into_iter()
-                .for_each(|contribution| self.accept(contribution));
-            next_to_leave = front + 1;
+            if space.is_some() || !is_alone {
+                return Ok(space.map(|space| (seating, space)));
+            }
+            if let Some(space) = self.arenas.space_for(&seating, visit.outpost(), self.end, true) {
+                return Ok(Some((seating, space)));
+            }
+            if self.send_home(batch, visit)? == 0 {
+                return Ok(None);
+            }
+            batch *= 2;
         }
+    }
+
+    /// Up to `most` contributions, those that have waited longest. Returns how many there were.
+    fn send_home(&mut self, most: usize, visit: &mut Visit) -> Result<usize> {
+        let mut count = 0;
+        while let Some(front) = self.left_on_device.pop_front_if(|_| count < most) {
+            if let Some(contribution) = self.bring_home(front as usize, visit)? {
+                self.accept(contribution);
+                count += 1;
+            }
+        }
+        Ok(count)
     }
 
     fn factor(&mut self, seating: &Seating, space: &Space, visit: &mut Visit) -> Result {
@@ -151,6 +161,7 @@ impl<T: Scalar> Walk<'_, '_, T> {
                 Box::new(Delayed { unknowns, _factors: Arc::clone(span) })
             });
             if border > 0 || plan.tree.parents[seat.index] != NO_PARENT {
+                self.left_on_device.push_back(kept.index);
                 let _border = Arc::clone(&space.borders[seat.border.0]);
                 self.waiting[seat.index] = Some(Waiting::Device(Remainder {
                     pieces: record.pieces,
@@ -161,7 +172,8 @@ impl<T: Scalar> Walk<'_, '_, T> {
             }
         }
         self.store.staying.push_back(attempt.factored);
-        Ok(())
+        // Factors that stayed in the work arena would keep all of it from being given back.
+        if space.may_be_borrowed { self.store.spill_all(visit) } else { Ok(()) }
     }
 
     /// All factors have been spilled by now, so the host holds all below it.

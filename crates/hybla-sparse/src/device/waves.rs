@@ -34,6 +34,8 @@ pub(super) struct Wave {
 
 pub(super) struct Itinerary {
     pub(super) waves: Vec<Wave>,
+    /// How many more they are than the levels.
+    pub(super) extra_waves: usize,
     /// The sizes of the two arenas.
     pub(super) factor_bytes: usize,
     pub(super) work_bytes: usize,
@@ -55,7 +57,7 @@ impl Itinerary {
         let work = with_slack(work.unwrap_or(0));
         let [factors, work] = [factors, work].map(Outpost::lease_size);
         if factors.saturating_add(work) <= room {
-            return Self { waves, factor_bytes: factors, work_bytes: work };
+            return Self { waves, extra_waves: 0, factor_bytes: factors, work_bytes: work };
         }
 
         let for_work = ((room as f64 * WORK_SHARE) as usize).max(room.saturating_sub(factors));
@@ -64,7 +66,8 @@ impl Itinerary {
         let limit =
             |bytes, needed| if bytes < needed { bytes / PARTS_OF_AN_ARENA } else { usize::MAX };
         let limits = [limit(factor_bytes, factors), limit(work_bytes, work)];
-        Self { waves: cut(problem, fronts, depths, limits), factor_bytes, work_bytes }
+        let (levels, waves) = (waves.len(), cut(problem, fronts, depths, limits));
+        Self { extra_waves: waves.len() - levels, waves, factor_bytes, work_bytes }
     }
 }
 

@@ -3,8 +3,8 @@
 use hybla_tile::{Block, Diagonal, Scalar, Structure, Triangle};
 use ndarray::Array2;
 
-use super::loops;
 use super::window::Window;
+use super::{bands, loops};
 use crate::analysis::Tree;
 use crate::dense::Dense;
 use crate::shelf::{Factored, Shelves};
@@ -44,9 +44,9 @@ impl<T: Scalar> Step<'_, T> {
             } else {
                 let [l, l_delayed, l_border] = self.columns(&front, self.is_transposed);
                 let [solved, delayed, border] = parts(&front, work);
-                dense.solve(l, solved)?;
-                dense.subtract(l_delayed, solved, delayed)?;
-                dense.subtract(l_border, solved, border)?;
+                bands::solve(l, solved, dense)?;
+                bands::subtract(l_delayed, solved, delayed, dense)?;
+                bands::subtract(l_border, solved, border, dense)?;
             }
             for (side, values) in work.chunks_exact_mut(height).enumerate() {
                 front.pivots.solve(values, self.is_hermitian);
@@ -86,9 +86,9 @@ impl<T: Scalar> Step<'_, T> {
                 let [u, u_delayed, u_border] =
                     self.columns(&front, !self.is_transposed).map(Block::t);
                 let [solved, delayed, border] = parts(&front, work);
-                dense.subtract(u_delayed, delayed, solved)?;
-                dense.subtract(u_border, border, solved)?;
-                dense.solve(u, solved)?;
+                bands::subtract(u_delayed, delayed, solved, dense)?;
+                bands::subtract(u_border, border, solved, dense)?;
+                bands::solve(u, solved, dense)?;
             }
             for (side, values) in work.chunks_exact(height).enumerate() {
                 x.write_own(side, pivots, values);

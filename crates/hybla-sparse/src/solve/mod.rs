@@ -1,5 +1,6 @@
 //! One solve with the factors, without refinement.
 
+mod bands;
 mod front;
 mod loops;
 mod sweep;
@@ -47,7 +48,9 @@ impl<T: Scalar> Factors<T> {
         });
         let step = Step { tree: &plan.tree, shelves: &self.shelves, is_transposed, is_hermitian };
         self.sweep.forward(&step, &mut y, dense)?;
-        self.resident.iter().try_for_each(|top| top.substitute(is_transposed, &y, &mut x))?;
+        if let Some(top) = &self.resident {
+            dense.count(top.substitute(is_transposed, &y, &mut x)?);
+        }
         self.sweep.backward(&step, &y, &mut x, dense)?;
         let x = entries(&x);
         fill_columns(&mut y, |row, col| {
