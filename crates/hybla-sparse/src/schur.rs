@@ -85,7 +85,8 @@ impl Plan {
         for (scales, sizes) in [&mut scales.rows, &mut scales.cols].into_iter().zip(sizes) {
             for index in self.kept().iter().map(|&index| index as usize) {
                 let size = sizes[index].min(f64::MAX);
-                scales[index] = scale_for_both_sides(size).powi(2).min(1.0 / f64::MIN_POSITIVE);
+                let scale = scale_for_both_sides(size).powi(2);
+                scales[index] = scale.clamp(f64::MIN_POSITIVE, f64::MIN_POSITIVE.recip());
             }
         }
         Ok(())

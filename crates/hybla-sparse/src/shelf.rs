@@ -9,8 +9,11 @@ use crate::statistics::Outline;
 use crate::storage::{buffer, reserve, small_paged_buffer};
 use crate::{Method, Plan, Result};
 
-/// Fronts share a shelf up to this size.
-const MOST_SHARED_BYTES: usize = 16 << 20;
+/// Fronts share a shelf up to one of these sizes. A large one lies on huge pages, which are cheap
+/// to fault in. With too few fronts for that, small ones fill the gaps that the allocator has.
+const LARGE_SHELF_BYTES: usize = 16 << 20;
+const SMALL_SHELF_BYTES: usize = 512 << 10;
+const FEWEST_LARGE_BYTES: usize = 4 << 20;
 /// Above the diagonal of a symmetric panel this wide lie many whole pages that are never touched.
 const FEWEST_SPARING_BYTES: usize = 16 << 10;
 const ABSENT: [u32; 2] = [u32::MAX; 2];
@@ -86,14 +89,20 @@ impl<T: Scalar> Shelf<T> {
 
     /// An empty one that the first front, and as many of the later ones as may share it, would fill.
     pub(crate) fn with_room(first: Layout, later: impl Iterator<Item = Layout>) -> Result<Self> {
-        let (mut len, mut unknown_count, mut count) = (first.len(), first.unknowns(), 1);
+        let add = |[len, unknowns, count]: [usize; 3], layout: Layout| {
+            [len + layout.len(), unknowns + layout.unknowns(), count + 1]
+        };
+        let bytes = |[len, ..]: [usize; 3]| len * size_of::<T>();
+        let [mut large, mut small] = [add([0; 3], first); 2];
         for layout in later {
-            if len + layout.len() > MOST_SHARED_BYTES / size_of::<T>() {
+            if bytes(add(large, layout)) > LARGE_SHELF_BYTES {
                 break;
             }
-            (len, unknown_count, count) =
-                (len + layout.len(), unknown_count + layout.unknowns(), count + 1);
+            large = add(large, layout);
+            small = if bytes(large) <= SMALL_SHELF_BYTES { large } else { small };
         }
+        let [len, unknown_count, count] =
+            if bytes(large) < FEWEST_LARGE_BYTES { small } else { large };
         let shape = if count == 1 { [first.column_len(), first.summed] } else { [len, 1] };
         let spares_pages =
             first.method != Method::Lu && first.summed * size_of::<T>() >= FEWEST_SPARING_BYTES;

@@ -12,6 +12,7 @@ use crate::harness::{Backend, Rig};
 on_backends!(one_analysis_serves_new_values: inline, emulated_default_tiles; gpu_default_tiles);
 on_backends!(chains_and_arrows_have_no_fill: inline;);
 on_backends!(long_vectors_solve_alike_on_any_threads: inline;);
+on_backends!(subtrees_with_delayed_pivots_solve_side_by_side: inline;);
 on_backends!(factors_are_repeatable_and_report_progress: inline;);
 
 /// The 7-point grid, with these values on, below and above the diagonal.
@@ -116,5 +117,20 @@ fn long_vectors_solve_alike_on_any_threads(backend: Backend) {
     for (first, second) in first.iter().zip(&second) {
         assert!(first.x == second.x && first.refinements <= 1);
         assert!((&first.x - &expected).iter().all(|error| error.abs() <= 1e-13));
+    }
+}
+
+fn subtrees_with_delayed_pivots_solve_side_by_side(backend: Backend) {
+    const SIDE: usize = 24;
+    let expected = Array2::from_shape_fn((SIDE.pow(3), 3), |(i, j)| ((i + j) % 7) as f64 - 3.0);
+    for [diagonal, below, above] in [[0.7, -1.0, -1.0], [0.6, -1.05, -0.95]] {
+        let (a, transposed) =
+            (grid(SIDE, [diagonal, below, above]), grid(SIDE, [diagonal, above, below]));
+        let factors = factor(&Rig::new::<f64>(&backend), &a, &Options::default()).unwrap();
+        assert!(factors.statistics().delayed_pivots > 0, "{factors:?}");
+        assert_solves(&a, &factors);
+        let solution = factors.solve_transposed(&transposed.multiply(&expected).unwrap()).unwrap();
+        assert!(solution.refinements <= 2, "{factors:?}");
+        assert!((&solution.x - &expected).iter().all(|error| error.abs() <= 1e-8));
     }
 }

@@ -128,3 +128,15 @@ fn a_terminal_shows_each_phase_apart_from_the_result() {
         assert!(shown.contains(text), "no {text} in {shown:?}");
     }
 }
+
+#[test]
+fn each_call_is_logged() {
+    let log_of = |last: u32| {
+        let matrix = format!("coordinate real symmetric\n2 2 3\n1 1 1\n2 1 1\n2 2 {last}");
+        with_mtx(&matrix).run_with(&[("HYBLA_LOG", "1")], "solve a").stderr
+    };
+    let (regular, singular) = (log_of(2), log_of(1));
+    assert!(regular.contains("hybla: sparse_factor f64 n=2 entries=4 seconds="), "{regular}");
+    assert!(regular.contains("hybla: sparse_solve f64 n=2 nrhs=1 seconds="), "{regular}");
+    assert!(singular.contains("hybla: sparse_factor f64 n=2 entries=4 failed:"), "{singular}");
+}

@@ -11,8 +11,8 @@ use crate::shelf::{Factored, Shelves};
 use crate::storage::{entries, reserve};
 use crate::{Method, Result};
 
-/// Up to this many multiply-adds, plain loops are done before the kernels have got going.
-const MOST_LOOPED_WORK: usize = 4000;
+/// Up to this many multiply-adds plain loops beat the kernels: with one right-hand side, and with more.
+const MOST_LOOPED_WORK: [usize; 2] = [60_000, 4000];
 
 /// What is the same for all fronts of one solve.
 pub(super) struct Step<'s, T> {
@@ -131,7 +131,8 @@ impl<T: Scalar> Step<'_, T> {
 }
 
 fn is_looped<T>(front: &Factored<T>, work: &[T], dense: &Dense) -> bool {
-    front.eliminated * work.len() <= MOST_LOOPED_WORK && !dense.is_forced()
+    let most = MOST_LOOPED_WORK[usize::from(work.len() > front.layout.height())];
+    front.eliminated * work.len() <= most && !dense.is_forced()
 }
 
 fn first_of<T: Scalar>(scratch: &mut Vec<T>, len: usize) -> Result<&mut [T]> {
