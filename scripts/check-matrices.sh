@@ -2,7 +2,8 @@
 # Checks the program on real matrices, which FOLDER holds as NAME.mtx.gz:
 # - bcsstk14 and west0479 by dense LU and by the sparse solver, on the CPU and split with emulated
 #   devices, and also on the GPU when HYBLA_DEVICES starts with "cuda";
-# - with the sparse solver's defaults, every matrix in FOLDER/INDEX.tsv, if there is one;
+# - every matrix in FOLDER/INDEX.tsv, if there is one, with the sparse solver's defaults and with all
+#   its work forced onto a device: the GPU in that case, and otherwise an emulated one;
 # - the shapes and Frobenius norms in FOLDER/hb/INDEX.tsv, if there is one.
 set -uo pipefail
 export LC_ALL=C
@@ -13,7 +14,8 @@ if [ $# -ne 2 ]; then
 fi
 program=$1 folder=$2 devices=${HYBLA_DEVICES:-}
 unset "${!HYBLA_@}"
-status=0 sparse_bound=1e-14
+status=0 sparse_bound=1e-14 forced=emulated
+[[ $devices == cuda* ]] && forced=$devices
 scratch=$(mktemp -d) || exit 2
 trap 'rm -r "$scratch"' EXIT
 
@@ -64,9 +66,10 @@ is_backward_stable() {
         }' "$scratch"/{x,b,a}.mtx
 }
 
-# check_sparse MATRIX ORDER KIND INERTIA NOTE
+# check_sparse MATRIX ORDER KIND INERTIA NOTE [SETTING...]
 check_sparse() {
     local matrix=$1 file=$folder/$1.mtx.gz kind=$3 inertia=$4 note=$5 side options output code
+    local settings=("${@:6}")
     awk -v n="$2" 'BEGIN {
         srand(1)
         print "%%MatrixMarket matrix array real general\n" n, 1
@@ -75,17 +78,18 @@ check_sparse() {
     for side in "A*1" random; do
         options=()
         [ "$side" = random ] && options=(--rhs "$scratch/b.mtx" --out "$scratch/x.mtx")
-        output=$("$program" solve "$file" --json "${options[@]}" 2>&1)
+        output=$(env "${settings[@]}" "$program" solve "$file" --json "${options[@]}" 2>&1)
         code=$?
         if [ "$kind" = singular ] || [[ $note == *"accept either"* && $code -ne 0 ]]; then
             [ $code -eq 1 ]
         else
             [ $code -eq 0 ] && holds "$output" backward_error "x <= $sparse_bound" &&
+                { [ ${#settings[@]} -eq 0 ] || holds "$output" gpu_share "x > 0"; } &&
                 [[ -z $inertia || $output == *"\"inertia\":[$inertia,0]"* ]] &&
                 { [ "$side" != random ] ||
                     { "$program" convert "$file" "$scratch/a.mtx" && is_backward_stable; }; }
         fi
-        report "$matrix ($kind${inertia:+ $inertia}), b = $side: $output"
+        report "$matrix ($kind${inertia:+ $inertia}), b = $side${settings[*]:+, ${settings[*]}}: $output"
     done
 }
 
@@ -119,6 +123,7 @@ for matrix in bcsstk14 west0479; do
 done
 while IFS='|' read -r matrix order _ _ _ kind _ inertia _ note _; do
     check_sparse "$matrix" "$order" "$kind" "$inertia" "$note"
+    check_sparse "$matrix" "$order" "$kind" "$inertia" "$note" HYBLA_DEVICES="$forced" HYBLA_GPU_SHARE=1
 done < <(rows_of "$folder/INDEX.tsv")
 while IFS='|' read -r file _ rows columns entries norm _; do
     check_norm "$file" "$rows" "$columns" "$entries" "$norm"

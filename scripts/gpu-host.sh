@@ -2,9 +2,10 @@
 # Checks Hybla on a GPU host that has no Rust toolchain.
 #
 #   scripts/gpu-host.sh build [MATRICES]   here: fills bundle/, which is all that the host needs
-#   bundle/gpu-host.sh run [STEP...]       there: steps are tests, programs, sanitize, bench, cpu and shares
+#   bundle/gpu-host.sh run [STEP...]       there: steps are tests, programs, sanitize, bench, sparse,
+#                                          cpu and shares
 #
-# MATRICES is a folder with bcsstk14.mtx.gz and west0479.mtx.gz, for the programs step.
+# MATRICES is a folder for check-matrices.sh, which the programs step runs.
 set -euo pipefail
 
 build() {
@@ -21,7 +22,7 @@ build() {
     cp scripts/{gpu-host,check-matrices}.sh bundle/
     find bundle -type f -executable ! -name '*.sh' -exec strip {} +
     if [ -n "$matrices" ]; then
-        cp "$matrices"/{bcsstk14,west0479}.mtx.gz bundle/matrices/
+        cp -r "$matrices"/. bundle/matrices/
     fi
 }
 
@@ -54,6 +55,13 @@ bench() {
     ./peers syrk trsm lu cholesky qr --n 16384 --repeats 3 --only row-major,xt,cusolver
     ./peers gemm --n 32768 --repeats 3 --only resident --cap 6144
     ./peers lu cholesky --n 32768 --repeats 3 --only none --cap 2048
+}
+
+sparse() {
+    local bench=(./hybla bench --repeats 3 --json)
+    "${bench[@]}" sparse-cholesky sparse-lu --n 40,64,100
+    "${bench[@]}" sparse-elasticity sparse-saddle --n 48
+    HYBLA_DEVICE_MEMORY=4GiB "${bench[@]}" sparse-cholesky --n 100
 }
 
 # MKL may name a library that exports its routines, such as PyTorch's libtorch_cpu.so.
@@ -94,7 +102,7 @@ shares() {
 run() {
     cd "$(dirname "$0")"
     export HYBLA_DEVICES=cuda
-    [ $# -gt 0 ] || set -- tests programs sanitize bench cpu shares
+    [ $# -gt 0 ] || set -- tests programs sanitize bench sparse cpu shares
     local failed=0 step
     for step in "$@"; do
         echo "== $step"
@@ -106,5 +114,5 @@ run() {
 
 case ${1:-} in
 build | run) "$@" ;;
-*) sed -n '2,7s/^# \?//p' "$0" >&2 && exit 2 ;;
+*) sed -n '2,8s/^# \?//p' "$0" >&2 && exit 2 ;;
 esac
