@@ -321,15 +321,24 @@ fn compare<T: Number>(contexts: &[Arc<Context>; 2], method: Method) {
     }
 }
 
-#[test]
-#[cfg_attr(not(gpu_tests), ignore = "needs a GPU: set HYBLA_DEVICES=cuda")]
-fn gpu_kernels_agree_with_their_twins() {
-    let twin = Context::new(EmulatedDevice::new(0, Emulation::default()));
-    let contexts = [twin, Context::new(CudaDevice::open(0, None).unwrap())];
-    for method in [Method::Cholesky, Method::HermitianLdlt, Method::SymmetricLdlt, Method::Lu] {
-        compare::<f64>(&contexts, method);
-        compare::<f32>(&contexts, method);
-        compare::<Complex64>(&contexts, method);
-        compare::<Complex32>(&contexts, method);
-    }
+macro_rules! twin_tests {
+    ($($name:ident: $method:ident),*) => {$(
+        #[test]
+        #[cfg_attr(not(gpu_tests), ignore = "needs a GPU: set HYBLA_DEVICES=cuda")]
+        fn $name() {
+            let twin = Context::new(EmulatedDevice::new(0, Emulation::default()));
+            let contexts = [twin, Context::new(CudaDevice::open(0, None).unwrap())];
+            compare::<f64>(&contexts, Method::$method);
+            compare::<Complex64>(&contexts, Method::$method);
+            compare::<f32>(&contexts, Method::$method);
+            compare::<Complex32>(&contexts, Method::$method);
+        }
+    )*};
 }
+
+twin_tests!(
+    gpu_cholesky: Cholesky,
+    gpu_hermitian_ldlt: HermitianLdlt,
+    gpu_symmetric_ldlt: SymmetricLdlt,
+    gpu_lu: Lu
+);

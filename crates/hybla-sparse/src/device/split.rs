@@ -23,6 +23,8 @@ const FRONT_BYTES_PER_SECOND: f64 = 400e9;
 /// The parts of their rates for large products that the two sides reach in fronts.
 const DEVICE_EFFICIENCY: f64 = 0.6;
 const CORE_EFFICIENCY: f64 = 0.4;
+/// The top fronts go one after another, so n cores are kept busy only by n² times this much work.
+const WORK_FOR_ONE_CORE: f64 = 5e8;
 /// What it costs to send a subtree's contribution to the device.
 const UPLOAD_SECONDS: f64 = 20e-6;
 const UPLOAD_BYTES_PER_SECOND: f64 = 5e9;
@@ -76,9 +78,10 @@ impl Outlook<'_> {
     pub(super) fn fastest(&self, rates: Rates) -> Split {
         let all = 0..self.tree.fronts();
         let pace = self.element.flops_per_multiply_add() / (CORE_EFFICIENCY * rates.core);
+        let cores = (self.work.total() / WORK_FOR_ONE_CORE).sqrt().clamp(1.0, self.threads);
         let on_device = Work::new(self.tree, |front| self.device_seconds(front, rates));
         let finishes = self.finishes(all.clone(), &on_device);
-        let (alone, on_cores) = (finishes[0], pace * self.work.total() / self.threads);
+        let (alone, on_cores) = (finishes[0], pace * self.work.total() / cores);
 
         let limit = alone.min(on_cores) / SUBTREES_PER_CORE / pace;
         let fits = |front: usize| self.work.of(&self.work.subtree(front)) <= limit;
@@ -89,7 +92,7 @@ impl Outlook<'_> {
         let mut roots: Vec<usize> = all.clone().filter(is_top).collect();
         let core_seconds = |root| pace * self.work.of(&self.work.subtree(root));
         let bottom_first =
-            roots.iter().map(|&root| core_seconds(root) / self.threads + self.upload_seconds(root));
+            roots.iter().map(|&root| core_seconds(root) / cores + self.upload_seconds(root));
         let bottom_first = bottom_first.sum::<f64>()
             + self.finishes(all.filter(|&front| !fits(front)), &on_device)[0];
 
@@ -101,7 +104,7 @@ impl Outlook<'_> {
             if saving > 0.0
                 && busy + core_seconds(root) <= finishes[self.depths[root] as usize] - saved
             {
-                (busy, saved) = (busy + core_seconds(root) / self.threads, saved + saving);
+                (busy, saved) = (busy + core_seconds(root) / cores, saved + saving);
                 meanwhile.push(root);
             }
         }
