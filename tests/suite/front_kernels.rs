@@ -302,6 +302,7 @@ fn compare<T: Number>(contexts: &[Arc<Context>; 2], method: Method) {
         }
     }
 
+    let mut before = twin.layout.entries.clone();
     for kernel in sequence {
         let ((expected_counters, expected), (counters, found)) =
             (twin.run(&kernel), gpu.run(&kernel));
@@ -312,12 +313,16 @@ fn compare<T: Number>(contexts: &[Arc<Context>; 2], method: Method) {
             Kernel::Factor(Step::Clear | Step::Scatter | Step::ExtendAdd)
                 | Kernel::Solve { step: SolveStep::ExchangeTails, .. }
         );
+        // Where terms cancel, the rounding of an entry is that of the largest that went into it.
+        let changed = expected.iter().zip(&before).filter(|(after, before)| after != before);
+        let scale = changed.map(|(after, _)| after.widen().norm()).fold(1.0, f64::max);
+        let bound = if is_exact { 0.0 } else { 64.0 * T::EPSILON * scale };
         for (index, (x, y)) in expected.iter().zip(&*found).enumerate() {
-            let bound = if is_exact { 0.0 } else { 64.0 * T::EPSILON * (1.0 + x.widen().norm()) };
             assert!((x.widen() - y.widen()).norm() <= bound, "{x:?} and {y:?} at {index}: {case}");
         }
         // Both start the next kernel from the same bytes.
         found.copy_from_slice(expected);
+        before.copy_from_slice(expected);
     }
 }
 
