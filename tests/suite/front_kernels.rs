@@ -111,12 +111,17 @@ impl<T: Number> Layout<T> {
         // Large entries, which make safe pivots: on the diagonal, or beside it in every other pair.
         let is_paired =
             |row: u32| method != Method::Cholesky && row % 4 < 2 && row | 1 < summed - delayed;
-        let rows =
-            (0..planned).filter(|&row| method == Method::Lu || !is_paired(row) || row % 2 == 1);
-        let targets: Vec<[u32; 2]> =
-            rows.map(|row| [row, row ^ u32::from(is_paired(row))]).collect();
-        let values: Vec<T> =
-            targets.iter().map(|_| T::narrow(self.draws.random_range(1.0..4.0).into())).collect();
+        let diagonal = (0..planned).map(|row| [row, row]);
+        let couplings =
+            (0..planned).filter(|&row| is_paired(row) && (method == Method::Lu || row % 2 == 1));
+        let targets: Vec<[u32; 2]> = diagonal.chain(couplings.map(|row| [row, row ^ 1])).collect();
+        // A step may have to split a pair, whose diagonal must then keep L well conditioned.
+        let size =
+            |&[row, col]: &[u32; 2]| if row == col && is_paired(row) { 0.3..0.4 } else { 1.0..1.5 };
+        let values: Vec<T> = targets
+            .iter()
+            .map(|target| T::narrow(self.draws.random_range(size(target)).into()))
+            .collect();
         // The delayed rows get theirs from the first child.
         let Child { pieces: child, pivots: skipped, .. } = self.children[first_child as usize];
         for row in skipped..child.summed as usize {

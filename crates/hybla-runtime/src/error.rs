@@ -29,7 +29,9 @@ pub enum Error {
     #[error("{0}")]
     Task(String),
     /// A task's body made a call that would wait for the workers, of which it occupies one.
-    #[error("a task's body cannot wait for a Matrix or sparse factors that are on a device")]
+    #[error(
+        "a task's body cannot wait for a Matrix or a sparse solution to come home from a device"
+    )]
     Nested,
     /// A task panicked with this message.
     #[error("{0}")]

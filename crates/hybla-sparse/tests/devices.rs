@@ -53,7 +53,7 @@ fn small_and_very_sparse_problems_start_no_device() {
 fn the_cores_take_subtrees_beside_a_device_that_is_little_faster() {
     let usage = solve(
         &grid([26; 3]),
-        Emulation { rate: 100e9, ..Emulation::default() },
+        Emulation { rate: 40e9, ..Emulation::default() },
         Settings::default(),
     )
     .unwrap();
