@@ -53,7 +53,7 @@ impl<'s> Invocation<'s> {
         }
     }
 
-    fn workload(&self) -> Workload {
+    pub(crate) fn workload(&self) -> Workload {
         let crossings = |(index, Source { block, .. }): (usize, &Source)| {
             let mut earlier = self.operands[..index].iter();
             let is_repeated = earlier.any(|earlier| earlier.block.start() == block.start());
@@ -73,6 +73,24 @@ impl<'s> Invocation<'s> {
             steps: self.steps,
         }
     }
+}
+
+pub(crate) fn log_line(
+    routine: &str,
+    element: Element,
+    sizes: &[(&str, usize)],
+    outcome: std::result::Result<&Report, &Error>,
+) -> String {
+    let sizes: String = sizes.iter().map(|(name, size)| format!(" {name}={size}")).collect();
+    let result = match outcome {
+        Ok(report) => {
+            let fallback =
+                report.fallback().map_or_else(String::new, |cause| format!(" ({cause})"));
+            format!("seconds={:.6} gpu_share={:.2}{fallback}", report.seconds(), report.gpu_share())
+        }
+        Err(error) => format!("failed: {error}"),
+    };
+    format!("hybla: {routine} {}{sizes} {result}\n", element.name())
 }
 
 impl Runtime {
@@ -100,20 +118,7 @@ impl Runtime {
         if !self.log {
             return;
         }
-        let sizes: String = sizes.iter().map(|(name, size)| format!(" {name}={size}")).collect();
-        let result = match outcome {
-            Ok(report) => {
-                let fallback =
-                    report.fallback().map_or_else(String::new, |cause| format!(" ({cause})"));
-                format!(
-                    "seconds={:.6} gpu_share={:.2}{fallback}",
-                    report.seconds(),
-                    report.gpu_share()
-                )
-            }
-            Err(error) => format!("failed: {error}"),
-        };
-        let line = format!("hybla: {routine} {}{sizes} {result}\n", element.name());
+        let line = log_line(routine, element, sizes, outcome);
         // A closed standard error must not fail the call, as `eprintln!` would.
         drop(std::io::stderr().write_all(line.as_bytes()));
     }

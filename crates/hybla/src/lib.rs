@@ -37,6 +37,8 @@
 mod blas;
 mod error;
 mod factor;
+#[doc(hidden)]
+pub mod internal;
 mod invocation;
 mod matrix;
 mod operand;

@@ -1,0 +1,138 @@
+//! Macros that give one generic routine all its exported names.
+//!
+//! A signature is written with the aliases `T`, `Real`, `Integer`, `Letter`, `Size`, `Factor`,
+//! `RealFactor`, `Input` and `Output`, which each symbol defines to suit its precision and convention.
+
+/// Calls `$stamp` for each precision, with its name for the routine.
+macro_rules! precisions {
+    ($stamp:ident [$($letter:ident)*] $name:ident $routine:tt) => {
+        $(precisions!(@$letter $stamp concat!(stringify!($letter), stringify!($name)), $routine);)*
+    };
+    (@s $stamp:ident $name:expr, $routine:tt) => { $stamp!($name, f32, f32, ByValue, $routine); };
+    (@d $stamp:ident $name:expr, $routine:tt) => { $stamp!($name, f64, f64, ByValue, $routine); };
+    (@c $stamp:ident $name:expr, $routine:tt) => {
+        $stamp!($name, Complex32, f32, ByReference, $routine);
+    };
+    (@z $stamp:ident $name:expr, $routine:tt) => {
+        $stamp!($name, Complex64, f64, ByReference, $routine);
+    };
+}
+
+/// Defines the aliases around one precision's symbols.
+macro_rules! in_precision {
+    ($scalar:ty, $real:ty, $($symbols:tt)*) => {
+        #[allow(dead_code, reason = "no signature uses every alias")]
+        const _: () = {
+            type T = $scalar;
+            type Real = $real;
+            type Input = ByValue<*const T>;
+            type Output = ByValue<*mut T>;
+            $($symbols)*
+        };
+    };
+}
+
+/// Calls `$symbol` for each Fortran name of a routine. NumPy's and SciPy's wheels use the prefix.
+macro_rules! fortran_names {
+    ($symbol:ident, $name:expr, $routine:tt) => {
+        type Letter = ByReference<u8>;
+        type Factor = ByReference<T>;
+        type RealFactor = ByReference<Real>;
+        $symbol!("", $name, "_", i32, $routine);
+        $symbol!("", $name, "_64_", i64, $routine);
+        $symbol!("scipy_", $name, "_", i32, $routine);
+        $symbol!("scipy_", $name, "_64_", i64, $routine);
+    };
+}
+
+macro_rules! blas {
+    ($name:expr, $scalar:ty, $real:ty, $cblas_passing:ident, $routine:tt) => {
+        in_precision! { $scalar, $real, fortran_names!(blas_symbol, $name, $routine); }
+        in_precision! {
+            $scalar, $real,
+            type Letter = ByValue<c_int>;
+            type Factor = $cblas_passing<T>;
+            type RealFactor = ByValue<Real>;
+            cblas_symbol!("cblas_", $name, "", i32, $routine);
+            cblas_symbol!("cblas_", $name, "64_", i64, $routine);
+            cblas_symbol!("cblas_", $name, "_64", i64, $routine);
+            cblas_symbol!("scipy_cblas_", $name, "", i32, $routine);
+            cblas_symbol!("scipy_cblas_", $name, "64_", i64, $routine);
+        }
+    };
+}
+
+macro_rules! lapack {
+    ($name:expr, $scalar:ty, $real:ty, $cblas_passing:ident, $routine:tt) => {
+        in_precision! { $scalar, $real, fortran_names!(lapack_symbol, $name, $routine); }
+    };
+}
+
+/// Runs the routine on the values of the arguments.
+macro_rules! run {
+    ($name:expr, $function:expr, [$($size:ident)*], ($($layout:expr)?), $($argument:ident)*) => {
+        call::run(
+            $name,
+            T::ELEMENT,
+            // SAFETY: the caller passes what the routine's specification says.
+            || [$((stringify!($size), unsafe { $size.get() })),*],
+            // SAFETY: as above.
+            |session| unsafe { $function(session, $($layout,)? $($argument.get()),*) },
+        )
+    };
+}
+
+// The symbols may unwind only because an error handler may throw; panics end in `call::run`.
+// Fortran's hidden string lengths come last, and are ignored.
+
+macro_rules! blas_symbol {
+    ($prefix:literal, $name:expr, $suffix:literal, $integer:ty,
+     { $function:expr, $sizes:tt, ($($argument:ident: $type:ty),*) }) => {
+        const _: () = {
+            type Size = ByReference<$integer>;
+            #[unsafe(export_name = concat!($prefix, $name, $suffix))]
+            unsafe extern "C-unwind" fn symbol($($argument: $type),*) {
+                let outcome = run!($name, $function, $sizes, (Flag::COLUMN_MAJOR), $($argument)*);
+                if let Err(position) = outcome {
+                    report_to_fortran($name, position, <$integer>::BITS == 64);
+                }
+            }
+        };
+    };
+}
+
+macro_rules! cblas_symbol {
+    ($prefix:literal, $name:expr, $suffix:literal, $integer:ty,
+     { $function:expr, $sizes:tt, ($($argument:ident: $type:ty),*) }) => {
+        const _: () = {
+            type Size = ByValue<$integer>;
+            #[unsafe(export_name = concat!($prefix, $name, $suffix))]
+            unsafe extern "C-unwind" fn symbol(layout: c_int, $($argument: $type),*) {
+                let outcome = run!($name, $function, $sizes, (layout.into()), $($argument)*);
+                if let Err(position) = outcome {
+                    report_to_cblas($name, position);
+                }
+            }
+        };
+    };
+}
+
+macro_rules! lapack_symbol {
+    ($prefix:literal, $name:expr, $suffix:literal, $integer:ty,
+     { $function:expr, $sizes:tt, ($($argument:ident: $type:ty),*) }) => {
+        const _: () = {
+            type Integer = $integer;
+            type Size = ByReference<Integer>;
+            #[unsafe(export_name = concat!($prefix, $name, $suffix))]
+            unsafe extern "C-unwind" fn symbol($($argument: $type,)* info: *mut Integer) {
+                let outcome = run!($name, $function, $sizes, (), $($argument)*);
+                let code = outcome.map_or_else(|bad| -Integer::from(bad), |index| index as Integer);
+                // SAFETY: the caller passes an integer for it.
+                unsafe { info.write(code) };
+                if let Err(position) = outcome {
+                    report_to_fortran($name, position, Integer::BITS == 64);
+                }
+            }
+        };
+    };
+}

@@ -1,0 +1,112 @@
+//! Options, which Fortran passes as letters and CBLAS as numbers.
+
+use std::ffi::c_int;
+
+use hybla::internal::{Block, Order};
+use hybla::{Diagonal, Side, Triangle};
+
+#[derive(Clone, Copy)]
+pub(crate) enum Flag {
+    /// In upper case.
+    Letter(u8),
+    Code(c_int),
+}
+
+impl From<u8> for Flag {
+    #[inline]
+    fn from(letter: u8) -> Self {
+        Self::Letter(letter.to_ascii_uppercase())
+    }
+}
+
+impl From<c_int> for Flag {
+    #[inline]
+    fn from(code: c_int) -> Self {
+        Self::Code(code)
+    }
+}
+
+impl Flag {
+    pub(crate) const COLUMN_MAJOR: Self = Self::Code(102);
+
+    #[inline]
+    pub(crate) fn order(self) -> Option<Order> {
+        match self {
+            Self::Code(101) => Some(Order::RowMajor),
+            Self::Code(102) => Some(Order::ColumnMajor),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn form(self) -> Option<Form> {
+        match self {
+            Self::Letter(b'N') | Self::Code(111) => Some(Form::Plain),
+            Self::Letter(b'T') | Self::Code(112) => Some(Form::Transposed),
+            Self::Letter(b'C') | Self::Code(113) => Some(Form::Adjoint),
+            Self::Code(114) => Some(Form::Conjugated),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn triangle(self) -> Option<Triangle> {
+        match self {
+            Self::Letter(b'U') | Self::Code(121) => Some(Triangle::Upper),
+            Self::Letter(b'L') | Self::Code(122) => Some(Triangle::Lower),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn diagonal(self) -> Option<Diagonal> {
+        match self {
+            Self::Letter(b'N') | Self::Code(131) => Some(Diagonal::NonUnit),
+            Self::Letter(b'U') | Self::Code(132) => Some(Diagonal::Unit),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn side(self) -> Option<Side> {
+        match self {
+            Self::Letter(b'L') | Self::Code(141) => Some(Side::Left),
+            Self::Letter(b'R') | Self::Code(142) => Some(Side::Right),
+            _ => None,
+        }
+    }
+}
+
+/// The BLAS's op(A).
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Form {
+    Plain,
+    Transposed,
+    Adjoint,
+    /// OpenBLAS's `CblasConjNoTrans`.
+    Conjugated,
+}
+
+impl Form {
+    /// The shape of A, given that of op(A).
+    #[inline]
+    pub(crate) fn stored_shape(self, [rows, cols]: [usize; 2]) -> [usize; 2] {
+        if matches!(self, Self::Plain | Self::Conjugated) { [rows, cols] } else { [cols, rows] }
+    }
+
+    #[inline]
+    pub(crate) fn of(self, a: Block) -> Block {
+        match self {
+            Self::Plain => a,
+            Self::Transposed => a.t(),
+            Self::Adjoint => a.h(),
+            Self::Conjugated => a.conj(),
+        }
+    }
+}
+
+/// A product from the right is the transposed product from the left.
+#[inline]
+pub(crate) fn as_left(side: Side, block: Block) -> Block {
+    if side == Side::Left { block } else { block.t() }
+}

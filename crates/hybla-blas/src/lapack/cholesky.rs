@@ -1,0 +1,73 @@
+//! `potrf`, `potrs` and `posv`.
+
+use hybla::internal::{Block, Factor, Session, Structure};
+use hybla::{Diagonal, Scalar, Triangle};
+
+use super::COLUMNS;
+use crate::call::{Outcome, size, valid};
+use crate::flag::Flag;
+use crate::matrix::{first_on_diagonal, input, output};
+
+pub(crate) unsafe fn potrf<T: Scalar>(
+    session: &mut Session,
+    uplo: Flag,
+    n: i64,
+    a: *mut T,
+    lda: i64,
+) -> Outcome<usize> {
+    let (triangle, n) = (valid(uplo.triangle(), 1)?, size(n, 2)?);
+    // SAFETY: the caller's promise.
+    factor::<T>(session, unsafe { output(COLUMNS, a, [n, n], lda, 4) }?, triangle)
+}
+
+pub(crate) unsafe fn potrs<T: Scalar>(
+    session: &mut Session,
+    uplo: Flag,
+    n: i64,
+    nrhs: i64,
+    a: *const T,
+    lda: i64,
+    b: *mut T,
+    ldb: i64,
+) -> Outcome<usize> {
+    let (triangle, n, nrhs) = (valid(uplo.triangle(), 1)?, size(n, 2)?, size(nrhs, 3)?);
+    // SAFETY: the caller's promise.
+    let (a, b) =
+        unsafe { (input(COLUMNS, a, [n, n], lda, 5)?, output(COLUMNS, b, [n, nrhs], ldb, 7)?) };
+    solve(session, a, triangle, b).map(|()| 0)
+}
+
+pub(crate) unsafe fn posv<T: Scalar>(
+    session: &mut Session,
+    uplo: Flag,
+    n: i64,
+    nrhs: i64,
+    a: *mut T,
+    lda: i64,
+    b: *mut T,
+    ldb: i64,
+) -> Outcome<usize> {
+    let (triangle, n, nrhs) = (valid(uplo.triangle(), 1)?, size(n, 2)?, size(nrhs, 3)?);
+    // SAFETY: the caller's promise.
+    let (a, b) =
+        unsafe { (output(COLUMNS, a, [n, n], lda, 5)?, output(COLUMNS, b, [n, nrhs], ldb, 7)?) };
+    let info = factor::<T>(session, a, triangle)?;
+    if info == 0 {
+        solve(session, a.read_only(), triangle, b)?;
+    }
+    Ok(info)
+}
+
+fn factor<T: Scalar>(session: &mut Session, a: Block, triangle: Triangle) -> Outcome<usize> {
+    if !a.is_empty() {
+        session.cholesky(a, triangle)?;
+    }
+    let is_positive = |pivot: T| pivot.to_coefficient().re > 0.0;
+    Ok(first_on_diagonal(&a, |pivot| !is_positive(pivot)))
+}
+
+fn solve(session: &mut Session, a: Block, triangle: Triangle, b: Block) -> Outcome {
+    let stored = a.with(Structure::Triangular(triangle, Diagonal::NonUnit));
+    let l = if triangle == Triangle::Lower { stored } else { stored.h() };
+    Ok(session.apply(&[l, l.h()].map(|a| Factor::Triangular { a, inverted: true }), b)?)
+}

@@ -1,0 +1,182 @@
+//! The level-3 BLAS, for Fortran and CBLAS alike. Arguments are checked in the reference's order.
+//!
+//! # Safety
+//!
+//! Each routine needs its arrays to be as the BLAS specifies them.
+
+use hybla::internal::{Factor, Session, Structure};
+use hybla::{Scalar, Side, Triangle};
+
+use crate::call::{Outcome, size, valid};
+use crate::flag::{Flag, Form, as_left};
+use crate::matrix::{input, output};
+
+pub(crate) unsafe fn gemm<T: Scalar>(
+    session: &mut Session,
+    layout: Flag,
+    transa: Flag,
+    transb: Flag,
+    m: i64,
+    n: i64,
+    k: i64,
+    alpha: T,
+    a: *const T,
+    lda: i64,
+    b: *const T,
+    ldb: i64,
+    beta: T,
+    c: *mut T,
+    ldc: i64,
+) -> Outcome {
+    let order = valid(layout.order(), 0)?;
+    let (a_form, b_form) = (valid(transa.form(), 1)?, valid(transb.form(), 2)?);
+    let (m, n, k) = (size(m, 3)?, size(n, 4)?, size(k, 5)?);
+    // SAFETY: the caller's promise.
+    let (a, b, c) = unsafe {
+        (
+            a_form.of(input(order, a, a_form.stored_shape([m, k]), lda, 8)?),
+            b_form.of(input(order, b, b_form.stored_shape([k, n]), ldb, 10)?),
+            output(order, c, [m, n], ldc, 13)?,
+        )
+    };
+    Ok(session.product(alpha.to_coefficient(), a, b, beta.to_coefficient(), c)?)
+}
+
+/// `symm` and `hemm`.
+pub(crate) unsafe fn symmetric_product<T: Scalar, const HERMITIAN: bool>(
+    session: &mut Session,
+    layout: Flag,
+    side: Flag,
+    uplo: Flag,
+    m: i64,
+    n: i64,
+    alpha: T,
+    a: *const T,
+    lda: i64,
+    b: *const T,
+    ldb: i64,
+    beta: T,
+    c: *mut T,
+    ldc: i64,
+) -> Outcome {
+    let order = valid(layout.order(), 0)?;
+    let (side, triangle) = (valid(side.side(), 1)?, valid(uplo.triangle(), 2)?);
+    let (m, n) = (size(m, 3)?, size(n, 4)?);
+    // SAFETY: the caller's promise.
+    let operands = unsafe {
+        [
+            input(order, a, square_beside(side, m, n), lda, 7)?.with(mirrored(triangle, HERMITIAN)),
+            input(order, b, [m, n], ldb, 9)?,
+            output(order, c, [m, n], ldc, 12)?,
+        ]
+    };
+    let [a, b, c] = operands.map(|operand| as_left(side, operand));
+    Ok(session.product(alpha.to_coefficient(), a, b, beta.to_coefficient(), c)?)
+}
+
+/// `syrk` and `herk`, whose factors have the type `F`.
+pub(crate) unsafe fn rank_k_update<T: Scalar, F: Scalar, const HERMITIAN: bool>(
+    session: &mut Session,
+    layout: Flag,
+    uplo: Flag,
+    trans: Flag,
+    n: i64,
+    k: i64,
+    alpha: F,
+    a: *const T,
+    lda: i64,
+    beta: F,
+    c: *mut T,
+    ldc: i64,
+) -> Outcome {
+    let (order, triangle) = (valid(layout.order(), 0)?, valid(uplo.triangle(), 1)?);
+    let (form, n, k) = (update_form::<T>(trans, HERMITIAN)?, size(n, 3)?, size(k, 4)?);
+    // SAFETY: the caller's promise.
+    let (a, c) = unsafe {
+        (
+            form.of(input(order, a, form.stored_shape([n, k]), lda, 7)?),
+            output(order, c, [n, n], ldc, 10)?.with(mirrored(triangle, HERMITIAN)),
+        )
+    };
+    Ok(session.rank_update(alpha.to_coefficient(), a, None, beta.to_coefficient(), c)?)
+}
+
+/// `syr2k` and `her2k`, whose β has the type `F`.
+pub(crate) unsafe fn rank_2k_update<T: Scalar, F: Scalar, const HERMITIAN: bool>(
+    session: &mut Session,
+    layout: Flag,
+    uplo: Flag,
+    trans: Flag,
+    n: i64,
+    k: i64,
+    alpha: T,
+    a: *const T,
+    lda: i64,
+    b: *const T,
+    ldb: i64,
+    beta: F,
+    c: *mut T,
+    ldc: i64,
+) -> Outcome {
+    let (order, triangle) = (valid(layout.order(), 0)?, valid(uplo.triangle(), 1)?);
+    let (form, n, k) = (update_form::<T>(trans, HERMITIAN)?, size(n, 3)?, size(k, 4)?);
+    // SAFETY: the caller's promise.
+    let (a, b, c) = unsafe {
+        (
+            form.of(input(order, a, form.stored_shape([n, k]), lda, 7)?),
+            form.of(input(order, b, form.stored_shape([n, k]), ldb, 9)?),
+            output(order, c, [n, n], ldc, 12)?.with(mirrored(triangle, HERMITIAN)),
+        )
+    };
+    Ok(session.rank_update(alpha.to_coefficient(), a, Some(b), beta.to_coefficient(), c)?)
+}
+
+/// `trmm` and `trsm`.
+pub(crate) unsafe fn triangular<T: Scalar, const INVERTED: bool>(
+    session: &mut Session,
+    layout: Flag,
+    side: Flag,
+    uplo: Flag,
+    transa: Flag,
+    diag: Flag,
+    m: i64,
+    n: i64,
+    alpha: T,
+    a: *const T,
+    lda: i64,
+    b: *mut T,
+    ldb: i64,
+) -> Outcome {
+    let order = valid(layout.order(), 0)?;
+    let (side, triangle) = (valid(side.side(), 1)?, valid(uplo.triangle(), 2)?);
+    let (form, diagonal) = (valid(transa.form(), 3)?, valid(diag.diagonal(), 4)?);
+    let (m, n) = (size(m, 5)?, size(n, 6)?);
+    // SAFETY: the caller's promise.
+    let (a, b) = unsafe {
+        (input(order, a, square_beside(side, m, n), lda, 9)?, output(order, b, [m, n], ldb, 11)?)
+    };
+    let a = as_left(side, form.of(a.with(Structure::Triangular(triangle, diagonal))));
+    let factors =
+        [Factor::Scalar(alpha.to_coefficient()), Factor::Triangular { a, inverted: INVERTED }];
+    Ok(session.apply(&factors, as_left(side, b))?)
+}
+
+fn square_beside(side: Side, m: usize, n: usize) -> [usize; 2] {
+    [if side == Side::Left { m } else { n }; 2]
+}
+
+fn mirrored(triangle: Triangle, is_hermitian: bool) -> Structure {
+    if is_hermitian { Structure::Hermitian(triangle) } else { Structure::Symmetric(triangle) }
+}
+
+/// A complex update takes only the transposition that matches its symmetry.
+fn update_form<T: Scalar>(trans: Flag, is_hermitian: bool) -> Outcome<Form> {
+    let is_allowed = |form: &Form| match form {
+        Form::Plain => true,
+        Form::Transposed => !is_hermitian,
+        Form::Adjoint | Form::Conjugated if !T::ELEMENT.is_complex() => true,
+        Form::Adjoint => is_hermitian,
+        Form::Conjugated => false,
+    };
+    valid(trans.form().filter(is_allowed), 2)
+}

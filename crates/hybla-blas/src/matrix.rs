@@ -1,0 +1,60 @@
+//! The caller's arrays as blocks. No reference to their entries is ever made, so inputs may be the
+//! same array, and an output may lie between the columns of an input.
+
+use hybla::Scalar;
+use hybla::internal::{Block, Order};
+
+use crate::call::{Outcome, require};
+
+/// Checks the leading dimension, which is the argument at `position`.
+///
+/// # Safety
+///
+/// If it is valid, the matrix must exist for `'a`, and nothing else may use its entries.
+#[inline]
+pub(crate) unsafe fn output<'a, T: Scalar>(
+    order: Order,
+    start: *mut T,
+    shape @ [rows, cols]: [usize; 2],
+    leading: i64,
+    position: u8,
+) -> Outcome<Block<'a>> {
+    let (line, strides) = match order {
+        Order::ColumnMajor => (rows, [1, leading as isize]),
+        Order::RowMajor => (cols, [leading as isize, 1]),
+    };
+    require(leading >= line.max(1) as i64, position)?;
+    // SAFETY: the caller's promise, and the check has shown that the entries are distinct.
+    Ok(unsafe { Block::from_raw(start.cast(), T::ELEMENT, shape, strides) })
+}
+
+/// # Safety
+///
+/// As for [`output`], except that others may read the entries.
+#[inline]
+pub(crate) unsafe fn input<'a, T: Scalar>(
+    order: Order,
+    start: *const T,
+    shape: [usize; 2],
+    leading: i64,
+    position: u8,
+) -> Outcome<Block<'a>> {
+    // SAFETY: the caller's promise, and nothing is written through the block.
+    unsafe { output(order, start.cast_mut(), shape, leading, position) }.map(Block::read_only)
+}
+
+/// The address of an entry of a block of `T`. Panics if it has no such entry.
+#[inline]
+pub(crate) fn address<T: Scalar>(block: &Block, row: usize, col: usize) -> *mut T {
+    assert!(block.element() == T::ELEMENT && row < block.rows() && col < block.cols());
+    let offset = row as isize * block.row_stride() + col as isize * block.col_stride();
+    block.start().cast::<T>().wrapping_offset(offset)
+}
+
+/// LAPACK's `info`: the place of the first such diagonal entry, counted from 1, or else 0.
+#[inline]
+pub(crate) fn first_on_diagonal<T: Scalar>(a: &Block, is_bad: impl Fn(T) -> bool) -> usize {
+    // SAFETY: the entry is in the block.
+    let entry = |index| unsafe { address::<T>(a, index, index).read() };
+    (0..a.rows().min(a.cols())).position(|index| is_bad(entry(index))).map_or(0, |index| index + 1)
+}

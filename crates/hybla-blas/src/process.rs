@@ -1,0 +1,79 @@
+//! The process's one runtime, its renewal after a fork, and how the process is stopped.
+
+use std::fmt::Display;
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
+
+use hybla::internal::{Session, may_have_workers};
+use hybla::{Devices, Runtime};
+
+/// No lock guards it, since a fork could leave one held for ever.
+static CURRENT: AtomicPtr<Shared> = AtomicPtr::new(null_mut());
+static IS_FORKED: AtomicBool = AtomicBool::new(false);
+static HAS_LOST_WORKERS: AtomicBool = AtomicBool::new(false);
+
+struct Shared {
+    runtime: Runtime,
+    stays_on_caller: bool,
+}
+
+/// The first one reads the settings.
+#[inline]
+pub(crate) fn session() -> hybla::Result<Session<'static>> {
+    // SAFETY: a published value is never changed or freed.
+    let shared = match unsafe { CURRENT.load(Ordering::Acquire).as_ref() } {
+        Some(shared) => shared,
+        None => start()?,
+    };
+    Ok(Session::new(&shared.runtime, shared.stays_on_caller))
+}
+
+#[cold]
+fn start() -> hybla::Result<&'static Shared> {
+    // Workers sleep in parking_lot's process-wide table. A fork leaves their entries there, in
+    // stacks that new threads would reuse, so such a child must not have workers of its own.
+    let stays_on_caller = HAS_LOST_WORKERS.load(Ordering::Relaxed);
+    let mut builder = Runtime::builder();
+    if IS_FORKED.load(Ordering::Relaxed) {
+        builder = builder.devices(Devices::Cpu).gpu_share(None).trace(None);
+    } else {
+        // SAFETY: the handler only uses atomics, and the library is never unloaded. Threads that
+        // race here register it more than once, which does no harm.
+        if unsafe { libc::pthread_atfork(None, None, Some(forget_runtime)) } != 0 {
+            stop("start", &"there is no memory for a fork handler");
+        }
+    }
+    if stays_on_caller {
+        builder = builder.threads(1).tile(None);
+    }
+    let ours = Box::into_raw(Box::new(Shared { runtime: builder.build()?, stays_on_caller }));
+    match CURRENT.compare_exchange(null_mut(), ours, Ordering::AcqRel, Ordering::Acquire) {
+        // SAFETY: it is now published, and so never freed.
+        Ok(_) => Ok(unsafe { &*ours }),
+        // SAFETY: ours was never shared, and theirs is published.
+        Err(theirs) => unsafe {
+            drop(Box::from_raw(ours));
+            Ok(&*theirs)
+        },
+    }
+}
+
+/// The parent's runtime is leaked, since dropping it would wait for threads that the child lacks.
+extern "C" fn forget_runtime() {
+    IS_FORKED.store(true, Ordering::Relaxed);
+    HAS_LOST_WORKERS.store(may_have_workers(), Ordering::Relaxed);
+    CURRENT.store(null_mut(), Ordering::Release);
+}
+
+/// Writes to standard error without Rust's lock on it, which a fork could leave held.
+pub(crate) fn print(line: &str) {
+    // SAFETY: the buffer has that length. A closed standard error must not fail the call.
+    unsafe { libc::write(libc::STDERR_FILENO, line.as_ptr().cast(), line.len()) };
+}
+
+/// The BLAS cannot report such a failure, and to return would pass off a wrong result as right.
+#[cold]
+pub(crate) fn stop(routine: &str, cause: &dyn Display) -> ! {
+    print(&format!("hybla: {routine} cannot give a result, so the program is stopped: {cause}\n"));
+    std::process::abort()
+}

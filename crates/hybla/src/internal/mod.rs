@@ -1,0 +1,115 @@
+//! The routines on raw blocks and on factors made elsewhere, for `hybla-blas`.
+//!
+//! Internal to Hybla: nothing here is covered by its compatibility promise. Callers check shapes,
+//! and keep [`Block`]'s invariants.
+
+mod factorizations;
+mod level3;
+mod reflectors;
+
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::Duration;
+
+pub use hybla_dense::Factor;
+use hybla_runtime::{Graph, Request, Usage, Workload};
+use hybla_tile::{Alone, CpuKernels, DeviceError, Kernels};
+pub use hybla_tile::{Block, Coefficient, Element, Order, Stored, Structure};
+
+pub use self::reflectors::Reflectors;
+use crate::invocation::{Invocation, log_line};
+use crate::{Error, Report, Result, Runtime};
+
+static MAY_HAVE_WORKERS: AtomicBool = AtomicBool::new(false);
+
+/// Whether a session of this process, or of one that it was forked from, may have started threads.
+pub fn may_have_workers() -> bool {
+    MAY_HAVE_WORKERS.load(SeqCst)
+}
+
+/// Several steps that count as one call. They print nothing, and their work adds up.
+pub struct Session<'r> {
+    runtime: &'r Runtime,
+    stays_on_caller: bool,
+    usage: Usage,
+}
+
+impl<'r> Session<'r> {
+    /// `stays_on_caller` keeps all work on the calling thread, unless the runtime forces a tile.
+    #[inline]
+    pub fn new(runtime: &'r Runtime, stays_on_caller: bool) -> Self {
+        Self { runtime, stays_on_caller, usage: Usage::default() }
+    }
+
+    /// Whether the settings ask for a line for each call.
+    #[inline]
+    pub fn is_logged(&self) -> bool {
+        self.runtime.log
+    }
+
+    /// That line, for all steps together.
+    pub fn into_log_line(
+        self,
+        routine: &str,
+        element: Element,
+        sizes: &[(&str, usize)],
+        time: Duration,
+    ) -> String {
+        log_line(routine, element, sizes, Ok(&Report::new(time, self.usage)))
+    }
+
+    /// Whether a step is so small that it may skip the graph, and be computed by the caller.
+    #[inline]
+    pub fn is_immediate(&self, element: Element, multiply_adds: f64) -> bool {
+        self.runtime.engine.is_immediate(multiply_adds * element.flops_per_multiply_add())
+    }
+
+    /// Calls kernels without a graph, which would take as long as a product of order 20.
+    #[inline]
+    fn run_immediately(
+        &mut self,
+        element: Element,
+        multiply_adds: f64,
+        body: impl FnOnce(&mut dyn Kernels) -> std::result::Result<(), DeviceError>,
+    ) -> Result<()> {
+        body(&mut CpuKernels::new(&Alone)).expect("CPU kernels never fail");
+        self.usage.cpu.flops += multiply_adds * element.flops_per_multiply_add();
+        Ok(())
+    }
+
+    /// After a failure that has lost none of the step's inputs, it runs again on the CPU.
+    fn run<'m>(&mut self, step: &Invocation, submit: impl Fn(&mut Graph<'_, 'm>)) -> Result<()> {
+        let attempt =
+            |request| self.runtime.engine.run(request, &submit).map_err(Error::from_runtime);
+        let request = self.request(step);
+        let usage = attempt(request).or_else(|error| {
+            let request = match error {
+                Error::ThreadRefused { .. } => on_caller(step),
+                Error::DeviceFailed { .. } if !step.reads_output => {
+                    Request { cpu_only: true, ..request }
+                }
+                _ => return Err(error),
+            };
+            Ok(Usage { fallback: Some(error.to_string()), ..attempt(request)? })
+        })?;
+        self.usage.cpu.flops += usage.cpu.flops;
+        self.usage.devices.extend(usage.devices);
+        self.usage.fallback = self.usage.fallback.take().or(usage.fallback);
+        Ok(())
+    }
+
+    fn request(&self, step: &Invocation) -> Request<'static> {
+        if self.stays_on_caller {
+            return on_caller(step);
+        }
+        if !self.is_immediate(step.element, step.multiply_adds) {
+            MAY_HAVE_WORKERS.store(true, SeqCst);
+        }
+        Request { workload: step.workload(), ..Request::default() }
+    }
+}
+
+/// The engine leaves a request without flops to the calling thread.
+fn on_caller(step: &Invocation) -> Request<'static> {
+    let workload = Workload { flops: 0.0, ..step.workload() };
+    Request { workload, cpu_only: true, ..Request::default() }
+}
