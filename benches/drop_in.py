@@ -100,7 +100,9 @@ class Contest:
 
     def time(self, label: str, name: str, **variables: str) -> None:
         command = [sys.executable, __file__, *self.options, "--only", name, ""]
-        child = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
+        child = subprocess.run(
+            command, check=False, env=os.environ | variables, capture_output=True, text=True
+        )
         if child.returncode == 0:
             outcome = f"{json.loads(child.stdout.splitlines()[-1]):8.3f} s"
         else:
