@@ -15,4 +15,4 @@ mod status;
 
 pub use driver::CudaDevice;
 pub use exit::ExitDelay;
-pub use probe::{Installation, Unavailable, has_driver, installation};
+pub use probe::{Installation, Unavailable, has_driver, installation, set_cublas_folders};

@@ -3,6 +3,7 @@
 //! cudarc panics on a missing library or symbol, so both are looked for here first.
 
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use cudarc::cublas::sys as blas;
@@ -13,6 +14,9 @@ use libloading::Library;
 use super::status::Status;
 
 const OLDEST_CUBLAS: i32 = 12;
+const NEWEST_CUBLAS: i32 = (sys::CUDA_VERSION / 1000) as i32;
+
+static CUBLAS_FOLDERS: OnceLock<Vec<PathBuf>> = OnceLock::new();
 
 /// Every driver function that this backend calls.
 const DRIVER_SYMBOLS: &str = "cuInit cuDriverGetVersion cuDeviceGetCount cuDeviceGet \
@@ -112,6 +116,13 @@ pub fn installation() -> Result<&'static Installation, Unavailable> {
     FOUND.get_or_init(probe).as_ref().map_err(Clone::clone)
 }
 
+/// Names folders to search for cuBLAS if the system's loader finds none. Nothing is loaded yet.
+///
+/// Only the first call counts, and only if it comes before the probe.
+pub fn set_cublas_folders(folders: Vec<PathBuf>) {
+    _ = CUBLAS_FOLDERS.set(folders);
+}
+
 /// Whether there is a driver to probe. This is quick, since it does not initialise the driver.
 pub fn has_driver() -> bool {
     driver().is_ok()
@@ -137,11 +148,16 @@ fn driver() -> Result<&'static Library, Unavailable> {
 }
 
 fn probe() -> Result<Installation, Unavailable> {
-    let (driver_version, device_count) = probe_driver()?;
-    Ok(Installation { driver_version, cublas_version: probe_cublas()?, device_count })
+    let (version, device_count) = probe_driver()?;
+    let cublas_version = probe_cublas(version / 1000)?;
+    Ok(Installation { driver_version: version_name(version), cublas_version, device_count })
 }
 
-fn probe_driver() -> Result<(String, usize), Unavailable> {
+fn version_name(version: i32) -> String {
+    format!("{}.{}", version / 1000, version % 1000 / 10)
+}
+
+fn probe_driver() -> Result<(i32, usize), Unavailable> {
     require_symbols(driver()?, DRIVER_SYMBOLS).map_err(Unavailable::OldDriver)?;
     // SAFETY: the symbol exists, and zero is the only valid argument.
     match unsafe { sys::cuInit(0) } {
@@ -155,20 +171,22 @@ fn probe_driver() -> Result<(String, usize), Unavailable> {
         sys::cuDriverGetVersion(&mut version).check("cuDriverGetVersion")?;
         sys::cuDeviceGetCount(&mut count).check("cuDeviceGetCount")?;
     }
-    let name = format!("{}.{}", version / 1000, version % 1000 / 10);
     if version < hybla_kernels::OLDEST_DRIVER {
-        return Err(Unavailable::OldDriver(format!("it supports CUDA {name}")));
+        return Err(Unavailable::OldDriver(format!("it supports CUDA {}", version_name(version))));
     }
     if count <= 0 {
         return Err(Unavailable::NoDevice);
     }
-    Ok((name, count as usize))
+    Ok((version, count as usize))
 }
 
-fn probe_cublas() -> Result<String, Unavailable> {
-    let newest = format!(".{}", sys::CUDA_VERSION / 1000);
-    let cublas =
-        load("cublas", &["", &newest, ".12", ".11", ".10"]).map_err(Unavailable::NoCublas)?;
+fn probe_cublas(driver_major: i32) -> Result<String, Unavailable> {
+    let newest = format!(".{NEWEST_CUBLAS}");
+    let versions = ["", &newest, ".12", ".11", ".10"];
+    let failure_in_folders =
+        load("cublas", &versions[..3]).err().and_then(|_| preload_cublas(driver_major).err());
+    let cublas = load("cublas", &versions)
+        .map_err(|cause| Unavailable::NoCublas(failure_in_folders.unwrap_or(cause)))?;
     require_symbols(cublas, CUBLAS_SYMBOLS).map_err(Unavailable::OldCublas)?;
     let (mut major, mut minor) = (0, 0);
     // SAFETY: the symbol exists, and each call writes one integer.
@@ -184,21 +202,51 @@ fn probe_cublas() -> Result<String, Unavailable> {
     Ok(format!("{major}.{minor}"))
 }
 
+/// Loads the newest cuBLAS in the extra folders that the driver can run, if they hold any. The
+/// loader then knows it by its bare name, which is how cudarc asks for it.
+fn preload_cublas(driver_major: i32) -> Result<(), String> {
+    let mut outcome = Ok(());
+    for major in (OLDEST_CUBLAS..=NEWEST_CUBLAS).rev() {
+        for folder in CUBLAS_FOLDERS.get().into_iter().flatten() {
+            let file = |name| folder.join(format!("{DLL_PREFIX}{name}{DLL_SUFFIX}.{major}"));
+            let cublas = file("cublas");
+            if !cublas.exists() {
+                continue;
+            }
+            outcome = if major > driver_major {
+                Err(format!("{} needs a driver for CUDA {major}", cublas.display()))
+            } else {
+                // It needs its neighbour, and not every release records where that lies.
+                open(file("cublasLt")).and_then(|_| open(cublas)).map(drop)
+            };
+            if outcome.is_ok() {
+                return outcome;
+            }
+        }
+    }
+    outcome
+}
+
 /// Tries the names in cudarc's order, so that the library checked is the one that it will call.
-/// The library is never unloaded: it may have started threads.
 fn load(name: &str, versions: &[&str]) -> Result<&'static Library, String> {
     let mut failures = Vec::new();
     for version in versions {
-        // SAFETY: NVIDIA's libraries may be loaded at any time.
-        match unsafe { Library::new(format!("{DLL_PREFIX}{name}{DLL_SUFFIX}{version}")) } {
-            Ok(library) => return Ok(Box::leak(Box::new(library))),
-            Err(error) => {
-                failures.push(std::error::Error::source(&error).unwrap_or(&error).to_string())
-            }
+        match open(format!("{DLL_PREFIX}{name}{DLL_SUFFIX}{version}").into()) {
+            Ok(library) => return Ok(library),
+            Err(cause) => failures.push(cause),
         }
     }
     // The unversioned name comes only with development packages, so the next one tells more.
     Err(failures.swap_remove(1))
+}
+
+/// The library is never unloaded: it may have started threads.
+fn open(file: PathBuf) -> Result<&'static Library, String> {
+    // SAFETY: NVIDIA's libraries may be loaded at any time.
+    match unsafe { Library::new(file.as_os_str()) } {
+        Ok(library) => Ok(Box::leak(Box::new(library))),
+        Err(error) => Err(std::error::Error::source(&error).unwrap_or(&error).to_string()),
+    }
 }
 
 fn require_symbols(library: &Library, symbols: &str) -> Result<(), String> {
