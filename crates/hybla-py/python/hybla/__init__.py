@@ -1,0 +1,47 @@
+"""Dense and sparse linear algebra on NumPy arrays, with the GPU and every CPU core in one call.
+
+>>> import hybla
+>>> a = [[2, 1], [4, 3]]
+>>> b = hybla.matmul(a, [1, 2])
+>>> hybla.solve(a, b)
+array([1., 2.])
+
+Operands are float32, float64, complex64 or complex128, and are read where they lie. Integers and
+bools count as float64, and float16 as float32. Dense routines do not look for NaN or infinity,
+which spread into the results. With no GPU, the same program runs on the CPU.
+"""
+
+from . import _native, _nvidia_wheels
+from ._cholesky import Cholesky, cholesky
+from ._lu import LU, lu_factor, solve
+from ._matrix import Matrix
+from ._native import Executor, Report
+from ._products import gemm, matmul
+from ._qr import QR, LstsqResult, lstsq, qr
+from ._runtime import Runtime, default_runtime
+from ._sparse import SparseFactors, sparse_factor, spsolve
+
+__all__ = [
+    "LU",
+    "QR",
+    "Cholesky",
+    "Executor",
+    "LstsqResult",
+    "Matrix",
+    "Report",
+    "Runtime",
+    "SparseFactors",
+    "cholesky",
+    "default_runtime",
+    "gemm",
+    "lstsq",
+    "lu_factor",
+    "matmul",
+    "qr",
+    "solve",
+    "sparse_factor",
+    "spsolve",
+]
+__version__: str = _native.__version__
+
+_native.set_cublas_folders(_nvidia_wheels.cublas_folders())

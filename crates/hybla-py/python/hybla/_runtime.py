@@ -1,0 +1,142 @@
+"""Runtimes, the default one, and what a fork does to it."""
+
+import os
+import threading
+from typing import Literal
+
+from . import _native
+
+
+class Runtime:
+    """CPU workers and devices with settings of their own. Pass one to a routine as `runtime=`.
+
+    A setting that is None comes from its variable, such as HYBLA_THREADS for `threads`. "auto"
+    overrides the variable. Threads and devices start when a call first needs them.
+
+    Args:
+        devices: "auto", "cpu", "cuda" (an error without a GPU), "cuda:0,1" or "emulated:N".
+        threads: The number of CPU workers.
+        gpu_share: The fraction of the flops to force onto the devices.
+        tile: Forces the tile width, and sends even tiny calls through the scheduler.
+        device_memory: The most bytes that tiles may take on each device.
+        gpu_sms: How many of each GPU's multiprocessors to use.
+        trace: A file for a Perfetto trace of every call.
+        log: Whether each call prints a line to standard error.
+
+    Raises:
+        ValueError: A setting or a variable has a value that it cannot take.
+        RuntimeError: A GPU is demanded, and none can be used.
+
+    >>> runtime = hybla.Runtime(devices="cpu", threads=2)
+    >>> hybla.matmul([[1, 2]], [3, 4], runtime=runtime)
+    array([11.])
+    """
+
+    def __init__(
+        self,
+        *,
+        devices: str | None = None,
+        threads: int | Literal["auto"] | None = None,
+        gpu_share: float | Literal["auto"] | None = None,
+        tile: int | Literal["auto"] | None = None,
+        device_memory: int | Literal["auto"] | None = None,
+        gpu_sms: int | Literal["auto"] | None = None,
+        trace: str | os.PathLike[str] | None = None,
+        log: bool | None = None,
+    ) -> None:
+        numbers = {
+            "threads": threads,
+            "gpu_share": gpu_share,
+            "tile": tile,
+            "device_memory": device_memory,
+            "gpu_sms": gpu_sms,
+        }
+        given = {"devices": _process.claim(devices), "trace": trace, "log": log, **numbers}
+        settings: dict[str, object] = {
+            name: None if name in numbers and value == "auto" else value
+            for name, value in given.items()
+            if value is not None
+        }
+        if _process.is_forked:
+            # The file that the variable names is the parent's.
+            settings.setdefault("trace", None)
+        try:
+            self._native = _native.Runtime(settings)
+        except OverflowError:
+            raise ValueError(f"a setting is negative or too large: {settings}") from None
+
+    @property
+    def threads(self) -> int:
+        """The number of CPU workers."""
+        return self._native.threads
+
+    def warm_up(self) -> _native.Report:
+        """Starts the workers and devices now, so that no later call pays for it.
+
+        The report lists the devices in service, and its `fallback` says why a GPU is not.
+
+        >>> report = hybla.Runtime(devices="emulated").warm_up()
+        >>> [executor.name for executor in report.executors]
+        ['cpu', 'emulated:0']
+        """
+        return self._native.warm_up()
+
+
+def default_runtime() -> Runtime:
+    """The runtime of calls that name none. It reads the environment once, on first use.
+
+    The child of a fork gets a new one, which uses only the CPU.
+
+    >>> hybla.default_runtime() is hybla.default_runtime()
+    True
+    """
+    if _process.default is None:
+        with _process.lock:
+            if _process.default is None:
+                _process.default = Runtime()
+    return _process.default
+
+
+def native_runtime(runtime: Runtime | None) -> _native.Runtime:
+    if runtime is None:
+        return default_runtime()._native
+    if not isinstance(runtime, Runtime):
+        raise TypeError(f"runtime must be a hybla.Runtime, not {type(runtime).__name__}")
+    return runtime._native
+
+
+class _Process:
+    """What this process has started, and what it has inherited."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.default: Runtime | None = None
+        self.is_forked = False
+        self.may_have_started_cuda = False
+        self.has_lost_cuda = False
+
+    def enter_child(self) -> None:
+        # Another of the parent's threads may have held the old lock.
+        self.lock = threading.Lock()
+        self.default = None
+        self.is_forked = True
+        self.has_lost_cuda = self.may_have_started_cuda
+
+    def claim(self, devices: str | None) -> str | None:
+        """The devices that a new runtime gets when it asks for these."""
+        if devices is not None and not isinstance(devices, str):
+            raise TypeError(f"devices must be a string, not {type(devices).__name__}")
+        kind = None if devices is None else devices.strip().lower().partition(":")[0]
+        if (kind is None and self.is_forked) or (kind == "auto" and self.has_lost_cuda):
+            return "cpu"
+        if kind == "cuda" and self.has_lost_cuda:
+            raise RuntimeError(
+                "CUDA does not survive a fork: start this process with multiprocessing's "
+                '"spawn" method to use a GPU in it'
+            )
+        self.may_have_started_cuda |= kind in (None, "auto", "cuda")
+        return devices
+
+
+_process = _Process()
+os.register_at_fork(after_in_child=_process.enter_child)

@@ -1,0 +1,186 @@
+//! The dense factorizations. Factors never change, so threads share them without a lock.
+
+use std::any::Any;
+
+use hybla::ndarray::s;
+use hybla::{Cholesky, Diagonal, Lu, Qr, Side, Triangle};
+use numpy::PyArray1;
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+
+use crate::array;
+use crate::call::released;
+use crate::element::{Element, Precision, in_precision};
+use crate::operand::{Input, Locks, Output, with_operand};
+use crate::process::ProcessLocal;
+use crate::report::Report;
+use crate::runtime::Runtime;
+
+enum Typed<T> {
+    Lu(Lu<'static, T>),
+    Cholesky(Cholesky<'static, T>),
+    Qr(Qr<'static, T>),
+}
+
+/// Evaluates `$body` for whichever factor object there is.
+macro_rules! with_any {
+    ($factors:ident => $body:expr) => {
+        match $factors {
+            Typed::Lu($factors) => $body,
+            Typed::Cholesky($factors) => $body,
+            Typed::Qr($factors) => $body,
+        }
+    };
+}
+
+#[pyclass(frozen, module = "hybla._native")]
+pub struct Factors {
+    /// A [`Typed`] of its precision.
+    typed: ProcessLocal<Box<dyn Any + Send + Sync>>,
+    precision: Precision,
+    report: hybla::Report,
+}
+
+impl Factors {
+    fn typed<T: Element>(&self) -> PyResult<&Typed<T>> {
+        Ok(self.typed.get()?.downcast_ref().expect("the precision names the type"))
+    }
+
+    fn qr<T: Element>(&self) -> PyResult<&Qr<'static, T>> {
+        match self.typed()? {
+            Typed::Qr(qr) => Ok(qr),
+            _ => Err(PyTypeError::new_err("these are not the factors of QR")),
+        }
+    }
+}
+
+#[pymethods]
+impl Factors {
+    /// `method` is "lu", "qr", or "lower" or "upper" for Cholesky from that triangle.
+    #[new]
+    fn new(runtime: &Runtime, method: &str, a: &Bound<PyAny>) -> PyResult<Self> {
+        in_precision!(Precision::of(a)?, factor(runtime.0.get()?, method, a))
+    }
+
+    #[getter]
+    fn report(&self) -> Report {
+        Report(self.report.clone())
+    }
+
+    /// The factors in LAPACK's form, as a read-only view.
+    fn packed<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
+        fn typed<'py, T: Element>(this: &Bound<'py, Factors>) -> PyResult<Bound<'py, PyAny>> {
+            let entries = match this.get().typed::<T>()? {
+                Typed::Lu(lu) => lu.factors(),
+                Typed::Cholesky(cholesky) => cholesky.factor(),
+                Typed::Qr(qr) => qr.factors(),
+            };
+            // SAFETY: the class is frozen, and owned factors stay valid in their host memory.
+            unsafe { array::lend(entries, this.clone().into_any()) }
+        }
+        in_precision!(this.get().precision, typed(this))
+    }
+
+    fn pivots<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<usize>>> {
+        fn typed<T: Element>(factors: &Factors) -> PyResult<&[usize]> {
+            match factors.typed::<T>()? {
+                Typed::Lu(lu) => Ok(lu.pivots()),
+                _ => Err(PyTypeError::new_err("these are not the factors of LU")),
+            }
+        }
+        Ok(PyArray1::from_slice(py, in_precision!(self.precision, typed(self))?))
+    }
+
+    fn rcond(&self, py: Python) -> PyResult<f64> {
+        fn typed<T: Element>(py: Python, factors: &Factors) -> PyResult<f64> {
+            let factors = factors.typed::<T>()?;
+            released(py, || Ok(T::from_real(with_any!(factors => factors.rcond())?)))
+                .map(|rcond| rcond.to_coefficient().re)
+        }
+        in_precision!(self.precision, typed(py, self))
+    }
+
+    /// `trans` is "N", or for LU also "T" or "H". QR gives the least-squares solution.
+    fn solve<'py>(&self, b: &Bound<'py, PyAny>, trans: &str) -> PyResult<Bound<'py, PyAny>> {
+        in_precision!(self.precision, solve(self, b, trans))
+    }
+
+    /// Overwrites a new array with the full Q times it. With `solves`, its leading rows are first
+    /// multiplied by R⁻ᴴ on that runtime, which gives the shortest X with AᴴX = B.
+    #[pyo3(signature = (x, solves = None))]
+    fn apply_q(&self, x: &Bound<PyAny>, solves: Option<&Runtime>) -> PyResult<()> {
+        let solves = solves.map(|runtime| runtime.0.get()).transpose()?;
+        in_precision!(self.precision, apply_q(self, x, solves))
+    }
+}
+
+fn factor<T: Element>(
+    runtime: &hybla::Runtime,
+    method: &str,
+    a: &Bound<PyAny>,
+) -> PyResult<Factors> {
+    let triangle = match method {
+        "lu" | "qr" => None,
+        "lower" => Some(Triangle::Lower),
+        "upper" => Some(Triangle::Upper),
+        _ => return Err(PyValueError::new_err(format!("{method} is not a method"))),
+    };
+    let (py, precision, a) = (a.py(), Precision::of(a)?, Input::<T>::of(a)?);
+    let typed = released(py, || {
+        let locks = Locks::reading(&[a]);
+        with_operand!(locks, a => match (triangle, method) {
+            (Some(triangle), _) => runtime.cholesky(a, triangle).map(Typed::Cholesky),
+            (None, "lu") => runtime.lu_factor(a).map(Typed::Lu),
+            (None, _) => runtime.qr(a).map(Typed::Qr),
+        })
+    })?;
+    let factors = &typed;
+    let report = with_any!(factors => factors.report()).clone();
+    Ok(Factors { typed: ProcessLocal::new(Box::new(typed)), precision, report })
+}
+
+fn solve<'py, T: Element>(
+    factors: &Factors,
+    b: &Bound<'py, PyAny>,
+    trans: &str,
+) -> PyResult<Bound<'py, PyAny>> {
+    let (py, factors, b) = (b.py(), factors.typed::<T>()?, Input::<T>::of(b)?);
+    let x = released(py, || {
+        let locks = Locks::reading(&[b]);
+        with_operand!(locks, b => match (factors, trans) {
+            (Typed::Lu(lu), "T") => lu.solve_transposed(b),
+            (Typed::Lu(lu), "H") => lu.solve_adjoint(b),
+            (Typed::Lu(lu), _) => lu.solve(b),
+            (Typed::Cholesky(cholesky), _) => cholesky.solve(b),
+            (Typed::Qr(qr), _) => qr.lstsq(b),
+        }
+        .map(Output::from))
+    })?;
+    x.into_python(py)
+}
+
+fn apply_q<T: Element>(
+    factors: &Factors,
+    x: &Bound<PyAny>,
+    solves: Option<&hybla::Runtime>,
+) -> PyResult<()> {
+    let (py, qr) = (x.py(), factors.qr::<T>()?);
+    // SAFETY: the package's `_qr.py`, the only caller, passes an array that it has just made.
+    let mut x = unsafe { array::view_mut::<T>(x) }?;
+    released(py, || {
+        if let Some(runtime) = solves {
+            let n = qr.factors().ncols();
+            let (r, mut top) = (qr.factors().slice_move(s![..n, ..]), x.slice_mut(s![..n, ..]));
+            let lower = hybla::adjoint(&r);
+            runtime.trsm(
+                Side::Left,
+                Triangle::Lower,
+                Diagonal::NonUnit,
+                T::one(),
+                &lower,
+                &mut top,
+            )?;
+        }
+        qr.apply_q(Side::Left, &mut x).map(drop)
+    })
+}

@@ -1,0 +1,41 @@
+//! The extension module `hybla._native`.
+//!
+//! It takes matrices with two axes and one dtype, and releases the GIL. NumPy's conventions live in
+//! the package's Python modules, since everything here is compiled for four types.
+
+mod array;
+mod call;
+mod element;
+mod factors;
+mod matrix;
+mod operand;
+mod process;
+mod report;
+mod runtime;
+mod sparse;
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use pyo3::prelude::*;
+
+static IMPORTING_PROCESS: OnceLock<u32> = OnceLock::new();
+
+/// Names folders to search for cuBLAS, once a call needs it and the system has none.
+#[pyfunction]
+fn set_cublas_folders(folders: Vec<PathBuf>) {
+    hybla_device::cuda::set_cublas_folders(folders);
+}
+
+#[pymodule]
+fn _native(module: &Bound<PyModule>) -> PyResult<()> {
+    IMPORTING_PROCESS.get_or_init(std::process::id);
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_function(wrap_pyfunction!(set_cublas_folders, module)?)?;
+    module.add_class::<factors::Factors>()?;
+    module.add_class::<matrix::Matrix>()?;
+    module.add_class::<report::Executor>()?;
+    module.add_class::<report::Report>()?;
+    module.add_class::<runtime::Runtime>()?;
+    module.add_class::<sparse::SparseFactors>()
+}

@@ -1,0 +1,105 @@
+//! A runtime, and the routines that need no factor object.
+
+use std::path::PathBuf;
+
+use hybla::num_complex::Complex64;
+use pyo3::exceptions::PyRuntimeError;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::array;
+use crate::call::{exception, released};
+use crate::element::{Element, Precision, in_precision};
+use crate::matrix::Matrix;
+use crate::operand::{Input, Locks, Output, with_operand};
+use crate::process::ProcessLocal;
+use crate::report::Report;
+
+#[pyclass(frozen, module = "hybla._native")]
+pub struct Runtime(pub ProcessLocal<hybla::Runtime>);
+
+#[pymethods]
+impl Runtime {
+    /// A setting that is absent comes from the environment, and `None` means automatic.
+    #[new]
+    fn new(settings: &Bound<PyDict>) -> PyResult<Self> {
+        let mut builder = hybla::Runtime::builder();
+        for (name, value) in settings {
+            builder = match name.extract::<&str>()? {
+                "devices" => builder.devices(value.extract::<&str>()?.parse().map_err(exception)?),
+                "threads" => builder.threads(value.extract::<Option<usize>>()?),
+                "gpu_share" => builder.gpu_share(value.extract::<Option<f64>>()?),
+                "tile" => builder.tile(value.extract::<Option<usize>>()?),
+                "device_memory" => builder.device_memory(value.extract::<Option<usize>>()?),
+                "gpu_sms" => builder.gpu_sms(value.extract::<Option<usize>>()?),
+                "trace" => builder.trace(value.extract::<Option<PathBuf>>()?),
+                "log" => builder.log(value.extract()?),
+                name => return Err(PyRuntimeError::new_err(format!("{name} is not a setting"))),
+            };
+        }
+        released(settings.py(), || builder.build()).map(ProcessLocal::new).map(Self)
+    }
+
+    #[getter]
+    fn threads(&self) -> PyResult<usize> {
+        Ok(self.0.get()?.threads())
+    }
+
+    fn warm_up(&self, py: Python) -> PyResult<Report> {
+        let runtime = self.0.get()?;
+        released(py, || runtime.warm_up()).map(Report)
+    }
+
+    /// `c` must be writable, not transposed if resident, and overlap neither itself, `a` nor `b`.
+    fn gemm(
+        &self,
+        alpha: Complex64,
+        a: &Bound<PyAny>,
+        b: &Bound<PyAny>,
+        beta: Complex64,
+        c: &Bound<PyAny>,
+    ) -> PyResult<Report> {
+        in_precision!(Precision::of(c)?, gemm(self.0.get()?, [alpha, beta], [a, b, c])).map(Report)
+    }
+
+    fn solve<'py>(&self, a: &Bound<'py, PyAny>, b: &Bound<PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        in_precision!(Precision::of(a)?, solve(self.0.get()?, a, b))
+    }
+}
+
+fn gemm<T: Element>(
+    runtime: &hybla::Runtime,
+    coefficients: [Complex64; 2],
+    [a, b, c]: [&Bound<PyAny>; 3],
+) -> PyResult<hybla::Report> {
+    let (py, [alpha, beta]) = (c.py(), coefficients.map(T::from_coefficient));
+    let (a, b) = (Input::<T>::of(a)?, Input::<T>::of(b)?);
+    if let Ok(c) = c.cast::<Matrix>() {
+        let c = c.get().shared::<T>()?;
+        return released(py, || {
+            let (locks, c) = Locks::with_output(&[a, b], Some(c));
+            let c = &mut *c.expect("the output is locked");
+            with_operand!(locks, a => with_operand!(locks, b => runtime.gemm(alpha, a, b, beta, c)))
+        });
+    }
+    // SAFETY: the package's `_products.py`, the only caller, passes a temporary in place of an
+    // output that overlaps an input, and refuses one that is read-only or overlaps itself.
+    let c = &mut unsafe { array::view_mut::<T>(c) }?;
+    released(py, || {
+        let locks = Locks::reading(&[a, b]);
+        with_operand!(locks, a => with_operand!(locks, b => runtime.gemm(alpha, a, b, beta, c)))
+    })
+}
+
+fn solve<'py, T: Element>(
+    runtime: &hybla::Runtime,
+    a: &Bound<'py, PyAny>,
+    b: &Bound<PyAny>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let (py, a, b) = (a.py(), Input::<T>::of(a)?, Input::<T>::of(b)?);
+    let x = released(py, || {
+        let locks = Locks::reading(&[a, b]);
+        with_operand!(locks, a => with_operand!(locks, b => runtime.solve(a, b).map(Output::from)))
+    })?;
+    x.into_python(py)
+}

@@ -1,0 +1,79 @@
+import json
+
+import hybla
+import numpy as np
+import pytest
+from support import assert_solves, random, run_python
+
+
+def test_a_report_accounts_for_the_work():
+    runtime = hybla.Runtime(devices="emulated:2", threads=2, tile=8, gpu_share=0.5)
+    a = random((64, 64))
+    report = hybla.gemm(1, a, a, 0, np.empty_like(a), runtime=runtime)
+    assert [each.kind for each in report.executors] == ["cpu", "emulated", "emulated"]
+    assert sum(each.flops for each in report.executors) == report.flops == 2 * 64**3
+    assert 0.4 <= report.gpu_share <= 0.6 and report.seconds > 0 and report.fallback is None
+    assert "emulated:1" in str(report)
+
+
+def test_a_cap_on_device_memory():
+    runtime = hybla.Runtime(devices="emulated", tile=16, gpu_share=1, device_memory=100_000)
+    a, b = random((160, 160)), random(160)
+    factors = hybla.lu_factor(a, runtime=runtime)
+    assert 0 < factors.report.executors[1].peak_bytes <= 100_000
+    assert_solves(a, factors.solve(b), b)
+
+
+def test_settings_override_variables(monkeypatch):
+    monkeypatch.setenv("HYBLA_THREADS", "1234")
+    assert hybla.Runtime().threads == 1234
+    assert hybla.Runtime(threads=3).threads == 3
+    assert hybla.Runtime(threads="auto").threads != 1234
+    monkeypatch.setenv("HYBLA_THREADS", "many")
+    with pytest.raises(ValueError, match="HYBLA_THREADS"):
+        hybla.Runtime()
+
+
+@pytest.mark.parametrize(
+    ("settings", "error"),
+    [
+        ({"devices": "tpu"}, ValueError),
+        ({"devices": 0}, TypeError),
+        ({"threads": 0}, ValueError),
+        ({"threads": -1}, ValueError),
+        ({"threads": 1.5}, TypeError),
+        ({"gpu_share": np.nan}, ValueError),
+        ({"trace": "/"}, ValueError),
+        ({"devices": "cuda:63"}, RuntimeError),
+    ],
+)
+def test_bad_settings(settings, error):
+    with pytest.raises(error):
+        hybla.Runtime(**settings)
+
+
+def test_log_and_trace(tmp_path, capfd):
+    runtime = hybla.Runtime(devices="cpu", tile=8, log=True, trace=tmp_path / "trace.json")
+    hybla.solve(np.eye(20), np.ones(20), runtime=runtime)
+    del runtime
+    assert "hybla: lu_factor" in capfd.readouterr().err
+    assert json.loads((tmp_path / "trace.json").read_text())
+
+
+def test_importing_and_small_calls_start_nothing():
+    printed = run_python(
+        """
+        import os, sys, numpy
+
+        threads = len(os.listdir("/proc/self/task"))
+        import hybla
+
+        print("libcu" in open("/proc/self/maps").read())
+        hybla.solve(hybla.matmul(numpy.eye(16), numpy.eye(16)), numpy.ones(16))
+        print(len(os.listdir("/proc/self/task")) - threads, "scipy" in sys.modules)
+        """,
+        HYBLA_DEVICES=None,
+        HYBLA_TILE=None,
+        HYBLA_GPU_SHARE=None,
+    )
+    assert printed.split() == ["False", "0", "False"]
