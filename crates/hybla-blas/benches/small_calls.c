@@ -12,8 +12,8 @@
 
 #include "hybla_blas.h"
 
-enum { LARGEST = 64, ENTRIES = 2 * LARGEST * LARGEST, BATCHES = 9 };
-static const double BATCH_SECONDS = 1e-3, ONE[2] = {1, 0}, ZERO[2] = {0, 0};
+enum { LARGEST = 64, ENTRIES = 2 * LARGEST * LARGEST, BATCHES = 5 };
+static const double BATCH_SECONDS = 5e-4, ONE[2] = {1, 0}, ZERO[2] = {0, 0};
 static const int ONE_SIDE = 1, LWORK = ENTRIES;
 
 static _Alignas(64) double general[ENTRIES], definite[ENTRIES], factors[ENTRIES];

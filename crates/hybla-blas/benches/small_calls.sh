@@ -11,13 +11,25 @@ trap 'rm -rf "$work"' EXIT
 
 cc -O2 -I "$here/../include" "$here/small_calls.c" -l:libopenblas.so.0 -o "$work/small_calls"
 export OPENBLAS_NUM_THREADS=1
-OPENBLAS_VERBOSE=2 "$work/small_calls" > "$work/openblas"
-LD_PRELOAD=$library "$work/small_calls" > "$work/hybla"
+# Taking turns, and the best of each, keeps a busy machine from favouring either.
+for _ in 1 2 3 4 5; do
+    "$work/small_calls" | sed 's/^/openblas /'
+    LD_PRELOAD=$library "$work/small_calls" | sed 's/^/hybla /'
+done > "$work/times"
 
 echo "| Routine | n = 4 | 8 | 16 | 32 | 64 |"
 echo "|---|--:|--:|--:|--:|--:|"
-paste "$work/hybla" "$work/openblas" | awk '{
-    printf "| `%s` |", $1
-    for (i = 2; i <= NF / 2; i++) printf " %.3g µs, %.2f× |", $i / 1000, $i / $(i + NF / 2)
-    print ""
-}'
+awk '{
+    if (!seen[$2]++) routines[++count] = $2
+    for (i = 3; i <= NF; i++) if (!(($1, $2, i) in best) || $i < best[$1, $2, i]) best[$1, $2, i] = $i
+    fields = NF
+} END {
+    for (r = 1; r <= count; r++) {
+        printf "| `%s` |", routines[r]
+        for (i = 3; i <= fields; i++) {
+            time = best["hybla", routines[r], i]
+            printf " %.3g µs, %.2f× |", time / 1000, time / best["openblas", routines[r], i]
+        }
+        print ""
+    }
+}' "$work/times"

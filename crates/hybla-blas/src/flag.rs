@@ -94,7 +94,7 @@ impl Form {
         if matches!(self, Self::Plain | Self::Conjugated) { [rows, cols] } else { [cols, rows] }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn of(self, a: Block) -> Block {
         match self {
             Self::Plain => a,
@@ -106,7 +106,7 @@ impl Form {
 }
 
 /// A product from the right is the transposed product from the left.
-#[inline]
+#[inline(always)]
 pub(crate) fn as_left(side: Side, block: Block) -> Block {
     if side == Side::Left { block } else { block.t() }
 }

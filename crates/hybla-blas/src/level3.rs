@@ -10,6 +10,7 @@ use hybla::{Scalar, Side, Triangle};
 use crate::call::{Outcome, size, valid};
 use crate::flag::{Flag, Form, as_left};
 use crate::matrix::{input, output};
+use crate::small;
 
 pub(crate) unsafe fn gemm<T: Scalar>(
     session: &mut Session,
@@ -39,7 +40,7 @@ pub(crate) unsafe fn gemm<T: Scalar>(
             output(order, c, [m, n], ldc, 13)?,
         )
     };
-    Ok(session.product(alpha.to_coefficient(), a, b, beta.to_coefficient(), c)?)
+    small::product(session, alpha, a, b, beta, c)
 }
 
 /// `symm` and `hemm`.
@@ -71,7 +72,7 @@ pub(crate) unsafe fn symmetric_product<T: Scalar, const HERMITIAN: bool>(
         ]
     };
     let [a, b, c] = operands.map(|operand| as_left(side, operand));
-    Ok(session.product(alpha.to_coefficient(), a, b, beta.to_coefficient(), c)?)
+    small::product(session, alpha, a, b, beta, c)
 }
 
 /// `syrk` and `herk`, whose factors have the type `F`.
@@ -98,7 +99,7 @@ pub(crate) unsafe fn rank_k_update<T: Scalar, F: Scalar, const HERMITIAN: bool>(
             output(order, c, [n, n], ldc, 10)?.with(mirrored(triangle, HERMITIAN)),
         )
     };
-    Ok(session.rank_update(alpha.to_coefficient(), a, None, beta.to_coefficient(), c)?)
+    small::rank_update::<T>(session, widened(alpha), a, None, widened(beta), c)
 }
 
 /// `syr2k` and `her2k`, whose β has the type `F`.
@@ -128,7 +129,7 @@ pub(crate) unsafe fn rank_2k_update<T: Scalar, F: Scalar, const HERMITIAN: bool>
             output(order, c, [n, n], ldc, 12)?.with(mirrored(triangle, HERMITIAN)),
         )
     };
-    Ok(session.rank_update(alpha.to_coefficient(), a, Some(b), beta.to_coefficient(), c)?)
+    small::rank_update(session, alpha, a, Some(b), widened(beta), c)
 }
 
 /// `trmm` and `trsm`.
@@ -156,9 +157,16 @@ pub(crate) unsafe fn triangular<T: Scalar, const INVERTED: bool>(
         (input(order, a, square_beside(side, m, n), lda, 9)?, output(order, b, [m, n], ldb, 11)?)
     };
     let a = as_left(side, form.of(a.with(Structure::Triangular(triangle, diagonal))));
+    if !INVERTED {
+        return small::multiply(session, alpha, a, as_left(side, b));
+    }
     let factors =
-        [Factor::Scalar(alpha.to_coefficient()), Factor::Triangular { a, inverted: INVERTED }];
-    Ok(session.apply(&factors, as_left(side, b))?)
+        [Factor::Scalar(alpha.to_coefficient()), Factor::Triangular { a, inverted: true }];
+    small::solve::<T>(session, &factors, as_left(side, b))
+}
+
+fn widened<F: Scalar, T: Scalar>(factor: F) -> T {
+    T::from_coefficient(factor.to_coefficient())
 }
 
 fn square_beside(side: Side, m: usize, n: usize) -> [usize; 2] {

@@ -13,3 +13,4 @@ mod lapack;
 mod level3;
 mod matrix;
 mod process;
+mod small;

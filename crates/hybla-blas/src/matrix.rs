@@ -1,5 +1,5 @@
-//! The caller's arrays as blocks. No reference to their entries is ever made, so inputs may be the
-//! same array, and an output may lie between the columns of an input.
+//! The caller's arrays as blocks. No reference ever spans more than one column, so inputs may be
+//! the same array, and an output may lie between the columns of an input.
 
 use hybla::Scalar;
 use hybla::internal::{Block, Order};

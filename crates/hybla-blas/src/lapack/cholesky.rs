@@ -7,6 +7,7 @@ use super::COLUMNS;
 use crate::call::{Outcome, size, valid};
 use crate::flag::Flag;
 use crate::matrix::{first_on_diagonal, input, output};
+use crate::small;
 
 pub(crate) unsafe fn potrf<T: Scalar>(
     session: &mut Session,
@@ -34,7 +35,7 @@ pub(crate) unsafe fn potrs<T: Scalar>(
     // SAFETY: the caller's promise.
     let (a, b) =
         unsafe { (input(COLUMNS, a, [n, n], lda, 5)?, output(COLUMNS, b, [n, nrhs], ldb, 7)?) };
-    solve(session, a, triangle, b).map(|()| 0)
+    solve::<T>(session, a, triangle, b).map(|()| 0)
 }
 
 pub(crate) unsafe fn posv<T: Scalar>(
@@ -53,21 +54,20 @@ pub(crate) unsafe fn posv<T: Scalar>(
         unsafe { (output(COLUMNS, a, [n, n], lda, 5)?, output(COLUMNS, b, [n, nrhs], ldb, 7)?) };
     let info = factor::<T>(session, a, triangle)?;
     if info == 0 {
-        solve(session, a.read_only(), triangle, b)?;
+        solve::<T>(session, a.read_only(), triangle, b)?;
     }
     Ok(info)
 }
 
 fn factor<T: Scalar>(session: &mut Session, a: Block, triangle: Triangle) -> Outcome<usize> {
-    if !a.is_empty() {
-        session.cholesky(a, triangle)?;
-    }
+    small::cholesky::<T>(session, a, triangle)?;
     let is_positive = |pivot: T| pivot.to_coefficient().re > 0.0;
     Ok(first_on_diagonal(&a, |pivot| !is_positive(pivot)))
 }
 
-fn solve(session: &mut Session, a: Block, triangle: Triangle, b: Block) -> Outcome {
+fn solve<T: Scalar>(session: &mut Session, a: Block, triangle: Triangle, b: Block) -> Outcome {
     let stored = a.with(Structure::Triangular(triangle, Diagonal::NonUnit));
     let l = if triangle == Triangle::Lower { stored } else { stored.h() };
-    Ok(session.apply(&[l, l.h()].map(|a| Factor::Triangular { a, inverted: true }), b)?)
+    let inverse = |a| Factor::Triangular { a, inverted: true };
+    small::solve::<T>(session, &[inverse(l), inverse(l.h())], b)
 }

@@ -2,6 +2,7 @@
 
 use hybla::internal::{Block, Coefficient, Factor, Session, Structure};
 use hybla::{Diagonal, Scalar, Triangle};
+use smallvec::{SmallVec, smallvec};
 
 use super::COLUMNS;
 use super::qr::asks_for_adjoint;
@@ -10,6 +11,9 @@ use super::workspace::{BLOCK, QUERY, Workspace};
 use crate::call::{Outcome, require, size, valid};
 use crate::flag::Flag;
 use crate::matrix::{first_on_diagonal, output};
+use crate::small;
+
+const R: Structure = Structure::Triangular(Triangle::Upper, Diagonal::NonUnit);
 
 pub(crate) unsafe fn gels<T: Scalar>(
     session: &mut Session,
@@ -49,7 +53,11 @@ pub(crate) unsafe fn gels<T: Scalar>(
     let of_b = Magnitude::of::<T>(&sides);
     of_a.scale::<T>(&a);
     of_b.scale::<T>(&sides);
-    let info = solve::<T>(session, a, is_adjoint, b)?;
+    let is_small = small::suits_qr(session, &a) && small::suits_reflection(session, &b);
+    let info = match is_small && m >= n && !is_adjoint {
+        true => fit_unblocked::<T>(session, a, b)?,
+        false => solve::<T>(session, a, is_adjoint, b)?,
+    };
     if info == 0 {
         of_a.scale::<T>(&solutions);
         of_b.unscale::<T>(&solutions);
@@ -63,9 +71,7 @@ fn solve<T: Scalar>(session: &mut Session, a: Block, is_adjoint: bool, b: Block)
     let is_wide = a.rows() < a.cols();
     let tall = if is_wide { a.t() } else { a };
     let (reflectors, steps) = (session.qr::<T>(tall)?, tall.cols());
-    let upper = Structure::Triangular(Triangle::Upper, Diagonal::NonUnit);
-    let r =
-        Factor::Triangular { a: tall.part(..steps, ..).read_only().with(upper), inverted: false };
+    let r = Factor::Triangular { a: tall.part(..steps, ..).read_only().with(R), inverted: false };
     let [q, r] = [reflectors.q(), r].map(|factor| if is_wide { factor.conj() } else { factor });
 
     let info = first_on_diagonal(&a, |pivot: T| pivot.is_zero());
@@ -77,6 +83,19 @@ fn solve<T: Scalar>(session: &mut Session, a: Block, is_adjoint: bool, b: Block)
     } else if info == 0 {
         clear(session, b.part(steps.., ..))?;
         session.apply(&[r.t().conj().inverse(), q], b)?;
+    }
+    Ok(info)
+}
+
+/// The usual case, of a tall A that is not transposed, when it is small.
+fn fit_unblocked<T: Scalar>(session: &mut Session, a: Block, b: Block) -> Outcome<usize> {
+    let mut tau: SmallVec<[T; 16]> = smallvec![T::zero(); a.cols()];
+    small::qr(a, &mut tau);
+    small::reflect(a, &tau, true, b);
+    let info = first_on_diagonal(&a, |pivot: T| pivot.is_zero());
+    if info == 0 {
+        let r = a.part(..a.cols(), ..).read_only().with(R);
+        small::solve::<T>(session, &[Factor::Triangular { a: r, inverted: true }], b)?;
     }
     Ok(info)
 }

@@ -8,9 +8,10 @@ use super::{COLUMNS, Integer};
 use crate::call::{Outcome, require, size, valid};
 use crate::flag::{Flag, Form};
 use crate::matrix::{first_on_diagonal, input, output};
+use crate::small;
 
 /// Row `i` is exchanged with row `i + distances[i]`, for each `i` in turn.
-type Distances = SmallVec<[u64; 16]>;
+type Distances = SmallVec<[u64; 32]>;
 
 pub(crate) unsafe fn getrf<T: Scalar, I: Integer>(
     session: &mut Session,
@@ -56,7 +57,7 @@ pub(crate) unsafe fn getrs<T: Scalar, I: Integer>(
         Form::Plain => as_downward_exchanges(n, exchanges),
         _ => as_downward_exchanges(n, exchanges.rev()),
     };
-    solve(session, form, a, &distances, b).map(|()| 0)
+    solve::<T>(session, form, a, &distances, b).map(|()| 0)
 }
 
 pub(crate) unsafe fn gesv<T: Scalar, I: Integer>(
@@ -77,7 +78,7 @@ pub(crate) unsafe fn gesv<T: Scalar, I: Integer>(
     // SAFETY: the caller's promise.
     let info = unsafe { factor::<T, I>(session, a, &mut distances, ipiv) }?;
     if info == 0 && !b.is_empty() {
-        solve(session, Form::Plain, a.read_only(), &distances, b)?;
+        solve::<T>(session, Form::Plain, a.read_only(), &distances, b)?;
     }
     Ok(info)
 }
@@ -92,7 +93,7 @@ unsafe fn factor<T: Scalar, I: Integer>(
     ipiv: *mut I,
 ) -> Outcome<usize> {
     *distances = smallvec![0; a.rows().min(a.cols())];
-    session.lu_factor(a, distances)?;
+    small::lu_factor::<T>(session, a, distances)?;
     for (row, &distance) in distances.iter().enumerate() {
         // SAFETY: the caller's promise.
         unsafe { ipiv.add(row).write(I::from_index(row + distance as usize + 1)) };
@@ -101,7 +102,13 @@ unsafe fn factor<T: Scalar, I: Integer>(
 }
 
 /// `distances` apply P for a plain system, and Pᵀ for the others.
-fn solve(session: &mut Session, form: Form, a: Block, distances: &[u64], b: Block) -> Outcome {
+fn solve<T: Scalar>(
+    session: &mut Session,
+    form: Form,
+    a: Block,
+    distances: &[u64],
+    b: Block,
+) -> Outcome {
     let inverse = |triangle, diagonal| Factor::Triangular {
         a: form.of(a.with(Structure::Triangular(triangle, diagonal))),
         inverted: true,
@@ -111,7 +118,7 @@ fn solve(session: &mut Session, form: Form, a: Block, distances: &[u64], b: Bloc
     let forward = Block::of_columns(distances, [distances.len(), 1]);
     // It is never inverted, so it needs no exchanges that undo it.
     let p = Factor::Permutation { forward, backward: forward.part(..0, ..) };
-    Ok(session.apply(&if form == Form::Plain { [p, l, u] } else { [u, l, p] }, b)?)
+    small::solve::<T>(session, &if form == Form::Plain { [p, l, u] } else { [u, l, p] }, b)
 }
 
 /// The same permutation as any sequence of exchanges, in the form that the kernels take.

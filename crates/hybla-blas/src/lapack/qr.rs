@@ -8,6 +8,7 @@ use super::workspace::{BLOCK, QUERY, Workspace};
 use crate::call::{Outcome, require, size, valid};
 use crate::flag::{Flag, Form, as_left};
 use crate::matrix::{input, output};
+use crate::small;
 
 /// The room that the reference's `ormqr` wants for a block reflector's T.
 const T_ENTRIES: usize = 65 * 64;
@@ -31,9 +32,15 @@ pub(crate) unsafe fn geqrf<T: Scalar>(
     };
     require(workspace.accepts(lwork), 7)?;
     if lwork != QUERY && !a.is_empty() {
-        for (index, value) in session.qr::<T>(a)?.tau().enumerate() {
-            // SAFETY: the caller has room for min(m, n) of them.
-            unsafe { tau.add(index).write(value) };
+        // SAFETY: the caller has room for that many, apart from A.
+        let tau = unsafe {
+            tau.write_bytes(0, m.min(n));
+            std::slice::from_raw_parts_mut(tau, m.min(n))
+        };
+        if small::suits_qr(session, &a) {
+            small::qr(a, tau);
+        } else {
+            tau.iter_mut().zip(session.qr::<T>(a)?.tau()).for_each(|(slot, value)| *slot = value);
         }
     }
     // SAFETY: the caller's promise.
@@ -75,9 +82,14 @@ pub(crate) unsafe fn multiply_by_q<T: Scalar>(
         workspace = Workspace::NONE;
     } else if lwork != QUERY {
         // SAFETY: the caller's promise, and k is not zero.
-        let reflectors = session.reflectors(v, unsafe { std::slice::from_raw_parts(tau, k) }, c)?;
-        let q = if is_adjoint { reflectors.q().inverse() } else { reflectors.q() };
-        session.apply(&[if side == Side::Left { q } else { q.t() }], c)?;
+        let tau = unsafe { std::slice::from_raw_parts(tau, k) };
+        if side == Side::Left && small::suits_reflection(session, &c) {
+            small::reflect(v, tau, is_adjoint, c);
+        } else {
+            let reflectors = session.reflectors(v, tau, c)?;
+            let q = if is_adjoint { reflectors.q().inverse() } else { reflectors.q() };
+            session.apply(&[if side == Side::Left { q } else { q.t() }], c)?;
+        }
     }
     // SAFETY: the caller's promise.
     unsafe { workspace.report(work) };

@@ -59,18 +59,20 @@ fn larger(x: f64, y: f64) -> f64 {
 }
 
 fn largest<T: Scalar>(a: &Block, size: impl Fn(T) -> f64) -> f64 {
-    // SAFETY: the entry is in the block.
-    addresses::<T>(a).fold(0.0, |most, entry| larger(most, size(unsafe { entry.read() })))
+    // SAFETY: the column is in the block, and nothing writes it meanwhile.
+    let entries = columns::<T>(a).flat_map(|column| unsafe { &*column });
+    entries.fold(0.0, |most, &entry| larger(most, size(entry)))
 }
 
 fn multiply<T: Scalar>(a: &Block, factor: f64) {
     assert!(a.is_writable());
-    // SAFETY: the entry is in the block, which may be written.
-    addresses::<T>(a).for_each(|entry| unsafe {
-        entry.write(T::from_coefficient(entry.read().to_coefficient().scale(factor)))
-    });
+    // SAFETY: the column is in the block, and nothing else uses it meanwhile.
+    let entries = columns::<T>(a).flat_map(|column| unsafe { &mut *column });
+    entries.for_each(|entry| *entry = T::from_coefficient(entry.to_coefficient().scale(factor)));
 }
 
-fn addresses<T: Scalar>(a: &Block) -> impl Iterator<Item = *mut T> {
-    (0..a.cols()).flat_map(move |col| (0..a.rows()).map(move |row| address(a, row, col)))
+fn columns<T: Scalar>(a: &Block) -> impl Iterator<Item = *mut [T]> {
+    assert!(a.row_stride() == 1);
+    let cols = if a.is_empty() { 0 } else { a.cols() };
+    (0..cols).map(move |col| std::ptr::slice_from_raw_parts_mut(address(a, 0, col), a.rows()))
 }

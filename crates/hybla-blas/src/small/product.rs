@@ -1,0 +1,196 @@
+//! Products with a small general, symmetric, Hermitian or triangular A.
+
+use std::mem::MaybeUninit;
+
+use hybla::internal::{Block, Session, Structure};
+use hybla::{Diagonal, Scalar, Triangle};
+use smallvec::SmallVec;
+
+use super::columns::{at, conjugated_if, keep_loop_simple, value};
+use super::{LARGEST, is_allowed, widely_vectorized};
+use crate::call::Outcome;
+
+/// A copy of a small matrix, in columns.
+pub(super) type Copied<T> = SmallVec<[T; 64]>;
+
+/// C ← αAB + βC, by whichever means suits its size.
+#[inline(always)]
+pub(crate) fn product<T: Scalar>(
+    session: &mut Session,
+    alpha: T,
+    a: Block,
+    b: Block,
+    beta: T,
+    c: Block,
+) -> Outcome {
+    let (m, n, k) = (c.rows(), c.cols(), a.cols());
+    let is_small = m.min(n).min(k) > 0 && m.max(n).max(k) <= LARGEST;
+    if is_small && !alpha.is_zero() && is_allowed(session) {
+        if a.structure() != Structure::General {
+            return structured_product(session, alpha, &a, &b, beta, &c);
+        }
+        if try_in_registers(alpha, &a, &b, beta, &c) {
+            return Ok(());
+        }
+    }
+    Ok(session.product(alpha.to_coefficient(), a, b, beta.to_coefficient(), c)?)
+}
+
+/// Writes A out in full. It must be square, and no operand empty.
+pub(super) fn structured_product<T: Scalar>(
+    session: &mut Session,
+    alpha: T,
+    a: &Block,
+    b: &Block,
+    beta: T,
+    c: &Block,
+) -> Outcome {
+    // The kernels want A in the order of C.
+    let (mut entries, by_columns) = (Copied::<T>::new(), c.row_stride() == 1);
+    write_out(&if by_columns { *a } else { a.t() }, &mut entries);
+    let full = Block::of_columns(&entries, [a.rows(); 2]);
+    let full = if by_columns { full } else { full.t() };
+    if try_in_registers(alpha, &full, b, beta, c) {
+        return Ok(());
+    }
+    Ok(session.product(alpha.to_coefficient(), full, *b, beta.to_coefficient(), *c)?)
+}
+
+/// Fills an empty vector with the columns of the matrix that a structured block stands for.
+fn write_out<T: Scalar>(a: &Block, entries: &mut Copied<T>) {
+    let (order, structure) = (a.rows(), a.structure());
+    assert!(a.element() == T::ELEMENT && a.cols() == order);
+    entries.reserve_exact(order * order);
+    let (full, is_lower) = (entries.as_mut_ptr(), structure.triangle() == Some(Triangle::Lower));
+    // SAFETY: only stored entries are read, and each of the vector's is written.
+    unsafe {
+        for col in 0..order {
+            let diagonal = match structure {
+                Structure::Triangular(_, Diagonal::Unit) => T::one(),
+                Structure::Hermitian(_) => T::from_real(value::<T>(a, col, col).re()),
+                _ => value(a, col, col),
+            };
+            full.add(col * order + col).write(diagonal);
+            for row in if is_lower { col + 1..order } else { 0..col } {
+                let stored = value::<T>(a, row, col);
+                let mirrored = match structure {
+                    Structure::Triangular(..) => T::zero(),
+                    _ => conjugated_if(matches!(structure, Structure::Hermitian(_)), stored),
+                };
+                full.add(col * order + row).write(stored);
+                full.add(row * order + col).write(mirrored);
+            }
+        }
+        entries.set_len(order * order);
+    }
+}
+
+const MOST_IN_REGISTERS: usize = 8;
+const MOST_COMPLEX_IN_REGISTERS: usize = 4;
+
+/// Computes a product of general blocks that are not empty, if a column of C fits a few registers.
+#[inline(always)]
+fn try_in_registers<T: Scalar>(alpha: T, a: &Block, b: &Block, beta: T, c: &Block) -> bool {
+    let most = if T::ELEMENT.is_complex() { MOST_COMPLEX_IN_REGISTERS } else { MOST_IN_REGISTERS };
+    if c.rows().max(c.cols()).max(a.cols()) > most {
+        return false;
+    }
+    if c.row_stride() == 1 {
+        in_registers(alpha, a, b, beta, c);
+    } else {
+        in_registers(alpha, &b.t(), &a.t(), beta, &c.t());
+    }
+    true
+}
+
+/// The same for sizes that are known to fit, and a C with contiguous columns.
+#[inline(always)]
+pub(super) fn in_registers<T: Scalar>(alpha: T, a: &Block, b: &Block, beta: T, c: &Block) {
+    assert!(
+        c.row_stride() == 1 && (a.rows(), a.cols(), b.cols()) == (c.rows(), b.rows(), c.cols())
+    );
+    let kernel = match c.rows() {
+        1 => with_rows::<T, 1>,
+        2 => with_rows::<T, 2>,
+        3 => with_rows::<T, 3>,
+        4 => with_rows::<T, 4>,
+        5 => with_rows::<T, 5>,
+        6 => with_rows::<T, 6>,
+        7 => with_rows::<T, 7>,
+        8 => with_rows::<T, 8>,
+        rows => unreachable!("{rows} rows do not fit"),
+    };
+    // SAFETY: as just checked.
+    unsafe { kernel(alpha, a, b, beta, c) }
+}
+
+/// # Safety
+///
+/// The shapes must agree, and C must have `ROWS` rows in contiguous columns.
+unsafe fn with_rows<T: Scalar, const ROWS: usize>(
+    alpha: T,
+    a: &Block,
+    b: &Block,
+    beta: T,
+    c: &Block,
+) {
+    widely_vectorized(
+        #[inline(always)]
+        // SAFETY: the caller's promise. A constant depth keeps a square A in registers.
+        || unsafe {
+            match a.cols() {
+                depth if depth == ROWS => with_depth::<T, ROWS>(ROWS, alpha, a, b, beta, c),
+                depth => with_depth::<T, ROWS>(depth, alpha, a, b, beta, c),
+            }
+        },
+    );
+}
+
+/// # Safety
+///
+/// As for [`with_rows`], and A must have `depth` columns.
+#[inline(always)]
+unsafe fn with_depth<T: Scalar, const ROWS: usize>(
+    depth: usize,
+    alpha: T,
+    a: &Block,
+    b: &Block,
+    beta: T,
+    c: &Block,
+) {
+    let mut packed = [MaybeUninit::<[T; ROWS]>::uninit(); MOST_IN_REGISTERS];
+    let packed = &mut packed[..depth];
+    let is_plain = a.row_stride() == 1 && !(T::ELEMENT.is_complex() && a.is_conjugated());
+    // SAFETY: the caller's promise, and `packed` is filled before it is read.
+    unsafe {
+        for (col, slot) in packed.iter_mut().enumerate() {
+            slot.write(match is_plain {
+                true => at::<T>(a, 0, col).cast::<[T; ROWS]>().read(),
+                false => std::array::from_fn(|row| value(a, row, col)),
+            });
+            keep_loop_simple();
+        }
+        for col in 0..c.cols() {
+            keep_loop_simple();
+            let mut sums = [T::zero(); ROWS];
+            for (step, slot) in packed.iter().enumerate() {
+                let (a, factor) = (slot.assume_init_ref(), value::<T>(b, step, col));
+                sums = std::array::from_fn(|row| sums[row] + a[row] * factor);
+            }
+            let (target, sums) = (at::<T>(c, 0, col).cast::<[T; ROWS]>(), times(alpha, sums));
+            if beta.is_zero() {
+                target.write(sums);
+            } else {
+                let old = times(beta, target.read());
+                target.write(std::array::from_fn(|row| sums[row] + old[row]));
+            }
+        }
+    }
+}
+
+/// A complex 1 is not multiplied by, since that would turn infinities into NaN.
+#[inline(always)]
+fn times<T: Scalar, const ROWS: usize>(factor: T, x: [T; ROWS]) -> [T; ROWS] {
+    let is_skipped = T::ELEMENT.is_complex() && factor.is_one();
+    if is_skipped { x } else { std::array::from_fn(|row| factor * x[row]) }
+}
