@@ -17,7 +17,7 @@ from ._runtime import Runtime
 
 
 def _rounding_level(rows: int) -> float:
-    """Ten times the multiple of ε that rounding may leave of a dependent column.
+    """About ten times the multiple of ε that rounding may leave of a dependent column.
 
     Errors of random signs grow as √m. Those of constant columns share a sign, and grow as m.
     """
