@@ -29,7 +29,7 @@ LARGEST_RESIDUAL = 16.0
 WARM_UP_ORDER = 4096
 # A run that takes this long is not repeated.
 LONG_SECONDS = 5.0
-NVBLAS_TILES = (2048, 4096, 8192)
+NVBLAS_TILES = (4096, 8192, 16384)
 
 
 def dgemm(library: str) -> Routine:

@@ -1,12 +1,12 @@
 //! `Lu::solve` and `Lu::solve_in_place` against the reference.
 
 use hybla::ndarray::Axis;
-use hybla::{Lu, Report};
+use hybla::{Error, Lu, Report};
 
 use crate::harness::reference::{SOLVE_BOUND, solve_residual};
 use crate::harness::{Layout, Matrix, Number, Operand, Rig, random, widen};
 
-on_every_backend!(shapes, layouts, vectors, dynamic_ranks);
+on_every_backend!(shapes, layouts, vectors, dynamic_ranks, in_one_call, zero_pivots_in_one_call);
 
 /// Factors and solves a random system, both in place. The layouts are those of A and B.
 pub fn check_in_place<T: Number>(
@@ -94,5 +94,31 @@ fn dynamic_ranks<T: Number>(rig: &Rig) {
 
         lu.solve_in_place(&mut dynamic).unwrap();
         assert_solves::<T>(&a, &b.values(), &original);
+    }
+}
+
+fn in_one_call<T: Number>(rig: &Rig) {
+    for (n, sides) in [(0, 1), (5, 0), (1, 1), (16, 1), (17, 40), (67, 3)] {
+        for (of_a, of_b) in Layout::ORDERS.into_iter().flat_map(|a| Layout::ORDERS.map(|b| (a, b)))
+        {
+            let a = Operand::<T>::new(&random((n, n), 1), of_a);
+            let (b, original) = (Operand::<T>::new(&random((n, sides), 2), of_b), a.values());
+            let x = rig.solve(&a.view(), &b.view()).unwrap();
+            assert_solves::<T>(&original, &widen(&x), &b.values());
+            assert_eq!(a.values(), original);
+        }
+    }
+}
+
+/// Even a right-hand side of zeros, for which x = 0 would do, must not hide the pivot.
+fn zero_pivots_in_one_call<T: Number>(rig: &Rig) {
+    for (index, side) in [(0, T::one()), (20, T::zero()), (39, T::zero())] {
+        let mut a = hybla::ndarray::Array2::<T>::eye(40);
+        a[[index, index]] = T::zero();
+        let outcome = rig.solve(&a, &hybla::ndarray::Array1::from_elem(40, side));
+        assert!(
+            matches!(outcome, Err(Error::Singular { index: found, .. }) if found == index),
+            "{outcome:?}"
+        );
     }
 }

@@ -1,7 +1,7 @@
 //! What the routines accept, and how each kind of operand becomes a block.
 
 use hybla_runtime::{Intent, Resident, ResidentUse};
-use hybla_tile::{Block, Order, Stored, try_zeros};
+use hybla_tile::{Block, Order, Stored, advise_huge_pages, try_zeros};
 use ndarray::{Array, Array2, ArrayBase, ArrayRef, Data, DataMut, Dimension, ShapeBuilder};
 
 use crate::error::require_shapes;
@@ -202,7 +202,8 @@ impl<O: Operand + ?Sized> Operand for View<'_, O> {
 /// A new array of zeros.
 pub(crate) fn zeros<T: Stored>([rows, cols]: [usize; 2], order: Order) -> Result<Array2<T>> {
     let entries = rows.checked_mul(cols).and_then(try_zeros);
-    let array = entries.and_then(|entries| {
+    let array = entries.and_then(|mut entries| {
+        advise_huge_pages(&mut entries);
         Array2::from_shape_vec((rows, cols).set_f(order == Order::ColumnMajor), entries).ok()
     });
     array.ok_or_else(|| Error::OutOfMemory { shape: vec![rows, cols] })

@@ -1,7 +1,15 @@
 //! Solving a system in one call.
 
+use hybla_runtime::Steps;
+use hybla_tile::{Block, Order};
+
 use crate::error::require_shapes;
-use crate::{Operand, Result, Runtime, Scalar, adjoint};
+use crate::invocation::Invocation;
+use crate::operand::{Source, zeros, zeros_like};
+use crate::{Matrix, Operand, OperandMut, Result, Runtime, Scalar, adjoint};
+
+/// Below this order the factors' way home takes too little time to be worth avoiding.
+const SMALLEST_ORDER_LEFT_ON_DEVICE: usize = 2048;
 
 /// Solves AX = B for a square A, by LU with partial pivoting. B is a vector or a matrix.
 ///
@@ -59,7 +67,53 @@ impl Runtime {
             "A must be n×n, and B have n rows",
             &[("A", &matrix), ("B", &sides)],
         )?;
-        self.lu_factor(a)?.solve(b)
+        match self.solve_without_keeping(a.source()?, b)? {
+            Some(x) => Ok(x),
+            None => self.lu_factor(a)?.solve(b),
+        }
+    }
+
+    /// With factors that exist only on a device. `None` if that does not suit the call or the
+    /// machine, or if the solution is not finite, since only the factors can then tell why.
+    fn solve_without_keeping<T: Scalar, B: Operand<Elem = T> + ?Sized>(
+        &self,
+        a: Source,
+        b: &B,
+    ) -> Result<Option<B::Owned>> {
+        let sides = b.source()?;
+        let [n, nrhs] = sides.shape();
+        let is_large = n >= SMALLEST_ORDER_LEFT_ON_DEVICE || self.engine.settings().tile.is_some();
+        if !is_large || sides.block.is_empty() || a.resident.or(sides.resident).is_some() {
+            return Ok(None);
+        }
+        let multiply_adds = hybla_dense::lu_multiply_adds(n, n) + (n as f64).powi(2) * nrhs as f64;
+        let sizes = [("n", n), ("nrhs", nrhs)];
+        let call = |operands| Invocation {
+            steps: Steps::Searched(n),
+            ..Invocation::new("solve", &sizes, multiply_adds, operands)
+        };
+        let plain = [a];
+        let machine = self.machine_for(&call(&plain))?;
+        if machine.devices != 1
+            || machine.team_computes
+            || a.block.bytes() > machine.device_memory / 2
+        {
+            return Ok(None);
+        }
+
+        // The host's side of the scratch takes no memory unless a task has to run there.
+        let mut scratch = Matrix::from(zeros::<T>([n, n], a.block.order())?);
+        let (mut pivots, mut x) =
+            (zeros::<u64>([n, 1], Order::ColumnMajor)?, zeros_like(b, [n, nrhs])?);
+        self.copy(sides, x.target()?)?;
+        let operands =
+            [a, x.target()?, scratch.target()?, Source::plain(Block::of_mut(&mut pivots))];
+        let [a, solution, scratch, pivots] = operands.map(|operand| operand.block);
+        self.run(call(&operands), |graph| {
+            hybla_dense::lu_solve(graph, a, solution, [scratch, pivots])
+        })?;
+        let is_finite = solution.part(.., ..1).view::<T>().iter().all(|entry| entry.is_finite());
+        Ok(is_finite.then_some(x))
     }
 
     /// [`lstsq`] on this runtime.

@@ -1,0 +1,107 @@
+//! X ← A⁻¹X by an LU that nobody keeps, so that A only goes up to a device and nothing but X comes down.
+//!
+//! A column is copied by the first task that needs it. X is eliminated along with the columns, so
+//! the later exchanges need not reach L.
+
+use std::ops::Range;
+
+use hybla_runtime::{Cost, Graph, Steps, Task, Tile};
+use hybla_tile::{Block, Diagonal, Structure, Triangle, spans};
+
+use crate::left_looking::{self, Factorization, last_rows};
+use crate::shapes::BlockColumns;
+use crate::{Factor, apply, lu_multiply_adds, steps};
+
+/// `scratch` has the shape of the square A, and `pivots` an entry for each row. Neither A nor X may
+/// be empty. A zero pivot leaves infinity or NaN in its row of X.
+pub fn lu_solve<'m>(
+    graph: &mut Graph<'_, 'm>,
+    a: Block<'m>,
+    x: Block<'m>,
+    [scratch, pivots]: [Block<'m>; 2],
+) {
+    let (order, shape) = (a.rows(), BlockColumns::of(graph.machine(), scratch));
+    let mut columns_of = |matrix| graph.tile(matrix, [order, shape.width]).row(0);
+    let (originals, columns) = (columns_of(a.read_only()), [scratch, x].map(columns_of).concat());
+    let elimination = Elimination {
+        order,
+        originals,
+        columns,
+        spans: spans(order, shape.width).chain(spans(x.cols(), shape.width)).collect(),
+        pivots: spans(order, shape.width).map(|rows| graph.whole(pivots.part(rows, ..))).collect(),
+    };
+    left_looking::factor(graph, &elimination, shape.capacity);
+
+    graph.wait_until_home();
+    let u = scratch.read_only().with(Structure::Triangular(Triangle::Upper, Diagonal::NonUnit));
+    apply(graph, &[Factor::Triangular { a: u, inverted: true }], x);
+}
+
+struct Elimination {
+    order: usize,
+    /// A's block columns.
+    originals: Vec<Tile>,
+    /// The scratch's, and then X's.
+    columns: Vec<Tile>,
+    spans: Vec<Range<usize>>,
+    pivots: Vec<Tile>,
+}
+
+impl Factorization for Elimination {
+    fn columns(&self) -> &[Tile] {
+        &self.columns
+    }
+
+    fn panels(&self) -> usize {
+        self.pivots.len()
+    }
+
+    fn rows_needed(&self, k: usize, _j: usize) -> usize {
+        self.order - self.spans[k].start
+    }
+
+    fn factor_panel(&self, k: usize) -> Task {
+        let (rows, width, pivots) =
+            (self.rows_needed(k, k), self.spans[k].len(), self.pivots[k].overwrite());
+        let cost = Cost::panel(lu_multiply_adds(rows, width), Steps::Searched(width));
+        if k > 0 {
+            return Task::new(
+                cost,
+                [self.columns[k].update(), pivots],
+                move |kernels, [column, pivots]| {
+                    steps::lu::factor(kernels, last_rows(column, rows), pivots)
+                },
+            );
+        }
+        let accesses = [self.columns[k].overwrite(), pivots, self.originals[k].read()];
+        Task::new(cost, accesses, |kernels, [column, pivots, original]| {
+            kernels.copy(original, column)?;
+            steps::lu::factor(kernels, column, pivots)
+        })
+    }
+
+    fn update_column(&self, panel: Tile, k: usize, j: usize) -> Task {
+        let (rows, width) = (self.rows_needed(k, j), self.spans[k].len() as f64);
+        let cost = Cost::parallel((rows as f64 - width / 2.0) * width * self.spans[j].len() as f64);
+        let (panel, pivots, column) = (panel.read(), self.pivots[k].read(), self.columns[j]);
+        let Some(original) = self.originals.get(j).filter(|_| k == 0) else {
+            return Task::new(
+                cost,
+                [panel, pivots, column.update()],
+                move |kernels, [panel, pivots, column]| {
+                    steps::lu::update(
+                        kernels,
+                        last_rows(panel, rows),
+                        pivots,
+                        last_rows(column, rows),
+                    )
+                },
+            );
+        };
+        let accesses = [panel, pivots, column.overwrite(), original.read()];
+        Task::new(cost, accesses, |kernels, [panel, pivots, column, original]| {
+            kernels.copy(original, column)?;
+            steps::lu::update(kernels, panel, pivots, column)
+        })
+    }
+}
