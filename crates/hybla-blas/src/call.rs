@@ -46,39 +46,35 @@ pub(crate) fn run<R, const SIZES: usize>(
     routine: impl FnOnce(&mut Session) -> Outcome<R>,
 ) -> Result<R, u8> {
     let logged = || {
-        let mut session = process::session()?;
+        let mut session = process::session(name);
         let started = session.is_logged().then(Instant::now);
-        let outcome = routine(&mut session);
+        let outcome = match routine(&mut session) {
+            Ok(result) => Ok(result),
+            Err(Failure::Argument(position)) => Err(position),
+            Err(Failure::Runtime(error)) => process::stop(name, &error),
+        };
         if let Some(started) = started {
-            log(session, name, element, &sizes(), started, outcome.as_ref().err());
+            log(&session, name, element, &sizes(), started, outcome.is_ok());
         }
         outcome
     };
-    match catch_unwind(AssertUnwindSafe(logged)) {
-        Ok(Ok(result)) => Ok(result),
-        Ok(Err(Failure::Argument(position))) => Err(position),
-        Ok(Err(Failure::Runtime(error))) => process::stop(name, &error),
-        Err(_) => process::stop(name, &"it panicked, which is a bug in Hybla"),
-    }
+    catch_unwind(AssertUnwindSafe(logged))
+        .unwrap_or_else(|_| process::stop(name, &"it panicked, which is a bug in Hybla"))
 }
 
 #[cold]
 fn log(
-    session: Session,
+    session: &Session,
     name: &str,
     element: Element,
     sizes: &[(&str, i64)],
     started: Instant,
-    failure: Option<&Failure>,
+    is_valid: bool,
 ) {
-    let sizes: Vec<_> = sizes.iter().map(|&(name, size)| (name, size as usize)).collect();
-    match failure {
-        None => process::print(&session.into_log_line(name, element, &sizes, started.elapsed())),
-        Some(Failure::Argument(_)) => process::print(&format!(
-            "hybla: {name} {} failed: an argument is invalid\n",
-            element.name()
-        )),
-        // The process is about to stop, with a line of its own.
-        Some(Failure::Runtime(_)) => {}
-    }
+    process::print(&if is_valid {
+        let sizes: Vec<_> = sizes.iter().map(|&(name, size)| (name, size as usize)).collect();
+        session.log_line(name, element, &sizes, started.elapsed())
+    } else {
+        format!("hybla: {name} {} failed: an argument is invalid\n", element.name())
+    });
 }

@@ -88,10 +88,25 @@ pub(crate) enum Form {
 }
 
 impl Form {
-    /// The shape of A, given that of op(A).
-    #[inline]
-    pub(crate) fn stored_shape(self, [rows, cols]: [usize; 2]) -> [usize; 2] {
-        if matches!(self, Self::Plain | Self::Conjugated) { [rows, cols] } else { [cols, rows] }
+    #[inline(always)]
+    pub(crate) fn transposes(self) -> bool {
+        matches!(self, Self::Transposed | Self::Adjoint)
+    }
+
+    #[inline(always)]
+    pub(crate) fn conjugates(self) -> bool {
+        matches!(self, Self::Adjoint | Self::Conjugated)
+    }
+
+    /// The form that gives the transpose of this one's result.
+    #[inline(always)]
+    pub(crate) fn transposed(self) -> Self {
+        match self {
+            Self::Plain => Self::Transposed,
+            Self::Transposed => Self::Plain,
+            Self::Adjoint => Self::Conjugated,
+            Self::Conjugated => Self::Adjoint,
+        }
     }
 
     #[inline(always)]

@@ -9,7 +9,7 @@ use hybla::{Scalar, Side, Triangle};
 
 use crate::call::{Outcome, size, valid};
 use crate::flag::{Flag, Form, as_left};
-use crate::matrix::{input, output};
+use crate::matrix::{input, input_in_form, output, transposed_if};
 use crate::small;
 
 pub(crate) unsafe fn gemm<T: Scalar>(
@@ -35,8 +35,8 @@ pub(crate) unsafe fn gemm<T: Scalar>(
     // SAFETY: the caller's promise.
     let (a, b, c) = unsafe {
         (
-            a_form.of(input(order, a, a_form.stored_shape([m, k]), lda, 8)?),
-            b_form.of(input(order, b, b_form.stored_shape([k, n]), ldb, 10)?),
+            input_in_form(a_form, order, a, [m, k], lda, 8)?,
+            input_in_form(b_form, order, b, [k, n], ldb, 10)?,
             output(order, c, [m, n], ldc, 13)?,
         )
     };
@@ -66,7 +66,8 @@ pub(crate) unsafe fn symmetric_product<T: Scalar, const HERMITIAN: bool>(
     // SAFETY: the caller's promise.
     let operands = unsafe {
         [
-            input(order, a, square_beside(side, m, n), lda, 7)?.with(mirrored(triangle, HERMITIAN)),
+            input(order, a, [if side == Side::Left { m } else { n }; 2], lda, 7)?
+                .with(mirrored(triangle, HERMITIAN)),
             input(order, b, [m, n], ldb, 9)?,
             output(order, c, [m, n], ldc, 12)?,
         ]
@@ -95,7 +96,7 @@ pub(crate) unsafe fn rank_k_update<T: Scalar, F: Scalar, const HERMITIAN: bool>(
     // SAFETY: the caller's promise.
     let (a, c) = unsafe {
         (
-            form.of(input(order, a, form.stored_shape([n, k]), lda, 7)?),
+            input_in_form(form, order, a, [n, k], lda, 7)?,
             output(order, c, [n, n], ldc, 10)?.with(mirrored(triangle, HERMITIAN)),
         )
     };
@@ -124,8 +125,8 @@ pub(crate) unsafe fn rank_2k_update<T: Scalar, F: Scalar, const HERMITIAN: bool>
     // SAFETY: the caller's promise.
     let (a, b, c) = unsafe {
         (
-            form.of(input(order, a, form.stored_shape([n, k]), lda, 7)?),
-            form.of(input(order, b, form.stored_shape([n, k]), ldb, 9)?),
+            input_in_form(form, order, a, [n, k], lda, 7)?,
+            input_in_form(form, order, b, [n, k], ldb, 9)?,
             output(order, c, [n, n], ldc, 12)?.with(mirrored(triangle, HERMITIAN)),
         )
     };
@@ -152,25 +153,29 @@ pub(crate) unsafe fn triangular<T: Scalar, const INVERTED: bool>(
     let (side, triangle) = (valid(side.side(), 1)?, valid(uplo.triangle(), 2)?);
     let (form, diagonal) = (valid(transa.form(), 3)?, valid(diag.diagonal(), 4)?);
     let (m, n) = (size(m, 5)?, size(n, 6)?);
+    // A product from the right is the transposed product from the left.
+    let is_right = side == Side::Right;
+    let (form, shape) = if is_right { (form.transposed(), [n, m]) } else { (form, [m, n]) };
+    let is_lower = (triangle == Triangle::Lower) != form.transposes();
+    let triangle = if is_lower { Triangle::Lower } else { Triangle::Upper };
     // SAFETY: the caller's promise.
     let (a, b) = unsafe {
-        (input(order, a, square_beside(side, m, n), lda, 9)?, output(order, b, [m, n], ldb, 11)?)
+        (
+            input_in_form(form, order, a, [shape[0]; 2], lda, 9)?
+                .with(Structure::Triangular(triangle, diagonal)),
+            output(transposed_if(is_right, order), b, shape, ldb, 11)?,
+        )
     };
-    let a = as_left(side, form.of(a.with(Structure::Triangular(triangle, diagonal))));
     if !INVERTED {
-        return small::multiply(session, alpha, a, as_left(side, b));
+        return small::multiply(session, alpha, a, b);
     }
     let factors =
         [Factor::Scalar(alpha.to_coefficient()), Factor::Triangular { a, inverted: true }];
-    small::solve::<T>(session, &factors, as_left(side, b))
+    small::solve::<T>(session, &factors, b)
 }
 
 fn widened<F: Scalar, T: Scalar>(factor: F) -> T {
     T::from_coefficient(factor.to_coefficient())
-}
-
-fn square_beside(side: Side, m: usize, n: usize) -> [usize; 2] {
-    [if side == Side::Left { m } else { n }; 2]
 }
 
 fn mirrored(triangle: Triangle, is_hermitian: bool) -> Structure {

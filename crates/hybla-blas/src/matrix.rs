@@ -1,10 +1,11 @@
-//! The caller's arrays as blocks. No reference ever spans more than one column, so inputs may be
-//! the same array, and an output may lie between the columns of an input.
+//! The caller's arrays as blocks. No reference ever spans the gap between two columns, so inputs may
+//! be the same array, and an output may lie between the columns of an input.
 
 use hybla::Scalar;
 use hybla::internal::{Block, Order};
 
 use crate::call::{Outcome, require};
+use crate::flag::Form;
 
 /// Checks the leading dimension, which is the argument at `position`.
 ///
@@ -41,6 +42,32 @@ pub(crate) unsafe fn input<'a, T: Scalar>(
 ) -> Outcome<Block<'a>> {
     // SAFETY: the caller's promise, and nothing is written through the block.
     unsafe { output(order, start.cast_mut(), shape, leading, position) }.map(Block::read_only)
+}
+
+/// op(A), which has this shape. Reading A in the other order is faster than transposing a block.
+///
+/// # Safety
+///
+/// As for [`input`].
+#[inline(always)]
+pub(crate) unsafe fn input_in_form<'a, T: Scalar>(
+    form: Form,
+    order: Order,
+    start: *const T,
+    shape: [usize; 2],
+    leading: i64,
+    position: u8,
+) -> Outcome<Block<'a>> {
+    // SAFETY: the caller's promise.
+    let a =
+        unsafe { input(transposed_if(form.transposes(), order), start, shape, leading, position) }?;
+    Ok(if T::ELEMENT.is_complex() && form.conjugates() { a.conj() } else { a })
+}
+
+/// The order in which an array holds its matrix, or else the transpose.
+#[inline(always)]
+pub(crate) fn transposed_if(is_transposed: bool, order: Order) -> Order {
+    if is_transposed == (order == Order::RowMajor) { Order::ColumnMajor } else { Order::RowMajor }
 }
 
 /// The address of an entry of a block of `T`. Panics if it has no such entry.

@@ -18,18 +18,18 @@ struct Shared {
 }
 
 /// The first one reads the settings.
-#[inline]
-pub(crate) fn session() -> hybla::Result<Session<'static>> {
+#[inline(always)]
+pub(crate) fn session(routine: &str) -> Session<'static> {
     // SAFETY: a published value is never changed or freed.
     let shared = match unsafe { CURRENT.load(Ordering::Acquire).as_ref() } {
         Some(shared) => shared,
-        None => start()?,
+        None => start(routine),
     };
-    Ok(Session::new(&shared.runtime, shared.stays_on_caller))
+    Session::new(&shared.runtime, shared.stays_on_caller)
 }
 
 #[cold]
-fn start() -> hybla::Result<&'static Shared> {
+fn start(routine: &str) -> &'static Shared {
     // Workers sleep in parking_lot's process-wide table. A fork leaves their entries there, in
     // stacks that new threads would reuse, so such a child must not have workers of its own.
     let stays_on_caller = HAS_LOST_WORKERS.load(Ordering::Relaxed);
@@ -40,20 +40,21 @@ fn start() -> hybla::Result<&'static Shared> {
         // SAFETY: the handler only uses atomics, and the library is never unloaded. Threads that
         // race here register it more than once, which does no harm.
         if unsafe { libc::pthread_atfork(None, None, Some(forget_runtime)) } != 0 {
-            stop("start", &"there is no memory for a fork handler");
+            stop(routine, &"there is no memory for a fork handler");
         }
     }
     if stays_on_caller {
         builder = builder.threads(1).tile(None);
     }
-    let ours = Box::into_raw(Box::new(Shared { runtime: builder.build()?, stays_on_caller }));
+    let runtime = builder.build().unwrap_or_else(|error| stop(routine, &error));
+    let ours = Box::into_raw(Box::new(Shared { runtime, stays_on_caller }));
     match CURRENT.compare_exchange(null_mut(), ours, Ordering::AcqRel, Ordering::Acquire) {
         // SAFETY: it is now published, and so never freed.
-        Ok(_) => Ok(unsafe { &*ours }),
+        Ok(_) => unsafe { &*ours },
         // SAFETY: ours was never shared, and theirs is published.
         Err(theirs) => unsafe {
             drop(Box::from_raw(ours));
-            Ok(&*theirs)
+            &*theirs
         },
     }
 }

@@ -1,14 +1,14 @@
 //! Products with a small triangle, and solves with tiny ones or for a single column.
 
-use hybla::internal::{Block, Factor, Session, Structure};
+use hybla::internal::{Block, Coefficient, Factor, Session};
 use hybla::{Scalar, Triangle};
 
-use super::columns::{column, column_mut, dot, subtract_multiple, value};
+use super::columns::{at, column, column_mut, dot, subtract_multiple, value};
 use super::product::{Copied, structured_product};
 use super::{LARGEST, is_allowed, vectorized};
 use crate::call::Outcome;
 
-/// A B of up to this many entries is solved a column at a time.
+/// A B of up to this many entries is solved by plain substitution.
 const MOST_SUBSTITUTED: usize = 25;
 
 /// B ← αAB for a triangular A, by whichever means suits its size.
@@ -24,9 +24,12 @@ pub(crate) fn multiply<T: Scalar>(session: &mut Session, alpha: T, a: Block, b: 
     assert!(lines.row_stride() == 1);
     let mut entries = Copied::<T>::new();
     entries.reserve_exact(b.rows() * b.cols());
-    for line in 0..lines.cols() {
-        // SAFETY: the column is contiguous and in the block.
-        entries.extend_from_slice(unsafe { column(&lines, 0..lines.rows(), line) });
+    let is_dense = lines.col_stride() == lines.rows() as isize;
+    let (runs, len) =
+        if is_dense { (1, b.rows() * b.cols()) } else { (lines.cols(), lines.rows()) };
+    for run in 0..runs {
+        // SAFETY: the run is contiguous, and holds only entries of the block.
+        entries.extend_from_slice(unsafe { std::slice::from_raw_parts(at(&lines, 0, run), len) });
     }
     let old = Block::of_columns(&entries, [lines.rows(), lines.cols()]);
     structured_product(session, alpha, &a, &if by_columns { old } else { old.t() }, T::zero(), &b)
@@ -40,75 +43,77 @@ pub(crate) fn solve<'m, T: Scalar>(
     b: Block<'m>,
 ) -> Outcome {
     let most_rows = if b.cols() == 1 { LARGEST } else { MOST_SUBSTITUTED / b.cols().max(1) };
-    let clears = matches!(factors, [Factor::Scalar(value), ..] if value.l1_norm() == 0.0);
+    let clears = matches!(factors, [Factor::Scalar(Coefficient::ZERO), ..]);
     if b.is_empty() || b.rows() > most_rows || b.row_stride() != 1 || clears || !is_allowed(session)
     {
         return Ok(session.apply(factors, b)?);
     }
-    by_columns::<T>(factors, &b);
+    apply_all::<T>(factors, &b);
     Ok(())
 }
 
-fn by_columns<T: Scalar>(factors: &[Factor], b: &Block) {
+fn apply_all<T: Scalar>(factors: &[Factor], b: &Block) {
     vectorized(
         #[inline(always)]
         || {
-            for col in 0..b.cols() {
-                // SAFETY: B's columns are contiguous, and no factor lies in them.
-                let x = unsafe { column_mut::<T>(b, 0..b.rows(), col) };
-                for factor in factors {
-                    apply(factor, x);
-                }
+            for factor in factors {
+                apply::<T>(factor, b);
             }
         },
     );
 }
 
 #[inline(always)]
-fn apply<T: Scalar>(factor: &Factor, x: &mut [T]) {
+fn apply<T: Scalar>(factor: &Factor, b: &Block) {
+    // SAFETY: B's columns are contiguous, no factor lies in them, and one is in use at a time.
+    let columns = || (0..b.cols()).map(|col| unsafe { column_mut::<T>(b, 0..b.rows(), col) });
     match factor {
+        Factor::Scalar(Coefficient::ONE) => {}
         Factor::Scalar(value) => {
-            let value = T::from_coefficient(*value);
-            if !value.is_one() {
-                x.iter_mut().for_each(|x| *x *= value);
-            }
+            columns().flatten().for_each(|x| *x *= T::from_coefficient(*value))
         }
         Factor::Permutation { forward, .. } => {
             // SAFETY: pivots are one contiguous column of distances.
             let distances = unsafe { column::<u64>(forward, 0..forward.rows(), 0) };
-            for (row, &distance) in distances.iter().enumerate() {
-                x.swap(row, row + distance as usize);
+            for x in columns() {
+                for (row, &distance) in distances.iter().enumerate() {
+                    x.swap(row, row + distance as usize);
+                }
             }
         }
-        Factor::Triangular { a, inverted: true } => substitute(a, &mut x[..a.rows()]),
+        Factor::Triangular { a, inverted: true } => {
+            assert!(a.row_stride() == 1 || a.col_stride() == 1);
+            let (order, is_lower) = (a.rows(), a.structure().triangle() == Some(Triangle::Lower));
+            // Each step visits every column, so that their divisions overlap.
+            for step in 0..order {
+                let index = if is_lower { step } else { order - 1 - step };
+                for x in columns() {
+                    substitute(a, is_lower, index, &mut x[..order]);
+                }
+            }
+        }
         _ => unreachable!("no solve has such a factor"),
     }
 }
 
-/// x ← A⁻¹x, along whichever lines of A are contiguous.
+/// The step of x ← A⁻¹x that finds one unknown, along whichever lines of A are contiguous.
 #[inline(always)]
-fn substitute<T: Scalar>(a: &Block, x: &mut [T]) {
-    let Structure::Triangular(triangle, _) = a.structure() else { unreachable!("A is triangular") };
-    let (order, is_lower, a, rows) = (x.len(), triangle == Triangle::Lower, *a, a.t());
-    assert!(a.row_stride() == 1 || a.col_stride() == 1);
-    for step in 0..order {
-        let index = if is_lower { step } else { order - 1 - step };
-        let (before, after) = (0..index, index + 1..order);
-        let (solved, unsolved) = if is_lower { (before, after) } else { (after, before) };
-        let mut unknown = x[index];
-        // SAFETY: each line is contiguous, and lies in the stored triangle.
-        unsafe {
-            if a.row_stride() != 1 {
-                unknown -= dot(column(&rows, solved.clone(), index), a.is_conjugated(), &x[solved]);
-            }
-            if !a.structure().has_unit_diagonal() {
-                unknown = unknown.divided_by(value(&a, index, index));
-            }
-            x[index] = unknown;
-            if a.row_stride() == 1 {
-                let multipliers = column(&a, unsolved.clone(), index);
-                subtract_multiple(&mut x[unsolved], unknown, multipliers, a.is_conjugated());
-            }
+fn substitute<T: Scalar>(a: &Block, is_lower: bool, index: usize, x: &mut [T]) {
+    let (before, after) = (0..index, index + 1..x.len());
+    let (solved, unsolved) = if is_lower { (before, after) } else { (after, before) };
+    let mut unknown = x[index];
+    // SAFETY: each line is contiguous, and lies in the stored triangle.
+    unsafe {
+        if a.row_stride() != 1 {
+            unknown -= dot(column(&a.t(), solved.clone(), index), a.is_conjugated(), &x[solved]);
+        }
+        if !a.structure().has_unit_diagonal() {
+            unknown = unknown.divided_by(value(a, index, index));
+        }
+        x[index] = unknown;
+        if a.row_stride() == 1 {
+            let multipliers = column(a, unsolved.clone(), index);
+            subtract_multiple(&mut x[unsolved], unknown, multipliers, a.is_conjugated());
         }
     }
 }

@@ -6,6 +6,8 @@
 mod factorizations;
 mod level3;
 mod reflectors;
+#[cfg(test)]
+mod tests;
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
@@ -47,14 +49,14 @@ impl<'r> Session<'r> {
     }
 
     /// That line, for all steps together.
-    pub fn into_log_line(
-        self,
+    pub fn log_line(
+        &self,
         routine: &str,
         element: Element,
         sizes: &[(&str, usize)],
         time: Duration,
     ) -> String {
-        log_line(routine, element, sizes, Ok(&Report::new(time, self.usage)))
+        log_line(routine, element, sizes, Ok(&Report::new(time, self.usage.clone())))
     }
 
     /// Whether a step is so small that it may skip the graph, and be computed by the caller.
