@@ -12,7 +12,7 @@ trap 'rm -rf "$work"' EXIT
 cc -O2 -I "$here/../include" "$here/small_calls.c" -l:libopenblas.so.0 -o "$work/small_calls"
 export OPENBLAS_NUM_THREADS=1
 # Taking turns, and the best of each, keeps a busy machine from favouring either.
-for _ in 1 2 3 4 5; do
+for _ in {1..20}; do
     "$work/small_calls" | sed 's/^/openblas /'
     LD_PRELOAD=$library "$work/small_calls" | sed 's/^/hybla /'
 done > "$work/times"
