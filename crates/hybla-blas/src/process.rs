@@ -30,8 +30,6 @@ pub(crate) fn session(routine: &str) -> Session<'static> {
 
 #[cold]
 fn start(routine: &str) -> &'static Shared {
-    // Workers sleep in parking_lot's process-wide table. A fork leaves their entries there, in
-    // stacks that new threads would reuse, so such a child must not have workers of its own.
     let stays_on_caller = HAS_LOST_WORKERS.load(Ordering::Relaxed);
     let mut builder = Runtime::builder();
     if IS_FORKED.load(Ordering::Relaxed) {
@@ -44,7 +42,7 @@ fn start(routine: &str) -> &'static Shared {
         }
     }
     if stays_on_caller {
-        builder = builder.threads(1).tile(None);
+        builder = builder.threadless();
     }
     let runtime = builder.build().unwrap_or_else(|error| stop(routine, &error));
     let ours = Box::into_raw(Box::new(Shared { runtime, stays_on_caller }));

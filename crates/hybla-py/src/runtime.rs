@@ -22,7 +22,7 @@ pub struct Runtime(pub ProcessLocal<hybla::Runtime>);
 impl Runtime {
     /// A setting that is absent comes from the environment, and `None` means automatic.
     #[new]
-    fn new(settings: &Bound<PyDict>) -> PyResult<Self> {
+    fn new(settings: &Bound<PyDict>, is_threadless: bool) -> PyResult<Self> {
         let mut builder = hybla::Runtime::builder();
         for (name, value) in settings {
             builder = match name.extract::<&str>()? {
@@ -37,6 +37,7 @@ impl Runtime {
                 name => return Err(PyRuntimeError::new_err(format!("{name} is not a setting"))),
             };
         }
+        let builder = if is_threadless { builder.threadless() } else { builder };
         released(settings.py(), || builder.build()).map(ProcessLocal::new).map(Self)
     }
 

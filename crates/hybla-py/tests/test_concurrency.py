@@ -142,3 +142,27 @@ def test_children_of_a_fork_work_on_the_cpu():
         HYBLA_GPU_SHARE=None,
     )
     assert printed.split() == ["2", "1", "1"]
+
+
+def test_children_of_a_parent_with_many_workers_start_none():
+    run_python(
+        """
+        import os, signal, time, hybla, numpy as np
+
+        a = np.eye(300) + 1
+
+        def work():
+            assert hybla.solve(a, hybla.matmul(a, a))[7, 7].round(6) == 2
+
+        work()
+        time.sleep(0.1)
+        for _ in range(8):
+            if (child := os.fork()) == 0:
+                signal.alarm(60)
+                work()
+                hybla.default_runtime().warm_up()
+                os._exit(len(os.listdir("/proc/self/task")) - 1)
+            assert os.waitpid(child, 0)[1] == 0
+        """,
+        HYBLA_THREADS=32,
+    )

@@ -163,3 +163,12 @@ def test_linalg_errors(call, message):
 def test_nan_spreads():
     assert np.isnan(hybla.solve([[1, np.nan], [2, 1]], [1, 1])).all()
     assert np.isnan(hybla.matmul([[np.inf]], [[0]])).all()
+
+
+@pytest.mark.parametrize("factor", [hybla.lu_factor, hybla.cholesky, hybla.qr])
+@pytest.mark.parametrize("unit", [1, 1j])
+def test_single_precision_factors_keep_the_range_of_a_double_precision_side(factor, unit):
+    b = unit * np.array([[1e-50, 1e50, 0], [2e-50, 3e50, 0]])
+    x = factor(4 * np.eye(2, dtype="f")).solve(b)
+    assert x.dtype == b.dtype
+    np.testing.assert_allclose(x, b / 4, rtol=1e-6)

@@ -28,6 +28,8 @@ pub struct Settings {
     pub devices_are_optional: bool,
     /// CPU workers; at least one.
     pub threads: usize,
+    /// Whether no thread may be started, so that each call runs on its caller. It needs no devices.
+    pub is_threadless: bool,
     /// The fraction of the flops to force onto the devices.
     pub share: Option<f64>,
     /// The tile width to force. It also turns the inline path off.

@@ -102,6 +102,7 @@ pub struct RuntimeBuilder {
     gpu_sms: Option<Option<usize>>,
     trace: Option<Option<PathBuf>>,
     log: Option<bool>,
+    is_threadless: bool,
 }
 
 impl RuntimeBuilder {
@@ -157,6 +158,14 @@ impl RuntimeBuilder {
         Runtime::new(settings, log)
     }
 
+    /// Internal to Hybla: for the child of a fork whose parent may have had workers. They slept in
+    /// parking_lot's process-wide table, whose entries then lie in stacks that new threads would reuse.
+    #[doc(hidden)]
+    pub fn threadless(self) -> Self {
+        let on_cpu = self.devices(Devices::Cpu).gpu_share(None).threads(1).tile(None);
+        Self { is_threadless: true, ..on_cpu }
+    }
+
     fn resolve(self, environment: Environment) -> Result<(Settings, bool)> {
         let all_cores = || std::thread::available_parallelism().map_or(1, usize::from);
         let devices = DEVICES.resolve(self.devices, environment)?;
@@ -170,6 +179,7 @@ impl RuntimeBuilder {
             multiprocessors: GPU_SMS.resolve(self.gpu_sms, environment)?,
             trace: trace_file(self.trace, environment)?,
             simulation: None,
+            is_threadless: self.is_threadless,
         };
         Ok((settings, LOG.resolve(self.log, environment)?))
     }

@@ -75,12 +75,24 @@ def solve_in(dtype: DType, b: Operand, solve: Callable[[NativeOperand], NativeOp
         return shaped_like(b, solve(to_native(b, dtype)))
     columns = b[:, None] if b.ndim == 1 else b
     if promoted.kind == dtype.kind:
-        return shaped_like(b, np.asarray(solve(addressable(columns, dtype)), promoted))
+        return shaped_like(b, solve_scaled(dtype, columns, solve).astype(promoted, copy=False))
     # Real factors take the real and the imaginary parts as separate columns.
-    parts = np.asarray(solve(addressable(np.hstack([columns.real, columns.imag]), dtype)))
+    parts = solve_scaled(dtype, np.hstack([columns.real, columns.imag]), solve)
     x = np.empty((len(parts), columns.shape[1]), promoted)
     x.real, x.imag = np.hsplit(parts, 2)
     return shaped_like(b, x)
+
+
+def solve_scaled(
+    dtype: DType, columns: Array, solve: Callable[[NativeOperand], NativeOperand]
+) -> Array:
+    """Scales each column by a power of two, so that narrowing it to `dtype` loses no range."""
+    wide = np.array(columns, working_dtype(dtype, columns.dtype))
+    largest = np.maximum(abs(wide.real), abs(wide.imag)).max(axis=0, initial=0)
+    limit = np.finfo(largest.dtype).maxexp - 2
+    scales = np.ldexp(np.ones_like(largest), np.clip(np.frexp(largest)[1], -limit, limit))
+    with np.errstate(invalid="ignore", over="ignore", under="ignore"):
+        return np.asarray(np.asarray(solve(addressable(wide / scales, dtype))) * scales)
 
 
 def transposition(trans: str) -> str:

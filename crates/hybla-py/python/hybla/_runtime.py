@@ -61,7 +61,7 @@ class Runtime:
             # The file that the variable names is the parent's.
             settings.setdefault("trace", None)
         try:
-            self._native = _native.Runtime(settings)
+            self._native = _native.Runtime(settings, _process.has_lost_workers)
         except OverflowError:
             raise ValueError(f"a setting is negative or too large: {settings}") from None
 
@@ -85,7 +85,8 @@ class Runtime:
 def default_runtime() -> Runtime:
     """The runtime of calls that name none. It reads the environment once, on first use.
 
-    The child of a fork gets a new one, which uses only the CPU.
+    The child of a fork gets a new one, which uses only the CPU. If the parent had made a runtime,
+    it uses only the calling thread.
 
     >>> hybla.default_runtime() is hybla.default_runtime()
     True
@@ -112,30 +113,28 @@ class _Process:
         self.lock = threading.Lock()
         self.default: Runtime | None = None
         self.is_forked = False
-        self.may_have_started_cuda = False
-        self.has_lost_cuda = False
+        self.has_made_runtime = False
+        self.has_lost_workers = False
 
     def enter_child(self) -> None:
         # Another of the parent's threads may have held the old lock.
         self.lock = threading.Lock()
         self.default = None
         self.is_forked = True
-        self.has_lost_cuda = self.may_have_started_cuda
+        self.has_lost_workers = self.has_made_runtime
 
     def claim(self, devices: str | None) -> str | None:
         """The devices that a new runtime gets when it asks for these."""
         if devices is not None and not isinstance(devices, str):
             raise TypeError(f"devices must be a string, not {type(devices).__name__}")
         kind = None if devices is None else devices.strip().lower().partition(":")[0]
-        if (kind is None and self.is_forked) or (kind == "auto" and self.has_lost_cuda):
-            return "cpu"
-        if kind == "cuda" and self.has_lost_cuda:
+        if kind in ("cuda", "emulated") and self.has_lost_workers:
             raise RuntimeError(
-                "CUDA does not survive a fork: start this process with multiprocessing's "
+                "devices do not survive a fork: start this process with multiprocessing's "
                 '"spawn" method to use a GPU in it'
             )
-        self.may_have_started_cuda |= kind in (None, "auto", "cuda")
-        return devices
+        self.has_made_runtime = True
+        return "cpu" if kind is None and self.is_forked else devices
 
 
 _process = _Process()
