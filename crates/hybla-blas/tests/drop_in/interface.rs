@@ -31,6 +31,7 @@ fn the_library_exports_what_the_header_declares_and_its_aliases() {
 }
 
 #[test]
+#[ignore = "needs a C++ compiler, which plain `cargo test` must not"]
 fn a_cpp_program_gets_bad_arguments_in_its_own_handlers() {
     for flag in ["-UHYBLA_ILP64", "-DHYBLA_ILP64"] {
         let program = compile("tests/drop_in/handlers.cpp", "handlers", &[flag.into()]);
