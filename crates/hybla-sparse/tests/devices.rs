@@ -6,6 +6,7 @@ use hybla_device::emulated::Emulation;
 use hybla_runtime::{Devices, Engine, Settings, Usage};
 use hybla_sparse::analysis::Ordering;
 use hybla_sparse::{Error, Factors, Form, Matrix, Plan};
+use hybla_tile::Element;
 use ndarray::Array2;
 
 /// The Laplacian of a box with these sides.
@@ -51,12 +52,13 @@ fn small_and_very_sparse_problems_start_no_device() {
 
 #[test]
 fn the_cores_take_subtrees_beside_a_device_that_is_little_faster() {
-    let usage = solve(
-        &grid([26; 3]),
-        Emulation { rate: 40e9, ..Emulation::default() },
-        Settings::default(),
-    )
-    .unwrap();
+    // What a core is taken to do depends on the processor.
+    let devices = Devices::Emulated(vec![Emulation::default()]);
+    let engine = Engine::new(Settings { devices, threads: 2, ..Settings::default() }).unwrap();
+    let rate = 0.8 * engine.rates(Element::F64).unwrap().core;
+    let usage =
+        solve(&grid([26; 3]), Emulation { rate, ..Emulation::default() }, Settings::default())
+            .unwrap();
     assert!(usage.cpu.flops > 0.0 && usage.devices[0].1.flops > usage.cpu.flops);
 }
 
