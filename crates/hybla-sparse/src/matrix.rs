@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hybla_tile::{Scalar, try_zeros};
 
-use crate::analysis::all_lists;
+use crate::bulk::all;
 use crate::{Error, Pattern, Result};
 
 const LARGEST_ORDER: usize = i32::MAX as usize;
@@ -123,7 +123,7 @@ impl<T: Scalar> Matrix<T> {
 
     /// A stored zero must be mirrored too, since later values in its place may not be zero.
     fn equals_transpose(&self, mirror: impl Fn(T) -> T + Sync) -> bool {
-        all_lists(self.order(), self.stored(), |col| {
+        all(self.order(), self.stored(), |col| {
             let mut entries =
                 self.pattern.column(col).iter().zip(&self.values[self.pattern.span(col)]);
             entries.all(|(&row, &value)| self.get(col, row as usize) == Some(mirror(value)))

@@ -1,8 +1,9 @@
 //! The undirected graph of a matrix, and the smaller graphs made from it.
 
 use super::forest::Buckets;
-use super::spans::{all_lists, collect_lists, map_lists};
+use super::spans::{collect_lists, map_lists};
 use crate::Pattern;
+use crate::bulk::all;
 
 /// Marks a vertex that a subgraph leaves out.
 const ABSENT: u32 = u32::MAX;
@@ -23,7 +24,7 @@ impl Graph {
                 |&row: &u32| pattern.column(row as usize).binary_search(&(col as u32)).is_ok();
             pattern.column(col).iter().all(has_col)
         };
-        if all_lists(order, entries, is_mirrored) {
+        if all(order, entries, is_mirrored) {
             return Self::from_lists(vec![1; order], entries, |vertex, list| {
                 list.extend(pattern.column(vertex).iter().filter(|&&row| row as usize != vertex));
             });

@@ -23,7 +23,7 @@ pub use forest::NO_PARENT;
 pub(crate) use forest::{Buckets, invert};
 pub use hints::Hint;
 pub use ordering::Ordering;
-pub(crate) use spans::{FEWEST_SHARED_ITEMS, all_lists, for_each_span};
+pub(crate) use spans::{FEWEST_SHARED_ITEMS, for_each_span};
 pub use tree::Tree;
 
 use crate::Pattern;

@@ -41,14 +41,6 @@ fn visit_in_batches<T: Send>(
     );
 }
 
-/// Whether a test holds for each of so many lists, which have `items` in all.
-pub fn all_lists(lists: usize, items: usize, holds: impl Fn(usize) -> bool + Sync + Send) -> bool {
-    if items < FEWEST_SHARED_ITEMS {
-        return (0..lists).all(holds);
-    }
-    (0..lists).into_par_iter().with_min_len(batch_lists(lists, items)).all(holds)
-}
-
 /// One value for each of so many lists, which have `items` in all.
 pub fn map_lists<T: Send>(
     lists: usize,
