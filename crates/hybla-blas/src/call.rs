@@ -1,9 +1,9 @@
-//! What surrounds every routine: its session, its line in the log, and the end of any panic.
+//! What surrounds every routine: its job, its line in the log, and the end of any panic.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
-use hybla::internal::{Element, Session};
+use hybla::internal::{Element, Job};
 
 use crate::process;
 
@@ -43,18 +43,18 @@ pub(crate) fn run<R, const SIZES: usize>(
     name: &'static str,
     element: Element,
     sizes: impl FnOnce() -> [(&'static str, i64); SIZES],
-    routine: impl FnOnce(&mut Session) -> Outcome<R>,
+    routine: impl FnOnce(&mut Job) -> Outcome<R>,
 ) -> Result<R, u8> {
     let logged = || {
-        let mut session = process::session(name);
-        let started = session.is_logged().then(Instant::now);
-        let outcome = match routine(&mut session) {
+        let mut job = process::job(name);
+        let started = job.is_logged().then(Instant::now);
+        let outcome = match routine(&mut job) {
             Ok(result) => Ok(result),
             Err(Failure::Argument(position)) => Err(position),
             Err(Failure::Runtime(error)) => process::stop(name, &error),
         };
         if let Some(started) = started {
-            log(&session, name, element, &sizes(), started, outcome.is_ok());
+            log(&job, name, element, &sizes(), started, outcome.is_ok());
         }
         outcome
     };
@@ -64,7 +64,7 @@ pub(crate) fn run<R, const SIZES: usize>(
 
 #[cold]
 fn log(
-    session: &Session,
+    job: &Job,
     name: &str,
     element: Element,
     sizes: &[(&str, i64)],
@@ -73,7 +73,7 @@ fn log(
 ) {
     process::print(&if is_valid {
         let sizes: Vec<_> = sizes.iter().map(|&(name, size)| (name, size as usize)).collect();
-        session.log_line(name, element, &sizes, started.elapsed())
+        job.log_line(name, element, &sizes, started.elapsed())
     } else {
         format!("hybla: {name} {} failed: an argument is invalid\n", element.name())
     });

@@ -4,7 +4,7 @@
 //!
 //! Each routine needs its arrays to be as the BLAS specifies them.
 
-use hybla::internal::{Factor, Session, Structure};
+use hybla::internal::{Factor, Job, Structure};
 use hybla::{Scalar, Side, Triangle};
 
 use crate::call::{Outcome, size, valid};
@@ -13,7 +13,7 @@ use crate::matrix::{input, input_in_form, output, transposed_if};
 use crate::small;
 
 pub(crate) unsafe fn gemm<T: Scalar>(
-    session: &mut Session,
+    job: &mut Job,
     layout: Flag,
     transa: Flag,
     transb: Flag,
@@ -40,12 +40,12 @@ pub(crate) unsafe fn gemm<T: Scalar>(
             output(order, c, [m, n], ldc, 13)?,
         )
     };
-    small::product(session, alpha, a, b, beta, c)
+    small::product(job, alpha, a, b, beta, c)
 }
 
 /// `symm` and `hemm`.
 pub(crate) unsafe fn symmetric_product<T: Scalar, const HERMITIAN: bool>(
-    session: &mut Session,
+    job: &mut Job,
     layout: Flag,
     side: Flag,
     uplo: Flag,
@@ -73,12 +73,12 @@ pub(crate) unsafe fn symmetric_product<T: Scalar, const HERMITIAN: bool>(
         ]
     };
     let [a, b, c] = operands.map(|operand| as_left(side, operand));
-    small::product(session, alpha, a, b, beta, c)
+    small::product(job, alpha, a, b, beta, c)
 }
 
 /// `syrk` and `herk`, whose factors have the type `F`.
 pub(crate) unsafe fn rank_k_update<T: Scalar, F: Scalar, const HERMITIAN: bool>(
-    session: &mut Session,
+    job: &mut Job,
     layout: Flag,
     uplo: Flag,
     trans: Flag,
@@ -100,12 +100,12 @@ pub(crate) unsafe fn rank_k_update<T: Scalar, F: Scalar, const HERMITIAN: bool>(
             output(order, c, [n, n], ldc, 10)?.with(mirrored(triangle, HERMITIAN)),
         )
     };
-    small::rank_update::<T>(session, widened(alpha), a, None, widened(beta), c)
+    small::rank_update::<T>(job, widened(alpha), a, None, widened(beta), c)
 }
 
 /// `syr2k` and `her2k`, whose β has the type `F`.
 pub(crate) unsafe fn rank_2k_update<T: Scalar, F: Scalar, const HERMITIAN: bool>(
-    session: &mut Session,
+    job: &mut Job,
     layout: Flag,
     uplo: Flag,
     trans: Flag,
@@ -130,12 +130,12 @@ pub(crate) unsafe fn rank_2k_update<T: Scalar, F: Scalar, const HERMITIAN: bool>
             output(order, c, [n, n], ldc, 12)?.with(mirrored(triangle, HERMITIAN)),
         )
     };
-    small::rank_update(session, alpha, a, Some(b), widened(beta), c)
+    small::rank_update(job, alpha, a, Some(b), widened(beta), c)
 }
 
 /// `trmm` and `trsm`.
 pub(crate) unsafe fn triangular<T: Scalar, const INVERTED: bool>(
-    session: &mut Session,
+    job: &mut Job,
     layout: Flag,
     side: Flag,
     uplo: Flag,
@@ -167,11 +167,11 @@ pub(crate) unsafe fn triangular<T: Scalar, const INVERTED: bool>(
         )
     };
     if !INVERTED {
-        return small::multiply(session, alpha, a, b);
+        return small::multiply(job, alpha, a, b);
     }
     let factors =
         [Factor::Scalar(alpha.to_coefficient()), Factor::Triangular { a, inverted: true }];
-    small::solve::<T>(session, &factors, b)
+    small::solve::<T>(job, &factors, b)
 }
 
 fn widened<F: Scalar, T: Scalar>(factor: F) -> T {

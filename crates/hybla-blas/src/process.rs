@@ -4,33 +4,27 @@ use std::fmt::Display;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 
-use hybla::internal::{Session, may_have_workers};
+use hybla::internal::{Job, may_have_workers};
 use hybla::{Devices, Runtime};
 
 /// No lock guards it, since a fork could leave one held for ever.
-static CURRENT: AtomicPtr<Shared> = AtomicPtr::new(null_mut());
+static CURRENT: AtomicPtr<Runtime> = AtomicPtr::new(null_mut());
 static IS_FORKED: AtomicBool = AtomicBool::new(false);
 static HAS_LOST_WORKERS: AtomicBool = AtomicBool::new(false);
 
-struct Shared {
-    runtime: Runtime,
-    stays_on_caller: bool,
-}
-
 /// The first one reads the settings.
 #[inline(always)]
-pub(crate) fn session(routine: &str) -> Session<'static> {
+pub(crate) fn job(routine: &str) -> Job<'static> {
     // SAFETY: a published value is never changed or freed.
-    let shared = match unsafe { CURRENT.load(Ordering::Acquire).as_ref() } {
-        Some(shared) => shared,
+    let runtime = match unsafe { CURRENT.load(Ordering::Acquire).as_ref() } {
+        Some(runtime) => runtime,
         None => start(routine),
     };
-    Session::new(&shared.runtime, shared.stays_on_caller)
+    Job::new(runtime)
 }
 
 #[cold]
-fn start(routine: &str) -> &'static Shared {
-    let stays_on_caller = HAS_LOST_WORKERS.load(Ordering::Relaxed);
+fn start(routine: &str) -> &'static Runtime {
     let mut builder = Runtime::builder();
     if IS_FORKED.load(Ordering::Relaxed) {
         builder = builder.devices(Devices::Cpu).gpu_share(None).trace(None);
@@ -41,11 +35,11 @@ fn start(routine: &str) -> &'static Shared {
             stop(routine, &"there is no memory for a fork handler");
         }
     }
-    if stays_on_caller {
+    if HAS_LOST_WORKERS.load(Ordering::Relaxed) {
         builder = builder.threadless();
     }
     let runtime = builder.build().unwrap_or_else(|error| stop(routine, &error));
-    let ours = Box::into_raw(Box::new(Shared { runtime, stays_on_caller }));
+    let ours = Box::into_raw(Box::new(runtime));
     match CURRENT.compare_exchange(null_mut(), ours, Ordering::AcqRel, Ordering::Acquire) {
         // SAFETY: it is now published, and so never freed.
         Ok(_) => unsafe { &*ours },

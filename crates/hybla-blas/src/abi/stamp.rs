@@ -77,7 +77,7 @@ macro_rules! run {
             // SAFETY: the caller passes what the routine's specification says.
             || [$((stringify!($size), unsafe { $size.get() })),*],
             // SAFETY: as above.
-            |session| unsafe { $function(session, $($layout,)? $($argument.get()),*) },
+            |job| unsafe { $function(job, $($layout,)? $($argument.get()),*) },
         )
     };
 }

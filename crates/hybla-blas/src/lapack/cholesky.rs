@@ -1,6 +1,6 @@
 //! `potrf`, `potrs` and `posv`.
 
-use hybla::internal::{Block, Factor, Session, Structure};
+use hybla::internal::{Block, Factor, Job, Structure};
 use hybla::{Diagonal, Scalar, Triangle};
 
 use super::COLUMNS;
@@ -10,7 +10,7 @@ use crate::matrix::{first_on_diagonal, input, output};
 use crate::small;
 
 pub(crate) unsafe fn potrf<T: Scalar>(
-    session: &mut Session,
+    job: &mut Job,
     uplo: Flag,
     n: i64,
     a: *mut T,
@@ -18,11 +18,11 @@ pub(crate) unsafe fn potrf<T: Scalar>(
 ) -> Outcome<usize> {
     let (triangle, n) = (valid(uplo.triangle(), 1)?, size(n, 2)?);
     // SAFETY: the caller's promise.
-    factor::<T>(session, unsafe { output(COLUMNS, a, [n, n], lda, 4) }?, triangle)
+    factor::<T>(job, unsafe { output(COLUMNS, a, [n, n], lda, 4) }?, triangle)
 }
 
 pub(crate) unsafe fn potrs<T: Scalar>(
-    session: &mut Session,
+    job: &mut Job,
     uplo: Flag,
     n: i64,
     nrhs: i64,
@@ -35,11 +35,11 @@ pub(crate) unsafe fn potrs<T: Scalar>(
     // SAFETY: the caller's promise.
     let (a, b) =
         unsafe { (input(COLUMNS, a, [n, n], lda, 5)?, output(COLUMNS, b, [n, nrhs], ldb, 7)?) };
-    solve::<T>(session, a, triangle, b).map(|()| 0)
+    solve::<T>(job, a, triangle, b).map(|()| 0)
 }
 
 pub(crate) unsafe fn posv<T: Scalar>(
-    session: &mut Session,
+    job: &mut Job,
     uplo: Flag,
     n: i64,
     nrhs: i64,
@@ -52,22 +52,22 @@ pub(crate) unsafe fn posv<T: Scalar>(
     // SAFETY: the caller's promise.
     let (a, b) =
         unsafe { (output(COLUMNS, a, [n, n], lda, 5)?, output(COLUMNS, b, [n, nrhs], ldb, 7)?) };
-    let info = factor::<T>(session, a, triangle)?;
+    let info = factor::<T>(job, a, triangle)?;
     if info == 0 {
-        solve::<T>(session, a.read_only(), triangle, b)?;
+        solve::<T>(job, a.read_only(), triangle, b)?;
     }
     Ok(info)
 }
 
-fn factor<T: Scalar>(session: &mut Session, a: Block, triangle: Triangle) -> Outcome<usize> {
-    small::cholesky::<T>(session, a, triangle)?;
+fn factor<T: Scalar>(job: &mut Job, a: Block, triangle: Triangle) -> Outcome<usize> {
+    small::cholesky::<T>(job, a, triangle)?;
     let is_positive = |pivot: T| pivot.to_coefficient().re > 0.0;
     Ok(first_on_diagonal(&a, |pivot| !is_positive(pivot)))
 }
 
-fn solve<T: Scalar>(session: &mut Session, a: Block, triangle: Triangle, b: Block) -> Outcome {
+fn solve<T: Scalar>(job: &mut Job, a: Block, triangle: Triangle, b: Block) -> Outcome {
     let stored = a.with(Structure::Triangular(triangle, Diagonal::NonUnit));
     let l = if triangle == Triangle::Lower { stored } else { stored.h() };
     let inverse = |a| Factor::Triangular { a, inverted: true };
-    small::solve::<T>(session, &[inverse(l), inverse(l.h())], b)
+    small::solve::<T>(job, &[inverse(l), inverse(l.h())], b)
 }

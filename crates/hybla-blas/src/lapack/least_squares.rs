@@ -1,6 +1,6 @@
 //! `gels`.
 
-use hybla::internal::{Block, Coefficient, Factor, Session, Structure};
+use hybla::internal::{Block, Coefficient, Factor, Job, Structure};
 use hybla::{Diagonal, Scalar, Triangle};
 use smallvec::{SmallVec, smallvec};
 
@@ -16,7 +16,7 @@ use crate::small;
 const R: Structure = Structure::Triangular(Triangle::Upper, Diagonal::NonUnit);
 
 pub(crate) unsafe fn gels<T: Scalar>(
-    session: &mut Session,
+    job: &mut Job,
     trans: Flag,
     m: i64,
     n: i64,
@@ -46,17 +46,17 @@ pub(crate) unsafe fn gels<T: Scalar>(
 
     let of_a = Magnitude::of::<T>(&a);
     if matches!(of_a, Magnitude::Zero) {
-        return clear(session, b).map(|()| 0);
+        return clear(job, b).map(|()| 0);
     }
     let (equations, unknowns) = if is_adjoint { (n, m) } else { (m, n) };
     let (sides, solutions) = (b.part(..equations, ..), b.part(..unknowns, ..));
     let of_b = Magnitude::of::<T>(&sides);
     of_a.scale::<T>(&a);
     of_b.scale::<T>(&sides);
-    let is_small = small::suits_qr(session, &a) && small::suits_reflection(session, &b);
+    let is_small = small::suits_qr(job, &a) && small::suits_reflection(job, &b);
     let info = match is_small && m >= n && !is_adjoint {
-        true => fit_unblocked::<T>(session, a, b)?,
-        false => solve::<T>(session, a, is_adjoint, b)?,
+        true => fit_unblocked::<T>(job, a, b)?,
+        false => solve::<T>(job, a, is_adjoint, b)?,
     };
     if info == 0 {
         of_a.scale::<T>(&solutions);
@@ -66,11 +66,11 @@ pub(crate) unsafe fn gels<T: Scalar>(
 }
 
 /// All four cases come from the QR factorization of whichever of A and Aᴴ is tall.
-fn solve<T: Scalar>(session: &mut Session, a: Block, is_adjoint: bool, b: Block) -> Outcome<usize> {
+fn solve<T: Scalar>(job: &mut Job, a: Block, is_adjoint: bool, b: Block) -> Outcome<usize> {
     // Factoring Aᵀ in place leaves in A what `gelqf` would, and gives the conjugates of Aᴴ's factors.
     let is_wide = a.rows() < a.cols();
     let tall = if is_wide { a.t() } else { a };
-    let (reflectors, steps) = (session.qr::<T>(tall)?, tall.cols());
+    let (reflectors, steps) = (job.qr::<T>(tall)?, tall.cols());
     let r = Factor::Triangular { a: tall.part(..steps, ..).read_only().with(R), inverted: false };
     let [q, r] = [reflectors.q(), r].map(|factor| if is_wide { factor.conj() } else { factor });
 
@@ -79,27 +79,27 @@ fn solve<T: Scalar>(session: &mut Session, a: Block, is_adjoint: bool, b: Block)
     if is_overdetermined {
         // The rows of QᴴB below the solution stay, and their norm is the residual's.
         let factors = [q.inverse(), r.inverse()];
-        session.apply(if info == 0 { &factors } else { &factors[..1] }, b)?;
+        job.apply(if info == 0 { &factors } else { &factors[..1] }, b)?;
     } else if info == 0 {
-        clear(session, b.part(steps.., ..))?;
-        session.apply(&[r.t().conj().inverse(), q], b)?;
+        clear(job, b.part(steps.., ..))?;
+        job.apply(&[r.t().conj().inverse(), q], b)?;
     }
     Ok(info)
 }
 
 /// The usual case, of a tall A that is not transposed, when it is small.
-fn fit_unblocked<T: Scalar>(session: &mut Session, a: Block, b: Block) -> Outcome<usize> {
+fn fit_unblocked<T: Scalar>(job: &mut Job, a: Block, b: Block) -> Outcome<usize> {
     let mut tau: SmallVec<[T; 16]> = smallvec![T::zero(); a.cols()];
     small::qr(a, &mut tau);
     small::reflect(a, &tau, true, b);
     let info = first_on_diagonal(&a, |pivot: T| pivot.is_zero());
     if info == 0 {
         let r = a.part(..a.cols(), ..).read_only().with(R);
-        small::solve::<T>(session, &[Factor::Triangular { a: r, inverted: true }], b)?;
+        small::solve::<T>(job, &[Factor::Triangular { a: r, inverted: true }], b)?;
     }
     Ok(info)
 }
 
-fn clear(session: &mut Session, b: Block) -> Outcome {
-    Ok(session.apply(&[Factor::Scalar(Coefficient::ZERO)], b)?)
+fn clear(job: &mut Job, b: Block) -> Outcome {
+    Ok(job.apply(&[Factor::Scalar(Coefficient::ZERO)], b)?)
 }

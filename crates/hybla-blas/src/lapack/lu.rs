@@ -1,6 +1,6 @@
 //! `getrf`, `getrs` and `gesv`.
 
-use hybla::internal::{Block, Factor, Session, Structure};
+use hybla::internal::{Block, Factor, Job, Structure, downward_exchanges};
 use hybla::{Diagonal, Scalar, Triangle};
 use smallvec::{SmallVec, smallvec};
 
@@ -14,7 +14,7 @@ use crate::small;
 type Distances = SmallVec<[u64; 32]>;
 
 pub(crate) unsafe fn getrf<T: Scalar, I: Integer>(
-    session: &mut Session,
+    job: &mut Job,
     m: i64,
     n: i64,
     a: *mut T,
@@ -24,11 +24,11 @@ pub(crate) unsafe fn getrf<T: Scalar, I: Integer>(
     let (m, n) = (size(m, 1)?, size(n, 2)?);
     let mut distances = Distances::new();
     // SAFETY: the caller's promise.
-    unsafe { factor::<T, I>(session, output(COLUMNS, a, [m, n], lda, 4)?, &mut distances, ipiv) }
+    unsafe { factor::<T, I>(job, output(COLUMNS, a, [m, n], lda, 4)?, &mut distances, ipiv) }
 }
 
 pub(crate) unsafe fn getrs<T: Scalar, I: Integer>(
-    session: &mut Session,
+    job: &mut Job,
     trans: Flag,
     n: i64,
     nrhs: i64,
@@ -50,18 +50,18 @@ pub(crate) unsafe fn getrs<T: Scalar, I: Integer>(
     // The reference would write outside B.
     require(ipiv.iter().all(|&other| (1..=n as i64).contains(&other.into())), 6)?;
     let exchanges = ipiv.iter().map(|&other| other.into() as usize - 1).enumerate();
-    let distances = match form {
+    let distances: Distances = match form {
         Form::Plain if exchanges.clone().all(|(row, other)| other >= row) => {
             exchanges.map(|(row, other)| (other - row) as u64).collect()
         }
-        Form::Plain => as_downward_exchanges(n, exchanges),
-        _ => as_downward_exchanges(n, exchanges.rev()),
+        Form::Plain => downward_exchanges(n, exchanges).collect(),
+        _ => downward_exchanges(n, exchanges.rev()).collect(),
     };
-    solve::<T>(session, form, a, &distances, b).map(|()| 0)
+    solve::<T>(job, form, a, &distances, b).map(|()| 0)
 }
 
 pub(crate) unsafe fn gesv<T: Scalar, I: Integer>(
-    session: &mut Session,
+    job: &mut Job,
     n: i64,
     nrhs: i64,
     a: *mut T,
@@ -76,9 +76,9 @@ pub(crate) unsafe fn gesv<T: Scalar, I: Integer>(
         unsafe { (output(COLUMNS, a, [n, n], lda, 4)?, output(COLUMNS, b, [n, nrhs], ldb, 7)?) };
     let mut distances = Distances::new();
     // SAFETY: the caller's promise.
-    let info = unsafe { factor::<T, I>(session, a, &mut distances, ipiv) }?;
+    let info = unsafe { factor::<T, I>(job, a, &mut distances, ipiv) }?;
     if info == 0 && !b.is_empty() {
-        solve::<T>(session, Form::Plain, a.read_only(), &distances, b)?;
+        solve::<T>(job, Form::Plain, a.read_only(), &distances, b)?;
     }
     Ok(info)
 }
@@ -87,13 +87,13 @@ pub(crate) unsafe fn gesv<T: Scalar, I: Integer>(
 ///
 /// `ipiv` must have room for min(m, n) integers.
 unsafe fn factor<T: Scalar, I: Integer>(
-    session: &mut Session,
+    job: &mut Job,
     a: Block,
     distances: &mut Distances,
     ipiv: *mut I,
 ) -> Outcome<usize> {
     *distances = smallvec![0; a.rows().min(a.cols())];
-    small::lu_factor::<T>(session, a, distances)?;
+    small::lu_factor::<T>(job, a, distances)?;
     for (row, &distance) in distances.iter().enumerate() {
         // SAFETY: the caller's promise.
         unsafe { ipiv.add(row).write(I::from_index(row + distance as usize + 1)) };
@@ -102,13 +102,7 @@ unsafe fn factor<T: Scalar, I: Integer>(
 }
 
 /// `distances` apply P for a plain system, and Pᵀ for the others.
-fn solve<T: Scalar>(
-    session: &mut Session,
-    form: Form,
-    a: Block,
-    distances: &[u64],
-    b: Block,
-) -> Outcome {
+fn solve<T: Scalar>(job: &mut Job, form: Form, a: Block, distances: &[u64], b: Block) -> Outcome {
     let inverse = |triangle, diagonal| Factor::Triangular {
         a: form.of(a.with(Structure::Triangular(triangle, diagonal))),
         inverted: true,
@@ -118,19 +112,5 @@ fn solve<T: Scalar>(
     let forward = Block::of_columns(distances, [distances.len(), 1]);
     // It is never inverted, so it needs no exchanges that undo it.
     let p = Factor::Permutation { forward, backward: forward.part(..0, ..) };
-    small::solve::<T>(session, &if form == Form::Plain { [p, l, u] } else { [u, l, p] }, b)
-}
-
-/// The same permutation as any sequence of exchanges, in the form that the kernels take.
-fn as_downward_exchanges(n: usize, exchanges: impl Iterator<Item = (usize, usize)>) -> Distances {
-    let identity = || (0..n).collect::<SmallVec<[usize; 16]>>();
-    let (mut wanted, mut rows, mut places) = (identity(), identity(), identity());
-    exchanges.for_each(|(row, other)| wanted.swap(row, other));
-    let bring_to = |row: usize| {
-        let place = places[wanted[row]];
-        places[rows[row]] = place;
-        rows.swap(row, place);
-        (place - row) as u64
-    };
-    (0..n).map(bring_to).collect()
+    small::solve::<T>(job, &if form == Form::Plain { [p, l, u] } else { [u, l, p] }, b)
 }

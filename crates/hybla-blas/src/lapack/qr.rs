@@ -1,6 +1,6 @@
 //! `geqrf`, and `ormqr` or `unmqr`.
 
-use hybla::internal::Session;
+use hybla::internal::Job;
 use hybla::{Scalar, Side};
 
 use super::COLUMNS;
@@ -14,7 +14,7 @@ use crate::small;
 const T_ENTRIES: usize = 65 * 64;
 
 pub(crate) unsafe fn geqrf<T: Scalar>(
-    session: &mut Session,
+    job: &mut Job,
     m: i64,
     n: i64,
     a: *mut T,
@@ -37,10 +37,10 @@ pub(crate) unsafe fn geqrf<T: Scalar>(
             tau.write_bytes(0, m.min(n));
             std::slice::from_raw_parts_mut(tau, m.min(n))
         };
-        if small::suits_qr(session, &a) {
+        if small::suits_qr(job, &a) {
             small::qr(a, tau);
         } else {
-            tau.iter_mut().zip(session.qr::<T>(a)?.tau()).for_each(|(slot, value)| *slot = value);
+            tau.iter_mut().zip(job.qr::<T>(a)?.tau()).for_each(|(slot, value)| *slot = value);
         }
     }
     // SAFETY: the caller's promise.
@@ -50,7 +50,7 @@ pub(crate) unsafe fn geqrf<T: Scalar>(
 
 /// `ormqr` and `unmqr`.
 pub(crate) unsafe fn multiply_by_q<T: Scalar>(
-    session: &mut Session,
+    job: &mut Job,
     side: Flag,
     trans: Flag,
     m: i64,
@@ -83,12 +83,12 @@ pub(crate) unsafe fn multiply_by_q<T: Scalar>(
     } else if lwork != QUERY {
         // SAFETY: the caller's promise, and k is not zero.
         let tau = unsafe { std::slice::from_raw_parts(tau, k) };
-        if side == Side::Left && small::suits_reflection(session, &c) {
+        if side == Side::Left && small::suits_reflection(job, &c) {
             small::reflect(v, tau, is_adjoint, c);
         } else {
-            let reflectors = session.reflectors(v, tau, c)?;
+            let reflectors = job.reflectors(v, tau, c)?;
             let q = if is_adjoint { reflectors.q().inverse() } else { reflectors.q() };
-            session.apply(&[if side == Side::Left { q } else { q.t() }], c)?;
+            job.apply(&[if side == Side::Left { q } else { q.t() }], c)?;
         }
     }
     // SAFETY: the caller's promise.

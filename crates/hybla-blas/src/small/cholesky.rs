@@ -1,6 +1,6 @@
 //! Unblocked Cholesky.
 
-use hybla::internal::{Block, Session};
+use hybla::internal::{Block, Job};
 use hybla::{Scalar, Triangle};
 
 use super::columns::{at, keep_loop_simple};
@@ -9,11 +9,11 @@ use crate::call::Outcome;
 
 const LARGEST_UNBLOCKED: usize = 8;
 
-/// As [`Session::cholesky`], by whichever means suits its size.
+/// As [`Job::cholesky`], by whichever means suits its size.
 #[inline(always)]
-pub(crate) fn cholesky<T: Scalar>(session: &mut Session, a: Block, triangle: Triangle) -> Outcome {
-    if a.rows() > LARGEST_UNBLOCKED || !(a.is_empty() || is_allowed(session)) {
-        return Ok(session.cholesky(a, triangle)?);
+pub(crate) fn cholesky<T: Scalar>(job: &mut Job, a: Block, triangle: Triangle) -> Outcome {
+    if a.rows() > LARGEST_UNBLOCKED || !(a.is_empty() || is_allowed(job)) {
+        return Ok(job.cholesky(a, triangle)?);
     }
     // UᴴU = A, transposed, is the lower factorization of the transposed view.
     let (lower, order) = (if triangle == Triangle::Lower { a } else { a.t() }, a.rows());

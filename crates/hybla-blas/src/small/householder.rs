@@ -1,7 +1,7 @@
 //! Unblocked QR, and reflectors applied one at a time.
 
 use hybla::Scalar;
-use hybla::internal::{Block, Session};
+use hybla::internal::{Block, Job};
 
 use super::columns::{column, column_mut, conjugated_if, dot, subtract_multiple};
 use super::{LARGEST, is_allowed, vectorized};
@@ -9,15 +9,12 @@ use super::{LARGEST, is_allowed, vectorized};
 const WIDEST_FACTORED: usize = 48;
 const WIDEST_REFLECTED: usize = 20;
 
-pub(crate) fn suits_qr(session: &Session, a: &Block) -> bool {
-    a.row_stride() == 1 && a.rows() <= LARGEST && a.cols() <= WIDEST_FACTORED && is_allowed(session)
+pub(crate) fn suits_qr(job: &Job, a: &Block) -> bool {
+    a.row_stride() == 1 && a.rows() <= LARGEST && a.cols() <= WIDEST_FACTORED && is_allowed(job)
 }
 
-pub(crate) fn suits_reflection(session: &Session, c: &Block) -> bool {
-    c.row_stride() == 1
-        && c.rows() <= LARGEST
-        && c.cols() <= WIDEST_REFLECTED
-        && is_allowed(session)
+pub(crate) fn suits_reflection(job: &Job, c: &Block) -> bool {
+    c.row_stride() == 1 && c.rows() <= LARGEST && c.cols() <= WIDEST_REFLECTED && is_allowed(job)
 }
 
 /// `geqrf` of a block with contiguous columns, which fills min(m, n) entries of `tau`.

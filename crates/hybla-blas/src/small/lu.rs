@@ -1,7 +1,7 @@
 //! Unblocked LU with partial pivoting.
 
 use hybla::Scalar;
-use hybla::internal::{Block, Session};
+use hybla::internal::{Block, Job};
 
 use super::columns::{column_mut, keep_loop_simple, subtract_multiple};
 use super::{is_allowed, vectorized};
@@ -9,15 +9,11 @@ use crate::call::Outcome;
 
 const LARGEST_UNBLOCKED: usize = 12;
 
-/// As [`Session::lu_factor`], by whichever means suits its size.
+/// As [`Job::lu_factor`], by whichever means suits its size.
 #[inline(always)]
-pub(crate) fn lu_factor<T: Scalar>(
-    session: &mut Session,
-    a: Block,
-    distances: &mut [u64],
-) -> Outcome {
-    if a.rows().max(a.cols()) > LARGEST_UNBLOCKED || a.row_stride() != 1 || !is_allowed(session) {
-        return Ok(session.lu_factor(a, distances)?);
+pub(crate) fn lu_factor<T: Scalar>(job: &mut Job, a: Block, distances: &mut [u64]) -> Outcome {
+    if a.rows().max(a.cols()) > LARGEST_UNBLOCKED || a.row_stride() != 1 || !is_allowed(job) {
+        return Ok(job.lu_factor(a, distances)?);
     }
     assert_eq!(distances.len(), a.rows().min(a.cols()));
     vectorized(

@@ -11,7 +11,7 @@ mod product;
 mod rank_update;
 mod triangular;
 
-use hybla::internal::{Element, Session};
+use hybla::internal::{Element, Job};
 
 pub(crate) use self::cholesky::cholesky;
 pub(crate) use self::householder::{qr, reflect, suits_qr, suits_reflection};
@@ -24,8 +24,8 @@ pub(crate) use self::triangular::{multiply, solve};
 const LARGEST: usize = 64;
 
 #[inline(always)]
-fn is_allowed(session: &Session) -> bool {
-    session.is_immediate(Element::F64, 0.0)
+fn is_allowed(job: &Job) -> bool {
+    job.is_immediate(Element::F64, 0.0)
 }
 
 /// Runs `body`, which must be inlined, with AVX2 where the processor has it.

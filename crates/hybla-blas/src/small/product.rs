@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use hybla::internal::{Block, Session, Structure};
+use hybla::internal::{Block, Job, Structure};
 use hybla::{Diagonal, Scalar, Triangle};
 use smallvec::SmallVec;
 
@@ -16,7 +16,7 @@ pub(super) type Copied<T> = SmallVec<[T; 64]>;
 /// C ← αAB + βC, by whichever means suits its size.
 #[inline(always)]
 pub(crate) fn product<T: Scalar>(
-    session: &mut Session,
+    job: &mut Job,
     alpha: T,
     a: Block,
     b: Block,
@@ -25,20 +25,20 @@ pub(crate) fn product<T: Scalar>(
 ) -> Outcome {
     let (m, n, k) = (c.rows(), c.cols(), a.cols());
     let is_small = m.min(n).min(k) > 0 && m.max(n).max(k) <= LARGEST;
-    if is_small && !alpha.is_zero() && is_allowed(session) {
+    if is_small && !alpha.is_zero() && is_allowed(job) {
         if a.structure() != Structure::General {
-            return structured_product(session, alpha, &a, &b, beta, &c);
+            return structured_product(job, alpha, &a, &b, beta, &c);
         }
         if try_in_registers(alpha, &a, &b, beta, &c) {
             return Ok(());
         }
     }
-    Ok(session.product(alpha.to_coefficient(), a, b, beta.to_coefficient(), c)?)
+    Ok(job.product(alpha.to_coefficient(), a, b, beta.to_coefficient(), c)?)
 }
 
 /// Writes A out in full. It must be square, and no operand empty.
 pub(super) fn structured_product<T: Scalar>(
-    session: &mut Session,
+    job: &mut Job,
     alpha: T,
     a: &Block,
     b: &Block,
@@ -53,7 +53,7 @@ pub(super) fn structured_product<T: Scalar>(
     if try_in_registers(alpha, &full, b, beta, c) {
         return Ok(());
     }
-    Ok(session.product(alpha.to_coefficient(), full, *b, beta.to_coefficient(), *c)?)
+    Ok(job.product(alpha.to_coefficient(), full, *b, beta.to_coefficient(), *c)?)
 }
 
 /// Fills an empty vector with the columns of the matrix that a structured block stands for.

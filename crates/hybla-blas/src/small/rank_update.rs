@@ -1,6 +1,6 @@
 //! Tiny rank-k and rank-2k updates.
 
-use hybla::internal::{Block, Session, Structure};
+use hybla::internal::{Block, Job, Structure};
 use hybla::{Scalar, Triangle};
 
 use super::columns::{at, conjugated_if};
@@ -10,10 +10,10 @@ use crate::call::Outcome;
 
 const LARGEST_AS_SQUARE: usize = 4;
 
-/// As [`Session::rank_update`], by whichever means suits its size.
+/// As [`Job::rank_update`], by whichever means suits its size.
 #[inline(always)]
 pub(crate) fn rank_update<T: Scalar>(
-    session: &mut Session,
+    job: &mut Job,
     alpha: T,
     a: Block,
     b: Option<Block>,
@@ -22,8 +22,8 @@ pub(crate) fn rank_update<T: Scalar>(
 ) -> Outcome {
     let (order, is_hermitian) = (c.rows(), matches!(c.structure(), Structure::Hermitian(_)));
     let is_tiny = !a.is_empty() && order.max(a.cols()) <= LARGEST_AS_SQUARE;
-    if !is_tiny || alpha.is_zero() || !is_allowed(session) {
-        return Ok(session.rank_update(alpha.to_coefficient(), a, b, beta.to_coefficient(), c)?);
+    if !is_tiny || alpha.is_zero() || !is_allowed(job) {
+        return Ok(job.rank_update(alpha.to_coefficient(), a, b, beta.to_coefficient(), c)?);
     }
     let mut square = [T::zero(); LARGEST_AS_SQUARE * LARGEST_AS_SQUARE];
     let right = if is_hermitian { b.unwrap_or(a).h() } else { b.unwrap_or(a).t() };

@@ -1,6 +1,6 @@
 //! Products with a small triangle, and solves with tiny ones or for a single column.
 
-use hybla::internal::{Block, Coefficient, Factor, Session};
+use hybla::internal::{Block, Coefficient, Factor, Job};
 use hybla::{Scalar, Triangle};
 
 use super::columns::{at, column, column_mut, dot, subtract_multiple, value};
@@ -13,11 +13,11 @@ const MOST_SUBSTITUTED: usize = 25;
 
 /// B ← αAB for a triangular A, by whichever means suits its size.
 #[inline(always)]
-pub(crate) fn multiply<T: Scalar>(session: &mut Session, alpha: T, a: Block, b: Block) -> Outcome {
-    if b.is_empty() || b.rows().max(b.cols()) > LARGEST || alpha.is_zero() || !is_allowed(session) {
+pub(crate) fn multiply<T: Scalar>(job: &mut Job, alpha: T, a: Block, b: Block) -> Outcome {
+    if b.is_empty() || b.rows().max(b.cols()) > LARGEST || alpha.is_zero() || !is_allowed(job) {
         let factors =
             [Factor::Scalar(alpha.to_coefficient()), Factor::Triangular { a, inverted: false }];
-        return Ok(session.apply(&factors, b)?);
+        return Ok(job.apply(&factors, b)?);
     }
     let by_columns = b.row_stride() == 1;
     let lines = if by_columns { b } else { b.t() };
@@ -32,21 +32,16 @@ pub(crate) fn multiply<T: Scalar>(session: &mut Session, alpha: T, a: Block, b: 
         entries.extend_from_slice(unsafe { std::slice::from_raw_parts(at(&lines, 0, run), len) });
     }
     let old = Block::of_columns(&entries, [lines.rows(), lines.cols()]);
-    structured_product(session, alpha, &a, &if by_columns { old } else { old.t() }, T::zero(), &b)
+    structured_product(job, alpha, &a, &if by_columns { old } else { old.t() }, T::zero(), &b)
 }
 
-/// As [`Session::apply`], for scalars, permutations and inverted triangles.
+/// As [`Job::apply`], for scalars, permutations and inverted triangles.
 #[inline(always)]
-pub(crate) fn solve<'m, T: Scalar>(
-    session: &mut Session,
-    factors: &[Factor<'m>],
-    b: Block<'m>,
-) -> Outcome {
+pub(crate) fn solve<'m, T: Scalar>(job: &mut Job, factors: &[Factor<'m>], b: Block<'m>) -> Outcome {
     let most_rows = if b.cols() == 1 { LARGEST } else { MOST_SUBSTITUTED / b.cols().max(1) };
     let clears = matches!(factors, [Factor::Scalar(Coefficient::ZERO), ..]);
-    if b.is_empty() || b.rows() > most_rows || b.row_stride() != 1 || clears || !is_allowed(session)
-    {
-        return Ok(session.apply(factors, b)?);
+    if b.is_empty() || b.rows() > most_rows || b.row_stride() != 1 || clears || !is_allowed(job) {
+        return Ok(job.apply(factors, b)?);
     }
     apply_all::<T>(factors, &b);
     Ok(())

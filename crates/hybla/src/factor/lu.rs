@@ -5,7 +5,8 @@ use std::time::Instant;
 use hybla_dense::Factor;
 use hybla_runtime::Steps;
 use hybla_tile::{Block, Order, Structure};
-use ndarray::{Array2, ArrayView2};
+use ndarray::{Array1, Array2, ArrayView2, Axis};
+use smallvec::SmallVec;
 
 use super::determinant::Determinant;
 use super::factored::{Chain, Factored, Plan, Storage};
@@ -180,15 +181,22 @@ fn permutation(pivots: &[usize], rows: usize) -> Vec<usize> {
 
 /// Exchanges that, also taken from the top down, put the rows of a square matrix back.
 fn undoing(pivots: &[usize]) -> Array2<u64> {
-    let mut rows = permutation(pivots, pivots.len());
-    let mut places = vec![0; rows.len()];
-    rows.iter().enumerate().for_each(|(place, &row)| places[row] = place);
-    let mut distances = Array2::zeros((rows.len(), 1));
-    for (row, distance) in distances.iter_mut().enumerate() {
-        let place = places[row];
+    let exchanges = pivots.iter().copied().enumerate().rev();
+    Array1::from_iter(downward_exchanges(pivots.len(), exchanges)).insert_axis(Axis(1))
+}
+
+/// The same permutation of `n` rows as any sequence of exchanges, as the distances that kernels take.
+pub fn downward_exchanges(
+    n: usize,
+    exchanges: impl Iterator<Item = (usize, usize)>,
+) -> impl Iterator<Item = u64> {
+    let identity = || (0..n).collect::<SmallVec<[usize; 16]>>();
+    let (mut wanted, mut rows, mut places) = (identity(), identity(), identity());
+    exchanges.for_each(|(row, other)| wanted.swap(row, other));
+    (0..n).map(move |row| {
+        let place = places[wanted[row]];
         places[rows[row]] = place;
         rows.swap(row, place);
-        *distance = (place - row) as u64;
-    }
-    distances
+        (place - row) as u64
+    })
 }

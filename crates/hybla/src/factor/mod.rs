@@ -13,5 +13,5 @@ mod qr;
 
 pub use self::cholesky::{Cholesky, cholesky, cholesky_in_place};
 pub use self::drivers::{lstsq, solve};
-pub use self::lu::{Lu, lu_factor, lu_factor_in_place};
+pub use self::lu::{Lu, downward_exchanges, lu_factor, lu_factor_in_place};
 pub use self::qr::{Qr, qr, qr_in_place};

@@ -3,12 +3,12 @@
 use hybla_runtime::Steps;
 use hybla_tile::{Block, Structure, Triangle};
 
-use super::Session;
+use super::Job;
 use crate::Result;
 use crate::invocation::Invocation;
 use crate::operand::Source;
 
-impl Session<'_> {
+impl Job<'_> {
     /// PA = LU. Row `i` is exchanged with row `i + distances[i]`, of which there are min(m, n).
     #[inline]
     pub fn lu_factor(&mut self, a: Block, distances: &mut [u64]) -> Result<()> {

@@ -4,12 +4,12 @@ use hybla_dense::Factor;
 use hybla_tile::{Block, Coefficient, Structure};
 use smallvec::SmallVec;
 
-use super::Session;
+use super::Job;
 use crate::Result;
 use crate::invocation::Invocation;
 use crate::operand::Source;
 
-impl Session<'_> {
+impl Job<'_> {
     /// C ← αAB + βC, where A is general, symmetric or Hermitian.
     #[inline]
     pub fn product(

@@ -18,28 +18,28 @@ use hybla_tile::{Alone, CpuKernels, DeviceError, Kernels};
 pub use hybla_tile::{Block, Coefficient, Element, Order, Stored, Structure};
 
 pub use self::reflectors::Reflectors;
+pub use crate::factor::downward_exchanges;
 use crate::invocation::{Invocation, log_line};
 use crate::{Error, Report, Result, Runtime};
 
 static MAY_HAVE_WORKERS: AtomicBool = AtomicBool::new(false);
 
-/// Whether a session of this process, or of one that it was forked from, may have started threads.
+/// Whether a job of this process, or of one that it was forked from, may have started threads.
 pub fn may_have_workers() -> bool {
     MAY_HAVE_WORKERS.load(SeqCst)
 }
 
 /// Several steps that count as one call. They print nothing, and their work adds up.
-pub struct Session<'r> {
+pub struct Job<'r> {
     runtime: &'r Runtime,
-    stays_on_caller: bool,
     usage: Usage,
 }
 
-impl<'r> Session<'r> {
-    /// `stays_on_caller` keeps all work on the calling thread, unless the runtime forces a tile.
+impl<'r> Job<'r> {
+    /// One that has done nothing yet.
     #[inline]
-    pub fn new(runtime: &'r Runtime, stays_on_caller: bool) -> Self {
-        Self { runtime, stays_on_caller, usage: Usage::default() }
+    pub fn new(runtime: &'r Runtime) -> Self {
+        Self { runtime, usage: Usage::default() }
     }
 
     /// Whether the settings ask for a line for each call.
@@ -100,9 +100,6 @@ impl<'r> Session<'r> {
     }
 
     fn request(&self, step: &Invocation) -> Request<'static> {
-        if self.stays_on_caller {
-            return on_caller(step);
-        }
         if !self.is_immediate(step.element, step.multiply_adds) {
             MAY_HAVE_WORKERS.store(true, SeqCst);
         }

@@ -5,7 +5,7 @@ use hybla_runtime::Steps;
 use hybla_tile::{Alone, Block, Coefficient, CpuKernels, Kernels, Order, Structure, spans};
 use ndarray::{Array2, s};
 
-use super::{Session, on_caller};
+use super::{Job, on_caller};
 use crate::invocation::Invocation;
 use crate::operand::{Source, zeros};
 use crate::{Diagonal, Error, Result, Scalar, Triangle};
@@ -32,7 +32,7 @@ impl<T: Scalar> Reflectors<'_, T> {
     }
 }
 
-impl Session<'_> {
+impl Job<'_> {
     /// Overwrites A with R and the reflectors' vectors.
     pub fn qr<'a, T: Scalar>(&mut self, a: Block<'a>) -> Result<Reflectors<'a, T>> {
         let (operands, steps) = ([Source::plain(a)], a.rows().min(a.cols()));

@@ -20,9 +20,9 @@ fn lose_the_device(beta: f64) -> [usize; 2] {
             ..Settings::default()
         };
         let runtime = Runtime::new(settings, false).unwrap();
-        let (mut session, mut c) = (Session::new(&runtime, false), Array2::<f64>::ones((16, 16)));
+        let (mut job, mut c) = (Job::new(&runtime), Array2::<f64>::ones((16, 16)));
         let (input, output) = (Block::of(&a), Block::of_mut(&mut c));
-        match session.product(Coefficient::ONE, input, input, beta.into(), output) {
+        match job.product(Coefficient::ONE, input, input, beta.into(), output) {
             Ok(()) => assert_eq!(c, a.dot(&a) + beta, "call {call}"),
             Err(error) => {
                 assert!(matches!(error, Error::DeviceFailed { .. }), "{error}");
@@ -30,7 +30,7 @@ fn lose_the_device(beta: f64) -> [usize; 2] {
                 continue;
             }
         }
-        let Some(cause) = session.usage.fallback else { break };
+        let Some(cause) = job.usage.fallback else { break };
         repeated += usize::from(cause.contains("failed during the call"));
     }
     [repeated, failed]
