@@ -24,6 +24,28 @@ __device__ inline int warp_max(int value) {
     return value;
 }
 
+// Leaves in each lane the sum over the lanes that are a multiple of N away.
+template <int N, class T> __device__ T sum_of_every(T term) {
+#pragma unroll
+    for (int distance = N; distance < WARP; distance *= 2) term = term + from_lane(term, threadIdx.x % WARP ^ distance);
+    return term;
+}
+
+// Leaves in each lane the warp's sum of terms[lane % N], with N - 1 shuffles and not 5 N.
+template <int N, class T> __device__ T sum_across_lanes(T (&terms)[N]) {
+    const int lane = threadIdx.x % WARP;
+#pragma unroll
+    for (int half = N / 2; half > 0; half /= 2) {
+#pragma unroll
+        for (int c = 0; c < N / 2; ++c) {
+            if (c >= half) continue;
+            const T low = terms[c], high = terms[c + half];
+            terms[c] = (lane & half ? high : low) + from_lane(lane & half ? low : high, lane ^ half);
+        }
+    }
+    return sum_of_every<N>(terms[0]);
+}
+
 // H = I - τ v vᴴ with v = (1, x / (α - β)), for which Hᴴ (α, x) = (β, 0).
 template <class T> struct Reflector {
     T beta, tau;

@@ -83,6 +83,15 @@ template <class R> __device__ Complex<R> quotient(Complex<R> x, Complex<R> y) {
     return {(x.re + x.im * ratio) / scale, (x.im - x.re * ratio) / scale};
 }
 
+template <class T> __device__ bool is_normal(T x) {
+    const Real<T> smallest = sizeof(Real<T>) == 4 ? 1.2e-38 : 2.3e-308;
+    return magnitude(x) >= smallest && magnitude(x) <= 1 / smallest;
+}
+
+// The sign, the exponent and the first digits.
+__device__ inline u32 top_word(f32 x) { return __float_as_uint(x); }
+__device__ inline u32 top_word(f64 x) { return __double2hiint(x); }
+
 template <class R> __device__ R from_lane(R x, int lane) { return __shfl_sync(ALL_LANES, x, lane); }
 template <class R> __device__ Complex<R> from_lane(Complex<R> x, int lane) {
     return {from_lane(x.re, lane), from_lane(x.im, lane)};

@@ -3,11 +3,6 @@
 #pragma once
 #include "matrix.cuh"
 
-template <class T> __device__ bool is_normal(T x) {
-    const Real<T> smallest = sizeof(Real<T>) == 4 ? 1.2e-38 : 2.3e-308;
-    return magnitude(x) >= smallest && magnitude(x) <= 1 / smallest;
-}
-
 // A warp keeps a few columns of B in registers, while the block walks L through shared memory.
 template <class T> __device__ void solve_lower(Matrix<T> a, Matrix<T> b, bool unit, bool conjugated) {
     constexpr int N = SQUARES<T>;

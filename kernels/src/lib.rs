@@ -33,8 +33,24 @@ pub const COLUMNS_PER_WARP: usize = 4;
 pub const STRIP_THREADS: usize = 512;
 /// Mailbox memory that each block of a strip kernel needs.
 pub const MAILBOX_BYTES_PER_BLOCK: usize = 2 * 132 * 8;
-/// The size of what each warp of `offer_pivots` or `sum_squares` writes.
+/// The size of what each warp of `offer_pivots` writes.
 pub const OFFER_BYTES: usize = 16;
+/// The most threads in a block of a relay kernel.
+pub const RELAY_THREADS: usize = 512;
+/// The rows that each of them has.
+pub const RELAY_ROWS_PER_THREAD: usize = 8;
+/// The entries that each column takes on a relay's board.
+pub const BOARD_PITCH: usize = RELAY_THREADS * RELAY_ROWS_PER_THREAD + WARP;
+
+/// The columns in each block of a relay kernel.
+pub const fn relay_width(entry_bytes: usize) -> usize {
+    if entry_bytes == 16 { 2 } else { 4 }
+}
+
+/// The most columns that `qr_tall_strip` takes.
+pub const fn tall_strip_width(entry_bytes: usize) -> usize {
+    strip_width(entry_bytes) / 2
+}
 
 /// The most columns that a strip kernel holds in registers.
 pub const fn strip_width(entry_bytes: usize) -> usize {

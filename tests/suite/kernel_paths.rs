@@ -2,7 +2,7 @@
 //!
 //! Within one tile, solves and Cholesky halve a triangle down to what fits in shared memory, and
 //! products down to at most 512. A conjugate that cuBLAS cannot express is copied in squares of
-//! 512. QR factors strips of 32 columns (16 for `Complex64`) with one thread a row in blocks of 512.
+//! 512. QR has the relays and strips that [`panels`](crate::panels) describes.
 
 use hybla::ndarray::Array2;
 use hybla::{Report, Triangle};
@@ -25,8 +25,8 @@ on_backends!(large_triangular_solves<T>: ; gpu_wide);
 on_backends!(a_sample_of_large_triangles<T>: inline, emulated_wide;);
 on_backends!(cholesky_by_halves<T>: inline, emulated_wide; gpu_wide);
 on_backends!(conjugates_in_several_squares<T>: emulated_wide; gpu_wide);
-on_backends!(ragged_qr_strips<T>: inline, emulated_wide; gpu_wide);
-on_backends!(qr_rows_in_many_blocks<T>: inline, emulated_wide; gpu_wide);
+on_backends!(ragged_qr_strips<T>: inline, emulated_wide; gpu_wide, gpu_strips);
+on_backends!(qr_rows_in_many_blocks<T>: inline, emulated_wide; gpu_wide, gpu_strips);
 
 const LARGE: [usize; 2] = [531, 3];
 
@@ -144,7 +144,7 @@ fn ragged_qr_strips<T: Number>(rig: &Rig) {
 
 /// The second shape has more blocks than a warp has lanes, and the last has two panels.
 fn qr_rows_in_many_blocks<T: Number>(rig: &Rig) {
-    for shape in [(8800, 37), (17_000, 5), (643, 611)] {
+    for shape in [(8800, 37), (17_000, 5), (4096, 9), (4111, 41), (643, 611)] {
         check_qr_cheaply::<T>(rig, shape);
     }
 }

@@ -16,10 +16,11 @@ on_every_backend!(
     a_zero_pivot_from_cancellation_is_reported,
     a_repeated_row_is_singular,
 );
+on_backends!(the_same_in_strips<T>: ; gpu_strips);
 on_backends!(complex_cases:
     inline, scheduled, emulated, emulated_split, emulated_automatic, emulated_tight,
     emulated_below_a_tile;
-    gpu, gpu_split, gpu_tight
+    gpu, gpu_split, gpu_tight, gpu_strips
 );
 
 /// The factors and pivots from each memory order.
@@ -55,9 +56,19 @@ fn subnormal<T: Number>() -> f64 {
     T::SMALLEST_NORMAL / 256.0
 }
 
+fn the_same_in_strips<T: Number>(rig: &Rig) {
+    all_nan_gives_pivots_in_range::<T>(rig);
+    one_nan_reaches_the_last_pivot::<T>(rig);
+    subnormal_pivots_divide_exactly::<T>(rig);
+    the_first_zero_pivot_is_reported::<T>(rig);
+    a_zero_pivot_from_cancellation_is_reported::<T>(rig);
+}
+
+/// The second NaN has the bits with which a relay marks what is still to be posted.
 fn all_nan_gives_pivots_in_range<T: Number>(rig: &Rig) {
     let embedded = embeddings(3).map(|place| place.embed(&filled((3, 3), f64::NAN)));
-    for a in embedded.iter().chain([&filled((53, 53), f64::NAN)]) {
+    let whole = [f64::NAN, f64::from_bits(u64::MAX)].map(|nan| filled((53, 53), nan));
+    for a in embedded.iter().chain(&whole) {
         for (factors, pivots) in factor::<T>(rig, a) {
             let n = a.nrows();
             assert_eq!(pivots.len(), n);

@@ -1,7 +1,8 @@
 //! Shapes that reach each path of the pivoting kernels.
 //!
-//! They factor strips of 32 columns (16 for `Complex64`) with one thread a row in blocks of 512,
-//! exchange rows in batches of 32, and take panels of up to 256 columns without recursion.
+//! Up to 4096 rows, a relay takes 256 columns (128 for `Complex64`) in blocks of 4 (2). Otherwise they
+//! factor strips of 32 columns (16) with one thread a row in blocks of 512, exchange rows in batches
+//! of 32, and take panels of up to 256 columns without recursion.
 //! On the CPU, the same shapes reach the crews and the look-ahead.
 
 use hybla::Report;
@@ -11,10 +12,10 @@ use crate::harness::reference::largest;
 use crate::harness::{Number, Rig};
 use crate::lu::{check_ties, multiplier_bound};
 
-on_backends!(ragged_strips<T>: inline, emulated_wide; gpu_wide);
-on_backends!(rows_in_several_blocks<T>: inline, emulated_wide; gpu_wide);
-on_backends!(panels_factored_by_halves<T>: inline, emulated_wide; gpu_wide);
-on_backends!(ties_between_blocks<T>: inline, emulated_wide; gpu_wide);
+on_backends!(ragged_strips<T>: inline, emulated_wide; gpu_wide, gpu_strips);
+on_backends!(rows_in_several_blocks<T>: inline, emulated_wide; gpu_wide, gpu_strips);
+on_backends!(panels_factored_by_halves<T>: inline, emulated_wide; gpu_wide, gpu_strips);
+on_backends!(ties_between_blocks<T>: inline, emulated_wide; gpu_wide, gpu_strips);
 
 /// Factors a random matrix in each memory order, with checks that cost no more than reading it.
 pub fn check_cheaply<T: Number>(rig: &Rig, shape: (usize, usize)) -> [Report; 2] {
@@ -41,7 +42,7 @@ fn ragged_strips<T: Number>(rig: &Rig) {
 
 /// The last shape has more blocks than a warp has lanes to read their offers.
 fn rows_in_several_blocks<T: Number>(rig: &Rig) {
-    for shape in [(512, 35), (513, 35), (1700, 70), (17_000, 5)] {
+    for shape in [(512, 35), (513, 35), (1700, 70), (4096, 35), (4097, 35), (17_000, 5)] {
         check_cheaply::<T>(rig, shape);
     }
 }
@@ -53,7 +54,7 @@ fn panels_factored_by_halves<T: Number>(rig: &Rig) {
 }
 
 fn ties_between_blocks<T: Number>(rig: &Rig) {
-    for shape in [(1700, 70), (17_000, 5), (560, 270)] {
+    for shape in [(1700, 70), (4700, 40), (17_000, 5), (560, 270)] {
         check_ties::<T>(rig, shape);
     }
 }

@@ -9,11 +9,19 @@ use crate::harness::{
 use crate::qr::{assert_is_lapacks, taus};
 
 on_every_backend!(extreme_scales, lone_heads, negligible_tails, nan_is_passed_on);
-on_backends!(mixed_magnitudes<T>: inline, scheduled, emulated; gpu, gpu_wide);
+on_backends!(mixed_magnitudes<T>: inline, scheduled, emulated; gpu, gpu_wide, gpu_strips);
+on_backends!(the_same_in_strips<T>: ; gpu_strips);
 
 /// 1e200 in double precision. Its square overflows, and that of its reciprocal underflows.
 fn huge<T: Number>() -> f64 {
     if T::EPSILON < 1e-10 { 1e200 } else { 1e25 }
+}
+
+fn the_same_in_strips<T: Number>(rig: &Rig) {
+    extreme_scales::<T>(rig);
+    lone_heads::<T>(rig);
+    negligible_tails::<T>(rig);
+    nan_is_passed_on::<T>(rig);
 }
 
 fn extreme_scales<T: Number>(rig: &Rig) {
@@ -64,15 +72,17 @@ fn negligible_tails<T: Number>(rig: &Rig) {
 }
 
 fn nan_is_passed_on<T: Number>(rig: &Rig) {
-    for place in embeddings(2) {
-        let case = real(array![[1.0, 2.0], [f64::NAN, 3.0]]);
-        let qr = rig.qr(&Operand::<T>::new(&place.embed(&case), Layout::RowMajor).view()).unwrap();
-        assert!(qr.factors()[[place.at, place.at]].is_nan(), "{place:?}");
+    for nan in [f64::NAN, f64::from_bits(u64::MAX)] {
+        for place in embeddings(2) {
+            let case = place.embed(&real(array![[1.0, 2.0], [nan, 3.0]]));
+            let qr = rig.qr(&Operand::<T>::new(&case, Layout::RowMajor).view()).unwrap();
+            assert!(qr.factors()[[place.at, place.at]].is_nan(), "{place:?}");
+        }
     }
 }
 
 fn mixed_magnitudes<T: Number>(rig: &Rig) {
-    check_mixed_magnitudes::<T>(rig, 5003);
+    [4003, 5003].into_iter().for_each(|rows| check_mixed_magnitudes::<T>(rig, rows));
 }
 
 /// Runs of rows differ so much in size that partial sums of squares cannot share a scale.

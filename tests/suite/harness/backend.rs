@@ -120,6 +120,11 @@ pub fn gpu_wide() -> Backend {
     emulated_wide().on_gpu()
 }
 
+/// Too few multiprocessors for a relay, so that even short panels go in strips.
+pub fn gpu_strips() -> Backend {
+    Backend { multiprocessors: Some(2), ..gpu_wide() }
+}
+
 pub fn gpu_default_tiles() -> Backend {
     Backend { threads: 8, ..emulated_default_tiles().on_gpu() }
 }

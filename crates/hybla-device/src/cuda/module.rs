@@ -27,9 +27,9 @@ pub(super) enum Kernel {
     Eliminate,
     Cholesky,
     QrStrip,
-    SumSquares,
-    MakeReflector,
-    ScaleTail,
+    QrTallStrip,
+    QrRelay,
+    LuRelay,
     ClearFronts,
     ScatterEntries,
     ExtendAdd,
@@ -55,9 +55,9 @@ const NAMES: [&str; 24] = [
     "eliminate",
     "cholesky",
     "qr_strip",
-    "sum_squares",
-    "make_reflector",
-    "scale_tail",
+    "qr_tall_strip",
+    "qr_relay",
+    "lu_relay",
     "clear_fronts",
     "scatter_entries",
     "extend_add",
@@ -74,6 +74,12 @@ const NAMES: [&str; 24] = [
 impl Kernel {
     pub(super) fn name(self) -> &'static str {
         NAMES[self as usize]
+    }
+
+    /// Whether its blocks wait for each other, and so must all be resident at once.
+    pub(super) fn is_cooperative(self) -> bool {
+        use Kernel::{LuRelay, LuStrip, QrRelay, QrStrip, QrTallStrip};
+        matches!(self, LuStrip | QrStrip | QrTallStrip | QrRelay | LuRelay)
     }
 }
 

@@ -76,7 +76,7 @@ impl CudaDevice {
                 single_rate,
                 chunk_bytes: CHUNK_BYTES,
             },
-            resident_blocks: if cooperative { multiprocessors } else { 0 },
+            resident_blocks: if cooperative { multiprocessors } else { 1 },
             largest_pitch: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_PITCH)? as usize,
             partition,
             elapsed_time: elapsed_time_function()?,

@@ -8,10 +8,10 @@ use hybla_kernels::{COLUMNS_PER_WARP, Matrix, STRIP_THREADS, WARP};
 use hybla_tile::{Block, CudaStream, Element};
 
 use super::CudaKernels;
-use crate::Result;
 use crate::cuda::exit;
 use crate::cuda::module::Kernel;
 use crate::cuda::status::{Status, narrow};
+use crate::{DeviceBuffer, Result};
 
 const THREADS: usize = 256;
 /// The warps of the kernels that work on one very tall column.
@@ -59,21 +59,20 @@ impl CudaKernels<'_> {
     /// Reserves tags, clearing the mailbox when they run out, and so also before its first use.
     pub(super) fn take_tags(&mut self, count: usize) -> Result<u32> {
         if self.next_tag.checked_add(count as u32).is_none() {
-            let _pass = exit::enter()?;
-            // SAFETY: the range is the mailbox, which only this stream uses.
-            unsafe {
-                sys::cuMemsetD8Async(
-                    self.mailbox.address() as _,
-                    0,
-                    self.mailbox.bytes(),
-                    self.stream as _,
-                )
-            }
-            .check("cuMemsetD8Async")?;
+            self.fill(&self.mailbox, self.mailbox.bytes(), 0)?;
             self.next_tag = 1;
         }
         self.next_tag += count as u32;
         Ok(self.next_tag - count as u32)
+    }
+
+    /// Sets the first bytes of one of this stream's own buffers.
+    pub(super) fn fill(&self, buffer: &DeviceBuffer, bytes: usize, value: u8) -> Result {
+        assert!(bytes <= buffer.bytes());
+        let _pass = exit::enter()?;
+        // SAFETY: the range lies in the buffer, which only this stream uses.
+        unsafe { sys::cuMemsetD8Async(buffer.address() as _, value, bytes, self.stream as _) }
+            .check("cuMemsetD8Async")
     }
 
     /// # Safety
@@ -113,8 +112,7 @@ impl CudaKernels<'_> {
         let _pass = exit::enter()?;
         // SAFETY: the caller's promise. The context is current, and the driver only reads `arguments`.
         unsafe {
-            if matches!(kernel, Kernel::LuStrip | Kernel::QrStrip) && blocks > 1 {
-                // The blocks wait for each other, so they must all be resident at once.
+            if kernel.is_cooperative() && blocks > 1 {
                 sys::cuLaunchCooperativeKernel(
                     function, blocks, 1, 1, threads, 1, 1, 0, stream, arguments,
                 )

@@ -9,8 +9,23 @@ use crate::Result;
 use crate::cuda::module::Kernel;
 use crate::cuda::status::narrow;
 
+/// Up to here, updating after every strip costs less than the launches of a deeper recursion.
+const STRIPS_WIDTH: usize = 256;
+
 impl CudaKernels<'_> {
-    pub(super) fn lu_strip_by_strip(&mut self, a: Block, pivots: Block) -> Result {
+    pub(super) fn lu_leaf_width(&self, a: &Block) -> usize {
+        self.relay_capacity(a).unwrap_or(STRIPS_WIDTH)
+    }
+
+    pub(super) fn launch_lu_leaf(&mut self, a: Block, pivots: Block) -> Result {
+        if self.relay_capacity(&a).is_some_and(|most| a.cols() <= most) {
+            // SAFETY: there is a pivot for each column.
+            return unsafe { self.relay(Kernel::LuRelay, a, pivots.start()) };
+        }
+        self.lu_strip_by_strip(a, pivots)
+    }
+
+    fn lu_strip_by_strip(&mut self, a: Block, pivots: Block) -> Result {
         for cols in spans(a.cols(), strip_width(a.element().bytes())) {
             let (start, end, pivots) = (cols.start, cols.end, pivots.part(cols.clone(), ..));
             let strip = a.part(start.., cols.clone());
@@ -42,7 +57,7 @@ impl CudaKernels<'_> {
 
     fn lu_column_by_column(&self, strip: Block, pivots: Block) -> Result {
         let (a, element, pivots) = (writable_matrix(strip)?, strip.element(), pivots.start());
-        let (offers, count) = (self.parts.address(), narrow(COLUMN_WARPS)?);
+        let (offers, count) = (self.offers.address(), narrow(COLUMN_WARPS)?);
         for step in 0..a.cols {
             // SAFETY: these are the kernels' arguments, and `offers` has room for every warp.
             unsafe {

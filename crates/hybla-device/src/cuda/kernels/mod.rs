@@ -5,8 +5,9 @@ mod launch;
 mod level3;
 mod lu;
 mod qr;
+mod relay;
 
-use hybla_kernels::{MAILBOX_BYTES_PER_BLOCK, OFFER_BYTES, WARP, strip_width, triangle_order};
+use hybla_kernels::{MAILBOX_BYTES_PER_BLOCK, OFFER_BYTES, WARP, triangle_order};
 use hybla_tile::fronts::{Batch, SolveStep, Step, Sweep};
 use hybla_tile::{
     Block, Coefficient, CustomKernel, DeviceError, Element, Kernels, Leaf, Structure,
@@ -18,8 +19,6 @@ use super::module::{Kernel, Modules};
 use super::status::{check_not_lost, narrow};
 use crate::{DeviceBuffer, Guard, Handle, Result};
 
-/// Up to here, updating after every strip costs less than the launches of a deeper recursion.
-const LU_LEAF_WIDTH: usize = 256;
 /// Smaller products would leave most of the device idle.
 const TRIANGLE_LEAF_WIDTH: usize = 512;
 
@@ -32,8 +31,10 @@ pub(super) struct CudaKernels<'g> {
     mailbox: DeviceBuffer,
     /// The first tag that the mailbox has not seen since it was cleared.
     next_tag: u32,
-    /// What the warps of one kernel leave for the next.
-    parts: DeviceBuffer,
+    /// Each warp's best pivot in a very tall column.
+    offers: DeviceBuffer,
+    /// Allocated for the first relay.
+    board: Option<DeviceBuffer>,
     /// Allocated when a product first needs a conjugated copy of an operand.
     conjugates: Option<DeviceBuffer>,
 }
@@ -56,7 +57,8 @@ impl<'g> CudaKernels<'g> {
             resident_blocks,
             mailbox: DeviceBuffer::new(guard, resident_blocks * MAILBOX_BYTES_PER_BLOCK)?,
             next_tag: u32::MAX,
-            parts: DeviceBuffer::new(guard, COLUMN_WARPS * OFFER_BYTES)?,
+            offers: DeviceBuffer::new(guard, COLUMN_WARPS * OFFER_BYTES)?,
+            board: None,
             conjugates: None,
         })
     }
@@ -111,10 +113,9 @@ impl Kernels for CudaKernels<'_> {
 
     fn leaf_width(&self, leaf: Leaf, a: &Block) -> usize {
         match leaf {
-            Leaf::Lu => LU_LEAF_WIDTH,
+            Leaf::Lu => self.lu_leaf_width(a),
             Leaf::Cholesky => triangle_order(a.element().bytes()),
-            Leaf::Qr if self.strip_grid(a).is_some() => strip_width(a.element().bytes()),
-            Leaf::Qr => 1,
+            Leaf::Qr => self.qr_leaf_width(a),
             Leaf::Triangle => TRIANGLE_LEAF_WIDTH,
         }
     }
@@ -122,7 +123,7 @@ impl Kernels for CudaKernels<'_> {
     fn lu_leaf(&mut self, a: Block, pivots: Block) -> Result {
         assert!(a.rows() >= a.cols() && pivots.rows() == a.cols());
         assert!(pivots.element() == Element::Index && pivots.is_writable());
-        self.lu_strip_by_strip(a, pivots)
+        if a.is_empty() { Ok(()) } else { self.launch_lu_leaf(a, pivots) }
     }
 
     fn cholesky_leaf(&mut self, a: Block) -> Result {
@@ -136,11 +137,7 @@ impl Kernels for CudaKernels<'_> {
     fn qr_leaf(&mut self, a: Block, t: Block) -> Result {
         assert!(a.rows() >= a.cols() && a.cols() <= self.leaf_width(Leaf::Qr, &a));
         assert_eq!((t.rows(), t.cols(), t.element()), (a.cols(), a.cols(), a.element()));
-        match self.strip_grid(&a) {
-            _ if a.is_empty() => Ok(()),
-            Some(grid) => self.qr_strip(grid, a, t),
-            None => self.qr_column(a, t),
-        }
+        if a.is_empty() { Ok(()) } else { self.launch_qr_leaf(a, t) }
     }
 
     unsafe fn factor_fronts(&mut self, batch: &Batch, step: Step) -> Result {

@@ -1,43 +1,37 @@
-//! The launches of a QR leaf.
+//! The launch of a QR leaf.
 
+use hybla_kernels::{STRIP_THREADS, strip_width, tall_strip_width};
 use hybla_tile::Block;
 
 use super::CudaKernels;
-use super::launch::{COLUMN_WARPS, Grid, arguments, writable_matrix};
+use super::launch::{Grid, arguments, writable_matrix};
 use crate::Result;
 use crate::cuda::module::Kernel;
-use crate::cuda::status::narrow;
 
 impl CudaKernels<'_> {
-    pub(super) fn qr_strip(&mut self, grid: Grid, strip: Block, t: Block) -> Result {
-        let (a, t, mailbox) =
-            (writable_matrix(strip)?, writable_matrix(t)?, self.mailbox.address());
-        let first_tag = self.take_tags(strip.cols())?;
-        // SAFETY: these are the kernel's arguments, and the mailbox has room for this grid.
-        unsafe {
-            self.launch_ours(
-                Kernel::QrStrip,
-                strip.element(),
-                grid,
-                arguments![a, t, mailbox, first_tag],
-            )
-        }
+    pub(super) fn qr_leaf_width(&self, a: &Block) -> usize {
+        self.relay_capacity(a).unwrap_or_else(|| match self.strip_grid(a) {
+            Some(_) => strip_width(a.element().bytes()),
+            None => tall_strip_width(a.element().bytes()),
+        })
     }
 
-    pub(super) fn qr_column(&self, column: Block, tau: Block) -> Result {
-        let (a, element, tau) =
-            (writable_matrix(column)?, column.element(), writable_matrix(tau)?.start);
-        let (parts, count) = (self.parts.address(), narrow(COLUMN_WARPS)?);
-        // SAFETY: these are the kernels' arguments, and `parts` has room for every warp.
+    pub(super) fn launch_qr_leaf(&mut self, leaf: Block, t: Block) -> Result {
+        let t = writable_matrix(t)?;
+        if self.relay_capacity(&leaf).is_some() {
+            // SAFETY: T has a row and a column for each of the leaf's columns.
+            return unsafe { self.relay(Kernel::QrRelay, leaf, t) };
+        }
+        let whole_device = Grid { blocks: self.resident_blocks, threads: STRIP_THREADS };
+        let (kernel, grid) = match self.strip_grid(&leaf) {
+            Some(grid) => (Kernel::QrStrip, grid),
+            None => (Kernel::QrTallStrip, whole_device),
+        };
+        let (a, mailbox) = (writable_matrix(leaf)?, self.mailbox.address());
+        let first_tag = self.take_tags(leaf.cols())?;
+        // SAFETY: these are the kernel's arguments, and the mailbox has room for this grid.
         unsafe {
-            self.launch_ours(Kernel::SumSquares, element, Grid::OVER_ROWS, arguments![a, parts])?;
-            self.launch_ours(
-                Kernel::MakeReflector,
-                element,
-                Grid::ONE_WARP,
-                arguments![a, tau, parts, count],
-            )?;
-            self.launch_ours(Kernel::ScaleTail, element, Grid::OVER_ROWS, arguments![a, parts])
+            self.launch_ours(kernel, leaf.element(), grid, arguments![a, t, mailbox, first_tag])
         }
     }
 }
