@@ -39,8 +39,11 @@ impl Link {
             let mut traffic = self.traffic.lock();
             let is_surplus =
                 self.speed.most_lanes() - traffic.idle_lanes.len() > self.speed.lanes();
-            // No copy overlaps with emptying escrow, so a chunk claimed ahead would only wait.
-            let is_occupied = in_flight.as_ref().is_some_and(Chunk::is_in_escrow);
+            // No copy overlaps with emptying escrow, so a chunk claimed ahead would only wait. And
+            // packing one for another tile would delay the news that a prompt tile has arrived.
+            let is_occupied = in_flight.as_ref().is_some_and(|chunk| {
+                chunk.is_in_escrow() || chunk.shipment.is_prompt && !traffic.has_more_of(chunk)
+            });
             let next = if is_leaving || is_surplus || is_occupied {
                 None
             } else {
@@ -141,6 +144,10 @@ impl Chunk {
 }
 
 impl Traffic {
+    fn has_more_of(&self, chunk: &Chunk) -> bool {
+        self.waiting[chunk.area.direction as usize].contains_key(&chunk.shipment.operation.sequence)
+    }
+
     fn claim(&mut self, preferred: Direction) -> Option<Chunk> {
         let [up, down] = &mut self.waiting;
         let (first, second) = if preferred == Direction::Down { (down, up) } else { (up, down) };

@@ -53,6 +53,8 @@ struct Traffic {
 
 struct Shipment {
     operation: Arc<Operation>,
+    /// Whether it found the link idle, and so is likely to be waited for.
+    is_prompt: bool,
     unfinished_chunks: AtomicUsize,
 }
 
@@ -99,14 +101,22 @@ impl Link {
 
     pub(crate) fn enqueue(self: &Arc<Self>, operation: Arc<Operation>) {
         let info = self.context.info();
+        // All lanes share a tile that finds the link idle, as a call's first does, and a commit,
+        // which could not start while its tile was crossing.
+        let is_prompt = self.load() == (0, 0);
+        let for_each_lane = |tile: &Transfer| {
+            (tile.host.bytes() / self.speed.lanes())
+                .clamp(info.chunk_bytes / MOST_CUTS_OF_A_CHUNK, info.chunk_bytes)
+        };
         let areas: Vec<Rectangle> = match (&operation.work, operation.begin()) {
-            (Work::Transfer(_, transfer), true) => transfer.chunks(info).collect(),
-            (Work::Commit(_, held), true) => {
-                // It could not start while the tile was crossing, so all lanes make up for that.
-                let for_each_lane = |tile: &Transfer| {
-                    (tile.host.bytes() / self.speed.lanes())
-                        .clamp(info.chunk_bytes / MOST_CUTS_OF_A_CHUNK, info.chunk_bytes)
+            (Work::Transfer(_, tile), true) if is_prompt => {
+                let finer = |chunk: Rectangle| {
+                    chunk.cut(if chunk.is_direct { info.chunk_bytes } else { for_each_lane(tile) })
                 };
+                tile.chunks(info).flat_map(finer).collect()
+            }
+            (Work::Transfer(_, tile), true) => tile.chunks(info).collect(),
+            (Work::Commit(_, held), true) => {
                 held.iter().flat_map(|tile| tile.whole().cut(for_each_lane(tile))).collect()
             }
             _ => Vec::new(),
@@ -117,7 +127,8 @@ impl Link {
         };
         let (sequence, staged) =
             (operation.sequence, areas.iter().filter(|area| !area.is_direct).count());
-        let shipment = Arc::new(Shipment { operation, unfinished_chunks: areas.len().into() });
+        let shipment =
+            Arc::new(Shipment { operation, is_prompt, unfinished_chunks: areas.len().into() });
         let chunks =
             areas.iter().map(|&area| Chunk { shipment: Arc::clone(&shipment), area }).collect();
 
