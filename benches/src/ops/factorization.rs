@@ -9,6 +9,8 @@ use crate::peers::{Byproducts, Method};
 use crate::shape::Shape;
 use crate::{Bench, Outcome};
 
+const ON_A_COPY: &str = "Hybla, on a copy";
+
 struct Factorization<T> {
     method: Method,
     original: Array2<T>,
@@ -75,6 +77,32 @@ impl<T: Scalar> Problem for Factorization<T> {
     }
 }
 
+impl<T: Scalar> Factorization<T> {
+    /// Times the form that leaves its input alone, and then moves its factors there.
+    fn run_on_a_copy(&mut self, runtime: &Runtime) -> Outcome<f64> {
+        let a = &mut self.a;
+        match self.method {
+            Method::Lu => {
+                let (lu, seconds) = clocked(|| runtime.lu_factor(a))?;
+                assign(a, &lu.factors());
+                self.byproducts.pivots = lu.pivots().to_vec();
+                Ok(seconds)
+            }
+            Method::Cholesky => {
+                let (l, seconds) = clocked(|| runtime.cholesky(a, Triangle::Lower))?;
+                assign(a, &l.factor());
+                Ok(seconds)
+            }
+            Method::Qr => {
+                let (qr, seconds) = clocked(|| runtime.qr(a))?;
+                assign(a, &qr.factors());
+                self.byproducts.tau = qr.tau()?;
+                Ok(seconds)
+            }
+        }
+    }
+}
+
 pub fn run<T: Scalar>(bench: &Bench, method: Method, shape: Shape) -> Outcome {
     if shape.k != shape.n {
         return Err("a factorization has two sizes, not three".into());
@@ -97,6 +125,9 @@ pub fn run<T: Scalar>(bench: &Bench, method: Method, shape: Shape) -> Outcome {
         problem,
     )?;
 
+    if contest.admits(ON_A_COPY) {
+        contest.time(ON_A_COPY, |p| p.run_on_a_copy(&bench.runtime))?;
+    }
     for (name, is_resident) in
         [("cuSOLVER, resident", true), ("register + copy + cuSOLVER + back", false)]
     {

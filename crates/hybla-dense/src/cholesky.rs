@@ -5,6 +5,7 @@ use std::ops::Range;
 use hybla_runtime::{Cost, Graph, Steps, Task, Tile};
 use hybla_tile::{Block, spans};
 
+use crate::Subject;
 use crate::left_looking::{self, Factorization, last_rows};
 use crate::shapes::BlockColumns;
 use crate::steps::{self, structured};
@@ -14,25 +15,32 @@ pub fn cholesky_multiply_adds(n: usize) -> f64 {
     (n as f64).powi(3) / 6.0
 }
 
-/// Overwrites the stored triangle of a Hermitian block with L, or with U = Lᴴ.
+/// Overwrites the stored triangle of a Hermitian block with L, or with U = Lᴴ. An original
+/// must be triangular.
 ///
 /// A pivot that is not positive leaves zero or NaN on the diagonal, and spoils what follows it.
-pub fn cholesky<'m>(graph: &mut Graph<'_, 'm>, matrix: Block<'m>) {
-    if matrix.is_empty() {
+pub fn cholesky<'m>(graph: &mut Graph<'_, 'm>, subject: Subject<'m>) {
+    // UᴴU = A, transposed, is Uᵀ(Uᵀ)ᴴ = Aᵀ: the lower factorization of the transposed view.
+    let subject = if structured::is_lower(&subject.matrix) { subject } else { subject.t() };
+    let a = subject.matrix;
+    if a.is_empty() {
         return;
     }
-    // UᴴU = A, transposed, is Uᵀ(Uᵀ)ᴴ = Aᵀ: the lower factorization of the transposed view.
-    let a = if structured::is_lower(&matrix) { matrix } else { matrix.t() };
     if steps::is_one_task(graph.machine()) {
         let cost = Cost::panel(cholesky_multiply_adds(a.rows()), Steps::Plain(a.rows()));
-        let accesses = [graph.whole(a).update()];
-        return graph.submit(Task::new(cost, accesses, |kernels, [a]| kernels.cholesky_leaf(a)));
+        return subject.submit_whole(graph, |a| {
+            Task::new(cost, [a.update()], |kernels, [a]| kernels.cholesky_leaf(a))
+        });
     }
     let shape = BlockColumns::of(graph.machine(), a);
     let spans: Vec<_> = spans(a.cols(), shape.width).collect();
+    let mut trapezoids = |a: Block<'m>| {
+        spans.iter().map(|cols| graph.whole(a.part(cols.start.., cols.clone()))).collect()
+    };
     let cholesky = Cholesky {
         order: a.rows(),
-        columns: spans.iter().map(|cols| graph.whole(a.part(cols.start.., cols.clone()))).collect(),
+        columns: trapezoids(a),
+        originals: subject.original.map_or_else(Vec::new, trapezoids),
         workspaces: spans
             .iter()
             .map(|cols| graph.workspace(&a, structured::workspace_shape(cols.len(), 0)))
@@ -46,12 +54,17 @@ struct Cholesky {
     order: usize,
     spans: Vec<Range<usize>>,
     columns: Vec<Tile>,
+    originals: Vec<Tile>,
     workspaces: Vec<Tile>,
 }
 
 impl Factorization for Cholesky {
     fn columns(&self) -> &[Tile] {
         &self.columns
+    }
+
+    fn originals(&self) -> &[Tile] {
+        &self.originals
     }
 
     fn panels(&self) -> usize {

@@ -8,7 +8,7 @@
 //! A matrix beyond device memory goes in *slabs*: a slab's columns stay on the device while the
 //! earlier panels stream past them once.
 
-use hybla_runtime::{Graph, Task, Tile};
+use hybla_runtime::{Cost, Graph, Task, Tile};
 
 use crate::shapes::slabs;
 
@@ -16,7 +16,10 @@ pub(crate) trait Factorization {
     /// The block columns.
     fn columns(&self) -> &[Tile];
 
-    /// How many of them are factored. Those of a wide matrix beyond are only updated.
+    /// What the first of them are copies of. The others hold their values already.
+    fn originals(&self) -> &[Tile];
+
+    /// How many columns are factored. Those of a wide matrix beyond are only updated.
     fn panels(&self) -> usize;
 
     /// How many rows of panel `k`, from its bottom, the columns from `j` on need.
@@ -28,42 +31,72 @@ pub(crate) trait Factorization {
     fn update_column(&self, panel: Tile, k: usize, j: usize) -> Task;
 }
 
+/// A task that copies its column needs room for that, the original, a panel and its small tiles.
+const ROOM_TO_COPY_ON_DEVICE: usize = 4;
+
 /// `capacity` is the number of block columns that a device holds.
 pub(crate) fn factor(graph: &mut Graph, a: &impl Factorization, capacity: usize) {
     let machine = graph.machine();
     let looks_right = machine.team_computes || machine.devices == 0;
+    let mut run = Run { graph, a, originals: a.originals() };
+    if capacity < ROOM_TO_COPY_ON_DEVICE {
+        run.copy_on_host();
+    }
     for slab in slabs(a.columns().len(), capacity) {
         for k in 0..slab.start.min(a.panels()) {
-            let panel = graph.bottom_of(a.columns()[k], a.rows_needed(k, slab.start));
-            slab.clone().for_each(|j| update(graph, a, panel, k, j));
+            let panel = run.graph.bottom_of(a.columns()[k], a.rows_needed(k, slab.start));
+            slab.clone().for_each(|j| run.update(panel, k, j));
         }
         let panels = slab.start..slab.end.min(a.panels());
-        factor_panel(graph, a, slab.start);
+        run.factor_panel(slab.start);
         if looks_right {
-            panels.for_each(|k| (k + 1..slab.end).for_each(|j| advance(graph, a, k, j)));
+            panels.for_each(|k| (k + 1..slab.end).for_each(|j| run.advance(k, j)));
         } else {
-            slab.for_each(|j| {
-                (panels.start..j.min(panels.end)).for_each(|k| advance(graph, a, k, j))
-            });
+            slab.for_each(|j| (panels.start..j.min(panels.end)).for_each(|k| run.advance(k, j)));
         }
     }
 }
 
-/// Applies panel `k` to column `j`, and factors that column if this was its last update.
-fn advance(graph: &mut Graph, a: &impl Factorization, k: usize, j: usize) {
-    update(graph, a, a.columns()[k], k, j);
-    if k + 1 == j {
-        factor_panel(graph, a, j);
+struct Run<'r, 'e, 'm, F> {
+    graph: &'r mut Graph<'e, 'm>,
+    a: &'r F,
+    /// Those that each column's first task is to copy.
+    originals: &'r [Tile],
+}
+
+impl<F: Factorization> Run<'_, '_, '_, F> {
+    fn copy_on_host(&mut self) {
+        for (&original, &column) in std::mem::take(&mut self.originals).iter().zip(self.a.columns())
+        {
+            let nothing = Task::new(Cost::default(), [column.update()], |_, _| Ok(()));
+            self.graph.submit(nothing.starting_from(original, column).on_host_if(true));
+        }
     }
-}
 
-fn update(graph: &mut Graph, a: &impl Factorization, panel: Tile, k: usize, j: usize) {
-    graph.submit(a.update_column(panel, k, j).named("update").urgent_if(k + 1 == j));
-}
+    /// Applies panel `k` to column `j`, and factors that column if this was its last update.
+    fn advance(&mut self, k: usize, j: usize) {
+        self.update(self.a.columns()[k], k, j);
+        if k + 1 == j {
+            self.factor_panel(j);
+        }
+    }
 
-fn factor_panel(graph: &mut Graph, a: &impl Factorization, k: usize) {
-    if k < a.panels() {
-        graph.submit(a.factor_panel(k).urgent_if(true));
+    fn update(&mut self, panel: Tile, k: usize, j: usize) {
+        self.submit(self.a.update_column(panel, k, j).named("update").urgent_if(k + 1 == j), k, j);
+    }
+
+    fn factor_panel(&mut self, k: usize) {
+        if k < self.a.panels() {
+            self.submit(self.a.factor_panel(k).urgent_if(true), k, k);
+        }
+    }
+
+    /// For the task of step `k` on column `j`.
+    fn submit(&mut self, task: Task, k: usize, j: usize) {
+        self.graph.submit(match self.originals.get(j) {
+            Some(&original) if k == 0 => task.starting_from(original, self.a.columns()[j]),
+            _ => task,
+        });
     }
 }
 

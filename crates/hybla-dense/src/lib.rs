@@ -15,6 +15,7 @@ mod product;
 mod qr;
 mod shapes;
 pub mod steps;
+mod subject;
 
 pub use apply::{Factor, apply};
 pub use cholesky::{cholesky, cholesky_multiply_adds};
@@ -23,3 +24,4 @@ pub use lu::{lu_factor, lu_multiply_adds};
 pub use lu_solve::lu_solve;
 pub use product::{gemm, product_multiply_adds, rank_update, rank_update_multiply_adds, symm};
 pub use qr::{qr, qr_multiply_adds, qr_reflector_rows};
+pub use subject::Subject;

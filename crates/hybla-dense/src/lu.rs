@@ -5,7 +5,7 @@ use hybla_tile::Block;
 
 use crate::left_looking::{self, Factorization, last_rows};
 use crate::shapes::BlockColumns;
-use crate::steps;
+use crate::{Subject, steps};
 
 /// The multiply-adds in the LU of an `m` × `n` matrix.
 pub fn lu_multiply_adds(m: usize, n: usize) -> f64 {
@@ -13,21 +13,20 @@ pub fn lu_multiply_adds(m: usize, n: usize) -> f64 {
     short * short * (long / 2.0 - short / 6.0)
 }
 
-/// Overwrites `matrix` with its factors in LAPACK's form, and fills `pivots` with min(m, n) distances.
-pub fn lu_factor<'m>(graph: &mut Graph<'_, 'm>, matrix: Block<'m>, pivots: Block<'m>) {
+/// Overwrites the matrix with its factors in LAPACK's form, and fills `pivots` with min(m, n) distances.
+pub fn lu_factor<'m>(graph: &mut Graph<'_, 'm>, subject: Subject<'m>, pivots: Block<'m>) {
+    let matrix = subject.matrix;
     if matrix.is_empty() {
         return;
     }
     if steps::is_one_task(graph.machine()) {
-        let cost = panel_cost(matrix.rows(), matrix.cols());
-        let accesses = [graph.whole(matrix).update(), graph.whole(pivots).overwrite()];
-        return graph.submit(Task::new(cost, accesses, |kernels, [a, pivots]| {
-            steps::lu::factor(kernels, a, pivots)
-        }));
+        let (sizes, pivots) = ([matrix.rows(), matrix.cols()], graph.whole(pivots));
+        return subject.submit_whole(graph, |a| panel_task(a, pivots, sizes));
     }
     let shape = BlockColumns::of(graph.machine(), matrix);
     let a = graph.tile(matrix, [matrix.rows(), shape.width]);
-    let lu = Lu { columns: a.row(0), a, pivots: graph.tile(pivots, [shape.width, 1]) };
+    let originals = subject.original_columns(graph, shape.width);
+    let lu = Lu { columns: a.row(0), originals, a, pivots: graph.tile(pivots, [shape.width, 1]) };
     left_looking::factor(graph, &lu, shape.capacity);
 
     // Columns went home as they were finished, so the later exchanges reach them there.
@@ -46,12 +45,17 @@ pub fn lu_factor<'m>(graph: &mut Graph<'_, 'm>, matrix: Block<'m>, pivots: Block
 struct Lu {
     a: Tiling,
     columns: Vec<Tile>,
+    originals: Vec<Tile>,
     pivots: Tiling,
 }
 
 impl Factorization for Lu {
     fn columns(&self) -> &[Tile] {
         &self.columns
+    }
+
+    fn originals(&self) -> &[Tile] {
+        &self.originals
     }
 
     fn panels(&self) -> usize {
@@ -79,7 +83,7 @@ impl Factorization for Lu {
 /// Factors the last `rows` of a block column.
 pub(crate) fn panel_task(column: Tile, pivots: Tile, [rows, cols]: [usize; 2]) -> Task {
     Task::new(
-        panel_cost(rows, cols),
+        Cost::panel(lu_multiply_adds(rows, cols), Steps::Searched(rows.min(cols))),
         [column.update(), pivots.overwrite()],
         move |kernels, [column, pivots]| {
             steps::lu::factor(kernels, last_rows(column, rows), pivots)
@@ -92,19 +96,11 @@ pub(crate) fn update_task(
     panel: Tile,
     pivots: Tile,
     column: Tile,
-    sizes @ [rows, ..]: [usize; 3],
+    [rows, width, cols]: [usize; 3],
 ) -> Task {
     let accesses = [panel.read(), pivots.read(), column.update()];
-    Task::new(update_cost(sizes), accesses, move |kernels, [panel, pivots, column]| {
+    let cost = Cost::parallel((rows as f64 - width as f64 / 2.0) * width as f64 * cols as f64);
+    Task::new(cost, accesses, move |kernels, [panel, pivots, column]| {
         steps::lu::update(kernels, last_rows(panel, rows), pivots, last_rows(column, rows))
     })
-}
-
-pub(crate) fn panel_cost(rows: usize, cols: usize) -> Cost {
-    Cost::panel(lu_multiply_adds(rows, cols), Steps::Searched(rows.min(cols)))
-}
-
-pub(crate) fn update_cost(sizes: [usize; 3]) -> Cost {
-    let [rows, width, cols] = sizes.map(|size| size as f64);
-    Cost::parallel((rows - width / 2.0) * width * cols)
 }

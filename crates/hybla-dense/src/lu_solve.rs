@@ -1,7 +1,6 @@
 //! X ← A⁻¹X by an LU that nobody keeps, so that A only goes up to a device and nothing but X comes down.
 //!
-//! A column is copied by the first task that needs it. X is eliminated along with the columns, so
-//! the later exchanges need not reach L.
+//! X is eliminated along with the columns, so the later exchanges need not reach L.
 
 use std::ops::Range;
 
@@ -9,9 +8,9 @@ use hybla_runtime::{Graph, Task, Tile};
 use hybla_tile::{Block, Diagonal, Structure, Triangle, spans};
 
 use crate::left_looking::{self, Factorization};
-use crate::lu::{panel_cost, panel_task, update_cost, update_task};
+use crate::lu::{panel_task, update_task};
 use crate::shapes::BlockColumns;
-use crate::{Factor, apply, steps};
+use crate::{Factor, apply};
 
 /// `scratch` has the shape of the square A, and `pivots` an entry for each row. Neither A nor X may
 /// be empty. A zero pivot leaves infinity or NaN in its row of X. The factors never come home,
@@ -55,6 +54,10 @@ impl Factorization for Elimination {
         &self.columns
     }
 
+    fn originals(&self) -> &[Tile] {
+        &self.originals
+    }
+
     fn panels(&self) -> usize {
         self.pivots.len()
     }
@@ -64,28 +67,11 @@ impl Factorization for Elimination {
     }
 
     fn factor_panel(&self, k: usize) -> Task {
-        let (rows, cols) = (self.rows_needed(k, k), self.spans[k].len());
-        let (column, pivots) = (self.columns[k], self.pivots[k]);
-        if k > 0 {
-            return panel_task(column, pivots, [rows, cols]);
-        }
-        let accesses = [column.overwrite(), pivots.overwrite(), self.originals[k].read()];
-        Task::new(panel_cost(rows, cols), accesses, |kernels, [column, pivots, original]| {
-            kernels.copy(original, column)?;
-            steps::lu::factor(kernels, column, pivots)
-        })
+        panel_task(self.columns[k], self.pivots[k], [self.rows_needed(k, k), self.spans[k].len()])
     }
 
     fn update_column(&self, panel: Tile, k: usize, j: usize) -> Task {
         let sizes = [self.rows_needed(k, j), self.spans[k].len(), self.spans[j].len()];
-        let (column, pivots) = (self.columns[j], self.pivots[k]);
-        let Some(original) = self.originals.get(j).filter(|_| k == 0) else {
-            return update_task(panel, pivots, column, sizes);
-        };
-        let accesses = [panel.read(), pivots.read(), column.overwrite(), original.read()];
-        Task::new(update_cost(sizes), accesses, |kernels, [panel, pivots, column, original]| {
-            kernels.copy(original, column)?;
-            steps::lu::update(kernels, panel, pivots, column)
-        })
+        update_task(panel, self.pivots[k], self.columns[j], sizes)
     }
 }

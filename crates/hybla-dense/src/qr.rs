@@ -5,7 +5,7 @@ use hybla_tile::Block;
 
 use crate::left_looking::{self, Factorization, last_rows};
 use crate::shapes::{BlockColumns, reflector_width};
-use crate::steps;
+use crate::{Subject, steps};
 
 /// The multiply-adds in the QR of an `m` × `n` matrix.
 pub fn qr_multiply_adds(m: usize, n: usize) -> f64 {
@@ -17,9 +17,10 @@ pub fn qr_reflector_rows(machine: Machine, matrix: Block) -> usize {
     reflector_width(machine, matrix).min(matrix.cols()).max(1)
 }
 
-/// Overwrites `matrix` with R and the reflectors in LAPACK's form. `t` has min(m, n) columns, and
+/// Overwrites the matrix with R and the reflectors in LAPACK's form. `t` has min(m, n) columns, and
 /// gets each block's triangular factor side by side; their diagonals are LAPACK's τ.
-pub fn qr<'m>(graph: &mut Graph<'_, 'm>, matrix: Block<'m>, t: Block<'m>) {
+pub fn qr<'m>(graph: &mut Graph<'_, 'm>, subject: Subject<'m>, t: Block<'m>) {
+    let matrix = subject.matrix;
     if matrix.is_empty() {
         return;
     }
@@ -29,6 +30,7 @@ pub fn qr<'m>(graph: &mut Graph<'_, 'm>, matrix: Block<'m>, t: Block<'m>) {
     let qr = Qr {
         a,
         columns: a.row(0),
+        originals: subject.original_columns(graph, shape.width),
         t: hybla_tile::spans(t.cols(), shape.width)
             .map(|cols| (cols.len(), graph.whole(t.part(..cols.len(), cols))))
             .collect(),
@@ -45,6 +47,7 @@ pub fn qr<'m>(graph: &mut Graph<'_, 'm>, matrix: Block<'m>, t: Block<'m>) {
 struct Qr {
     a: Tiling,
     columns: Vec<Tile>,
+    originals: Vec<Tile>,
     /// For each panel, the number of its reflectors and their T.
     t: Vec<(usize, Tile)>,
     workspaces: Vec<Tile>,
@@ -53,6 +56,10 @@ struct Qr {
 impl Factorization for Qr {
     fn columns(&self) -> &[Tile] {
         &self.columns
+    }
+
+    fn originals(&self) -> &[Tile] {
+        &self.originals
     }
 
     fn panels(&self) -> usize {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hybla_tile::{Block, DeviceError, Kernels};
+use hybla_tile::{Block, DeviceError, Kernels, Structure};
 use smallvec::SmallVec;
 
 use crate::errand::{Errand, Handler};
@@ -14,17 +14,17 @@ pub struct Tile(pub(crate) usize);
 impl Tile {
     /// The task only reads it.
     pub fn read(self) -> Access {
-        Access { tile: self, reads: true, writes: false }
+        Access { tile: self, reads: true, writes: false, fills_rectangle: false }
     }
 
     /// The task reads and writes it.
     pub fn update(self) -> Access {
-        Access { tile: self, reads: true, writes: true }
+        Access { writes: true, ..self.read() }
     }
 
     /// The task writes all that it stores before reading any, so its old value is not fetched.
     pub fn overwrite(self) -> Access {
-        Access { tile: self, reads: false, writes: true }
+        Access { reads: false, ..self.update() }
     }
 }
 
@@ -34,6 +34,8 @@ pub struct Access {
     pub(crate) tile: Tile,
     pub(crate) reads: bool,
     pub(crate) writes: bool,
+    /// Whether it also overwrites the triangle that the tile does not store.
+    pub(crate) fills_rectangle: bool,
 }
 
 /// The columns that must be factored one after another.
@@ -167,6 +169,23 @@ impl Task {
         let task =
             Self::with_slice(Cost::default(), accesses, |_, _| unreachable!("it has a handler"));
         Self { handler: Some(Arc::new(handler)), ..task.on_host_if(true) }
+    }
+
+    /// Makes it begin by copying `original` over `tile`, which it writes. So the copy is made
+    /// wherever the task runs. A triangle that `tile` does not store becomes zero.
+    #[must_use]
+    pub fn starting_from(mut self, original: Tile, tile: Tile) -> Self {
+        let index = self.accesses.iter().position(|access| access.writes && access.tile == tile);
+        let index = index.expect("the task writes the tile");
+        self.accesses[index] = Access { fills_rectangle: true, ..tile.overwrite() };
+        self.accesses.push(original.read());
+        let rest = self.body;
+        let body = move |kernels: &mut dyn Kernels, blocks: &[Block]| {
+            let (original, blocks) = blocks.split_last().expect("the original was added");
+            kernels.copy(*original, blocks[index].with(Structure::General))?;
+            rest(kernels, blocks)
+        };
+        Self { body: Arc::new(body), ..self }
     }
 
     /// What a trace calls it.

@@ -52,7 +52,11 @@ impl<'e> Dense<'e> {
             hybla_dense::cholesky_multiply_adds(a.rows()),
         );
         let work = workload("front cholesky", cost, &[a], Steps::Plain(a.rows()));
-        self.run(work, |kernels| kernels.cholesky_leaf(a), |graph| hybla_dense::cholesky(graph, a))
+        self.run(
+            work,
+            |kernels| kernels.cholesky_leaf(a),
+            |graph| hybla_dense::cholesky(graph, a.into()),
+        )
     }
 
     /// With partial pivoting, of a block that is at least as tall as it is wide.
@@ -62,7 +66,7 @@ impl<'e> Dense<'e> {
         self.run(
             work,
             |kernels| kernels.lu_leaf(a, pivots),
-            |graph| hybla_dense::lu_factor(graph, a, pivots),
+            |graph| hybla_dense::lu_factor(graph, a.into(), pivots),
         )
     }
 

@@ -124,9 +124,9 @@ impl Runtime {
             Problem::Gemm(_) => {
                 hybla_dense::gemm(graph, Coefficient::ONE, a, b, Coefficient::ZERO, c)
             }
-            Problem::Lu(_) => hybla_dense::lu_factor(graph, c, Block::of_mut(&mut pivots)),
+            Problem::Lu(_) => hybla_dense::lu_factor(graph, c.into(), Block::of_mut(&mut pivots)),
             Problem::Cholesky(_) => {
-                hybla_dense::cholesky(graph, c.with(Structure::Hermitian(Triangle::Lower)))
+                hybla_dense::cholesky(graph, c.with(Structure::Hermitian(Triangle::Lower)).into())
             }
         });
         (self.simulation.now() - start, 1.0 - usage.unwrap().cpu.flops / request.workload.flops)

@@ -21,8 +21,9 @@ impl Dispatcher<'_> {
         for access in &mut task.accesses {
             // The triangle that is not overwritten travels with a mirrored tile, so it must be there.
             let entry = &self.tiles[access.tile.0];
-            access.reads |=
-                entry.mirrored().is_some() && entry.block.structure() != Structure::General;
+            access.reads |= entry.mirrored().is_some()
+                && entry.block.structure() != Structure::General
+                && !access.fills_rectangle;
         }
         let mut place = self.place(task, self.demand_of(task));
         self.agenda.move_on();

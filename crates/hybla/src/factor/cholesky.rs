@@ -1,14 +1,12 @@
 //! The Cholesky factorization.
 
-use std::time::Instant;
-
-use hybla_dense::Factor;
+use hybla_dense::{Factor, Subject};
 use hybla_runtime::Steps;
 use hybla_tile::Structure;
 use ndarray::{Array2, ArrayView2};
 
 use super::determinant::Determinant;
-use super::factored::{Chain, Factored, Plan, Storage, afresh_if_lost};
+use super::factored::{Chain, Factored, Input, Plan, afresh_if_lost};
 use crate::error::require_shapes;
 use crate::operand::Source;
 use crate::{Diagonal, Error, Operand, OperandMut, Result, Runtime, Scalar, Triangle};
@@ -63,11 +61,9 @@ impl Runtime {
         a: &(impl Operand<Elem = T> + ?Sized),
         triangle: Triangle,
     ) -> Result<Cholesky<'static, T>> {
-        let (started, a) = (Instant::now(), square(a.source()?)?);
+        let a = square(a.source()?)?;
         let stored = Structure::Triangular(triangle, Diagonal::NonUnit);
-        afresh_if_lost(|| {
-            Cholesky::new(self, Storage::copy_of(self, a, stored)?, triangle, started)
-        })
+        afresh_if_lost(|| Cholesky::new(self, Input::copy_of(self, a, stored)?, triangle))
     }
 
     /// [`cholesky_in_place`] on this runtime.
@@ -76,7 +72,7 @@ impl Runtime {
         a: &'a mut (impl OperandMut<Elem = T> + ?Sized),
         triangle: Triangle,
     ) -> Result<Cholesky<'a, T>> {
-        Cholesky::new(self, Storage::Borrowed(square(a.target()?)?), triangle, Instant::now())
+        Cholesky::new(self, Input::in_place(square(a.target()?)?), triangle)
     }
 }
 
@@ -92,21 +88,16 @@ pub struct Cholesky<'a, T> {
 }
 
 impl<'a, T: Scalar> Cholesky<'a, T> {
-    fn new(
-        runtime: &Runtime,
-        storage: Storage<'a, T>,
-        triangle: Triangle,
-        started: Instant,
-    ) -> Result<Self> {
+    fn new(runtime: &Runtime, input: Input<'a, '_, T>, triangle: Triangle) -> Result<Self> {
         let plan = Plan {
             routine: "cholesky",
-            storage,
+            input,
             multiply_adds: |n, _| hybla_dense::cholesky_multiply_adds(n),
             steps: Steps::Plain,
-            started,
         };
         let factored = Factored::new(runtime, plan, None, |graph, a, _| {
-            hybla_dense::cholesky(graph, a.with(Structure::Hermitian(triangle)))
+            let matrix = a.matrix.with(Structure::Hermitian(triangle));
+            hybla_dense::cholesky(graph, Subject { matrix, ..a })
         })?;
         let is_positive = |pivot: &T| pivot.to_coefficient().re > 0.0;
         match factored.view().diag().iter().position(|pivot| !is_positive(pivot)) {

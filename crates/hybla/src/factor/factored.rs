@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use hybla_dense::Factor;
+use hybla_dense::{Factor, Subject};
 use hybla_runtime::{Graph, Intent, Steps};
 use hybla_tile::{Block, Coefficient, Kernels, Order, Structure};
 use ndarray::{Array2, ArrayView2};
@@ -20,14 +20,6 @@ pub(super) enum Storage<'a, T> {
 }
 
 impl<T: Scalar> Storage<'_, T> {
-    /// A copy of the entries that `a` stores under `structure`, with zeros for the rest.
-    pub(super) fn copy_of(runtime: &Runtime, a: Source, structure: Structure) -> Result<Self> {
-        let mut copy = Matrix::from(zeros::<T>(a.shape(), a.block.order())?);
-        runtime
-            .copy(a.map(|a| a.with(structure)), copy.target()?.map(|copy| copy.with(structure)))?;
-        Ok(Self::Owned(copy))
-    }
-
     pub(super) fn source(&self) -> Source<'_> {
         match self {
             Self::Borrowed(source) => source.map(Block::read_only),
@@ -45,14 +37,39 @@ impl<T: Scalar> Storage<'_, T> {
     }
 }
 
-/// A factorization that is about to run.
-pub(super) struct Plan<'a, T> {
-    pub(super) routine: &'static str,
+/// The matrix that is to be factored.
+pub(super) struct Input<'a, 'o, T> {
     pub(super) storage: Storage<'a, T>,
+    /// Its values, if the storage has yet to get them.
+    original: Option<Block<'o>>,
+    pub(super) started: Instant,
+}
+
+impl<'a, 'o, T: Scalar> Input<'a, 'o, T> {
+    pub(super) fn in_place(a: Source<'a>) -> Self {
+        Self { storage: Storage::Borrowed(a), original: None, started: Instant::now() }
+    }
+
+    /// The entries that `a` stores under `structure`, with zeros for the rest.
+    pub(super) fn copy_of(runtime: &Runtime, a: Source<'o>, structure: Structure) -> Result<Self> {
+        let (started, a) = (Instant::now(), a.map(|a| a.with(structure)));
+        let mut copy = Matrix::from(zeros::<T>(a.shape(), a.block.order())?);
+        // Where a resident matrix is should decide where its copy is factored.
+        if a.resident.is_some() {
+            runtime.copy(a, copy.target()?.map(|copy| copy.with(structure)))?;
+        }
+        let original = a.resident.is_none().then_some(a.block);
+        Ok(Self { storage: Storage::Owned(copy), original, started })
+    }
+}
+
+/// A factorization that is about to run.
+pub(super) struct Plan<'a, 'o, T> {
+    pub(super) routine: &'static str,
+    pub(super) input: Input<'a, 'o, T>,
     pub(super) multiply_adds: fn(usize, usize) -> f64,
     /// The kind of its steps, given their number.
     pub(super) steps: fn(usize) -> Steps,
-    pub(super) started: Instant,
 }
 
 pub(super) struct Factored<'a, T> {
@@ -65,23 +82,25 @@ impl<'a, T: Scalar> Factored<'a, T> {
     /// Runs `algorithm` on the matrix and on `extra`, where it leaves its pivots or the like.
     pub(super) fn new(
         runtime: &Runtime,
-        mut plan: Plan<'a, T>,
+        plan: Plan<'a, '_, T>,
         extra: Option<Source>,
-        algorithm: impl for<'m> FnOnce(&mut Graph<'_, 'm>, Block<'m>, Block<'m>),
+        algorithm: impl for<'m> FnOnce(&mut Graph<'_, 'm>, Subject<'m>, Block<'m>),
     ) -> Result<Self> {
-        let Plan { routine, multiply_adds, steps, started, .. } = plan;
-        let a = plan.storage.target()?;
+        let Plan { routine, multiply_adds, steps, input } = plan;
+        let Input { mut storage, original, started } = input;
+        let a = storage.target()?;
         let (sizes, operands) = (sizes_of(a), [a, extra.unwrap_or(a)]);
         let call = Invocation {
             started,
             ..factorization(routine, multiply_adds, steps, &sizes, &operands)
         };
-        let report = runtime.run(call, |graph| algorithm(graph, a.block, operands[1].block))?;
+        let subject = Subject { matrix: a.block, original };
+        let report = runtime.run(call, |graph| algorithm(graph, subject, operands[1].block))?;
         // The results came home by themselves, but not the entries that the algorithm left alone.
         a.resident
             .map_or(Ok(()), |resident| resident.fetch(a.block))
             .map_err(Error::from_runtime)?;
-        Ok(Self { runtime: runtime.clone(), storage: plan.storage, report })
+        Ok(Self { runtime: runtime.clone(), storage, report })
     }
 
     pub(super) fn source(&self) -> Source<'_> {

@@ -1,7 +1,5 @@
 //! LU with partial pivoting.
 
-use std::time::Instant;
-
 use hybla_dense::Factor;
 use hybla_runtime::Steps;
 use hybla_tile::{Block, Order, Structure};
@@ -9,7 +7,7 @@ use ndarray::{Array1, Array2, ArrayView2, Axis};
 use smallvec::SmallVec;
 
 use super::determinant::Determinant;
-use super::factored::{Chain, Factored, Plan, Storage, afresh_if_lost};
+use super::factored::{Chain, Factored, Input, Plan, afresh_if_lost};
 use crate::error::require_shapes;
 use crate::operand::{Source, collected, zeros};
 use crate::{Diagonal, Error, Operand, OperandMut, Result, Runtime, Scalar, Triangle};
@@ -66,10 +64,7 @@ impl Runtime {
         &self,
         a: &(impl Operand<Elem = T> + ?Sized),
     ) -> Result<Lu<'static, T>> {
-        let started = Instant::now();
-        afresh_if_lost(|| {
-            Lu::new(self, Storage::copy_of(self, a.source()?, Structure::General)?, started)
-        })
+        afresh_if_lost(|| Lu::new(self, Input::copy_of(self, a.source()?, Structure::General)?))
     }
 
     /// [`lu_factor_in_place`] on this runtime.
@@ -77,7 +72,7 @@ impl Runtime {
         &self,
         a: &'a mut (impl OperandMut<Elem = T> + ?Sized),
     ) -> Result<Lu<'a, T>> {
-        Lu::new(self, Storage::Borrowed(a.target()?), Instant::now())
+        Lu::new(self, Input::in_place(a.target()?))
     }
 }
 
@@ -105,15 +100,14 @@ pub struct Lu<'a, T> {
 }
 
 impl<'a, T: Scalar> Lu<'a, T> {
-    fn new(runtime: &Runtime, storage: Storage<'a, T>, started: Instant) -> Result<Self> {
-        let [m, n] = storage.source().shape();
+    fn new(runtime: &Runtime, input: Input<'a, '_, T>) -> Result<Self> {
+        let [m, n] = input.storage.source().shape();
         let mut forward = zeros([m.min(n), 1], Order::ColumnMajor)?;
         let plan = Plan {
             routine: "lu_factor",
-            storage,
+            input,
             multiply_adds: hybla_dense::lu_multiply_adds,
             steps: Steps::Searched,
-            started,
         };
         let factored = Factored::new(
             runtime,

@@ -1,7 +1,5 @@
 //! Householder QR, and least squares with it.
 
-use std::time::Instant;
-
 use hybla_dense::Factor;
 use hybla_runtime::Steps;
 use hybla_tile::Structure;
@@ -9,7 +7,7 @@ use ndarray::{Array2, ArrayView2};
 
 use super::determinant::Determinant;
 use super::factored::{
-    Chain, Factored, Plan, Storage, afresh_if_lost, factorization, identity, sizes_of,
+    Chain, Factored, Input, Plan, Storage, afresh_if_lost, factorization, identity, sizes_of,
 };
 use crate::error::require_shapes;
 use crate::operand::{Source, collected, zeros, zeros_like};
@@ -55,10 +53,7 @@ pub fn qr_in_place<T: Scalar>(a: &mut (impl OperandMut<Elem = T> + ?Sized)) -> R
 impl Runtime {
     /// [`qr`] on this runtime.
     pub fn qr<T: Scalar>(&self, a: &(impl Operand<Elem = T> + ?Sized)) -> Result<Qr<'static, T>> {
-        let started = Instant::now();
-        afresh_if_lost(|| {
-            Qr::new(self, Storage::copy_of(self, a.source()?, Structure::General)?, started)
-        })
+        afresh_if_lost(|| Qr::new(self, Input::copy_of(self, a.source()?, Structure::General)?))
     }
 
     /// [`qr_in_place`] on this runtime.
@@ -66,7 +61,7 @@ impl Runtime {
         &self,
         a: &'a mut (impl OperandMut<Elem = T> + ?Sized),
     ) -> Result<Qr<'a, T>> {
-        Qr::new(self, Storage::Borrowed(a.target()?), Instant::now())
+        Qr::new(self, Input::in_place(a.target()?))
     }
 }
 
@@ -80,8 +75,8 @@ pub struct Qr<'a, T> {
 }
 
 impl<'a, T: Scalar> Qr<'a, T> {
-    fn new(runtime: &Runtime, mut storage: Storage<'a, T>, started: Instant) -> Result<Self> {
-        let (operands, multiply_adds) = ([storage.target()?], hybla_dense::qr_multiply_adds);
+    fn new(runtime: &Runtime, mut input: Input<'a, '_, T>) -> Result<Self> {
+        let (operands, multiply_adds) = ([input.storage.target()?], hybla_dense::qr_multiply_adds);
         let (a, sizes) = (operands[0].block, sizes_of(operands[0]));
         let machine = runtime.machine_for(&factorization(
             "qr",
@@ -95,12 +90,12 @@ impl<'a, T: Scalar> Qr<'a, T> {
             a.order(),
         )?);
         // T is worth keeping on the device only beside reflectors that are kept there.
-        let is_kept = storage.source().resident.is_some();
+        let is_kept = input.storage.source().resident.is_some();
         let target = t.target()?;
         let target = if is_kept { target } else { Source::plain(target.block) };
         let factored = Factored::new(
             runtime,
-            Plan { routine: "qr", storage, multiply_adds, steps: Steps::Searched, started },
+            Plan { routine: "qr", input, multiply_adds, steps: Steps::Searched },
             Some(target),
             hybla_dense::qr,
         )?;

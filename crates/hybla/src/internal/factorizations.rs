@@ -22,7 +22,7 @@ impl Job<'_> {
         let operands = [Source::plain(a)];
         let step = Invocation::new("lu_factor", &[], multiply_adds, &operands);
         self.run(&Invocation { steps: Steps::Searched(steps), ..step }, |graph| {
-            hybla_dense::lu_factor(graph, a, pivots)
+            hybla_dense::lu_factor(graph, a.into(), pivots)
         })
     }
 
@@ -40,7 +40,7 @@ impl Job<'_> {
         let operands = [Source::plain(a)];
         let step = Invocation::new("cholesky", &[], multiply_adds, &operands);
         self.run(&Invocation { steps: Steps::Plain(a.rows()), ..step }, |graph| {
-            hybla_dense::cholesky(graph, stored)
+            hybla_dense::cholesky(graph, stored.into())
         })
     }
 }

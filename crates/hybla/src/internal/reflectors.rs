@@ -42,7 +42,7 @@ impl Job<'_> {
         let step = Invocation { steps: Steps::Searched(steps), ..step };
         let mut t = zeros([self.block_width(&step, a)?, steps], a.order())?;
         let target = Block::of_mut(&mut t);
-        self.run(&step, |graph| hybla_dense::qr(graph, a, target))?;
+        self.run(&step, |graph| hybla_dense::qr(graph, a.into(), target))?;
         Ok(Reflectors { v: a.read_only(), t })
     }
 
