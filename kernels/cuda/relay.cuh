@@ -8,11 +8,8 @@
 #pragma once
 #include "matrix.cuh"
 
-#ifndef RC
-#define RC 4
-#endif
 constexpr int RELAY_THREADS = 512, RELAY_WARPS = RELAY_THREADS / WARP, ROWS_PER_THREAD = 8;
-template <class T> constexpr int RELAY_WIDTH = sizeof(T) == 16 ? RC / 2 : RC;
+template <class T> constexpr int RELAY_WIDTH = sizeof(T) == 16 ? 2 : 4;
 
 // A thread's part of a column, whose entry `r` lies in this row.
 template <class T> using Column = T[ROWS_PER_THREAD];
@@ -98,9 +95,6 @@ template <class T> struct Board {
 
     // Returns the note. All loads are issued together, so that they cost one trip to memory.
     __device__ T await(int step, Column<T>& column) const {
-#ifdef NOTE_FIRST
-        await_note(step);
-#endif
         for (;;) {
             u32 highest = 0;
 #pragma unroll

@@ -79,7 +79,7 @@ pub fn apply<'m>(graph: &mut Graph<'_, 'm>, factors: &[Factor<'m>], b: Block<'m>
         return scale(graph, Coefficient::ZERO, b);
     }
     let stages: Vec<Stage> = factors.iter().flat_map(|&factor| stages_of(graph, factor)).collect();
-    let shape = BlockColumns::of(graph.machine(), b);
+    let shape = BlockColumns::to_apply(graph.machine(), b);
     let on_host = !graph.is_mirrored(&b);
     let workspace_shape = stages
         .iter()
@@ -149,7 +149,7 @@ fn stages_of<'m>(graph: &mut Graph<'_, 'm>, factor: Factor<'m>) -> Vec<Stage> {
             (light(Kind::Exchange { pivots: graph.whole(forward) }), false)
         }
         Factor::Triangular { a, inverted } => {
-            let width = BlockColumns::of(graph.machine(), a).width;
+            let width = BlockColumns::to_apply(graph.machine(), a).width;
             let stage = |cols: Range<usize>| {
                 let rows = structured::stored_span(&a, cols.clone());
                 let column = a.part(rows.clone(), cols);

@@ -32,7 +32,7 @@ pub fn cholesky<'m>(graph: &mut Graph<'_, 'm>, subject: Subject<'m>) {
             Task::new(cost, [a.update()], |kernels, [a]| kernels.cholesky_leaf(a))
         });
     }
-    let shape = BlockColumns::of(graph.machine(), a);
+    let shape = BlockColumns::to_factor(graph.machine(), a);
     let spans: Vec<_> = spans(a.cols(), shape.width).collect();
     let mut trapezoids = |a: Block<'m>| {
         spans.iter().map(|cols| graph.whole(a.part(cols.start.., cols.clone()))).collect()

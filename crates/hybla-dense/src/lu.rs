@@ -23,7 +23,7 @@ pub fn lu_factor<'m>(graph: &mut Graph<'_, 'm>, subject: Subject<'m>, pivots: Bl
         let (sizes, pivots) = ([matrix.rows(), matrix.cols()], graph.whole(pivots));
         return subject.submit_whole(graph, |a| panel_task(a, pivots, sizes));
     }
-    let shape = BlockColumns::of(graph.machine(), matrix);
+    let shape = BlockColumns::to_factor(graph.machine(), matrix);
     let a = graph.tile(matrix, [matrix.rows(), shape.width]);
     let originals = subject.original_columns(graph, shape.width);
     let lu = Lu { columns: a.row(0), originals, a, pivots: graph.tile(pivots, [shape.width, 1]) };

@@ -22,7 +22,7 @@ pub fn lu_solve<'m>(
     [scratch, pivots]: [Block<'m>; 2],
 ) {
     graph.forgo_recovery();
-    let (order, shape) = (a.rows(), BlockColumns::of(graph.machine(), scratch));
+    let (order, shape) = (a.rows(), BlockColumns::to_factor(graph.machine(), scratch));
     let mut columns_of = |matrix| graph.tile(matrix, [order, shape.width]).row(0);
     let (originals, columns) = (columns_of(a.read_only()), [scratch, x].map(columns_of).concat());
     let elimination = Elimination {

@@ -5,9 +5,14 @@ use std::ops::Range;
 use hybla_runtime::Machine;
 use hybla_tile::Block;
 
-use super::{fitted, width_for};
+use super::{GRANULE, fitted, width_for};
 
 const DEVICE_WIDTHS: (usize, usize) = (256, 1024);
+/// A task takes about 0.1 ms to launch, which is longer than a fast GPU needs for a small one. So
+/// columns with fewer entries than this are widened, as far as the routine can bear.
+const ENTRIES_WORTH_LAUNCHING: usize = 8 << 20;
+/// Wider panels would lengthen a small factorization's critical path.
+const WIDEST_SMALL_PANEL: usize = 512;
 const CPU_WIDTHS: (usize, usize) = (64, 256);
 /// A block reflector's T is applied as a full square, which costs in proportion to its width.
 const CPU_REFLECTOR_WIDTHS: (usize, usize) = (32, 128);
@@ -24,14 +29,27 @@ pub(crate) struct BlockColumns {
 }
 
 impl BlockColumns {
-    pub(crate) fn of(machine: Machine, matrix: Block) -> Self {
+    pub(crate) fn to_factor(machine: Machine, matrix: Block) -> Self {
+        Self::widened_up_to(WIDEST_SMALL_PANEL, machine, matrix)
+    }
+
+    /// For a factor that is applied, and for the matrix that it is applied to.
+    pub(crate) fn to_apply(machine: Machine, matrix: Block) -> Self {
+        Self::widened_up_to(DEVICE_WIDTHS.1, machine, matrix)
+    }
+
+    fn widened_up_to(limit: usize, machine: Machine, matrix: Block) -> Self {
         // With nobody to look ahead, one task will do: the steps halve their blocks anyway.
         let on_cpu = if machine.runs_in_order || machine.threads == 1 {
             matrix.cols()
         } else {
             width_for(machine, matrix.cols(), CPU_WIDTHS)
         };
-        Self::with_width(machine, matrix, device_width(machine, matrix).unwrap_or(on_cpu).max(1))
+        Self::with_width(
+            machine,
+            matrix,
+            device_width(machine, matrix, limit).unwrap_or(on_cpu).max(1),
+        )
     }
 
     pub(crate) fn with_width(machine: Machine, matrix: Block, width: usize) -> Self {
@@ -43,20 +61,25 @@ impl BlockColumns {
 }
 
 pub(crate) fn reflector_width(machine: Machine, matrix: Block) -> usize {
-    device_width(machine, matrix)
+    device_width(machine, matrix, WIDEST_SMALL_PANEL)
         .unwrap_or_else(|| width_for(machine, matrix.cols(), CPU_REFLECTOR_WIDTHS))
 }
 
 /// `None` when there is no device to cut the matrix for.
-fn device_width(machine: Machine, matrix: Block) -> Option<usize> {
+fn device_width(machine: Machine, matrix: Block, most_widened: usize) -> Option<usize> {
     if machine.forced_tile.is_some() || machine.devices == 0 {
         return machine.forced_tile;
     }
     let column_bytes = matrix.rows().max(1) * matrix.element().bytes();
     let fitting = machine.device_memory / COLUMNS_PER_DEVICE / column_bytes;
-    // Where arithmetic is the limit, so is the panels' part of it, which grows with their width.
-    let len = if machine.team_computes { matrix.cols() * 3 / 4 } else { matrix.cols() };
-    fitted(width_for(machine, len, DEVICE_WIDTHS), fitting, matrix.cols())
+    let wanted = if machine.team_computes {
+        // Where arithmetic is the limit, so is the panels' part of it, which grows with their width.
+        width_for(machine, matrix.cols() * 3 / 4, DEVICE_WIDTHS)
+    } else {
+        let widened = ENTRIES_WORTH_LAUNCHING / matrix.rows().max(1) / GRANULE * GRANULE;
+        width_for(machine, matrix.cols(), DEVICE_WIDTHS).max(widened.min(most_widened))
+    };
+    fitted(wanted, fitting, matrix.cols())
 }
 
 /// Cuts `columns` into as few slabs as a device of this capacity needs. The short one comes first,
