@@ -2,12 +2,12 @@
 #pragma once
 #include "matrix.cuh"
 
-// Scaling is by powers of two, so it is exact. 2^-exponent brings `size` near 1, and is finite.
-template <class R> __device__ int exponent_of(R size) {
+// Scaling is by powers of two, so it is exact. 2^-exponent brings `size` near 2^-headroom, and is finite.
+template <class R> __device__ int exponent_of(R size, int headroom = 0) {
     constexpr int LIMIT = sizeof(R) == 4 ? 125 : 1021;
     int exponent = 0;
     frexp(size, &exponent);
-    return size == 0 ? -LIMIT : max(-LIMIT, min(exponent, LIMIT));
+    return size == 0 ? -LIMIT : max(-LIMIT, min(exponent + headroom, LIMIT));
 }
 
 // Zero where the power would be subnormal: such a term is far too small to matter.

@@ -17,7 +17,7 @@ template <class T> __device__ int largest_exponent(const Column<T>& x) {
     return max(-LIMIT, min(int(highest >> (IS_SINGLE ? 24 : 21)) - (LIMIT + 1), LIMIT));
 }
 
-template <class T> __device__ Reflector<T> reflector_of(const Column<T>& column, int step) {
+template <class T> __device__ Reflector<T> reflector_of(const Column<T>& column, int step, bool has_tail) {
     using R = Real<T>;
     __shared__ R squares[RELAY_WARPS];
     __shared__ int exponents[RELAY_WARPS];
@@ -41,7 +41,8 @@ template <class T> __device__ Reflector<T> reflector_of(const Column<T>& column,
 
     const int theirs = exponents[min(lane, warps - 1)], common = warp_max(theirs);
     const R scale = power_of_two<R>(theirs - common);
-    return reflector(alpha, sum_of_every<1>(lane < warps ? squares[lane] * scale * scale : 0), common);
+    // The zeros beyond the panel are NaN in a column that holds one, and must not count as a tail.
+    return reflector(alpha, sum_of_every<1>(has_tail && lane < warps ? squares[lane] * scale * scale : 0), common);
 }
 
 // Leaves in each lane vᴴ times the block's entries[lane % RELAY_WIDTH].
@@ -73,7 +74,7 @@ template <class T> __device__ T project(const OwnColumns<T>& own, const Column<T
 // Finishes the block's first unfinished column, and returns τ.
 template <class T> __device__ T make_reflector(OwnColumns<T>& own, Column<T>& v, Matrix<T> a, Board<T> board, int step) {
     const T first = own.entries[0][0];
-    const Reflector<T> h = reflector_of(own.entries[0], step);
+    const Reflector<T> h = reflector_of(own.entries[0], step, step + 1 < a.rows);
 #pragma unroll
     for (int r = 0; r < ROWS_PER_THREAD; ++r) v[r] = h.tail(own.entries[0][r]);
     const T first_of_v = threadIdx.x > step ? v[0] : scalar<T>(1);

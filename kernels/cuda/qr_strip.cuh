@@ -17,7 +17,7 @@ template <class T, int WIDTH> struct Strip {
     T t[WIDTH][WIDTH + 1];
 
     __device__ void sum_rows(const T (&row)[WIDTH], long long home, int rows, int step) {
-        sum_in_warp(row, home < rows && home > step, parts);
+        sum_in_warp(row, home < rows && home > step, rows, parts);
         if (home != step) return;
 #pragma unroll
         for (int c = 0; c < WIDTH; ++c) top_row.entries[c] = row[c];

@@ -48,11 +48,13 @@ template <class T> struct PartialSums {
 };
 
 template <class T, int WIDTH>
-__device__ void sum_in_warp(const T (&row)[WIDTH], bool below, PartialSums<T>& parts) {
+__device__ void sum_in_warp(const T (&row)[WIDTH], bool below, int rows, PartialSums<T>& parts) {
     // A quarter of the row at a time, or the terms would not fit in the registers beside it.
     constexpr int BATCH = STRIP_WIDTH<T> / 4;
     const int warp = threadIdx.x / WARP, lane = threadIdx.x % WARP;
-    const int exponent = warp_max(exponent_of(below ? largest_part(row[0]) : 0));
+    // Dividing by √rows keeps x's norm near 1 at most, so that xᴴa is in range whenever a's norm is.
+    const int headroom = (33 - __clz(rows)) / 2;
+    const int exponent = warp_max(exponent_of(below ? largest_part(row[0]) : 0, headroom));
     const T x = times_real(row[0], power_of_two<Real<T>>(-exponent));
 #pragma unroll
     for (int first = 0; first < WIDTH; first += BATCH) {

@@ -4,12 +4,14 @@ use hybla::num_complex::Complex64;
 
 use crate::harness::reference::{self, ENTRY_BOUND, FACTOR_BOUND, largest, length};
 use crate::harness::{
-    Layout, Matrix, Number, Operand, Rig, array, complex, embeddings, random, real, widen,
+    Backend, Layout, Matrix, Number, Operand, Rig, array, complex, embeddings, random, real, widen,
 };
 use crate::qr::{assert_is_lapacks, taus};
 
 on_every_backend!(extreme_scales, lone_heads, negligible_tails, nan_is_passed_on);
+on_backends!(nan_in_the_last_row_stays_there: inline, emulated; gpu, gpu_strips);
 on_backends!(mixed_magnitudes<T>: inline, scheduled, emulated; gpu, gpu_wide, gpu_strips);
+on_backends!(a_tall_column_near_overflow<T>: inline, emulated; gpu_wide, gpu_strips);
 on_backends!(the_same_in_strips<T>: ; gpu_strips);
 
 /// 1e200 in double precision. Its square overflows, and that of its reciprocal underflows.
@@ -78,6 +80,27 @@ fn nan_is_passed_on<T: Number>(rig: &Rig) {
             let qr = rig.qr(&Operand::<T>::new(&case, Layout::RowMajor).view()).unwrap();
             assert!(qr.factors()[[place.at, place.at]].is_nan(), "{place:?}");
         }
+    }
+}
+
+/// The last row has no tail, so it needs no reflector that could spread its NaN.
+fn nan_in_the_last_row_stays_there(backend: Backend) {
+    let a = array![[1.0, f64::NAN, 3.0], [1.0, 1.0, 4.0]];
+    let qr = Rig::new::<f64>(&backend).qr(&a).unwrap();
+    assert_eq!(qr.tau().unwrap()[1], 0.0);
+    let corner = qr.factors()[[1, 2]];
+    assert!((corner - 0.5f64.sqrt()).abs() <= ENTRY_BOUND * f64::EPSILON, "{corner}");
+}
+
+/// The second column's norm is in range, but the sum of its entries is not.
+fn a_tall_column_near_overflow<T: Number>(rig: &Rig) {
+    for rows in [4000, 9000] {
+        let norm = 0.125 / T::SMALLEST_NORMAL;
+        let entries = [1.0, norm / f64::sqrt(rows as f64)];
+        let values = Matrix::from_shape_fn((rows, 2), |(_, col)| entries[col].into());
+        let qr = rig.qr(&Operand::<T>::new(&values, Layout::ColumnMajor).view()).unwrap();
+        let error = (qr.factors()[[0, 1]].widen() / norm + 1.0).norm();
+        assert!(error <= rows as f64 * T::EPSILON, "{error} for {rows} rows");
     }
 }
 
