@@ -7,12 +7,14 @@ use hybla_check::{
     random_matrix, strengthen_diagonal,
 };
 
-use crate::harness::{Backend, Rig};
+use crate::harness::{Backend, Rig, Traffic};
 
 on_backends!(cholesky_moves_only_its_triangle: emulated; gpu);
 on_backends!(a_product_beyond_device_memory: emulated; gpu);
 on_backends!(factorizations_beyond_device_memory: emulated; gpu);
 on_backends!(several_devices_share_the_work: emulated; gpu);
+on_backends!(a_small_matrix_is_cut_for_two_devices: emulated_default_tiles; gpu_default_tiles);
+on_backends!(a_solve_finds_its_factor_on_the_device: emulated_default_tiles; gpu_default_tiles);
 
 const ORDER: usize = 512;
 
@@ -113,15 +115,15 @@ fn factorizations_beyond_device_memory(backend: Backend) {
     }
 }
 
+fn devices(backend: &Backend, count: usize) -> Devices {
+    if backend.is_gpu() { Devices::CudaOrdinals(vec![0; count]) } else { Devices::Emulated(count) }
+}
+
 /// A column that stays with one device comes down once. Every device needs every panel.
 fn several_devices_share_the_work(backend: Backend) {
     let counts: &[usize] = if backend.is_gpu() { &[2] } else { &[2, 4] };
     for &count in counts {
-        let devices = if backend.is_gpu() {
-            Devices::CudaOrdinals(vec![0; count])
-        } else {
-            Devices::Emulated(count)
-        };
+        let devices = devices(&backend, count);
         let rig = Rig::new::<f64>(&Backend { devices, tile: Some(32), ..backend.clone() });
         let ([in_place, copied], copies) = (cholesky(&rig, true, Triangle::Lower), count as f64);
         let limits = [
@@ -137,5 +139,23 @@ fn several_devices_share_the_work(backend: Backend) {
             assert_eq!(devices.len(), count);
             assert!(devices.iter().all(|device| device.flops > 0.0), "{report}");
         }
+    }
+}
+
+fn a_small_matrix_is_cut_for_two_devices(backend: Backend) {
+    let report = lu(&Rig::new::<f64>(&Backend { devices: devices(&backend, 2), ..backend }), true);
+    assert!(report.executors()[1..].iter().map(|device| device.tasks).sum::<u64>() > 1, "{report}");
+}
+
+/// At this order, a factorization's block columns are narrower than those of a triangular solve.
+fn a_solve_finds_its_factor_on_the_device(backend: Backend) {
+    const ORDER: usize = 700;
+    let rig = Rig::new::<f64>(&backend);
+    let mut a = random_matrix::<f64>((ORDER, ORDER), true, 1).unwrap();
+    strengthen_diagonal(&mut a);
+    for triangle in [Triangle::Lower, Triangle::Upper] {
+        let mut b = Array2::<f64>::ones((ORDER, 1));
+        let report = rig.cholesky(&a, triangle).unwrap().solve_in_place(&mut b).unwrap();
+        assert_eq!(Traffic::of([&report]).up, ORDER * size_of::<f64>(), "{report}");
     }
 }

@@ -149,7 +149,13 @@ fn stages_of<'m>(graph: &mut Graph<'_, 'm>, factor: Factor<'m>) -> Vec<Stage> {
             (light(Kind::Exchange { pivots: graph.whole(forward) }), false)
         }
         Factor::Triangular { a, inverted } => {
-            let width = BlockColumns::to_apply(graph.machine(), a).width;
+            // Of a Cholesky factor, the device has only the trapezoids that it was computed in.
+            let cut = if graph.is_mirrored(&a) {
+                BlockColumns::to_factor
+            } else {
+                BlockColumns::to_apply
+            };
+            let width = cut(graph.machine(), a).width;
             let stage = |cols: Range<usize>| {
                 let rows = structured::stored_span(&a, cols.clone());
                 let column = a.part(rows.clone(), cols);

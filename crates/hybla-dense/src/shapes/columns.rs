@@ -9,7 +9,7 @@ use super::{GRANULE, fitted, width_for};
 
 const DEVICE_WIDTHS: (usize, usize) = (256, 1024);
 /// A task takes about 0.1 ms to launch, which is longer than a fast GPU needs for a small one. So
-/// columns with fewer entries than this are widened, as far as the routine can bear.
+/// columns with fewer entries than this are widened, unless several devices need some each.
 const ENTRIES_WORTH_LAUNCHING: usize = 8 << 20;
 /// Wider panels would lengthen a small factorization's critical path.
 const WIDEST_SMALL_PANEL: usize = 512;
@@ -75,6 +75,8 @@ fn device_width(machine: Machine, matrix: Block, most_widened: usize) -> Option<
     let wanted = if machine.team_computes {
         // Where arithmetic is the limit, so is the panels' part of it, which grows with their width.
         width_for(machine, matrix.cols() * 3 / 4, DEVICE_WIDTHS)
+    } else if machine.devices > 1 {
+        width_for(machine, matrix.cols(), DEVICE_WIDTHS)
     } else {
         let widened = ENTRIES_WORTH_LAUNCHING / matrix.rows().max(1) / GRANULE * GRANULE;
         width_for(machine, matrix.cols(), DEVICE_WIDTHS).max(widened.min(most_widened))
