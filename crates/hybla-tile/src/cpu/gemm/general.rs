@@ -63,6 +63,10 @@ fn multiply_stored<T: Scalar + faer::traits::ComplexField>(product: &Product) {
 fn multiply_in_turns<T: Scalar + faer::traits::ComplexField>(product: &Product) {
     let [m, n, k] = product.shape();
     if m.saturating_mul(n).saturating_mul(k) <= LARGEST_ON_STACK {
+        #[cfg(target_arch = "x86_64")]
+        if product.try_as_real() {
+            return;
+        }
         return multiply_off_stack::<T>(product);
     }
     if product.work() <= LARGEST_AT_ONCE {

@@ -1,5 +1,7 @@
 //! Matrix products: how one is shared among a team, and which loops compute it.
 
+#[cfg(target_arch = "x86_64")]
+mod as_real;
 mod blocked;
 mod faer_state;
 mod general;

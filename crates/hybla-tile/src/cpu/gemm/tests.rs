@@ -88,3 +88,34 @@ fn independent_pieces_and_slices_of_k() {
     }
     for_every_vector!(case);
 }
+
+/// With AVX-512, these are computed as real products.
+#[test]
+fn small_products_with_conjugates_and_complex_coefficients() {
+    fn case<V: Vector>() {
+        let values =
+            [(0.0, 0.0), (-2.0, 0.0), (3.0, -1.0)].map(|(re, im)| Coefficient::new(re, im));
+        let values = values.map(|value| V::Entry::from_coefficient(value).to_coefficient());
+        for (turn, [m, n, k]) in [[1, 8, 1], [16, 16, 16], [13, 9, 7], [3, 21, 50], [90, 8, 2]]
+            .into_iter()
+            .flat_map(|shape| (0..48).map(move |turn| (turn, shape)))
+        {
+            let (a, b) =
+                (integers::<V::Entry>((m, k), turn & 4 == 0), integers::<V::Entry>((k, n), true));
+            let mut c = integers::<V::Entry>((m + 1, n), true);
+            let [(a_block, a), (b_block, b)] =
+                [(&a, 1), (&b, 2)].map(|(x, bit)| match turn & bit {
+                    0 => (Block::of(x), widened(x)),
+                    _ => (Block::of(x).conj(), widened(x).mapv(|entry| entry.conj())),
+                });
+            let (alpha, beta) = (values[1 + turn / 8 % 2], values[turn / 16]);
+            let mut expected = widened(&c);
+            let updated = a.dot(&b) * alpha + &expected.slice(s![..m, ..]) * beta;
+            expected.slice_mut(s![..m, ..]).assign(&updated);
+            let c_block = Block::of_mut(&mut c).part(..m, ..);
+            gemm::<V>(&Alone, &Product { alpha, a: a_block, b: b_block, beta, c: c_block });
+            assert!(widened(&c) == expected, "{m}×{n}×{k}, turn {turn}");
+        }
+    }
+    for_every_vector!(case);
+}
