@@ -138,10 +138,7 @@ impl<T: Scalar> SparseMatrix<T> {
         column_major(x)
     }
 
-    fn new(
-        order: usize,
-        entries: impl Iterator<Item = (usize, usize, T)> + Clone + Send,
-    ) -> Result<Self> {
+    fn new(order: usize, entries: impl Iterator<Item = (usize, usize, T)> + Clone) -> Result<Self> {
         enter_without_runtime(|| Matrix::new(order, entries)).map(|matrix| Self(Arc::new(matrix)))
     }
 }
