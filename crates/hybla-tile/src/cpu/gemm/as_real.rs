@@ -47,24 +47,21 @@ impl Product<'_> {
         let pairs = scratch.block(c.element(), [m, 2 * k], m);
         let (from, to) = (a.entries::<Complex<V::Entry>>(), scratch.start::<Complex<V::Entry>>());
         let factor = (alpha.im != 0.0).then(|| Complex::from_coefficient(alpha));
-        let negates = [a, b].map(|block| block.is_conjugated());
+        let one: V::Entry = num_traits::one();
+        let [a_sign, b_sign] = [&a, &b].map(|block| if block.is_conjugated() { -one } else { one });
         V::enabled(
             #[inline(always)]
-            || {
+            move || {
                 for col in 0..k {
                     for row in 0..m {
                         // SAFETY: the entry is inside A, and its two places are inside the scratch.
                         unsafe {
                             let x = from.at(row, col).read();
-                            let x = if negates[0] { Complex::new(x.re, -x.im) } else { x };
+                            let x = Complex::new(x.re, a_sign * x.im);
                             let x = factor.map_or(x, |factor| factor * x);
-                            let turned = Complex::new(-x.im, x.re);
+                            let turned = Complex::new(-b_sign * x.im, b_sign * x.re);
                             to.add(2 * col * m + row).write(x);
-                            to.add((2 * col + 1) * m + row).write(if negates[1] {
-                                -turned
-                            } else {
-                                turned
-                            });
+                            to.add((2 * col + 1) * m + row).write(turned);
                         }
                     }
                 }
