@@ -64,11 +64,13 @@ sanitize() {
     "${check[@]}" --report-api-errors no "${tests[@]}" pinned:: custom_tasks::failures
 }
 
+# MAGMA may name a library that exports its LU, such as PyTorch's libtorch_cuda_linalg.so.
 bench() {
     ./peers gemm --n 4096,8192,16384 --repeats 3 --only hybla,cublas
-    ./peers syrk trsm lu cholesky qr --n 16384 --repeats 3 --only row-major,xt,cusolver
+    ./peers syrk trsm lu cholesky qr --n 16384 --repeats 3 --only row-major,xt,cusolver,'a copy'
     ./peers gemm --n 32768 --repeats 3 --only resident --cap 6144
-    ./peers lu cholesky --n 32768 --repeats 3 --only none --cap 2048
+    ./peers lu cholesky --n 32768 --repeats 3 --only register --cap 2048
+    ./peers lu --n 2048,8192,16384 --repeats 3 --only magma --magma "${MAGMA:-libmagma.so}"
 }
 
 sweep() {

@@ -50,6 +50,9 @@ struct Options {
     /// Libraries that export the Fortran BLAS and LAPACK.
     #[arg(long, value_delimiter = ',', default_value = "libopenblas.so.0")]
     cpu_peers: Vec<String>,
+    /// A library that exports MAGMA's LU, such as PyTorch's `libtorch_cuda_linalg.so`.
+    #[arg(long, default_value = "libmagma.so")]
+    magma: String,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]

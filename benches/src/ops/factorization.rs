@@ -5,7 +5,7 @@ use hybla::{Runtime, Scalar, Triangle};
 
 use crate::contest::{Contest, Problem, clocked};
 use crate::operands::{assign, fingerprint, flip_order, hash, mix, random};
-use crate::peers::{Byproducts, Method};
+use crate::peers::{Byproducts, Magma, Method};
 use crate::shape::Shape;
 use crate::{Bench, Outcome};
 
@@ -137,6 +137,17 @@ pub fn run<T: Scalar>(bench: &Bench, method: Method, shape: Shape) -> Outcome {
             contest.time(name, |p| {
                 a.round_trip(&mut p.a, is_resident, || {
                     prepared.run().map(|found| p.byproducts = found)
+                })
+            })?;
+        }
+    }
+    for variant in Magma::LU_VARIANTS.iter().filter(|_| method == Method::Lu) {
+        let name = &format!("MAGMA getrf_{variant}, with the copies");
+        if let Some(magma) = contest.enter(name, || bench.peers.magma(&bench.options.magma)) {
+            let a = magma.gpu.matrix(&contest.problem.a)?;
+            contest.time(name, |p| {
+                a.round_trip(&mut p.a, false, || {
+                    magma.lu(variant, &a).map(|found| p.byproducts = found)
                 })
             })?;
         }

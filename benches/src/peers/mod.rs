@@ -22,6 +22,7 @@ mod cpu;
 mod cublas;
 mod cusolver;
 mod gpu;
+mod magma;
 mod routine;
 
 use std::cell::OnceCell;
@@ -34,6 +35,7 @@ use self::cpu::CpuPeer;
 use self::cublas::Cublas;
 pub use self::cublas::{Xt, xt_block_sizes};
 use self::cusolver::Cusolver;
+pub use self::magma::Magma;
 pub use self::routine::Routine;
 use crate::Outcome;
 
@@ -77,12 +79,13 @@ pub struct Peers {
     pub cpu: Vec<CpuPeer>,
     cublas: OnceCell<Loaded<Cublas>>,
     cusolver: OnceCell<Loaded<Cusolver>>,
+    magma: OnceCell<Loaded<Magma>>,
 }
 
 impl Peers {
     pub fn new(cpu_libraries: &[String], threads: usize) -> Self {
         let cpu = cpu_libraries.iter().map(|file| CpuPeer::new(file, threads)).collect();
-        Self { cpu, cublas: OnceCell::new(), cusolver: OnceCell::new() }
+        Self { cpu, cublas: OnceCell::new(), cusolver: OnceCell::new(), magma: OnceCell::new() }
     }
 
     pub fn cublas(&self) -> &Loaded<Cublas> {
@@ -91,6 +94,10 @@ impl Peers {
 
     pub fn cusolver(&self) -> &Loaded<Cusolver> {
         self.cusolver.get_or_init(|| Cusolver::load().map_err(|error| error.to_string()))
+    }
+
+    pub fn magma(&self, file: &str) -> &Loaded<Magma> {
+        self.magma.get_or_init(|| Magma::load(file).map_err(|error| error.to_string()))
     }
 }
 
