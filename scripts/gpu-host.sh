@@ -3,7 +3,7 @@
 #
 #   scripts/gpu-host.sh build [MATRICES]   here: fills bundle/, which is all that the host needs
 #   bundle/gpu-host.sh run [STEP...]       there: steps are tests, programs, sanitize, bench, sweep,
-#                                          sparse, cpu, shares, costs, soak and mpi
+#                                          sparse, cpu, shares, choice, costs, soak and mpi
 #
 # MATRICES is a folder for check-matrices.sh, which the programs step runs. The mpi step needs Open MPI
 # on both machines.
@@ -68,15 +68,17 @@ sanitize() {
 bench() {
     ./peers gemm --n 4096,8192,16384 --repeats 3 --only hybla,cublas
     ./peers syrk trsm lu cholesky qr --n 16384 --repeats 3 --only row-major,xt,cusolver,'a copy'
-    ./peers gemm --n 32768 --repeats 3 --only resident --cap 6144
+    ./peers gemm --n 32768 --repeats 3 --only resident,'copy +' --cap 6144
     ./peers lu cholesky --n 32768 --repeats 3 --only register --cap 2048
+    ./peers qr --n 32768 --repeats 1 --only register
     ./peers lu --n 2048,8192,16384 --repeats 3 --only magma --magma "${MAGMA:-libmagma.so}"
 }
 
 sweep() {
-    local peers=(./peers --only cublas,cusolver)
-    "${peers[@]}" gemm symm syrk syr2k trmm trsm lu cholesky qr --n 2048,8191 \
-        --precision f32,f64,c32,c64 --repeats 7
+    local peers=(./peers --only xt,'copy +')
+    local all=(gemm symm syrk syr2k trmm trsm lu cholesky qr --precision f32,f64,c32,c64)
+    "${peers[@]}" "${all[@]}" --n 2048 --repeats 7
+    "${peers[@]}" "${all[@]}" --n 8191 --repeats 3
     "${peers[@]}" lu qr --n 20001x2001,131071x511 --repeats 3
 }
 
@@ -97,7 +99,7 @@ cpu() {
         --cpu-peers "libopenblas.so.0${MKL:+,$MKL}"
     ./peers qr --n 4096 --repeats 3 --only openblas
     taskset -c 0,1 ./peers "${ops[@]}" --n 4096 --repeats 3 --only openblas
-    taskset -c 0,1 ./peers "${ops[@]}" --n 32,33,64,127,256,512 --rounds 4 --only openblas
+    taskset -c 0,1 ./peers "${ops[@]}" --n 32,33,64,127,256,512 --rounds 16 --only openblas
 }
 
 shares() {
@@ -106,6 +108,10 @@ shares() {
         --sweep-share=0,0.2,0.4,0.6,0.8,1 --plot shares.svg
     HYBLA_GPU_SMS=2 HYBLA_TRACE=trace.json "${bench[@]}" lu --n 8192 --repeats 1
     ./hybla timeline trace.json timeline.svg
+}
+
+choice() {
+    local bench=(./hybla bench --order column) ops=(gemm lu cholesky)
     "${bench[@]}" "${ops[@]}" --n 16,64,128,256,512,768,1024,2048 --sweep-share=0,0.5,0.9,1
     "${bench[@]}" "${ops[@]}" --n 4096,8192 --repeats 15 --sweep-share=0.98,1
     "${bench[@]}" "${ops[@]}" --n 16384 --repeats 5 --sweep-share=0.98,1
@@ -142,7 +148,7 @@ mpi() {
 run() {
     cd "$(dirname "$0")"
     export HYBLA_DEVICES=cuda
-    [ $# -gt 0 ] || set -- tests programs sanitize bench sweep sparse cpu shares costs soak mpi
+    [ $# -gt 0 ] || set -- tests programs sanitize bench sweep sparse cpu shares choice costs soak mpi
     local failed=0 step
     for step in "$@"; do
         echo "== $step"
