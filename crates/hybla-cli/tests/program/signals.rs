@@ -4,6 +4,7 @@ use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -13,9 +14,19 @@ use crate::sandbox::{Sandbox, terminal};
 const ORDER: usize = 4000;
 const OLD: &str = "the output of an earlier run";
 
+/// A script's background job ignores SIGINT, and so would every program that it starts. A handler
+/// is not inherited, so one that does the default gives those programs the default too.
+fn interruptible() -> Sandbox {
+    for signal in [Signal::INT, Signal::TERM] {
+        signal_hook::flag::register_conditional_default(signal.as_raw(), Arc::new(true.into()))
+            .unwrap();
+    }
+    Sandbox::new()
+}
+
 /// Its file is short, but as a dense matrix it takes long to factor and to write.
 fn with_a_large_matrix() -> Sandbox {
-    let sandbox = Sandbox::new();
+    let sandbox = interruptible();
     let diagonal: String = (1..=ORDER).map(|index| format!("\n{index} {index} 2")).collect();
     sandbox
         .write_mtx("a.mtx", &format!("coordinate real general\n{ORDER} {ORDER} {ORDER}{diagonal}"));
@@ -102,7 +113,7 @@ fn a_half_written_file_is_removed() {
 
 #[test]
 fn the_progress_bar_is_erased() {
-    let (sandbox, (terminal, screen)) = (Sandbox::new(), terminal());
+    let (sandbox, (terminal, screen)) = (interruptible(), terminal());
     let arguments = "bench gemm --n 500 --repeats 100000 --json";
     let mut child = sandbox.command(arguments).env("TERM", "xterm").stderr(screen).spawn().unwrap();
     let (mut terminal, mut shown) = (BufReader::new(terminal), Vec::new());
@@ -118,7 +129,7 @@ fn the_progress_bar_is_erased() {
 /// Standard error is a full pipe, so the first signal's message never gets out.
 #[test]
 fn a_second_signal_does_not_wait_for_the_first() {
-    let (sandbox, (_reader, mut writer)) = (Sandbox::new(), std::io::pipe().unwrap());
+    let (sandbox, (_reader, mut writer)) = (interruptible(), std::io::pipe().unwrap());
     writer.write_all(&vec![0; rustix::pipe::fcntl_getpipe_size(&writer).unwrap()]).unwrap();
     let arguments = "bench gemm --n 500 --repeats 100000 --json";
     let mut child = sandbox.command(arguments).stderr(writer).spawn().unwrap();
