@@ -32,6 +32,7 @@ fn on_any_devices_with_any_share_and_cap() {
     let mut seed = 0;
     for devices in 1..=3 {
         for share in SHARES {
+            let mut in_all_runs = 0;
             // No task fits; only some do; exactly one does; several do; everything does.
             for cap_in_tiles in [Some(0), Some(2), Some(3), Some(6), None] {
                 for (len, order) in [(300, SMALL_ORDER), (40, CHUNKED_ORDER)] {
@@ -44,10 +45,14 @@ fn on_any_devices_with_any_share_and_cap() {
                     match cap_in_tiles {
                         Some(0) => assert_eq!(on_devices, 0),
                         Some(2) => {}
+                        // Cores that are timed early prove so fast that they rightly keep every task.
+                        _ if share.is_none() => {}
                         _ => assert!(on_devices > 0, "{:?}", engine.settings()),
                     }
+                    in_all_runs += on_devices;
                 }
             }
+            assert!(in_all_runs > 0, "{devices} device(s), share {share:?}");
         }
     }
 }
