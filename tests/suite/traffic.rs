@@ -7,10 +7,12 @@ use hybla_check::{
     random_matrix, strengthen_diagonal,
 };
 
-use crate::harness::{Backend, Rig, Traffic};
+use crate::gemm::Product;
+use crate::harness::{Backend, Layout, Rig, Traffic};
 
 on_backends!(cholesky_moves_only_its_triangle: emulated; gpu);
 on_backends!(a_product_beyond_device_memory: emulated; gpu);
+on_backends!(a_deep_product_moves_everything_once: emulated; gpu);
 on_backends!(factorizations_beyond_device_memory: emulated; gpu);
 on_backends!(several_devices_share_the_work: emulated; gpu);
 on_backends!(a_small_matrix_is_cut_for_two_devices: emulated_default_tiles; gpu_default_tiles);
@@ -100,6 +102,18 @@ fn a_product_beyond_device_memory(backend: Backend) {
     let rig = with_room_for_a_quarter(backend);
     for column_major in [false, true] {
         assert_moves_at_most(&gemm(&rig, column_major), [6.0, 1.0]);
+    }
+}
+
+/// The cap cuts the panels in two, and lets four of C's nine tiles begin together.
+fn a_deep_product_moves_everything_once(backend: Backend) {
+    let rig =
+        Rig::new::<f64>(&Backend { tile: Some(32), device_entries: Some(1 << 16), ..backend });
+    let [m, n, k] = [90, 80, 300];
+    for order in Layout::ORDERS {
+        let traffic = Traffic::of([&Product::new([m, n, k], [order; 3]).check::<f64>(&rig)]);
+        let entries = [traffic.up, traffic.down].map(|bytes| bytes / size_of::<f64>());
+        assert_eq!(entries, [(m + n) * k + m * n, m * n]);
     }
 }
 

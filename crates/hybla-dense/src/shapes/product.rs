@@ -12,6 +12,10 @@ const DEVICE_WIDTHS: (usize, usize) = (512, 2048);
 /// Narrower tiles also cross the link more slowly, so up to here half as many panels are better.
 const FULL_SPEED_WIDTH: usize = 1024;
 const LARGEST_PANEL_BYTES: usize = 512 << 20;
+/// For a device that does all the arithmetic. It starts sooner on these, and is faster on them too.
+const LARGEST_FED_PANEL_BYTES: usize = 64 << 20;
+/// The flops that a fast device does while a byte reaches it.
+const FLOPS_PER_UPLOADED_BYTE: f64 = 1280.0;
 /// In core, a device holds A and B with one part in this many to spare for C's tiles.
 const SPARE_FRACTION: usize = 8;
 /// Out of core, tiles are made small enough that a device holds this many.
@@ -35,6 +39,9 @@ pub(crate) struct ProductPlan {
     counts: [usize; 3],
     /// Out of core: the tiles down and across in a block of C that stays while A and B stream past.
     staying: Option<[usize; 2]>,
+    /// In core: the tiles down and across in a corner of C that is begun all at once. A device
+    /// then waits only for the first slice of their panels, and not for whole ones.
+    opening: [usize; 2],
 }
 
 impl ProductPlan {
@@ -58,7 +65,9 @@ impl ProductPlan {
         match width {
             None => Self::with_tiles(shape, shape),
             Some(width) if fits || machine.devices == 0 => {
-                Self::with_tiles(shape, long_tiles(machine, c, depth, width))
+                let plan = Self::with_tiles(shape, long_tiles(machine, c, depth, width));
+                let side = opening_side(machine, c, depth);
+                Self { opening: [side / plan.m, side / plan.n], ..plan }
             }
             Some(width) => {
                 let plan = Self::with_tiles(shape, [width; 3]);
@@ -81,24 +90,44 @@ impl ProductPlan {
             k,
             counts: [0, 1, 2].map(|axis| shape[axis].div_ceil(tile[axis])),
             staying: None,
+            opening: [0; 2],
         }
     }
 
     /// Calls `step(i, j, l)` for each tile (i, j) of C and each l in turn.
     pub(crate) fn for_each_step(&self, mut step: impl FnMut(usize, usize, usize)) {
         let [down, across, deep] = self.counts;
-        let Some([block_down, block_across]) = self.staying else {
-            return growing_rectangle(0..down, 0..across)
-                .for_each(|(i, j)| (0..deep).for_each(|l| step(i, j, l)));
-        };
-        for cols in spans(across, block_across) {
-            for rows in spans(down, block_down) {
-                for l in 0..deep {
-                    growing_rectangle(rows.clone(), cols.clone()).for_each(|(i, j)| step(i, j, l));
-                }
+        let mut all_at_once = |rows: Range<usize>, cols: Range<usize>| {
+            for l in 0..deep {
+                growing_rectangle(rows.clone(), cols.clone()).for_each(|(i, j)| step(i, j, l));
             }
+        };
+        if let Some([block_down, block_across]) = self.staying {
+            for cols in spans(across, block_across) {
+                spans(down, block_down).for_each(|rows| all_at_once(rows, cols.clone()));
+            }
+            return;
         }
+        let [rows, cols] = self.opening;
+        all_at_once(0..rows.min(down), 0..cols.min(across));
+        growing_rectangle(0..down, 0..across)
+            .filter(|&(i, j)| i >= rows || j >= cols)
+            .for_each(|(i, j)| (0..deep).for_each(|l| step(i, j, l)));
     }
+}
+
+fn has_one_fed_device(machine: Machine) -> bool {
+    machine.devices == 1 && !machine.team_computes
+}
+
+/// The order of a square of C whose arithmetic takes as long as the upload of its panels.
+fn opening_side(machine: Machine, c: Block, depth: Depth) -> usize {
+    if !has_one_fed_device(machine) || matches!(depth, Depth::Square) {
+        return 0;
+    }
+    let (bytes, flops) = (c.element().bytes(), c.element().flops_per_multiply_add());
+    let in_balance = FLOPS_PER_UPLOADED_BYTE * (2 * bytes) as f64 / flops;
+    (in_balance as usize).min((machine.device_memory / SPARE_FRACTION / bytes).isqrt())
 }
 
 fn device_width(machine: Machine, c: Block, fits: bool) -> Option<usize> {
@@ -126,8 +155,9 @@ fn long_tiles(machine: Machine, c: Block, depth: Depth, width: usize) -> [usize;
         None => (width * width / other).min(len / PANELS_PER_OPERAND).max(width).min(len),
     };
     let (m, n) = (stretched(c.rows(), c.cols()), stretched(c.cols(), c.rows()));
-    let most_entries =
-        LARGEST_PANEL_BYTES.min(machine.device_memory / SPARE_FRACTION) / c.element().bytes();
+    let largest =
+        if has_one_fed_device(machine) { LARGEST_FED_PANEL_BYTES } else { LARGEST_PANEL_BYTES };
+    let most_entries = largest.min(machine.device_memory / SPARE_FRACTION) / c.element().bytes();
     [m, n, balanced(k, (most_entries / m.max(n)).max(width))]
 }
 
@@ -157,4 +187,24 @@ fn growing_rectangle(
         new_row.chain(new_column)
     });
     from_corner.map(move |(i, j)| (rows.start + i, cols.start + j))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_tile_takes_each_of_its_steps_once_and_in_order() {
+        let corners = [[0, 0], [1, 1], [2, 3], [0, 2], [9, 1], [9, 9]].map(|corner| (corner, None));
+        for (opening, staying) in corners.into_iter().chain([([0, 0], Some([2, 3]))]) {
+            let plan =
+                ProductPlan { opening, staying, ..ProductPlan::with_tiles([5, 4, 3], [1; 3]) };
+            let mut taken = [[0; 4]; 5];
+            plan.for_each_step(|i, j, l| {
+                assert_eq!(taken[i][j], l, "{opening:?}, {staying:?}");
+                taken[i][j] += 1;
+            });
+            assert_eq!(taken, [[3; 4]; 5], "{opening:?}, {staying:?}");
+        }
+    }
 }

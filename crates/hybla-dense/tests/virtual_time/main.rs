@@ -66,6 +66,11 @@ fn a_fast_gpu() {
 }
 
 #[test]
+fn a_fast_gpu_starts_a_deep_product_before_whole_panels_have_arrived() {
+    assert_near_the_bound(FAST_GPU, Gemm([8192, 8192, 32768]), 1.1);
+}
+
+#[test]
 fn a_slow_gpu() {
     assert_near_the_bound(SLOW_GPU, LARGE_GEMM, 1.02);
     assert_near_the_bound(SLOW_GPU, Gemm([8192; 3]), 1.05);
