@@ -11,6 +11,8 @@ use crate::operation::Operation;
 /// empties while the cuBLAS worker is too busy launching kernels to start the next download.
 const IN_FLIGHT: usize = 64 << 20;
 const LOANS: (usize, usize) = (3, 16);
+/// A commit larger than all that is so long in crossing that a third loan gains nothing.
+const LOANS_IF_LARGE: usize = 2;
 
 /// Loans are filled in turn, so that several small commits can be under way in the room of a large one.
 #[derive(Default)]
@@ -73,11 +75,30 @@ impl EscrowRing {
         self.latest = 0..0;
         let mut fitting =
             (0..self.loans.len()).filter(|&index| self.loans[index].escrow.bytes() >= bytes);
-        let (earliest, wanted) =
-            (fitting.clone().next(), (IN_FLIGHT / bytes).clamp(LOANS.0, LOANS.1));
+        let (earliest, wanted) = (fitting.clone().next(), loans_for(bytes));
         match fitting.nth(wanted - 1).is_none().then(|| pool.lease(bytes)).flatten() {
             Some(escrow) => Some(Loan { escrow, uses: Vec::new() }),
             None => Some(self.loans.remove(earliest?)),
+        }
+    }
+}
+
+fn loans_for(commit_bytes: usize) -> usize {
+    match IN_FLIGHT / commit_bytes {
+        0 => LOANS_IF_LARGE,
+        commits => commits.clamp(LOANS.0, LOANS.1),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn commits_of_up_to_128_mib_overlap_in_at_most_256() {
+        for mebibytes in 1..=128 {
+            let loans = loans_for(mebibytes << 20);
+            assert!(loans >= 2 && loans * mebibytes <= 256, "{loans} of {mebibytes} MiB");
         }
     }
 }
