@@ -3,7 +3,7 @@
 #
 #   scripts/gpu-host.sh build [MATRICES]   here: fills bundle/, which is all that the host needs
 #   bundle/gpu-host.sh run [STEP...]       there: steps are tests, programs, sanitize, bench, sweep,
-#                                          sparse, cpu, shares, choice, costs, soak and mpi
+#                                          large, sparse, cpu, shares, choice, costs, soak and mpi
 #
 # MATRICES is a folder for check-matrices.sh, which the programs step runs. The mpi step needs Open MPI
 # on both machines.
@@ -20,7 +20,7 @@ build() {
         with_mpi=(--workspace --exclude hybla-py --bin hybla-mpi --test ranks)
     fi
     artifacts=$(cargo build --release --lib --bin hybla --bin peers --bin first_calls --bin soak \
-        --examples --test suite --test crowded "${with_mpi[@]}" \
+        --bin host_memory --examples --test suite --test crowded "${with_mpi[@]}" \
         --message-format=json-render-diagnostics)
     sed -n 's/.*"executable":"\([^"]*\)".*/\1/p' <<< "$artifacts" | xargs -d '\n' cp -t bundle
     mv bundle/suite-* bundle/tests
@@ -67,8 +67,10 @@ sanitize() {
 # MAGMA may name a library that exports its LU, such as PyTorch's libtorch_cuda_linalg.so.
 bench() {
     ./peers gemm --n 4096,8192,16384 --repeats 3 --only hybla,cublas
-    ./peers syrk trsm lu cholesky qr --n 16384 --repeats 3 --only row-major,xt,cusolver,'a copy'
-    ./peers gemm --n 32768 --repeats 3 --only resident,'copy +' --cap 6144
+    ./peers symm syrk syr2k trmm trsm lu cholesky qr --n 16384 --repeats 3 \
+        --only row-major,xt,cusolver,'a copy'
+    ./peers lu --n 4096 --only row-major
+    ./peers gemm --n 32768 --repeats 3 --only cublas --cap 6144
     ./peers lu cholesky --n 32768 --repeats 3 --only register --cap 2048
     ./peers qr --n 32768 --repeats 1 --only register
     ./peers lu --n 2048,8192,16384 --repeats 3 --only magma --magma "${MAGMA:-libmagma.so}"
@@ -80,6 +82,13 @@ sweep() {
     "${peers[@]}" "${all[@]}" --n 2048 --repeats 7
     "${peers[@]}" "${all[@]}" --n 8191 --repeats 3
     "${peers[@]}" lu qr --n 20001x2001,131071x511 --repeats 3
+}
+
+large() {
+    local peers=(./peers --repeats 1)
+    "${peers[@]}" gemm symm syrk syr2k trmm trsm lu cholesky qr --n 16384 --precision f32,c32,c64 \
+        --only xt,register
+    "${peers[@]}" lu cholesky qr gemm --n 32768 --precision f32,c32,c64 --only 'copy +'
 }
 
 sparse() {
@@ -131,6 +140,10 @@ choice() {
 costs() {
     ./peers lu cholesky qr trsm gemm --n 16384 --rounds 2 --repeats 3 --only recovery,reproducible
     HYBLA_GPU_SMS=2 ./peers gemm lu --n 8192 --repeats 3 --only reproducible
+    local op
+    for op in gemm lu cholesky qr; do
+        ./host_memory $op 16384
+    done
 }
 
 soak() {
@@ -148,7 +161,7 @@ mpi() {
 run() {
     cd "$(dirname "$0")"
     export HYBLA_DEVICES=cuda
-    [ $# -gt 0 ] || set -- tests programs sanitize bench sweep sparse cpu shares choice costs soak mpi
+    [ $# -gt 0 ] || set -- tests programs sanitize bench sweep large sparse cpu shares choice costs soak mpi
     local failed=0 step
     for step in "$@"; do
         echo "== $step"
