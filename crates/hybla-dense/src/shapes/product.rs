@@ -24,7 +24,7 @@ const TILES_PER_DEVICE: usize = 100;
 /// How the inner dimension may be cut.
 #[derive(Clone, Copy)]
 pub(crate) enum Depth {
-    /// It has this length, and long tiles make the fastest kernels.
+    /// It has this length, and is cut only where a panel would be too large.
     Long(usize),
     /// As C's rows are, because A is square and its tiles are also used transposed.
     Square,
@@ -122,6 +122,7 @@ fn has_one_fed_device(machine: Machine) -> bool {
 
 /// The order of a square of C whose arithmetic takes as long as the upload of its panels.
 fn opening_side(machine: Machine, c: Block, depth: Depth) -> usize {
+    // Square tiles are small, so a device starts early on them without an opening.
     if !has_one_fed_device(machine) || matches!(depth, Depth::Square) {
         return 0;
     }
