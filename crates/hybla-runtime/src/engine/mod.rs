@@ -9,7 +9,7 @@ use hybla_device::sync::Mutex;
 use hybla_tile::Block;
 
 pub use self::lending::Rates;
-use self::route::Route;
+use self::route::{Route, Routing};
 use crate::call::Call;
 use crate::clock::Clock;
 use crate::cpu::Pool;
@@ -104,7 +104,7 @@ impl Engine {
 
     /// The executors that a call would get now, with no allowance for its resident operands.
     pub fn machine_for(&self, request: Request) -> Result<Machine, Error> {
-        let route = self.route(&request)?;
+        let route = self.route(&request)?.route;
         Ok(self.machine(route, &self.executors(route), &request.workload, &[]))
     }
 
@@ -114,15 +114,14 @@ impl Engine {
         request: Request,
         submit: impl FnOnce(&mut Graph<'_, 'm>),
     ) -> Result<Usage, Error> {
-        // Asked first, since devices may come up at any moment.
-        let started = self.has_choice_of_side(&request).then(|| self.clock.now());
-        let (route, workload) = (self.route(&request)?, request.workload);
+        let (Routing { route, is_contested }, workload) = (self.route(&request)?, request.workload);
+        let started = is_contested.then(|| self.clock.now());
         let pool = if route == Route::Caller { None } else { Some(self.pool()?) };
         // A user's graph may wait for another thread's call, so it takes no turn.
         let takes_turn =
             self.settings.is_reproducible && route == Route::Devices && !request.always_scheduled;
         let _turn = takes_turn.then(|| self.turn.lock());
-        let executors = Executors { won_the_call: started.is_some(), ..self.executors(route) };
+        let executors = Executors { won_the_call: is_contested, ..self.executors(route) };
         let attachments = Attachment::all(request.residents, &executors.stations)?;
         let machine = self.machine(route, &executors, &workload, &attachments);
         let trace = self.settings.trace.as_ref().map(|file| Trace::begin(file, workload.routine));

@@ -28,6 +28,18 @@ pub(super) enum Route {
     Devices,
 }
 
+pub(super) struct Routing {
+    pub(super) route: Route,
+    /// Whether it was weighed against the other side, so that its time tells of its side's speed.
+    pub(super) is_contested: bool,
+}
+
+impl Route {
+    fn uncontested(self) -> Routing {
+        Routing { route: self, is_contested: false }
+    }
+}
+
 impl Engine {
     /// Whether a call this small on ordinary memory may skip the graph and call its kernel.
     #[inline]
@@ -36,9 +48,38 @@ impl Engine {
         flops < INLINE_FLOPS && !self.is_forced() && !is_watched
     }
 
-    pub(super) fn route(&self, request: &Request) -> Result<Route, Error> {
+    pub(super) fn route(&self, request: &Request) -> Result<Routing, Error> {
+        let on_cpu = self.route_on_cpu(request);
+        if !self.may_use_devices(request) {
+            return Ok(on_cpu.uncontested());
+        }
+        let (is_plain, were_up) = (self.is_plain(request), self.fleet.roster().is_some());
+        let is_too_brief = is_plain && self.is_brief(&request.workload);
+        if is_too_brief && self.settings.is_reproducible {
+            return Ok(on_cpu.uncontested());
+        }
+        if !were_up && let Some(route) = self.route_ahead_of_devices(request, on_cpu)? {
+            return Ok(route.uncontested());
+        }
+        if self.roster()?.in_service().next().is_none() || is_too_brief {
+            return Ok(on_cpu.uncontested());
+        }
+        if !is_plain {
+            return Ok(Route::Devices.uncontested());
+        }
+        let outlook = self.executors(Route::Devices).outlook(request.workload, self.clock.now());
+        let modelled = [self.seconds_on_team(&request.workload), outlook.seconds_with_devices()];
+        let route = match self.history.choose(&request.workload, modelled) {
+            Side::Cpu => on_cpu,
+            Side::Devices => Route::Devices,
+        };
+        // The call that started the devices finds them cold.
+        Ok(Routing { route, is_contested: were_up })
+    }
+
+    fn route_on_cpu(&self, request: &Request) -> Route {
         let flops = request.workload.flops;
-        let on_cpu = match () {
+        match () {
             // A task's body that waited for other tasks could leave no worker to run them.
             () if is_worker() => Route::Caller,
             () if request.always_scheduled || self.settings.tile.is_some() => Route::Workers,
@@ -46,60 +87,34 @@ impl Engine {
             () if flops >= SCHEDULED_FLOPS || self.settings.simulation.is_some() => Route::Workers,
             () if flops >= INLINE_FLOPS && self.settings.threads > 1 => Route::Led,
             () => Route::Caller,
-        };
-        if !self.may_use_devices(request) {
-            return Ok(on_cpu);
         }
-        if self.settings.is_reproducible
-            && self.is_plain(request)
-            && self.is_brief(&request.workload)
+    }
+
+    /// For a call that finds the devices not yet up. `None` if it is to wait for them.
+    fn route_ahead_of_devices(
+        &self,
+        request: &Request,
+        on_cpu: Route,
+    ) -> Result<Option<Route>, Error> {
+        if !self.settings.devices_are_optional || self.is_forced() || self.settings.is_reproducible
         {
-            return Ok(on_cpu);
+            return Ok(None);
         }
-        let may_go_ahead = self.settings.devices_are_optional
-            && !self.is_forced()
-            && !self.settings.is_reproducible;
-        if may_go_ahead && self.fleet.roster().is_none() {
-            if request.always_scheduled {
-                // Its tasks will tell whether the devices are worth starting.
-                return Ok(Route::Expecting);
-            }
-            let seconds = self.seconds_on_team(&request.workload);
-            if self.fleet.is_worth_starting(seconds) {
-                self.fleet.start_in_background(&self.settings, &self.pool()?.queues);
-            }
-            if self.fleet.roster().is_none() && seconds < SECONDS_WORTH_WAITING {
-                return Ok(if seconds < START_SECONDS { on_cpu } else { Route::Expecting });
-            }
+        if request.always_scheduled {
+            // Its tasks will tell whether the devices are worth starting.
+            return Ok(Some(Route::Expecting));
         }
-        if self.roster()?.in_service().next().is_none() {
-            return Ok(on_cpu);
+        let seconds = self.seconds_on_team(&request.workload);
+        if self.fleet.is_worth_starting(seconds) {
+            self.fleet.start_in_background(&self.settings, &self.pool()?.queues);
         }
-        if self.is_plain(request) && self.is_brief(&request.workload) {
-            return Ok(on_cpu);
-        }
-        if self.is_plain(request) {
-            let outlook =
-                self.executors(Route::Devices).outlook(request.workload, self.clock.now());
-            let modelled =
-                [self.seconds_on_team(&request.workload), outlook.seconds_with_devices()];
-            if self.history.choose(&request.workload, modelled) == Side::Cpu {
-                return Ok(on_cpu);
-            }
-        }
-        Ok(Route::Devices)
+        let goes_ahead = self.fleet.roster().is_none() && seconds < SECONDS_WORTH_WAITING;
+        Ok(goes_ahead.then_some(if seconds < START_SECONDS { on_cpu } else { Route::Expecting }))
     }
 
     pub(super) fn may_use_devices(&self, request: &Request) -> bool {
         let is_large = request.always_scheduled || request.workload.flops >= DEVICE_FLOPS;
         (is_large || self.is_forced()) && self.allows_devices() && !request.cpu_only && !is_worker()
-    }
-
-    pub(super) fn has_choice_of_side(&self, request: &Request) -> bool {
-        self.may_use_devices(request)
-            && self.is_plain(request)
-            && self.fleet.roster().is_some_and(|roster| roster.in_service().next().is_some())
-            && !self.is_brief(&request.workload)
     }
 
     /// Whether it may be judged as a whole. A call on resident matrices is placed task by task,
