@@ -96,7 +96,23 @@ impl Program {
         before: &dyn Fn(&mut Graph, &Tiling, usize),
     ) -> Result<Usage, Error> {
         let mut matrix = self.input.clone();
-        let block = Block::of_mut(&mut matrix);
+        let usage = self.submit(engine, &mut matrix, before)?;
+        assert_eq!(matrix, self.expected, "{:?}", engine.settings());
+        Ok(usage)
+    }
+
+    /// For an engine in virtual time, which computes nothing.
+    pub fn place(&self, engine: &Engine) -> Usage {
+        self.submit(engine, &mut self.input.clone(), &|_, _, _| {}).unwrap()
+    }
+
+    fn submit(
+        &self,
+        engine: &Engine,
+        matrix: &mut Array2<f64>,
+        before: &dyn Fn(&mut Graph, &Tiling, usize),
+    ) -> Result<Usage, Error> {
+        let block = Block::of_mut(matrix);
         let usage = engine.run(Default::default(), |graph| {
             let tiles = graph.tile(block, [self.order; 2]);
             let pivots = graph.whole(Block::of(&self.pivots));
@@ -105,7 +121,6 @@ impl Program {
                 graph.submit(task(step, cost, &tiles, pivots).urgent_if(urgent));
             }
         })?;
-        assert_eq!(matrix, self.expected, "{:?}", engine.settings());
         let on_devices: u64 = usage.devices.iter().map(|(_, tally)| tally.tasks).sum();
         assert_eq!(usage.cpu.tasks + on_devices, self.steps.len() as u64);
         Ok(usage)

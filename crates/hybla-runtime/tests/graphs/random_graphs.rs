@@ -1,7 +1,7 @@
 //! Any graph has the effect of running its tasks in the order of submission.
 
 use hybla_device::emulated::{Census, Emulation, Fault};
-use hybla_runtime::Usage;
+use hybla_runtime::{Engine, Hardware, Settings, Simulation, Usage};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
@@ -16,6 +16,19 @@ const CHUNKED_ORDER: usize = 64;
 
 fn device_tasks(usage: &Usage) -> u64 {
     usage.devices.iter().map(|(_, tally)| tally.tasks).sum()
+}
+
+/// With devices that are faster than the cores, and tasks that take as long as they claim.
+fn in_virtual_time(settings: &Settings) -> Engine {
+    let hardware = Hardware {
+        threads: settings.threads,
+        team_rate: 1e11,
+        device_rate: Box::new(|_| 1e12),
+        link_rate: 2e10,
+        staging_rate: 2e10,
+    };
+    Engine::new(Settings { simulation: Some(Simulation::new(hardware)), ..settings.clone() })
+        .unwrap()
 }
 
 #[test]
@@ -45,8 +58,11 @@ fn on_any_devices_with_any_share_and_cap() {
                     match cap_in_tiles {
                         Some(0) => assert_eq!(on_devices, 0),
                         Some(2) => {}
-                        // Cores that are timed early prove so fast that they rightly keep every task.
-                        _ if share.is_none() => {}
+                        // Real cores that are timed early prove so fast that they may keep every task.
+                        _ if share.is_none() => {
+                            let usage = program.place(&in_virtual_time(engine.settings()));
+                            assert!(device_tasks(&usage) > 0, "{:?}", engine.settings());
+                        }
                         _ => assert!(on_devices > 0, "{:?}", engine.settings()),
                     }
                     in_all_runs += on_devices;
