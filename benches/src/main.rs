@@ -15,6 +15,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use hybla::Runtime;
 use hybla::num_complex::{Complex32, Complex64};
+use hybla_check::Precision;
 
 use crate::ops::Op;
 use crate::peers::Peers;
@@ -53,14 +54,6 @@ struct Options {
     /// A library that exports MAGMA's LU, such as PyTorch's `libtorch_cuda_linalg.so`.
     #[arg(long, default_value = "libmagma.so")]
     magma: String,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Precision {
-    F32,
-    F64,
-    C32,
-    C64,
 }
 
 /// What every contest shares.

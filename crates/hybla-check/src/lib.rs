@@ -3,6 +3,7 @@
 //! Internal to Hybla: nothing here is covered by its compatibility promise. The checks are plain
 //! loops in double precision that share no arithmetic with the routines they check.
 
+mod choices;
 mod figures;
 mod fit;
 mod operator;
@@ -11,6 +12,7 @@ mod random;
 mod reset;
 mod residual;
 
+pub use choices::{Precision, spelling};
 pub use figures::{Figures, four_digits, share_in_environment};
 pub use fit::Fit;
 pub use operator::Operator;

@@ -1,10 +1,9 @@
 //! `hybla bench` for the dense routines, at one GPU share or a sweep of them.
 
 use hybla::Scalar;
-use hybla_check::Figures;
+use hybla_check::{Figures, spelling};
 
 use super::lineup::Lineup;
-use super::options::spelling;
 use super::output::Output;
 use super::results::{Results, Row};
 use super::routines::Op;

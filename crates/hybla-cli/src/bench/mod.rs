@@ -15,10 +15,10 @@ mod workload;
 
 use hybla::num_complex::{Complex32, Complex64};
 use hybla::{ExecutorKind, Scalar};
+use hybla_check::{Precision, spelling};
 
 use self::lineup::{Lineup, devices};
 pub use self::options::Options;
-use self::options::{Precision, spelling};
 use self::output::Output;
 use self::routines::Op;
 use crate::console::Console;

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::ValueEnum;
+use hybla_check::Precision;
 
 use super::output::Format;
 use super::routines::Op;
@@ -45,18 +45,6 @@ pub struct Options {
     csv: bool,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Precision {
-    /// Single precision
-    F32,
-    /// Double precision
-    F64,
-    /// Pairs of f32, which NumPy calls complex64
-    C32,
-    /// Pairs of f64, which NumPy calls complex128
-    C64,
-}
-
 impl Options {
     /// Each routine at each size, or at its own default.
     pub fn cases(&self) -> impl Iterator<Item = (Op, Size)> {
@@ -85,10 +73,6 @@ impl Options {
             |repeats| format!("median of {repeats} run(s)"),
         )
     }
-}
-
-pub fn spelling(choice: &impl ValueEnum) -> String {
-    choice.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
 }
 
 fn parse_share(text: &str) -> Result<f64, &'static str> {

@@ -5,10 +5,9 @@ use std::io::Write;
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
-use clap::ValueEnum;
 use hybla::num_complex::{Complex32, Complex64};
 use hybla::{ExecutorKind, Report, Scalar};
-use hybla_check::Figures;
+use hybla_check::{Figures, Precision, spelling};
 use hybla_mpi::mpi::topology::SimpleCommunicator;
 use hybla_mpi::{Error, Grid};
 
@@ -43,14 +42,6 @@ pub struct Options {
     /// Print one JSON object for each result
     #[arg(long)]
     json: bool,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Precision {
-    F32,
-    F64,
-    C32,
-    C64,
 }
 
 /// It is the same on every rank.
@@ -180,10 +171,6 @@ fn default_block(n: usize, has_devices: bool) -> usize {
         true => (n / DEVICE_STEPS).next_multiple_of(narrowest).clamp(narrowest, widest),
         false => CPU_BLOCK,
     }
-}
-
-fn spelling(choice: &impl ValueEnum) -> String {
-    choice.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
 }
 
 fn parse_shape(text: &str) -> Result<(usize, usize), &'static str> {

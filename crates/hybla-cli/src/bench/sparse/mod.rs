@@ -10,7 +10,7 @@ use std::time::Instant;
 use hybla::Scalar;
 use hybla::ndarray::Array2;
 use hybla::sparse::{self, Analysis, Method, Statistics};
-use hybla_check::four_digits;
+use hybla_check::{four_digits, spelling};
 use serde_json::{Value, json};
 
 use self::elasticity::Elasticity;
@@ -18,7 +18,6 @@ use self::grid::Grid;
 use self::stencil::Stencil;
 use self::stokes::Stokes;
 use super::lineup::Lineup;
-use super::options::spelling;
 use super::output::Output;
 use super::routines::Op;
 use super::shape::Size;
