@@ -34,6 +34,7 @@
 
 #![deny(unsafe_code)]
 
+mod allocate;
 mod blas;
 mod cancellation;
 mod error;

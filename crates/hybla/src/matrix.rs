@@ -8,15 +8,16 @@ use hybla_runtime::Resident;
 use hybla_tile::{Order, OwnedBlock};
 use ndarray::{Array2, ArrayView2, ArrayViewMut2};
 
+use crate::allocate::zeros;
 use crate::error::require_shapes;
-use crate::operand::{Source, sealed, zeros};
+use crate::operand::{Source, sealed};
 use crate::{Error, Operand, OperandMut, Result, Scalar};
 
 /// A matrix that Hybla owns, and so can keep on a device between calls.
 ///
-/// Every routine takes it in place of an array. It is uploaded once, results stay where they were
-/// computed, and entries come home when they are read. If the device needs the room, or its
-/// runtime is dropped, the whole matrix comes home by itself. With no GPU it is a plain array.
+/// Every routine takes it in place of an array. Only the first call uploads it, results stay where
+/// they were computed, and entries come home when they are read. If the device needs the room, or
+/// its runtime is dropped, the whole matrix comes home by itself. With no GPU it is a plain array.
 ///
 /// ```
 /// use hybla::{Matrix, ndarray::array};

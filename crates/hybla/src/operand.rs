@@ -1,11 +1,11 @@
 //! What the routines accept, and how each kind of operand becomes a block.
 
 use hybla_runtime::{Intent, Resident, ResidentUse};
-use hybla_tile::{Block, Order, Stored, advise_huge_pages, try_with_capacity, try_zeros};
-use ndarray::{Array, Array2, ArrayBase, ArrayRef, Data, DataMut, Dimension, ShapeBuilder};
+use hybla_tile::Block;
+use ndarray::{Array, Array2, ArrayBase, ArrayRef, Data, DataMut, Dimension};
 
 use crate::error::require_shapes;
-use crate::{Error, Result, Scalar};
+use crate::{Result, Scalar};
 
 /// A matrix, or a vector as one column, that a routine can read: an ndarray array or view of any
 /// layout, a [`Matrix`](crate::Matrix), a [`Pinned`](crate::Pinned) array, or a [`View`] of one.
@@ -213,36 +213,4 @@ impl<O: Operand + ?Sized> Operand for View<'_, O> {
     fn wrap(&self, matrix: Array2<O::Elem>) -> O::Owned {
         self.operand.wrap(matrix)
     }
-}
-
-/// A new array of zeros.
-pub(crate) fn zeros<T: Stored>([rows, cols]: [usize; 2], order: Order) -> Result<Array2<T>> {
-    let entries = rows.checked_mul(cols).and_then(try_zeros);
-    let array = entries.and_then(|mut entries| {
-        advise_huge_pages(&mut entries);
-        Array2::from_shape_vec((rows, cols).set_f(order == Order::ColumnMajor), entries).ok()
-    });
-    array.ok_or_else(|| Error::OutOfMemory { shape: vec![rows, cols] })
-}
-
-/// A new vector of these items.
-pub(crate) fn collected<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
-    let mut vector = try_with_capacity(items.len())
-        .ok_or_else(|| Error::OutOfMemory { shape: vec![items.len()] })?;
-    vector.extend(items);
-    Ok(vector)
-}
-
-/// Zeros of `like`'s kind and order.
-pub(crate) fn zeros_like<O: Operand + ?Sized>(like: &O, shape: [usize; 2]) -> Result<O::Owned> {
-    let result = like.wrap(zeros(shape, like.source()?.block.order())?);
-    // A transposed vector is a row, and a result with several columns cannot be a vector again.
-    let requirement = "a result with several columns needs an operand with two axes";
-    require_shapes(
-        result.source()?.shape() == shape,
-        "a vector",
-        requirement,
-        &[("the result", &shape)],
-    )?;
-    Ok(result)
 }

@@ -12,7 +12,8 @@ use ndarray::{
     ShapeBuilder, s,
 };
 
-use crate::operand::{Source, sealed, zeros};
+use crate::allocate::zeros;
+use crate::operand::{Source, sealed};
 use crate::{Error, Operand, OperandMut, Result, Runtime, Scalar};
 
 /// Memory is pinned by whole pages, so an allocation keeps its pages to itself.

@@ -5,10 +5,11 @@ use std::time::Instant;
 use hybla_runtime::{Tally, Usage};
 use hybla_tile::{Kernels, Structure};
 
+use crate::allocate::zeros_like;
 use crate::cancellation::on_this_thread;
 use crate::error::require_shapes;
 use crate::invocation::Invocation;
-use crate::operand::{Source, zeros_like};
+use crate::operand::Source;
 use crate::{Operand, OperandMut, Report, Result, Runtime, Scalar, Side, Triangle};
 
 /// C ← αAB + βC.

@@ -7,7 +7,7 @@ use ndarray::Array1;
 use num_complex::Complex64;
 
 use super::factored::{Chain, Form};
-use crate::operand::collected;
+use crate::allocate::collected;
 use crate::{OperandMut, Result, Scalar};
 
 const MOST_CLIMBS: usize = 5;

@@ -3,9 +3,10 @@
 use hybla_runtime::Steps;
 use hybla_tile::{Block, Order};
 
+use crate::allocate::{zeros, zeros_like};
 use crate::error::require_shapes;
 use crate::invocation::Invocation;
-use crate::operand::{Source, zeros, zeros_like};
+use crate::operand::Source;
 use crate::{Error, Matrix, Operand, OperandMut, Result, Runtime, Scalar, adjoint};
 
 /// Below this order the factors' way home takes too little time to be worth avoiding.

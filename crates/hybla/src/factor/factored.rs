@@ -7,10 +7,11 @@ use hybla_runtime::{Graph, Intent, Steps};
 use hybla_tile::{Block, Coefficient, Kernels, Order, Structure};
 use ndarray::{Array2, ArrayView2};
 
+use crate::allocate::{zeros, zeros_like};
 use crate::cancellation::on_this_thread;
 use crate::error::require_shapes;
 use crate::invocation::Invocation;
-use crate::operand::{Source, zeros, zeros_like};
+use crate::operand::Source;
 use crate::{Error, Matrix, Operand, OperandMut, Report, Result, Runtime, Scalar};
 
 /// Where the factors are. They are always valid on the host, and perhaps on a device too.

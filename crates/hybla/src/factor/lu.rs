@@ -8,8 +8,9 @@ use smallvec::SmallVec;
 
 use super::determinant::Determinant;
 use super::factored::{Chain, Factored, Input, Plan, afresh_if_lost};
+use crate::allocate::{collected, zeros};
 use crate::error::require_shapes;
-use crate::operand::{Source, collected, zeros};
+use crate::operand::Source;
 use crate::{Diagonal, Error, Operand, OperandMut, Result, Runtime, Scalar, Triangle};
 
 const L: Structure = Structure::Triangular(Triangle::Lower, Diagonal::Unit);

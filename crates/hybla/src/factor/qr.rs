@@ -9,8 +9,9 @@ use super::determinant::Determinant;
 use super::factored::{
     Chain, Factored, Input, Plan, Storage, afresh_if_lost, factorization, identity, sizes_of,
 };
+use crate::allocate::{collected, zeros, zeros_like};
 use crate::error::require_shapes;
-use crate::operand::{Source, collected, zeros, zeros_like};
+use crate::operand::Source;
 use crate::{
     Diagonal, Error, Matrix, Operand, OperandMut, Report, Result, Runtime, Scalar, Side, Triangle,
 };

@@ -6,9 +6,10 @@ use hybla_tile::{Block, Coefficient, Kernels, Order, Structure, spans};
 use ndarray::{Array2, s};
 
 use super::{Job, on_caller};
+use crate::allocate::zeros;
 use crate::cancellation::on_this_thread;
 use crate::invocation::Invocation;
-use crate::operand::{Source, zeros};
+use crate::operand::Source;
 use crate::{Diagonal, Error, Result, Scalar, Triangle};
 
 /// Forming T costs in proportion to its order, so for few columns it is kept this small.

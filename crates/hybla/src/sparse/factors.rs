@@ -10,9 +10,9 @@ use hybla_sparse::{
 };
 
 use super::{
-    Method, Options, Ordering, Outcome, SparseMatrix, Statistics, collected, enter,
-    enter_without_runtime,
+    Method, Options, Ordering, Outcome, SparseMatrix, Statistics, enter, enter_without_runtime,
 };
+use crate::allocate::collected;
 use crate::{Operand, Report, Result, Runtime, Scalar};
 
 /// The ordering and the assembly tree of one pattern. Clones share them.
@@ -79,7 +79,7 @@ impl Analysis {
             Ordering::MinimumFill => InnerOrdering::MinimumFill,
             Ordering::Given(order) => {
                 let narrowed = order.iter().map(|&index| index.try_into().unwrap_or(u32::MAX));
-                given = collected(order.len(), narrowed)?;
+                given = collected(narrowed)?;
                 InnerOrdering::Given(&given)
             }
         };

@@ -9,8 +9,8 @@ use ndarray::{ArrayView2, CowArray, Ix2};
 use num_complex::ComplexFloat;
 
 use super::enter_without_runtime;
+use crate::allocate::zeros;
 use crate::error::require_shapes;
-use crate::operand::zeros;
 use crate::{Error, Operand, Result, Scalar};
 
 /// A square sparse matrix of order below 2³¹. Clones share its entries.
@@ -160,8 +160,9 @@ impl<T: Scalar, I: sprs::SpIndex, P: sprs::SpIndex> TryFrom<sprs::CsMatViewI<'_,
     fn try_from(matrix: sprs::CsMatViewI<T, I, P>) -> Result<Self> {
         let (rows, cols) = matrix.shape();
         require(rows == cols, || format!("it is {rows}×{cols}, and must be square"))?;
-        let entries = matrix.iter().map(|(&value, (row, col))| (row.index(), col.index(), value));
-        Self::new(rows, super::collected(matrix.nnz(), entries)?.iter().copied())
+        let mut entries = crate::allocate::with_capacity(matrix.nnz())?;
+        entries.extend(matrix.iter().map(|(&value, (row, col))| (row.index(), col.index(), value)));
+        Self::new(rows, entries.iter().copied())
     }
 }
 

@@ -42,14 +42,6 @@ fn enter_without_runtime<R>(work: impl FnOnce() -> Outcome<R>) -> Result<R> {
     enter(threads_of_environment()?.unwrap_or(usize::MAX), work)
 }
 
-/// As `collect`, but a lack of memory is an error.
-fn collected<I>(len: usize, items: impl Iterator<Item = I>) -> Result<Vec<I>> {
-    let mut all = Vec::new();
-    all.try_reserve_exact(len).map_err(|_| Error::OutOfMemory { shape: vec![len] })?;
-    all.extend(items);
-    Ok(all)
-}
-
 fn public_error(error: hybla_sparse::Error) -> Error {
     use hybla_sparse::Error as Inner;
     match error {
