@@ -4,6 +4,7 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
+use hybla::ndarray::{Array1, Array2, s};
 use hybla::num_complex::Complex64;
 use hybla::{Devices, Runtime};
 
@@ -70,6 +71,17 @@ fn while_the_devices_start(backend: Backend) {
     });
 }
 
+/// The CPU's kernels choose their loops by which of these operands are contiguous.
+fn multiply_by_strided_vectors(runtime: &Runtime) {
+    let (a, x) = (Array2::<f64>::ones((100, 200)), Array1::ones(200));
+    for a in [a.slice(s![.., ..100]), a.slice(s![.., ..100]).reversed_axes(), a.slice(s![.., ..;2])]
+    {
+        let mut y = Array1::zeros(200);
+        runtime.gemm(1.0, &a, &x.slice(s![..;2]), 0.0, &mut y.slice_mut(s![..;2])).unwrap();
+        assert_eq!(y, Array1::from_iter([100.0, 0.0].into_iter().cycle().take(200)));
+    }
+}
+
 /// This destructor runs after those of the kernels' own thread-locals.
 #[test]
 fn a_destructor_of_a_thread_local_may_call() {
@@ -78,6 +90,7 @@ fn a_destructor_of_a_thread_local_may_call() {
         fn drop(&mut self) {
             check_exact::<Complex64>(&self.0, [37, 41, 35], 2);
             product(&self.0, 150, &|| {});
+            multiply_by_strided_vectors(&self.0);
             self.1.send(()).unwrap();
         }
     }

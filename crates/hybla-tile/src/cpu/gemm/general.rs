@@ -2,8 +2,8 @@
 
 use faer::{Accum, Conj, MatMut, MatRef, Par};
 
-use super::Product;
 use super::faer_state::try_blocked;
+use super::{Product, packing_buffer};
 use crate::cpu::Alone;
 use crate::cpu::combine::combine;
 use crate::cpu::scratch::Scratch;
@@ -90,14 +90,10 @@ fn multiply_in_turns<T: Scalar + faer::traits::ComplexField>(product: &Product) 
 /// Makes those copies itself, since a caller's thread may have no more stack than that.
 fn multiply_off_stack<T: Scalar + faer::traits::ComplexField>(product: &Product) {
     let (Product { a, beta, c, .. }, [m, n, k]) = (*product, product.shape());
-    let is_large = m.saturating_mul(n).saturating_mul(k) > LARGEST_ON_STACK;
-    if is_large && m.min(n).min(k) > 1 {
-        if !try_blocked(|| multiply::<T>(product)) {
-            multiply_in_cubes::<T>(product);
-        }
-        return;
+    if m.saturating_mul(n).saturating_mul(k) > LARGEST_ON_STACK {
+        return multiply_large::<T>(product);
     }
-    if is_large || (a.row_stride(), c.row_stride()) == (1, 1) {
+    if (a.row_stride(), c.row_stride()) == (1, 1) {
         return multiply::<T>(product);
     }
     let (scratch, one, zero) =
@@ -109,6 +105,45 @@ fn multiply_off_stack<T: Scalar + faer::traits::ComplexField>(product: &Product)
     }
     multiply::<T>(&Product { a: columns, beta: zero, c: sums, ..*product });
     combine::<T>(&Alone, one, sums, beta, c);
+}
+
+/// faer's loops for vectors keep no state. All else goes to its blocked product, which does.
+fn multiply_large<T: Scalar + faer::traits::ComplexField>(product: &Product) {
+    let (Product { a, b, c, .. }, [m, n, k]) = (*product, product.shape());
+    let has_contiguous_lines = |x: Block| x.row_stride() == 1 || x.col_stride() == 1;
+    let blocked = || {
+        packing_buffer::secure();
+        multiply::<T>(product)
+    };
+    if n == 1 && has_contiguous_lines(a) {
+        multiply_by_vector::<T>(product);
+    } else if m == 1 && has_contiguous_lines(b) {
+        multiply_by_vector::<T>(&product.transposed());
+    } else if k == 1 && (a.row_stride(), c.row_stride()) == (1, 1) {
+        multiply::<T>(product);
+    } else if !try_blocked(blocked) {
+        multiply_in_cubes::<T>(product);
+    }
+}
+
+/// Those loops need the vector that runs along A's contiguous lines to be contiguous too.
+fn multiply_by_vector<T: Scalar + faer::traits::ComplexField>(product: &Product) {
+    let Product { a, b, beta, c, .. } = *product;
+    let sums_columns = a.row_stride() == 1;
+    let along_lines = if sums_columns { c } else { b };
+    if along_lines.row_stride() == 1 {
+        return multiply::<T>(product);
+    }
+    let (len, one, zero) = (along_lines.rows(), Coefficient::ONE, Coefficient::ZERO);
+    let scratch = Scratch::new::<T>(len);
+    let vector = scratch.block(c.element(), [len, 1], len);
+    if sums_columns {
+        multiply::<T>(&Product { beta: zero, c: vector, ..*product });
+        combine::<T>(&Alone, one, vector, beta, c);
+    } else {
+        combine::<T>(&Alone, one, b, zero, vector);
+        multiply::<T>(&Product { b: vector, ..*product });
+    }
 }
 
 /// In pieces so small that faer keeps no state for them.
@@ -128,12 +163,6 @@ fn multiply<T: Scalar + faer::traits::ComplexField>(&Product { alpha, a, b, beta
     debug_assert_eq!(c.structure(), Structure::General);
     if beta != Coefficient::ONE && beta != Coefficient::ZERO {
         combine::<T>(&Alone, Coefficient::ZERO, c, beta, c);
-    }
-    // faer's loops for a vector need no buffer, unless the entries are scattered.
-    let is_vector_product = (c.cols(), c.row_stride()) == (1, 1)
-        && (a.row_stride() == 1 || (a.col_stride(), b.row_stride()) == (1, 1));
-    if c.rows() * c.cols() * a.cols() > LARGEST_ON_STACK && !is_vector_product {
-        super::packing_buffer::secure();
     }
     let view = |x: Block| {
         let start = x.entries::<T>().at(0, 0);

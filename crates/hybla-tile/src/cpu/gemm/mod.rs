@@ -57,7 +57,7 @@ pub(super) fn subtract_product<V: Vector>(team: &dyn Team, a: Block, b: Block, c
 }
 
 pub(super) fn gemm<V: Vector>(team: &dyn Team, product: &Product) {
-    let Product { a, b, beta, c, .. } = product;
+    let Product { a, beta, c, .. } = product;
     if c.is_empty() || a.is_empty() {
         if *beta != Coefficient::ONE {
             combine::<V::Entry>(team, Coefficient::ZERO, *c, *beta, *c);
@@ -66,13 +66,19 @@ pub(super) fn gemm<V: Vector>(team: &dyn Team, product: &Product) {
     }
     match c.order() {
         Order::ColumnMajor => product.share::<V>(team),
-        Order::RowMajor => Product { a: b.t(), b: a.t(), c: c.t(), ..*product }.share::<V>(team),
+        Order::RowMajor => product.transposed().share::<V>(team),
     }
 }
 
 impl Product<'_> {
     fn shape(&self) -> [usize; 3] {
         [self.c.rows(), self.c.cols(), self.a.cols()]
+    }
+
+    /// Cᵀ ← αBᵀAᵀ + βCᵀ.
+    #[inline]
+    fn transposed(&self) -> Self {
+        Self { a: self.b.t(), b: self.a.t(), c: self.c.t(), ..*self }
     }
 
     /// Its time, in multiply-adds.

@@ -19,10 +19,16 @@ thread_local! {
     static IS_ALLOCATED: Cell<bool> = const { Cell::new(false) };
 }
 
+/// Whether this thread has its buffer.
+#[inline]
+pub(super) fn is_allocated() -> bool {
+    IS_ALLOCATED.get()
+}
+
 /// Leaves the kernel unless this thread has its buffer, or gets it now.
 #[inline]
 pub(super) fn secure() {
-    if !IS_ALLOCATED.get() {
+    if !is_allocated() {
         allocate();
     }
 }

@@ -1,6 +1,6 @@
 //! Each way of computing a product gives the exact result, and touches only what C stores.
 
-use ndarray::s;
+use ndarray::{Axis, Slice, s};
 
 use super::*;
 use crate::cpu::testing::{DESERTED, FULL, for_every_vector, integers, number, widened};
@@ -115,6 +115,65 @@ fn small_products_with_conjugates_and_complex_coefficients() {
             let c_block = Block::of_mut(&mut c).part(..m, ..);
             gemm::<V>(&Alone, &Product { alpha, a: a_block, b: b_block, beta, c: c_block });
             assert!(widened(&c) == expected, "{m}×{n}×{k}, turn {turn}");
+        }
+    }
+    for_every_vector!(case);
+}
+
+/// Every operand in both orders, and with every `step`th row and column.
+fn check_all_strides<T: Scalar>([m, n, k]: [usize; 3], steps: [isize; 3], multiply: fn(&Product)) {
+    let alpha = Coefficient::from(-2.0);
+    for turn in 0..16 {
+        let shapes = [(m, k), (k, n), (m, n)];
+        let [a, b, mut c] = [0, 1, 2].map(|index| {
+            let ((rows, cols), step) = (shapes[index], steps[index]);
+            let spread = step.unsigned_abs();
+            let mut operand = integers::<T>((spread * rows, spread * cols), turn >> index & 1 == 0);
+            (0..2)
+                .for_each(|axis| operand.slice_axis_inplace(Axis(axis), Slice::new(0, None, step)));
+            operand
+        });
+        let beta = Coefficient::from([0.0, 3.0][turn / 8]);
+        let expected =
+            widened(&a).dot(&widened(&b)).mapv(|entry| alpha * entry.conj()) + widened(&c) * beta;
+        if beta == Coefficient::ZERO {
+            c.fill(number(f64::NAN));
+        }
+        let (a, b) = (Block::of(&a).conj(), Block::of(&b).conj());
+        multiply(&Product { alpha, a, b, beta, c: Block::of_mut(&mut c) });
+        assert!(widened(&c) == expected, "{m}×{n}×{k}, {steps:?}, turn {turn}, {:?}", T::ELEMENT);
+    }
+}
+
+/// That buffer is twice as large as the last cache, which can hold hundreds of MiB.
+#[test]
+fn a_matrix_times_a_strided_vector_takes_no_packing_buffer() {
+    fn case<V: Vector>() {
+        for [x, y] in [[1, 1], [2, 1], [1, 2], [-1, 3], [2, -1]] {
+            for multiply in [
+                |product: &Product| gemm::<V>(&Alone, product),
+                |product: &Product| product.multiply_by_faer(),
+            ] {
+                check_all_strides::<V::Entry>([70, 1, 90], [1, x, y], multiply);
+                check_all_strides::<V::Entry>([1, 70, 90], [x, 1, y], multiply);
+                check_all_strides::<V::Entry>([1, 1, 5000], [x, 1, y], multiply);
+            }
+        }
+    }
+    let on_a_fresh_thread = || {
+        for_every_vector!(case);
+        packing_buffer::is_allocated()
+    };
+    assert!(!std::thread::spawn(on_a_fresh_thread).join().unwrap());
+}
+
+#[test]
+fn thin_products_of_scattered_entries() {
+    fn case<V: Vector>() {
+        for shape in [[70, 1, 90], [1, 70, 90], [70, 90, 1], [1, 1, 5000], [5000, 1, 1]] {
+            for steps in [[1, 1, 1], [2, 2, 1], [-1, 2, 2], [1, -2, -1]] {
+                check_all_strides::<V::Entry>(shape, steps, |product| gemm::<V>(&Alone, product));
+            }
         }
     }
     for_every_vector!(case);
