@@ -1,8 +1,9 @@
 //! What a child process found, and the line of text that carries it to the parent.
 
 use clap::ValueEnum;
+use hybla_check::spelling;
 
-use crate::settings::{Method, word};
+use crate::settings::Method;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Record {
@@ -49,7 +50,7 @@ impl Record {
             self.backward_error,
         ];
         let figures = figures.map(|figure| format!("{figure:e}")).join(" ");
-        format!("{} {} {figures}", word(&self.method), self.is_symmetric)
+        format!("{} {} {figures}", spelling(&self.method), self.is_symmetric)
     }
 
     pub fn from_line(line: &str) -> Option<Self> {

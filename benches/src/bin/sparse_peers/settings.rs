@@ -3,6 +3,7 @@
 use std::fmt::{self, Display};
 
 use clap::{Args, ValueEnum};
+use hybla_check::spelling;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Package {
@@ -57,13 +58,14 @@ impl Settings {
     /// The command line that parses to these settings.
     pub fn arguments(&self) -> [String; 5] {
         let Self { package, method, ordering, matching, threads } = self;
-        [word(package), word(method), word(ordering), word(matching), threads.to_string()]
+        [
+            spelling(package),
+            spelling(method),
+            spelling(ordering),
+            spelling(matching),
+            threads.to_string(),
+        ]
     }
-}
-
-/// What a value is called on a command line.
-pub fn word(value: &impl ValueEnum) -> String {
-    value.to_possible_value().map(|value| value.get_name().into()).unwrap_or_default()
 }
 
 impl Display for Package {
@@ -78,12 +80,12 @@ impl Display for Package {
 
 impl Display for Settings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&word(&self.method))?;
+        f.write_str(&spelling(&self.method))?;
         if self.ordering != Ordering::Default {
-            write!(f, ", {}", word(&self.ordering))?;
+            write!(f, ", {}", spelling(&self.ordering))?;
         }
         if self.matching != Matching::Default {
-            write!(f, ", matching {}", word(&self.matching))?;
+            write!(f, ", matching {}", spelling(&self.matching))?;
         }
         if self.threads == 1 {
             f.write_str(", 1 thread")?;
