@@ -164,6 +164,38 @@ fn qr_in_place() {
     });
 }
 
+/// A copy's columns need no escrow, and may come home in any order.
+#[test]
+fn lu_on_a_copy() {
+    sweep(|runtime, turn| {
+        let a = random(turn, 1);
+        let lu = runtime.lu_factor(&a).unwrap();
+        assert!(hybla_check::lu_residual(&a, &lu.factors(), lu.pivots()) <= FACTOR_BOUND);
+        cause(lu.report())
+    });
+}
+
+#[test]
+fn cholesky_on_a_copy() {
+    sweep(|runtime, turn| {
+        let a = dominant(turn);
+        let l = runtime.cholesky(&a, Triangle::Lower).unwrap();
+        assert!(hybla_check::cholesky_residual(&a, &l.factor()) <= FACTOR_BOUND);
+        assert!(l.factor().indexed_iter().all(|((i, j), &entry)| i >= j || entry == 0.0));
+        cause(l.report())
+    });
+}
+
+#[test]
+fn qr_on_a_copy() {
+    sweep(|runtime, turn| {
+        let a = random(turn, 1);
+        let qr = runtime.qr(&a).unwrap();
+        assert!(hybla_check::qr_residual(&a, &qr.factors(), &qr.tau().unwrap()) <= FACTOR_BOUND);
+        cause(qr.report())
+    });
+}
+
 /// Its factors are only ever on the device.
 #[test]
 fn solve() {

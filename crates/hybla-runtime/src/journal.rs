@@ -8,9 +8,9 @@
 //! 2. A commit that overwrites a value that its tasks have read is atomic.
 //! 3. A task starts only when those that it depends on in other places are durable.
 //!
-//! So the host always holds the state after exactly the durable tasks, and running the others again,
-//! in order, finishes the call. No durable result stems from a task that runs again. That matters
-//! because the second run rounds differently, and might choose other pivots.
+//! So all that the other tasks read on the host is as the durable ones left it, and running them
+//! again, in order, finishes the call. No durable result stems from a task that runs again. That
+//! matters because the second run rounds differently, and might choose other pivots.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -64,6 +64,8 @@ pub(crate) struct Group {
     pub(crate) needs_old_values: bool,
     /// What the commit must follow, apart from the writers of those tiles.
     pub(crate) follows: Operations,
+    /// Whether a task of a commit that it follows uses one of those tiles.
+    pub(crate) shares_tiles: bool,
 }
 
 impl Record {
@@ -147,9 +149,11 @@ impl Journal {
     /// version of a tile, so a task that wrote it brings in its last writer.
     pub(crate) fn group_around(&self, number: u64) -> Group {
         let (mut group, mut reached) = (Group::default(), vec![number]);
+        let mut used_earlier = BTreeSet::new();
         while let Some(number) = reached.pop() {
             let Some(record) = self.at_risk(number) else { continue };
             if let Some(commit) = &record.commit {
+                used_earlier.extend(record.accesses.iter().map(|access| access.tile));
                 if !group.follows.iter().any(|known| Arc::ptr_eq(known, commit)) {
                     group.follows.push(Arc::clone(commit));
                 }
@@ -158,7 +162,8 @@ impl Journal {
                 reached.extend(record.written_tiles().filter_map(|tile| self.last_writer(tile)));
             }
         }
-        self.with_its_tiles(group)
+        let group = self.with_its_tiles(group);
+        Group { shares_tiles: group.tiles.iter().any(|tile| used_earlier.contains(tile)), ..group }
     }
 
     /// The tasks that have run on a device and are not durable. No operation may be unfinished.

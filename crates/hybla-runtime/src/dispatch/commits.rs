@@ -126,11 +126,16 @@ impl Dispatcher<'_> {
 
     /// Also gives the downloads that overwrite what a second run would need.
     fn commit_piecemeal(&mut self, group: &Group, device: usize) -> (Arc<Operation>, Operations) {
+        // Downloads that spoil nothing for a second run go ahead of the earlier commits. One tile
+        // at a time would leave lanes idle, above all while fresh pages are faulted in.
+        let may_spoil = group.needs_old_values || group.shares_tiles;
+        let [before, after] =
+            if may_spoil { [&group.follows[..], &[]] } else { [&[], &group.follows[..]] };
         let mut downloads: Operations = (group.tiles.iter())
-            .map(|&tile| self.transfer(tile, device, Direction::Down, &group.follows))
+            .map(|&tile| self.transfer(tile, device, Direction::Down, before))
             .collect();
         let exposing = if group.needs_old_values { downloads.clone() } else { Operations::new() };
-        if let [only] = &downloads[..] {
+        if let ([only], []) = (&downloads[..], after) {
             return (Arc::clone(only), exposing);
         }
         downloads.extend(group.follows.iter().cloned());

@@ -119,6 +119,33 @@ fn no_result_stems_from_a_run_that_was_lost() {
     });
 }
 
+/// Each tile is copied to its left and then overwritten, so a second run needs it as it was.
+#[test]
+fn no_download_spoils_what_an_earlier_task_may_read_again() {
+    const SIDE: usize = 64;
+    const TILES: usize = 6;
+    sweep([1, 0], 1.0, None, |engine, plant| {
+        plant();
+        let numbered = |first: usize| {
+            Array2::from_shape_fn((SIDE, SIDE * TILES), |(_, j)| {
+                (first + j / SIDE).min(TILES - 1) as f64
+            })
+        };
+        let mut row = numbered(0);
+        let block = Block::of_mut(&mut row);
+        let usage = engine.run(Request::default(), |graph| {
+            for pair in graph.tile(block, [SIDE; 2]).row(0).windows(2) {
+                let accesses = [pair[1].read(), pair[0].overwrite()];
+                graph.submit(Task::new(Cost::parallel(1e6), accesses, |kernels, [x, y]| {
+                    kernels.copy(x, y)
+                }));
+            }
+        });
+        assert_eq!(row, numbered(1));
+        usage.unwrap().fallback
+    });
+}
+
 /// Doubles a resident matrix's tiles twice, beside plain ones that keep other devices busy.
 fn quadruple(engine: &Engine, resident: &mut Resident) -> Result<Option<String>, Error> {
     let mut plain = Array2::<f64>::ones((4, 6));
