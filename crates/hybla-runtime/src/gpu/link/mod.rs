@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use hybla_device::sync::Mutex;
 use hybla_device::sync::atomic::AtomicUsize;
-use hybla_device::{Context, Result, Role, Stream};
+use hybla_device::{Context, Direction, Result, Role, Stream};
 
 use super::chunks::Rectangle;
 use super::slot::Slot;
@@ -104,12 +104,18 @@ impl Link {
         // All lanes share a tile that finds the link idle, as a call's first does, and a commit,
         // which could not start while its tile was crossing.
         let is_prompt = self.load() == (0, 0);
+        // So they do once the uploads are over, or the last tiles would leave most of them idle.
+        let is_shared = |tile: &Transfer| {
+            is_prompt
+                || tile.direction == Direction::Down
+                    && self.traffic.lock().waiting[Direction::Up as usize].is_empty()
+        };
         let for_each_lane = |tile: &Transfer| {
             (tile.host.bytes() / self.speed.lanes())
                 .clamp(info.chunk_bytes / MOST_CUTS_OF_A_CHUNK, info.chunk_bytes)
         };
         let areas: Vec<Rectangle> = match (&operation.work, operation.begin()) {
-            (Work::Transfer(_, tile), true) if is_prompt => {
+            (Work::Transfer(_, tile), true) if is_shared(tile) => {
                 let finer = |chunk: Rectangle| {
                     chunk.cut(if chunk.is_direct { info.chunk_bytes } else { for_each_lane(tile) })
                 };
