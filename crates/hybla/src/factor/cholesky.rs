@@ -2,7 +2,7 @@
 
 use hybla_dense::{Factor, Subject};
 use hybla_runtime::Steps;
-use hybla_tile::Structure;
+use hybla_tile::{Block, Structure};
 use ndarray::{Array2, ArrayView2};
 
 use super::determinant::Determinant;
@@ -114,23 +114,18 @@ impl<'a, T: Scalar> Cholesky<'a, T> {
 
     /// A copy of L, with zeros above the diagonal.
     pub fn l(&self) -> Result<Array2<T>> {
-        let stored = self.factored.extract(self.factored.source().shape(), self.structure())?;
-        Ok(if self.triangle == Triangle::Lower {
-            stored
-        } else {
-            stored.reversed_axes().mapv_into(T::conj)
-        })
+        self.factored.extract(|stored| self.lower_of(stored))
     }
 
     factor_methods!();
 
-    fn structure(&self) -> Structure {
-        Structure::Triangular(self.triangle, Diagonal::NonUnit)
+    fn lower_of<'b>(&self, stored: Block<'b>) -> Block<'b> {
+        let factor = stored.with(Structure::Triangular(self.triangle, Diagonal::NonUnit));
+        if self.triangle == Triangle::Lower { factor } else { factor.h() }
     }
 
     fn chain(&self) -> Result<Chain<'_, T>> {
-        let stored = self.factored.source().block.with(self.structure());
-        let l = if self.triangle == Triangle::Lower { stored } else { stored.h() };
+        let l = self.lower_of(self.factored.source().block);
         let factors = [l, l.h()].map(|a| Factor::Triangular { a, inverted: false }).into();
         Ok(Chain { factored: &self.factored, factors, extra: None })
     }

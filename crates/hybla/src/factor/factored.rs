@@ -4,15 +4,16 @@ use std::time::Instant;
 
 use hybla_dense::{Factor, Subject};
 use hybla_runtime::{Graph, Intent, Steps};
-use hybla_tile::{Block, Coefficient, Kernels, Order, Structure};
-use ndarray::{Array2, ArrayView2};
+use hybla_tile::{Block, Order, Structure};
+use ndarray::{Array2, ArrayView2, aview0};
 
 use crate::allocate::{zeros, zeros_like};
-use crate::cancellation::on_this_thread;
 use crate::error::require_shapes;
 use crate::invocation::Invocation;
 use crate::operand::Source;
-use crate::{Error, Matrix, Operand, OperandMut, Report, Result, Runtime, Scalar};
+use crate::{
+    Diagonal, Error, Matrix, Operand, OperandMut, Report, Result, Runtime, Scalar, Triangle,
+};
 
 /// Where the factors are. They are always valid on the host, and perhaps on a device too.
 pub(super) enum Storage<'a, T> {
@@ -112,17 +113,26 @@ impl<'a, T: Scalar> Factored<'a, T> {
         self.source().block.view()
     }
 
-    /// A copy of the leading rows and columns, as the matrix that `structure` describes.
-    pub(super) fn extract(
-        &self,
-        [rows, cols]: [usize; 2],
-        structure: Structure,
-    ) -> Result<Array2<T>> {
-        let part = self.source().block.with(structure).part(..rows, ..cols);
-        let mut copy = zeros([rows, cols], Order::RowMajor)?;
-        let (one, zero) = (Coefficient::ONE, Coefficient::ZERO);
-        on_this_thread(|kernels| kernels.combine(one, part, zero, Block::of_mut(&mut copy)))?;
-        Ok(copy)
+    /// A row-major copy of the matrix that `part` makes of the factors.
+    pub(super) fn extract(&self, part: impl FnOnce(Block) -> Block) -> Result<Array2<T>> {
+        self.written_out(part(self.source().block), Order::RowMajor)
+    }
+
+    /// The identity's leading rows and columns, in the factors' order.
+    pub(super) fn identity(&self, shape: [usize; 2]) -> Result<Array2<T>> {
+        let zero = T::zero();
+        let zero = aview0(&zero);
+        let zeros = zero.broadcast(shape).expect("it is no larger than the factors");
+        let identity =
+            Block::of(&zeros).with(Structure::Triangular(Triangle::Lower, Diagonal::Unit));
+        self.written_out(identity, self.source().block.order())
+    }
+
+    /// The whole team does this, since one core takes longer over a large array's fresh pages than a
+    /// device over the factorization.
+    fn written_out(&self, matrix: Block, order: Order) -> Result<Array2<T>> {
+        let mut array = zeros([matrix.rows(), matrix.cols()], order)?;
+        self.runtime.copy(Source::plain(matrix), array.target()?).map(|_| array)
     }
 }
 
@@ -189,8 +199,7 @@ impl<'f, T: Scalar> Chain<'f, T> {
     }
 
     pub(super) fn inverse(&self) -> Result<Array2<T>> {
-        let mut inverse =
-            identity([self.order("inverse")?; 2], self.factored.source().block.order())?;
+        let mut inverse = self.factored.identity([self.order("inverse")?; 2])?;
         self.solve_in_place(Form::Plain, inverse.target()?).map(|_| inverse)
     }
 
@@ -226,12 +235,6 @@ impl<'f, T: Scalar> Chain<'f, T> {
             &[("A", &a), ("B", b)],
         )
     }
-}
-
-pub(super) fn identity<T: Scalar>(shape: [usize; 2], order: Order) -> Result<Array2<T>> {
-    let mut matrix = zeros(shape, order)?;
-    matrix.diag_mut().fill(T::one());
-    Ok(matrix)
 }
 
 /// For work that changes no operand. Its own copy of one may be lost with a device while the

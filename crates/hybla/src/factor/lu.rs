@@ -145,12 +145,12 @@ impl<'a, T: Scalar> Lu<'a, T> {
 
     /// A copy of L, which is m×min(m, n).
     pub fn l(&self) -> Result<Array2<T>> {
-        self.factored.extract([self.factors().nrows(), self.pivots.len()], L)
+        self.factored.extract(|factors| factors.with(L).part(.., ..self.pivots.len()))
     }
 
     /// A copy of U, which is min(m, n)×n.
     pub fn u(&self) -> Result<Array2<T>> {
-        self.factored.extract([self.pivots.len(), self.factors().ncols()], U)
+        self.factored.extract(|factors| factors.with(U).part(..self.pivots.len(), ..))
     }
 
     factor_methods!();

@@ -7,7 +7,7 @@ use ndarray::{Array2, ArrayView2};
 
 use super::determinant::Determinant;
 use super::factored::{
-    Chain, Factored, Input, Plan, Storage, afresh_if_lost, factorization, identity, sizes_of,
+    Chain, Factored, Input, Plan, Storage, afresh_if_lost, factorization, sizes_of,
 };
 use crate::allocate::{collected, zeros, zeros_like};
 use crate::error::require_shapes;
@@ -117,13 +117,12 @@ impl<'a, T: Scalar> Qr<'a, T> {
 
     /// A copy of R, which is min(m, n)×n.
     pub fn r(&self) -> Result<Array2<T>> {
-        self.factored.extract([self.steps(), self.factors().ncols()], R)
+        self.factored.extract(|factors| factors.with(R).part(..self.steps(), ..))
     }
 
     /// The thin Q: its first min(m, n) columns.
     pub fn q(&self) -> Result<Array2<T>> {
-        let mut q =
-            identity([self.factors().nrows(), self.steps()], self.factored.source().block.order())?;
+        let mut q = self.factored.identity([self.factors().nrows(), self.steps()])?;
         self.apply_q(Side::Left, &mut q).map(|_| q)
     }
 
