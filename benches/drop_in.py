@@ -29,6 +29,8 @@ LARGEST_RESIDUAL = 16.0
 WARM_UP_ORDER = 4096
 # A run that takes this long is not repeated.
 LONG_SECONDS = 5.0
+# NumPy's threads spin for a while after they have checked a result, and would slow the next run.
+SETTLE_SECONDS = 0.3
 NVBLAS_TILES = (4096, 8192, 16384)
 
 
@@ -84,6 +86,7 @@ def measure(name: str, order: int, repeats: int) -> float:
     routine(*operands(min(order, WARM_UP_ORDER)))
     (a, b), times = operands(order), list[float]()
     while len(times) <= repeats and (not times or times[-1] < LONG_SECONDS):
+        time.sleep(SETTLE_SECONDS)
         started = time.perf_counter()
         result = routine(a, b)
         times.append(time.perf_counter() - started)
