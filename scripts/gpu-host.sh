@@ -82,6 +82,7 @@ sweep() {
     "${peers[@]}" "${all[@]}" --n 2048 --repeats 7
     "${peers[@]}" "${all[@]}" --n 8191 --repeats 3
     "${peers[@]}" lu qr --n 20001x2001,131071x511 --repeats 3
+    ./peers lu cholesky qr --n 2048,4096,8191 --repeats 7 --only 'a copy',register
 }
 
 large() {
@@ -89,6 +90,7 @@ large() {
     "${peers[@]}" gemm symm syrk syr2k trmm trsm lu cholesky qr --n 16384 --precision f32,c32,c64 \
         --only xt,register
     "${peers[@]}" lu cholesky qr gemm --n 32768 --precision f32,c32,c64 --only 'copy +'
+    "${peers[@]}" symm syrk syr2k trmm trsm --n 32768 --only xt
 }
 
 sparse() {
