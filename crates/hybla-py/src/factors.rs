@@ -123,12 +123,14 @@ impl Factors {
         in_precision!(self.precision, solve(self, b, trans))
     }
 
-    /// Overwrites a new array with the full Q times it. With `solves`, its leading rows are first
-    /// multiplied by R⁻ᴴ on that runtime, which gives the shortest X with AᴴX = B.
-    #[pyo3(signature = (x, solves = None))]
-    fn apply_q(&self, x: &Bound<PyAny>, solves: Option<&Runtime>) -> PyResult<()> {
-        let solves = solves.map(|runtime| &runtime.0);
-        in_precision!(self.precision, apply_q(self, x, solves))
+    /// A new array with Q, or else R, in the reduced form.
+    fn qr_factor<'py>(&self, py: Python<'py>, wants_q: bool) -> PyResult<Bound<'py, PyAny>> {
+        in_precision!(self.precision, qr_factor(py, self, wants_q))
+    }
+
+    /// Overwrites a new array, which is B above zeros, with the shortest X for which AᴴX = B.
+    fn solve_adjoint_shortest(&self, x: &Bound<PyAny>, runtime: &Runtime) -> PyResult<()> {
+        in_precision!(self.precision, solve_adjoint_shortest(self, x, &runtime.0))
     }
 }
 
@@ -179,28 +181,31 @@ fn solve<'py, T: Element>(
     x.into_python(py)
 }
 
-fn apply_q<T: Element>(
+fn qr_factor<'py, T: Element>(
+    py: Python<'py>,
+    factors: &Factors,
+    wants_q: bool,
+) -> PyResult<Bound<'py, PyAny>> {
+    let qr = factors.qr::<T>()?;
+    let (rows, cols) = qr.factors().dim();
+    let cost = factors.typed::<T>().cost_of_applying(2 * rows.min(cols));
+    let factor = interruptible(py, cost, || if wants_q { qr.q() } else { qr.r() })?;
+    Output::from(factor).into_python(py)
+}
+
+fn solve_adjoint_shortest<T: Element>(
     factors: &Factors,
     x: &Bound<PyAny>,
-    solves: Option<&hybla::Runtime>,
+    runtime: &hybla::Runtime,
 ) -> PyResult<()> {
     let (py, qr) = (x.py(), factors.qr::<T>()?);
     // SAFETY: the package's `_qr.py`, the only caller, passes an array that it has just made.
     let mut x = unsafe { array::view_mut::<T>(x) }?;
     interruptible(py, factors.typed::<T>().cost_of_applying(2 * x.ncols()), || {
-        if let Some(runtime) = solves {
-            let n = qr.factors().ncols();
-            let (r, mut top) = (qr.factors().slice_move(s![..n, ..]), x.slice_mut(s![..n, ..]));
-            let lower = hybla::adjoint(&r);
-            runtime.trsm(
-                Side::Left,
-                Triangle::Lower,
-                Diagonal::NonUnit,
-                T::one(),
-                &lower,
-                &mut top,
-            )?;
-        }
+        let n = qr.factors().ncols();
+        let (r, mut top) = (qr.factors().slice_move(s![..n, ..]), x.slice_mut(s![..n, ..]));
+        let lower = hybla::adjoint(&r);
+        runtime.trsm(Side::Left, Triangle::Lower, Diagonal::NonUnit, T::one(), &lower, &mut top)?;
         qr.apply_q(Side::Left, &mut x).map(drop)
     })
 }

@@ -30,14 +30,12 @@ class QR(DenseFactors):
     @property
     def Q(self) -> Array:
         """The first min(m, n) columns of Q, which are computed each time."""
-        q = np.eye(self.shape[0], min(self.shape), dtype=self._dtype)
-        self._native.apply_q(q)
-        return q
+        return self._native.qr_factor(wants_q=True)
 
     @property
     def R(self) -> Array:
         """A copy of R, which is min(m, n)×n."""
-        return np.triu(self._native.packed()[: min(self.shape)])
+        return self._native.qr_factor(wants_q=False)
 
     def solve(self, b: ArrayLike, *, rcond: float | None = None) -> Any:
         """The X that minimises ‖AX - B‖₂, for a square or tall A. X is of B's kind.
@@ -55,7 +53,7 @@ class QR(DenseFactors):
         self._require_full_rank(rcond)
         x = np.zeros((self.shape[0], b.shape[1]), self._dtype)
         x[: len(b)] = b.conj()
-        self._native.apply_q(x, self._runtime)
+        self._native.solve_adjoint_shortest(x, self._runtime)
         return x.conj()
 
     def _require_full_rank(self, rcond: float | None) -> None:
