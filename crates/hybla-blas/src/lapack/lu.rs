@@ -54,7 +54,7 @@ pub(crate) unsafe fn getrs<T: Scalar, I: Integer>(
     let mut distances = Distances::new();
     match form {
         Form::Plain if exchanges.clone().all(|(row, other)| other >= row) => {
-            exchanges.for_each(|(row, other)| distances.push((other - row) as u64));
+            distances.extend(exchanges.map(|(row, other)| (other - row) as u64));
         }
         Form::Plain => distances.extend(downward_exchanges(n, exchanges)?),
         _ => distances.extend(downward_exchanges(n, exchanges.rev())?),
@@ -109,13 +109,14 @@ fn solve<T: Scalar>(job: &mut Job, form: Form, a: Block, distances: &[u64], b: B
         a: form.of(a.with(Structure::Triangular(triangle, diagonal))),
         inverted: true,
     };
-    let l = inverse(Triangle::Lower, Diagonal::Unit);
-    let u = inverse(Triangle::Upper, Diagonal::NonUnit);
+    // Each is built in its place in the list, since moving them would take a tiny call's time.
+    let l = || inverse(Triangle::Lower, Diagonal::Unit);
+    let u = || inverse(Triangle::Upper, Diagonal::NonUnit);
     let forward = Block::of_columns(distances, [distances.len(), 1]);
     // It is never inverted, so it needs no exchanges that undo it.
-    let p = Factor::Permutation { forward, backward: forward.part(..0, ..) };
+    let p = || Factor::Permutation { forward, backward: forward.part(..0, ..) };
     match form {
-        Form::Plain => small::solve::<T>(job, &[p, l, u], b),
-        _ => small::solve::<T>(job, &[u, l, p], b),
+        Form::Plain => small::solve::<T>(job, &[p(), l(), u()], b),
+        _ => small::solve::<T>(job, &[u(), l(), p()], b),
     }
 }
