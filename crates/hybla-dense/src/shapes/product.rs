@@ -14,9 +14,8 @@ const FULL_SPEED_WIDTH: usize = 1024;
 const LARGEST_PANEL_BYTES: usize = 512 << 20;
 /// For a device that does all the arithmetic. It starts sooner on these, and is faster on them too.
 const LARGEST_FED_PANEL_BYTES: usize = 64 << 20;
-/// The flops that a fast device does while a byte reaches it: 57 Tflop/s, and 36 GB/s on a link that
-/// is busy both ways.
-const FLOPS_PER_UPLOADED_BYTE: f64 = 1600.0;
+/// The flops that a fast device does while a byte reaches it.
+const FLOPS_PER_UPLOADED_BYTE: f64 = 1280.0;
 /// In core, a device holds A and B with one part in this many to spare for C's tiles.
 const SPARE_FRACTION: usize = 8;
 /// Out of core, tiles are made small enough that a device holds this many.

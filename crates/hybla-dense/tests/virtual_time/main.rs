@@ -70,6 +70,12 @@ fn a_fast_gpu_starts_a_deep_product_before_whole_panels_have_arrived() {
     assert_near_the_bound(FAST_GPU, Gemm([8192, 8192, 32768]), 1.1);
 }
 
+/// A corner that took all of C would leave every download to the end.
+#[test]
+fn a_product_just_beyond_its_opening_corner_hides_its_downloads() {
+    assert_near_the_bound(Machine { link_rate: 12e9, ..FAST_GPU }, Gemm([12000; 3]), 1.12);
+}
+
 #[test]
 fn a_slow_gpu() {
     assert_near_the_bound(SLOW_GPU, LARGE_GEMM, 1.02);
