@@ -4,6 +4,7 @@ use std::ffi::{c_int, c_uint};
 use std::fs;
 use std::sync::Arc;
 
+use hybla_benches::{MemoryStatus, return_freed_pages};
 use hybla_device::emulated::Monitor;
 use libloading::Library;
 
@@ -52,17 +53,10 @@ impl Gauges {
 
     pub fn read(&self) -> Outcome<Sample> {
         // What the allocator keeps for reuse is no leak.
-        #[cfg(all(target_os = "linux", target_env = "gnu"))]
-        // SAFETY: it only returns unused pages to the system, and may be called at any time.
-        unsafe {
-            libc::malloc_trim(0);
-        }
-        let status = fs::read_to_string("/proc/self/status")?;
-        let bytes = |field| {
-            let line = status.lines().find_map(|line| line.strip_prefix(field))?;
-            Some(line.split_whitespace().next()?.parse::<f64>().ok()? * 1024.0)
-        };
-        let locked: f64 = ["VmPin:", "VmLck:"].into_iter().filter_map(bytes).sum();
+        return_freed_pages();
+        let status = MemoryStatus::read()?;
+        let locked: f64 =
+            ["VmPin", "VmLck"].into_iter().filter_map(|name| status.bytes(name)).sum();
         let on_devices = match &self.nvml {
             Some(nvml) if self.knows_this_process => nvml.of_this_process(),
             Some(nvml) => nvml.of_all_processes(),
@@ -71,7 +65,7 @@ impl Gauges {
         let census = self.emulated.as_ref().map(|monitor| monitor.census()).unwrap_or_default();
         let emulated = census.device_bytes as f64;
         Ok([
-            bytes("VmRSS:").ok_or("the system does not tell the resident size")? - emulated,
+            status.bytes("VmRSS").ok_or("the system does not tell the resident size")? - emulated,
             crate::heap::bytes() as f64 - emulated,
             locked + (driver_mappings()? + census.pinned_bytes) as f64,
             on_devices.ok_or("NVML has stopped answering")? as f64 + emulated,
