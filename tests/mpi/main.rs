@@ -15,6 +15,7 @@ mod resources;
 mod harness {
     pub mod backend;
     pub mod matrices;
+    pub mod memory;
     pub mod number;
     pub mod reference;
 

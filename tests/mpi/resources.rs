@@ -68,13 +68,10 @@ fn the_bytes_sent_are_the_models() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_rank_holds_only_a_few_panels_beyond_its_share() {
+    use crate::harness::memory::status_bytes;
+
     // A share is 24 panels of n × block. LU's buffers are 3½, and its messages and tasks take the rest.
     const PANELS: usize = 12;
-    let kibibytes = |field: &str| {
-        let status = std::fs::read_to_string("/proc/self/status").unwrap();
-        let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
-        line.trim().trim_end_matches(" kB").parse::<usize>().unwrap()
-    };
     on_ranks(&[4], |world| {
         let (grid, n, block) = (builder(&backend::inline()).build(world).unwrap(), 6144, 64);
         // The kernels' scratch does not grow with the matrix.
@@ -82,10 +79,10 @@ fn a_rank_holds_only_a_few_panels_beyond_its_share() {
         for routine in ROUTINES {
             let mut call = prepare(&grid, routine, n, block);
             std::fs::write("/proc/self/clear_refs", "5").unwrap();
-            let before = kibibytes("VmRSS:");
+            let before = status_bytes("VmRSS");
             call();
             let panels =
-                (kibibytes("VmHWM:").saturating_sub(before) << 10) as f64 / (8 * n * block) as f64;
+                status_bytes("VmHWM").saturating_sub(before) as f64 / (8 * n * block) as f64;
 
             assert!(panels <= PANELS as f64, "{routine:?} took {panels} panels");
         }

@@ -5,15 +5,14 @@ use hybla::num_complex::Complex64;
 use hybla::{Error, Result, Runtime, Scalar, Triangle};
 
 use super::assert_in_service;
+use crate::harness::memory::status_bytes;
 use crate::harness::{Backend, backend, in_own_process};
 
 const ORDER: usize = 600;
 
 /// Runs `work` with this many bytes more than the process has mapped.
 fn with_room<R>(bytes: u64, work: impl FnOnce() -> R) -> R {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let mapped = status.lines().find_map(|line| line.strip_prefix("VmSize:")?.strip_suffix("kB"));
-    let mapped = mapped.unwrap().trim().parse::<u64>().unwrap() << 10;
+    let mapped = status_bytes("VmSize");
     let mut before = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
     // SAFETY: each call gets a valid limit, and the process is this test's own.
     unsafe {

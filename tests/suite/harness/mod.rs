@@ -10,6 +10,8 @@ pub mod backend;
 mod driver;
 mod input;
 mod matrices;
+#[cfg(target_os = "linux")]
+pub mod memory;
 mod number;
 mod operand;
 mod process;

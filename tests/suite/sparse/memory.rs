@@ -6,6 +6,7 @@ use hybla_device::emulated::Fault;
 
 use super::grids::{Kind, assert_is_solution, grid, sides};
 use super::monitored;
+use crate::harness::memory::status_bytes;
 use crate::harness::{backend, in_own_process};
 
 const MIB: usize = 1 << 20;
@@ -37,9 +38,7 @@ fn wait_until_others_sleep() {
 fn with_room<R>(bytes: usize, work: impl FnOnce() -> R) -> R {
     wait_until_others_sleep();
     let mut ballast = Vec::<Vec<u8>>::with_capacity(1 << 16);
-    let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let size = status.lines().find_map(|line| line.strip_prefix("VmSize:")).unwrap();
-    let used = size.trim_end_matches("kB").trim().parse::<libc::rlim_t>().unwrap() << 10;
+    let used = status_bytes("VmSize");
     let before = limit_address_space(used);
     ballast.extend(std::iter::from_fn(|| {
         let mut block = Vec::new();
