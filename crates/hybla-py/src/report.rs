@@ -40,6 +40,12 @@ impl Report {
         self.0.fallback()
     }
 
+    /// Why a sparse factorization analysed its matrix again, if it did.
+    #[getter]
+    fn reanalysis(&self) -> Option<&str> {
+        self.0.reanalysis()
+    }
+
     fn __repr__(&self) -> String {
         self.0.to_string()
     }

@@ -2,6 +2,8 @@
 
 use std::any::Any;
 
+use hybla::Triangle;
+use hybla::num_complex::Complex64;
 use hybla::sparse::{self, Analysis, Method, Options, Ordering, SparseMatrix};
 use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
@@ -16,13 +18,20 @@ use crate::runtime::Runtime;
 /// The multiply-adds that an entry of A may lead to. The true count is known only after the analysis.
 const COST_PER_ENTRY: f64 = 1e5;
 
+/// The solves that an estimate of the condition may take.
+const CONDITION_SOLVES: usize = 12;
+
 /// The format ("csr", "csc" or "coo"), the order, two arrays of indices, and the values.
 type Entries<'py> =
     (String, usize, PyReadonlyArray1<'py, usize>, PyReadonlyArray1<'py, usize>, Bound<'py, PyAny>);
 
+/// The triangle that is given, if only one is, and whether its mirror image is conjugated.
+type Mirror = Option<(Triangle, bool)>;
+
 struct State {
     runtime: hybla::Runtime,
     analysis: Analysis,
+    mirror: Mirror,
     /// The [`sparse::Factors`] of its precision.
     factors: Box<dyn Any + Send + Sync>,
 }
@@ -38,22 +47,57 @@ pub struct SparseFactors {
     inertia: Option<(usize, usize, usize)>,
     #[pyo3(get)]
     factor_entries: usize,
+    #[pyo3(get)]
+    rank: usize,
+}
+
+impl State {
+    fn factors<T: Element>(&self) -> &sparse::Factors<T> {
+        self.factors.downcast_ref().expect("the precision names the type")
+    }
+
+    /// The multiply-adds of so many solves.
+    fn cost<T: Element>(&self, solves: usize) -> f64 {
+        cost([self.factors::<T>().statistics().factor_entries, 1, solves])
+    }
 }
 
 #[pymethods]
 impl SparseFactors {
     #[new]
-    fn new(runtime: &Runtime, entries: Entries, method: &str, ordering: &str) -> PyResult<Self> {
-        let options = Options::default().method(method_named(method)?);
-        let options = options.ordering(ordering_named(ordering)?);
-        let runtime = runtime.0.clone();
-        in_precision!(Precision::of(&entries.4)?, factor(runtime, &entries, Start::Anew(options)))
+    fn new(
+        runtime: &Runtime,
+        entries: Entries,
+        choices: (String, String, bool),
+        mirror: Option<(String, bool)>,
+    ) -> PyResult<Self> {
+        let (method, ordering, allows_singular) = choices;
+        let options = Options::default().method(method_named(&method)?);
+        let options = options.ordering(ordering_named(&ordering)?).allow_singular(allows_singular);
+        let mirror = match mirror {
+            Some((name, is_hermitian)) => Some((triangle_named(&name)?, is_hermitian)),
+            None => None,
+        };
+        let (runtime, start) = (runtime.0.clone(), Start::Anew(options));
+        in_precision!(Precision::of(&entries.4)?, factor(runtime, &entries, mirror, start))
     }
 
     fn refactored(&self, entries: Entries) -> PyResult<Self> {
-        let State { runtime, analysis, .. } = &self.state;
+        let State { runtime, analysis, mirror, .. } = &self.state;
         let start = Start::From(analysis.clone());
-        in_precision!(self.precision, factor(runtime.clone(), &entries, start))
+        in_precision!(self.precision, factor(runtime.clone(), &entries, *mirror, start))
+    }
+
+    fn slogdet(&self, py: Python) -> PyResult<(Complex64, f64)> {
+        in_precision!(self.precision, slogdet(py, &self.state))
+    }
+
+    fn rcond(&self, py: Python) -> PyResult<f64> {
+        in_precision!(self.precision, rcond(py, &self.state))
+    }
+
+    fn null_space<'py>(&self, py: Python<'py>, nullity: usize) -> PyResult<Bound<'py, PyAny>> {
+        in_precision!(self.precision, null_space(py, &self.state, nullity))
     }
 
     #[getter]
@@ -75,22 +119,28 @@ enum Start {
 fn factor<T: Element>(
     runtime: hybla::Runtime,
     (format, order, outer, inner, values): &Entries,
+    mirror: Mirror,
     start: Start,
 ) -> PyResult<SparseFactors> {
     let (py, precision) = (values.py(), Precision::of(values)?);
     let values = values.extract::<PyReadonlyArray1<T>>()?;
     let (outer, inner, values) = (outer.as_slice()?, inner.as_slice()?, values.as_slice()?);
-    let (analysis, factors) = interruptible(py, COST_PER_ENTRY * values.len() as f64, || {
+    let factors = interruptible(py, COST_PER_ENTRY * values.len() as f64, || {
         let a = match format.as_str() {
             "csr" => SparseMatrix::from_csr(*order, outer, inner, values),
             "csc" => SparseMatrix::from_csc(*order, outer, inner, values),
             _ => SparseMatrix::from_triplets(*order, outer, inner, values),
         }?;
+        let a = match mirror {
+            Some((triangle, true)) => a.hermitian_from(triangle)?,
+            Some((triangle, false)) => a.symmetric_from(triangle)?,
+            None => a,
+        };
         let analysis = match start {
             Start::Anew(options) => Analysis::new(&a, &options)?,
             Start::From(analysis) => analysis,
         };
-        analysis.factor_on(&runtime, &a).map(|factors| (analysis, factors))
+        analysis.factor_on(&runtime, &a)
     })?;
     Ok(SparseFactors {
         precision,
@@ -102,7 +152,13 @@ fn factor<T: Element>(
         },
         inertia: factors.inertia().map(Into::into),
         factor_entries: factors.statistics().factor_entries,
-        state: State { runtime, analysis, factors: Box::new(factors) },
+        rank: factors.rank(),
+        state: State {
+            runtime,
+            analysis: factors.analysis().clone(),
+            mirror,
+            factors: Box::new(factors),
+        },
     })
 }
 
@@ -111,16 +167,43 @@ fn solve<'py, T: Element>(
     b: &Bound<'py, PyAny>,
     trans: &str,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let factors: &sparse::Factors<T> =
-        state.factors.downcast_ref().expect("the precision names the type");
-    let (py, b) = (b.py(), array::view::<T>(b)?);
-    let cost = cost([factors.statistics().factor_entries, 1, b.ncols()]);
-    let solution = interruptible(py, cost, || match trans {
+    let (py, factors, b) = (b.py(), state.factors::<T>(), array::view::<T>(b)?);
+    let solution = interruptible(py, state.cost::<T>(b.ncols()), || match trans {
         "T" => factors.solve_transposed(&b),
         "H" => factors.solve_adjoint(&b),
         _ => factors.solve(&b),
     })?;
     Ok(solution.x.into_pyarray(py).into_any())
+}
+
+fn slogdet<T: Element>(py: Python, state: &State) -> PyResult<(Complex64, f64)> {
+    let (sign, log) = interruptible(py, state.cost::<T>(1), || state.factors::<T>().slogdet())?;
+    Ok((sign.to_coefficient(), T::from_real(log).to_coefficient().re))
+}
+
+fn rcond<T: Element>(py: Python, state: &State) -> PyResult<f64> {
+    let cost = state.cost::<T>(CONDITION_SOLVES);
+    let rcond = interruptible(py, cost, || state.factors::<T>().rcond())?;
+    Ok(T::from_real(rcond).to_coefficient().re)
+}
+
+fn null_space<'py, T: Element>(
+    py: Python<'py>,
+    state: &State,
+    nullity: usize,
+) -> PyResult<Bound<'py, PyAny>> {
+    let basis = interruptible(py, state.cost::<T>(nullity), || state.factors::<T>().null_space())?;
+    Ok(basis.into_pyarray(py).into_any())
+}
+
+fn triangle_named(name: &str) -> PyResult<Triangle> {
+    match name {
+        "lower" => Ok(Triangle::Lower),
+        "upper" => Ok(Triangle::Upper),
+        _ => {
+            Err(PyValueError::new_err(format!("triangle is {name:?}, but must be lower or upper")))
+        }
+    }
 }
 
 fn method_named(name: &str) -> PyResult<Method> {

@@ -10,9 +10,9 @@ use rayon::prelude::*;
 use crate::analysis::{Buckets, NO_PARENT, Tree, invert};
 use crate::bulk::{FEWEST_SHARED_STEPS, PIECE_STEPS, for_each_span};
 use crate::interrupt::Lookout;
-use crate::plan::Scales;
 use crate::pool::sharing;
 use crate::scalar::scaled;
+use crate::scaling::Scales;
 use crate::storage::reserve;
 use crate::{Matrix, Pattern, Result, headroom};
 

@@ -1,11 +1,12 @@
 //! A square sparse matrix with checked entries.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use hybla_tile::{Scalar, try_zeros};
 
-use crate::bulk::all;
 use crate::interrupt::Lookout;
+use crate::scalar::{magnitude, modulus};
 use crate::storage::{reserve, vector};
 use crate::{Error, Pattern, Result, headroom};
 
@@ -25,15 +26,29 @@ pub enum Form {
 /// Its entries are finite. Both triangles are stored, even if it is symmetric.
 #[derive(Debug)]
 pub struct Matrix<T> {
+    /// Tells it from all others, so that a plan knows the values that it was made for.
+    pub(crate) id: u64,
     pub(crate) pattern: Arc<Pattern>,
     pub(crate) values: Vec<T>,
     pub(crate) is_symmetric: bool,
     pub(crate) is_hermitian: bool,
+    /// An exactly symmetric or Hermitian matrix, if this one differs from it by rounding.
+    pub(crate) symmetric_part: Option<Arc<Self>>,
 }
 
 impl<T: Scalar> Matrix<T> {
     /// From (row, column, value) in any order. Duplicates are summed, and zeros are kept.
     pub fn new(
+        order: usize,
+        entries: impl Iterator<Item = (usize, usize, T)> + Clone,
+    ) -> Result<Self> {
+        let mut matrix = Self::exact(order, entries)?;
+        matrix.symmetric_part = matrix.rounded_to_symmetry()?.map(Arc::new);
+        Ok(matrix)
+    }
+
+    /// The same, with no search for a symmetric part.
+    pub(crate) fn exact(
         order: usize,
         entries: impl Iterator<Item = (usize, usize, T)> + Clone,
     ) -> Result<Self> {
@@ -91,15 +106,41 @@ impl<T: Scalar> Matrix<T> {
         rows.shrink_to_fit();
         values.truncate(stored);
         values.shrink_to_fit();
-        let pattern = Arc::new(Pattern { starts, rows });
-        let mut matrix = Self { pattern, values, is_symmetric: false, is_hermitian: false };
-        matrix.is_symmetric = matrix.equals_transpose(|value| value);
+        let mut matrix = Self::unsymmetric(Pattern { starts, rows }, values);
+        matrix.is_symmetric = matrix.equals_transpose(false);
         matrix.is_hermitian = if T::ELEMENT.is_complex() {
-            matrix.equals_transpose(T::conj)
+            matrix.equals_transpose(true)
         } else {
             matrix.is_symmetric
         };
         Ok(matrix)
+    }
+
+    /// From at most `most_entries` finite ones, with each column's in ascending order. It counts as
+    /// unsymmetric.
+    pub(crate) fn of_columns<C: Iterator<Item = (usize, T)>>(
+        order: usize,
+        most_entries: usize,
+        column: impl Fn(usize) -> C,
+    ) -> Result<Self> {
+        let (mut starts, mut rows, mut values) = (vec![0], Vec::new(), Vec::new());
+        reserve(&mut starts, order)?;
+        reserve(&mut rows, most_entries)?;
+        reserve(&mut values, most_entries)?;
+        for col in 0..order {
+            for (row, value) in column(col) {
+                rows.push(row as u32);
+                values.push(value);
+            }
+            starts.push(rows.len());
+        }
+        Ok(Self::unsymmetric(Pattern { starts, rows }, values))
+    }
+
+    fn unsymmetric(pattern: Pattern, values: Vec<T>) -> Self {
+        static MADE: AtomicU64 = AtomicU64::new(0);
+        let (id, pattern) = (MADE.fetch_add(1, Relaxed), Arc::new(pattern));
+        Self { id, pattern, values, is_symmetric: false, is_hermitian: false, symmetric_part: None }
     }
 
     /// The number of rows, and of columns.
@@ -127,20 +168,30 @@ impl<T: Scalar> Matrix<T> {
 
     /// The row and the value of each of a column's entries.
     #[inline]
-    pub(crate) fn column(&self, col: usize) -> impl Iterator<Item = (usize, T)> {
+    pub(crate) fn column(&self, col: usize) -> impl Iterator<Item = (usize, T)> + Clone {
         let entries = self.pattern.column(col).iter().zip(&self.values[self.pattern.span(col)]);
         entries.map(|(&row, &value)| (row as usize, value))
     }
 
-    pub(crate) fn get(&self, row: usize, col: usize) -> Option<T> {
-        self.pattern.find(row, col).map(|entry| self.values[entry])
+    /// The same with the values' sizes.
+    pub(crate) fn magnitudes(&self, col: usize) -> impl Iterator<Item = (usize, f64)> {
+        self.column(col).map(|(row, value)| (row, magnitude(value)))
     }
 
-    /// A stored zero must be mirrored too, since later values in its place may not be zero.
-    fn equals_transpose(&self, mirror: impl Fn(T) -> T + Sync) -> bool {
-        all(self.order(), self.stored(), |col| {
-            self.column(col).all(|(row, value)| self.get(col, row) == Some(mirror(value)))
-        })
+    /// The row, the column and the value of each entry.
+    pub(crate) fn entries(&self) -> impl Iterator<Item = (usize, usize, T)> + Clone {
+        (0..self.order())
+            .flat_map(|col| self.column(col).map(move |(row, value)| (row, col, value)))
+    }
+
+    /// The largest sum of a column's moduli.
+    pub fn one_norm(&self) -> f64 {
+        let sum = |col| self.column(col).map(|(_, value)| modulus(value)).sum();
+        (0..self.order()).map(sum).fold(0.0, f64::max)
+    }
+
+    pub(crate) fn get(&self, row: usize, col: usize) -> Option<T> {
+        self.pattern.find(row, col).map(|entry| self.values[entry])
     }
 }
 

@@ -5,25 +5,33 @@ use std::sync::Arc;
 use hybla_runtime::Engine;
 use hybla_tile::Scalar;
 
+use crate::blocks::Couplings;
 use crate::dense::Dense;
 use crate::device::{self, Resident};
-use crate::front::{Contribution, Problem};
-use crate::plan::{Scales, Symmetry};
+use crate::front::{Contribution, Findings, Pivoting, Problem};
 use crate::progress::Tracker;
+use crate::scaling::Scales;
 use crate::setbacks::Setbacks;
 use crate::shelf::Shelves;
 use crate::solve::Sweep;
 use crate::{Error, Matrix, Method, Plan, Progress, Result, Statistics};
 
 /// All that the phase starts from. It changes none of it, and so can start again.
+#[derive(Clone)]
 pub(crate) struct Recipe<T> {
     pub(crate) plan: Arc<Plan>,
-    pub(crate) whole: Arc<Matrix<T>>,
+    pub(crate) given: Arc<Matrix<T>>,
+    /// Its [part](Plan::factored_part) that goes into the fronts.
+    pub(crate) factored: Arc<Matrix<T>>,
     pub(crate) scales: Arc<Scales>,
-    pub(crate) may_be_definite: bool,
+    pub(crate) method: Method,
+    pub(crate) pivoting: Pivoting,
+    /// The entries that delayed pivots may add to the fronts.
+    pub(crate) most_excess: usize,
     pub(crate) progress: Option<Progress>,
 }
 
+/// The factors of the scaled matrix.
 pub(crate) struct Numeric<T> {
     pub(crate) plan: Arc<Plan>,
     pub(crate) scales: Arc<Scales>,
@@ -32,45 +40,81 @@ pub(crate) struct Numeric<T> {
     pub(crate) sweep: Sweep,
     /// The fronts that are not on the shelves.
     pub(crate) resident: Option<Resident>,
+    pub(crate) couplings: Option<Couplings>,
+    /// What delayed pivots added to the fronts.
+    pub(crate) excess: usize,
 }
 
+/// Why a factorization is of no use.
+pub(crate) enum Defect {
+    /// These rows and columns of A depend on the others.
+    Singular(Vec<[u32; 2]>),
+    /// Its elements have grown so much that a solve has this backward error.
+    Unstable(f64),
+}
+
+impl Defect {
+    pub(crate) fn into_error(self) -> Error {
+        match self {
+            Self::Singular(lines) => {
+                Error::Singular { index: lines.first().map_or(0, |&[_, col]| col as usize) }
+            }
+            Self::Unstable(backward_error) => Error::Inaccurate(backward_error),
+        }
+    }
+}
+
+pub(crate) type Verdict<R> = std::result::Result<R, Defect>;
+
 impl<T: Scalar> Numeric<T> {
-    /// Unless the plan demands a method, Cholesky is tried wherever it could succeed. The
-    /// contribution is that to the kept unknowns.
+    /// The contribution is that to the kept unknowns.
     pub(crate) fn new(
-        Recipe { plan, whole, scales, may_be_definite, progress }: &Recipe<T>,
+        recipe: &Recipe<T>,
         engine: &Engine,
         setbacks: &Setbacks,
         dense: &mut Dense,
-    ) -> Result<(Self, Option<Contribution<T>>)> {
-        let values = Arc::new(plan.assembly.gather(whole, scales)?);
-        let mut attempt = |method| {
-            let problem = Problem { plan: Arc::clone(plan), method, values: Arc::clone(&values) };
-            let tracker = Arc::new(Tracker::new(&plan.tree, method, progress.clone()));
-            device::factor(&problem, engine, setbacks, dense, &tracker).map(|held| (method, held))
+    ) -> Result<Verdict<(Self, Option<Contribution<T>>)>> {
+        let &Recipe { ref plan, ref scales, method, pivoting, .. } = recipe;
+        let findings = Arc::new(Findings::new(recipe.most_excess));
+        let problem = Problem {
+            plan: Arc::clone(plan),
+            method,
+            pivoting,
+            values: Arc::new(plan.assembly.gather(&recipe.factored, scales)?),
+            findings: Arc::clone(&findings),
         };
-        let (method, (mut walked, resident)) = match (plan.demanded, plan.symmetry) {
-            (Some(method), _) => attempt(method),
-            (None, Symmetry::None) => attempt(Method::Lu),
-            (None, Symmetry::Hermitian) if *may_be_definite => match attempt(Method::Cholesky) {
-                Err(Error::NotPositiveDefinite { .. }) => attempt(Method::Ldlt),
-                outcome => outcome,
-            },
-            (None, _) => attempt(Method::Ldlt),
-        }?;
-        drop(values);
+        let tracker = Arc::new(Tracker::new(&plan.tree, method, recipe.progress.clone()));
+        let (mut walked, resident) = device::factor(&problem, engine, setbacks, dense, &tracker)?;
+        drop(problem);
+        let leftovers = findings.take_leftovers();
+        if !leftovers.is_empty() {
+            return Ok(Err(Defect::Singular(leftovers)));
+        }
         let shelves = Shelves::new(plan, method, walked.shelves)?;
-        let sweep = Sweep::new(&plan.tree, &shelves);
-        let (plan, scales) = (Arc::clone(plan), Arc::clone(scales));
-        Ok((Self { plan, scales, method, shelves, sweep, resident }, walked.contributions.pop()))
+        let couplings = |(blocks, _): &_| Couplings::new((plan, blocks), &recipe.given, scales);
+        let numeric = Self {
+            plan: Arc::clone(plan),
+            scales: Arc::clone(scales),
+            method,
+            sweep: Sweep::new(&plan.tree, plan.main_fronts(), &shelves),
+            shelves,
+            resident,
+            couplings: plan.blocks.as_ref().map(couplings).transpose()?,
+            excess: findings.excess(),
+        };
+        Ok(Ok((numeric, walked.contributions.pop())))
     }
 
     pub(crate) fn statistics(&self) -> Statistics {
-        Statistics::of(&self.plan.tree, self.method != Method::Lu, T::ELEMENT, |front| {
+        let outline = |front| {
             let on_device = || self.resident.as_ref()?.outline(front);
             let outline = self.shelves.get(front).map(|front| front.outline()).or_else(on_device);
             outline.expect("every front was factored")
-        })
+        };
+        let mut statistics =
+            Statistics::of(&self.plan.tree, self.method != Method::Lu, T::ELEMENT, outline);
+        statistics.factor_entries += self.plan.blocks.as_ref().map_or(0, |(all, _)| all.couplings);
+        statistics
     }
 
     /// The negative eigenvalues of a Hermitian D.

@@ -1,16 +1,19 @@
 //! Everything that is decided before the arithmetic: the method, the matching and the tree.
 
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 use hybla_tile::Scalar;
 
 use crate::analysis::{Ordering, Tree, analyse, invert};
 use crate::assembly::Assembly;
-use crate::bulk::are_equal;
-use crate::diagonal::{self, may_be_definite};
-use crate::matching::{Unmatched, maximum_product, symmetric};
+use crate::blocks::Blocks;
+use crate::bulk::{all, are_equal};
+use crate::diagonal::{Diagonal, diagonal_size};
 use crate::rows::Bands;
-use crate::scalar::magnitude;
+use crate::scaling::{Matched, long_lines};
+use crate::symmetry::Symmetry;
+use crate::work::Work;
 use crate::{Error, Matrix, Pattern, Result, Statistics, headroom, schur};
 
 /// A factorization.
@@ -24,101 +27,107 @@ pub enum Method {
     Lu,
 }
 
-/// What must hold of the values that a plan is used with.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Symmetry {
-    None,
-    /// Also a real symmetric matrix.
-    Hermitian,
-    ComplexSymmetric,
-}
-
-/// The factors by which A's rows and columns are multiplied. They are powers of two.
-pub(crate) struct Scales {
-    pub(crate) rows: Vec<f64>,
-    pub(crate) cols: Vec<f64>,
+/// What the user decides. A plan keeps it, to be made again for another matrix.
+#[derive(Clone, Default)]
+pub struct Choices {
+    /// The unknowns that are not eliminated.
+    pub kept: Arc<Vec<usize>>,
+    /// `None` lets the matrix decide.
+    pub method: Option<Method>,
+    /// How the unknowns are ordered.
+    pub ordering: Ordering,
+    /// Whether a singular matrix is factored as far as its rank.
+    pub allows_singular: bool,
+    /// Whether a reducible matrix is factored as a whole, and not block by block.
+    pub ignores_blocks: bool,
 }
 
 /// The analysis of one pattern.
 pub struct Plan {
+    pub(crate) choices: Choices,
     pub(crate) pattern: Arc<Pattern>,
-    /// The method that was asked for, if any.
-    pub(crate) demanded: Option<Method>,
+    /// The [identity](Matrix::id) of the matrix whose values it saw, and their diagonal.
+    pub(crate) analysed: (u64, Diagonal),
     pub(crate) symmetry: Symmetry,
+    /// Those of a reducible matrix, with the fronts of each in the order of a solve.
+    pub(crate) blocks: Option<(Blocks, Vec<Range<usize>>)>,
+    main_fronts: Range<usize>,
     pub(crate) tree: Tree,
     /// For each row in the tree's numbering, A's row. The columns' are in the tree.
     pub(crate) row_order: Vec<u32>,
     /// The inverses of those orders. The rows have their own only if they were matched.
     pub(crate) col_positions: Vec<u32>,
     matched_row_positions: Option<Vec<u32>>,
-    /// `None` if the diagonal was strong, so that each factorization can scale by its own.
-    pub(crate) matched_scales: Option<Scales>,
+    /// `None` unless the diagonal was weak.
+    pub(crate) matched: Option<Matched>,
+    /// Whether the matching has shaped the tree.
+    pub(crate) is_guided: bool,
+    pub(crate) long_lines: [Vec<u32>; 2],
     pub(crate) assembly: Assembly,
     pub(crate) bands: Bands,
     forecast: Statistics,
+    /// What delayed pivots added to the fronts when the analysed values were factored.
+    pub(crate) usual_excess: OnceLock<usize>,
 }
 
 impl Plan {
-    /// The values decide only the symmetry and the matching. The `kept` unknowns are not
-    /// eliminated.
-    pub fn new<T: Scalar>(
-        whole: &Arc<Matrix<T>>,
-        kept: &[usize],
-        demanded: Option<Method>,
-        ordering: Ordering,
-    ) -> Result<Self> {
+    /// The values decide only the symmetry and the matching.
+    pub fn new<T: Scalar>(given: &Arc<Matrix<T>>, choices: Choices) -> Result<Self> {
         headroom::forget();
-        headroom::require(2 * whole.order() + 8 * kept.len());
-        let symmetry = symmetry_for(whole, demanded)?;
-        let kept = &schur::checked(kept, whole.order())?;
-        let a = &*schur::interior(whole, kept)?;
-        if let Ordering::Given(order) = ordering {
-            require_permutation(order, a.order())?;
+        headroom::require(2 * given.order() + 8 * choices.kept.len());
+        let symmetry = Symmetry::of(given, choices.method)?;
+        let kept = &schur::checked(&choices.kept, given.order())?;
+        if let Ordering::Given(order) = &choices.ordering {
+            require_permutation(order, given.order())?;
         }
-        let (mut matched_rows, mut matched_scales, mut hints) = (None, None, Vec::new());
-        let tries_cholesky = symmetry == Symmetry::Hermitian
-            && (demanded == Some(Method::Cholesky) || demanded.is_none() && may_be_definite(a)?);
-        if !tries_cholesky && !diagonal::is_strong(a)? {
-            // For the matching, its scales and its hints, and then for the renamed pattern.
-            headroom::require(160 * a.order() + 24 * whole.stored());
-            let magnitudes: Vec<f64> = a.values.iter().copied().map(magnitude).collect();
-            let matching = maximum_product(&a.pattern, &magnitudes)
-                .map_err(|Unmatched { column }| Error::StructurallySingular { index: column })?;
-            matched_scales = Some(if symmetry == Symmetry::None {
-                matched_rows = Some(matching.row_of_column);
-                Scales { rows: matching.row_scales, cols: matching.col_scales }
-            } else {
-                let both_sides = symmetric(&a.pattern, &magnitudes, &matching);
-                hints = both_sides.hints;
-                Scales { rows: both_sides.scales.clone(), cols: both_sides.scales }
-            });
+        if choices.allows_singular && !kept.is_empty() {
+            return Err(Error::Invalid("a Schur complement needs a nonsingular A₁₁".into()));
         }
-
-        let tree = match &matched_rows {
-            Some(rows) => {
-                analyse(&with_rows_renamed(&whole.pattern, &invert(rows)), &[], kept, ordering)
-            }
-            None => analyse(&whole.pattern, &hints, kept, ordering),
+        let (blocks, known) = blocks_of(given, symmetry, &choices)?;
+        let whole = factored_part(given, symmetry, blocks.as_ref())?;
+        let a = &*schur::interior(&whole, kept)?;
+        let diagonal = Diagonal::of(a, symmetry, choices.method)?;
+        let matching = || match known.filter(|_| blocks.is_none()) {
+            Some(matched) => Ok((matched, Vec::new())),
+            None => Matched::new(a, symmetry, choices.allows_singular),
         };
-        headroom::require(4 * whole.order());
-        let row_of = |&col: &u32| matched_rows.as_ref().map_or(col, |rows| rows[col as usize]);
+        let (matched, hints) = (diagonal == Diagonal::Weak).then(matching).transpose()?.unzip();
+        let (hints, is_symmetric) = (hints.unwrap_or_default(), symmetry != Symmetry::None);
+        let is_moved = |rows: &&Vec<u32>| !is_symmetric && !rows.is_sorted();
+        let rows = matched.as_ref().map(|matched| &matched.row_of_column).filter(is_moved);
+
+        headroom::require(rows.map_or(0, |_| 12 * a.order() + 4 * whole.stored()));
+        let renamed = rows.map(|rows| with_rows_renamed(&whole.pattern, &invert(rows)));
+        let ordering = choices.ordering.clone();
+        let tree = analyse(renamed.as_ref().unwrap_or(&whole.pattern), &hints, kept, ordering);
+        drop(renamed);
+        headroom::require(4 * given.order());
+        let row_of = |&col: &u32| rows.map_or(col, |rows| rows[col as usize]);
         let row_order: Vec<u32> = tree.order.iter().map(row_of).collect();
-        let is_symmetric = symmetry != Symmetry::None;
         let assembly = Assembly::new(&whole.pattern, &tree, &row_order, is_symmetric);
-        let forecast = Statistics::forecast(&tree, is_symmetric, T::ELEMENT);
-        headroom::require(9 * whole.order());
+        let mut forecast = Statistics::forecast(&tree, is_symmetric, T::ELEMENT);
+        forecast.factor_entries += blocks.as_ref().map_or(0, |blocks| blocks.couplings);
+        let main_fronts = blocks.as_ref().and_then(|_| costliest_component(&tree));
+        let stages = blocks.as_ref().map(|blocks| blocks.stages(&tree));
+        headroom::require(9 * given.order());
         Ok(Self {
             assembly,
             forecast,
-            bands: Bands::new(&whole.pattern),
-            pattern: Arc::clone(&whole.pattern),
+            bands: Bands::new(&given.pattern),
+            long_lines: long_lines(&a.pattern),
+            pattern: Arc::clone(&given.pattern),
+            analysed: (given.id, diagonal),
             col_positions: invert(&tree.order),
-            matched_row_positions: matched_rows.map(|_| invert(&row_order)),
-            demanded,
+            matched_row_positions: rows.map(|_| invert(&row_order)),
+            is_guided: rows.is_some() || !hints.is_empty(),
+            main_fronts: main_fronts.unwrap_or(0..tree.fronts()),
+            blocks: blocks.zip(stages),
+            usual_excess: OnceLock::new(),
+            choices,
             symmetry,
             tree,
             row_order,
-            matched_scales,
+            matched,
         })
     }
 
@@ -136,34 +145,70 @@ impl Plan {
         self.matched_row_positions.as_ref().unwrap_or(&self.col_positions)
     }
 
-    pub(crate) fn require_fit<T: Scalar>(&self, a: &Matrix<T>) -> Result {
+    /// All fronts, or of a reducible matrix those of its costliest block.
+    pub(crate) fn main_fronts(&self) -> Range<usize> {
+        self.main_fronts.clone()
+    }
+
+    /// What the fronts are assembled from.
+    pub(crate) fn factored_part<T: Scalar>(&self, a: &Arc<Matrix<T>>) -> Result<Arc<Matrix<T>>> {
+        factored_part(a, self.symmetry, self.blocks.as_ref().map(|(blocks, _)| blocks))
+    }
+
+    /// Why it cannot serve this matrix, if it cannot.
+    pub(crate) fn misfit<T: Scalar>(&self, a: &Matrix<T>) -> Result<Option<&'static str>> {
         let (ours, theirs) = (&self.pattern, &a.pattern);
+        if ours.order() != theirs.order() {
+            let [analysed, given] = [ours.order(), theirs.order()];
+            return Err(Error::Invalid(format!(
+                "its order is {given}, but {analysed} was analysed"
+            )));
+        }
         let has_pattern = Arc::ptr_eq(ours, theirs)
             || are_equal(&ours.starts, &theirs.starts) && are_equal(&ours.rows, &theirs.rows);
-        let cause = match self.symmetry {
-            _ if !has_pattern => "its pattern is not the one that was analysed",
-            Symmetry::Hermitian if !a.is_hermitian => {
-                "it was analysed as symmetric or Hermitian, and is not"
-            }
-            Symmetry::ComplexSymmetric if !a.is_symmetric => {
-                "it was analysed as symmetric, and is not"
-            }
-            _ => return Ok(()),
-        };
-        Err(Error::Invalid(cause.into()))
+        Ok(match Symmetry::of(a, self.choices.method)? {
+            _ if !has_pattern => Some("the pattern has changed"),
+            symmetry if symmetry != self.symmetry => Some("the symmetry has changed"),
+            _ => None,
+        })
     }
 }
 
-fn symmetry_for<T: Scalar>(a: &Matrix<T>, demanded: Option<Method>) -> Result<Symmetry> {
-    let refusal = |cause: &str| Err(Error::Invalid(cause.into()));
-    match demanded {
-        Some(Method::Lu) => Ok(Symmetry::None),
-        _ if a.is_hermitian => Ok(Symmetry::Hermitian),
-        Some(Method::Cholesky) => refusal("Cholesky needs a real symmetric or a Hermitian matrix"),
-        _ if a.is_symmetric => Ok(Symmetry::ComplexSymmetric),
-        Some(Method::Ldlt) => refusal("LDLᵀ needs a symmetric or a Hermitian matrix"),
-        None => Ok(Symmetry::None),
+/// The diagonal blocks of a reducible matrix, or the symmetric part of a nearly symmetric one.
+fn factored_part<T: Scalar>(
+    a: &Arc<Matrix<T>>,
+    symmetry: Symmetry,
+    blocks: Option<&Blocks>,
+) -> Result<Arc<Matrix<T>>> {
+    let Some(blocks) = blocks else { return Ok(Arc::clone(symmetry.part_of(a))) };
+    let inside = |col| a.column(col).filter(move |&(row, _)| blocks.is_inside(row, col));
+    Matrix::of_columns(a.order(), a.stored() - blocks.couplings, inside).map(Arc::new)
+}
+
+/// With the matching, if it took one to find them. A Schur complement and a user's ordering need
+/// the matrix as a whole.
+fn blocks_of<T: Scalar>(
+    a: &Matrix<T>,
+    symmetry: Symmetry,
+    choices: &Choices,
+) -> Result<(Option<Blocks>, Option<Matched>)> {
+    let is_whole = choices.ignores_blocks
+        || !choices.kept.is_empty()
+        || matches!(choices.ordering, Ordering::Given(_));
+    if is_whole || symmetry != Symmetry::None || a.is_symmetric || a.is_hermitian {
+        return Ok((None, None));
     }
+    if all(a.order(), a.order(), |index| diagonal_size(a, index) > 0.0) {
+        return Ok((Blocks::of(&a.pattern, None), None));
+    }
+    let (matched, _) = Matched::new(a, symmetry, choices.allows_singular)?;
+    let rows = matched.is_perfect.then_some(&matched.row_of_column[..]);
+    Ok((rows.and_then(|rows| Blocks::of(&a.pattern, Some(rows))), Some(matched)))
+}
+
+fn costliest_component(tree: &Tree) -> Option<Range<usize>> {
+    let work = Work::of_factoring(tree, Method::Lu);
+    tree.components().max_by(|a, b| work.of(a).total_cmp(&work.of(b)))
 }
 
 fn require_permutation(order: &[u32], len: usize) -> Result {

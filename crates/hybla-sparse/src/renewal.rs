@@ -10,12 +10,13 @@ use hybla_runtime::{Engine, Error as Failure, Usage};
 use hybla_tile::Scalar;
 use ndarray::Array2;
 
+use crate::attempts::factor_and_probe;
 use crate::dense::Dense;
 use crate::interrupt::Lookout;
-use crate::numeric::{Numeric, Recipe};
+use crate::numeric::{Defect, Numeric, Recipe};
 use crate::pool::{THREAD_BYTES, with_threads};
 use crate::setbacks::{Setbacks, is_of_a_device};
-use crate::{Error, Form, Method, Result, guarded, headroom};
+use crate::{Error, Form, Result, guarded, headroom};
 
 /// A thread that waits for another's renewal looks this often whether its own call is cancelled.
 const PATIENCE: Duration = Duration::from_millis(20);
@@ -36,9 +37,8 @@ struct Turn<'r, T>(&'r Renewable<T>);
 
 impl<T: Scalar> Renewable<T> {
     pub(crate) fn new(numeric: Numeric<T>, recipe: Recipe<T>) -> Self {
-        let may_be_definite = numeric.method == Method::Cholesky;
         Self {
-            recipe: Recipe { may_be_definite, progress: None, ..recipe },
+            recipe: Recipe { most_excess: usize::MAX, progress: None, ..recipe },
             state: Mutex::new(State { current: Arc::new(numeric), is_being_renewed: false }),
             turn_ended: Condvar::default(),
         }
@@ -57,10 +57,20 @@ impl<T: Scalar> Renewable<T> {
         sides: usize,
         dense: &mut Dense,
     ) -> Result<Array2<T>> {
+        self.with(engine, dense, |numeric, dense| numeric.substitute(form, b, sides, dense))
+    }
+
+    /// Repeats `work` with new factors for as long as their device fails it.
+    pub(crate) fn with<R>(
+        &self,
+        engine: &Engine,
+        dense: &mut Dense,
+        work: impl Fn(&Numeric<T>, &mut Dense) -> Result<R>,
+    ) -> Result<R> {
         let mut setbacks = Setbacks::default();
         loop {
             let numeric = self.current();
-            match (numeric.substitute(form, b, sides, dense), &numeric.resident) {
+            match (work(&numeric, dense), &numeric.resident) {
                 (Err(Error::Runtime(failure)), Some(top)) if is_of_a_device(&failure) => {
                     // A launch that lacked memory has harmed nothing, and is worth one more try.
                     if top.is_intact() && setbacks.first_cause.is_none() {
@@ -90,9 +100,9 @@ impl<T: Scalar> Renewable<T> {
         let Some(_turn) = self.wait_for_turn(failed) else { return Ok(Usage::default()) };
         let (numeric, usage) = apart(engine.settings().threads, || {
             let mut dense = Dense::new(Some(engine));
-            let attempt =
-                |so_far: &Setbacks| Numeric::new(&self.recipe, engine, so_far, &mut dense);
-            setbacks.retry(attempt).map(|(numeric, _)| (numeric, dense.usage))
+            let made = factor_and_probe(&self.recipe, engine, setbacks, &mut dense)?;
+            let (numeric, _) = made.map_err(Defect::into_error)?;
+            Ok((numeric, dense.usage))
         })?;
         self.state.lock().current = Arc::new(numeric);
         Ok(usage)

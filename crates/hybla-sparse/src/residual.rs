@@ -3,18 +3,27 @@
 use hybla_tile::{Coefficient, Scalar};
 
 use crate::rows::Bands;
+use crate::scalar::magnitude;
 use crate::{Form, Matrix};
 
 impl Bands {
-    /// Fills `residual` with b − Ax, for one form of A.
-    pub(crate) fn residual<T: Scalar>(
+    /// Sets each item to what `finish` makes of its row's index, its entry of b − Ax, and its entry
+    /// of |A||x| + |b|, for one form of A. All are in double precision.
+    pub(crate) fn fold_residuals<T: Scalar, I: Send>(
         &self,
         a: (&Matrix<T>, Form),
-        [x, b]: [&[T]; 2],
-        residual: &mut [T],
+        x_at: impl Fn(usize) -> Coefficient + Sync,
+        b_at: impl Fn(usize) -> Coefficient + Sync,
+        items: &mut [I],
+        finish: impl Fn(usize, Coefficient, f64) -> I + Sync,
     ) {
-        let subtract = |sum: &mut Sum, col: usize, value| sum.subtract_product(value, x[col]);
-        self.fold_rows(a, residual, |row| Sum::new(b[row]), subtract, Sum::total);
+        self.fold_rows(
+            a,
+            items,
+            |row| (row, Sum::new(b_at(row))),
+            |(_, sum), col, value| sum.subtract_product(value, x_at(col)),
+            |(row, sum)| finish(row, sum.rounded + sum.lost, sum.terms),
+        );
     }
 }
 
@@ -22,29 +31,29 @@ impl Bands {
 struct Sum {
     rounded: Coefficient,
     lost: Coefficient,
+    /// The sum of the terms' sizes.
+    terms: f64,
 }
 
 impl Sum {
-    fn new<T: Scalar>(first: T) -> Self {
-        Self { rounded: first.to_coefficient(), lost: Coefficient::ZERO }
+    fn new(first: Coefficient) -> Self {
+        Self { rounded: first, lost: Coefficient::ZERO, terms: magnitude(first) }
     }
 
-    fn subtract_product<T: Scalar>(&mut self, a: T, b: T) {
+    fn subtract_product<T: Scalar>(&mut self, a: T, x: Coefficient) {
         let add = |sum: &mut f64, lost: &mut f64, term: f64| {
             let (total, kept) = (*sum + term, *sum + term - *sum);
             *lost += (*sum - (total - kept)) + (term - kept);
             *sum = total;
         };
-        let (a, b) = (-a.to_coefficient(), b.to_coefficient());
+        let a = -a.to_coefficient();
         if T::ELEMENT.is_complex() {
-            add(&mut self.rounded.re, &mut self.lost.re, (a * b).re);
-            add(&mut self.rounded.im, &mut self.lost.im, (a * b).im);
+            add(&mut self.rounded.re, &mut self.lost.re, (a * x).re);
+            add(&mut self.rounded.im, &mut self.lost.im, (a * x).im);
+            self.terms += magnitude(a * x);
         } else {
-            add(&mut self.rounded.re, &mut self.lost.re, a.re * b.re);
+            add(&mut self.rounded.re, &mut self.lost.re, a.re * x.re);
+            self.terms += (a.re * x.re).abs();
         }
-    }
-
-    fn total<T: Scalar>(self) -> T {
-        T::from_coefficient(self.rounded + self.lost)
     }
 }

@@ -21,8 +21,25 @@ pub(crate) fn magnitude<T: Scalar>(value: T) -> f64 {
     }
 }
 
+/// The value divided by its modulus, or 1 for zero.
+pub(crate) fn sign<T: Scalar>(value: T) -> T {
+    let size = modulus(value);
+    if size == 0.0 { T::one() } else { T::from_coefficient(value.to_coefficient() / size) }
+}
+
 pub(crate) fn epsilon<T: Scalar>() -> f64 {
     if T::ELEMENT.is_single_precision() { f32::EPSILON.into() } else { f64::EPSILON }
+}
+
+pub(crate) fn smallest_normal<T: Scalar>() -> f64 {
+    if T::ELEMENT.is_single_precision() { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE }
+}
+
+/// A fixed number between ½ and 1 in size, with no pattern in its sign or its digits.
+pub(crate) fn scattered(index: usize) -> f64 {
+    let mix = |bits: u64| (bits ^ bits >> 31).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let bits = mix(mix(mix(index as u64 + 1)));
+    f64::from_bits(bits & 1 << 63 | 0.5f64.to_bits() | bits >> 11 & ((1 << FRACTION_BITS) - 1))
 }
 
 /// Multiplies in double precision, where the factor cannot overflow by itself.

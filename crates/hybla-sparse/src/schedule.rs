@@ -144,7 +144,7 @@ impl<T: Scalar> Walk<T> {
             reserve(&mut stack, below.len() + 1)?;
             stack.extend(std::iter::from_fn(|| below.next_if(|earlier| earlier.front < index)));
             let first_child = stack.len() - problem.plan.assembly.children(index).len();
-            let layout = problem.layout_after(index, &stack[first_child..]);
+            let layout = problem.layout_after(index, &stack[first_child..])?;
             if !shelves.last().is_some_and(|shelf| shelf.has_room(layout)) {
                 let later = fronts.clone().map(|later| problem.layout(later, 0));
                 shelves.push(Shelf::with_room(layout, later)?);

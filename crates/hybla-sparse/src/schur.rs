@@ -13,11 +13,12 @@ use crate::analysis::marked;
 use crate::bulk::fill_columns;
 use crate::front::Contribution;
 use crate::interrupt::Lookout;
-use crate::plan::{Scales, Symmetry};
 use crate::refine::require_finite;
 use crate::scalar::{magnitude, scale_for_both_sides, scaled};
-use crate::storage::{entries, entries_mut, reserve, vector, zeros};
-use crate::{Error, Factors, Form, Matrix, Pattern, Plan, Refined, Result, headroom};
+use crate::scaling::Scales;
+use crate::storage::{entries, entries_mut, vector, zeros};
+use crate::symmetry::Symmetry;
+use crate::{Error, Factors, Form, Matrix, Plan, Refined, Result, headroom};
 
 /// A₁₁ in A's numbering, with the identity in the kept rows and columns.
 pub(crate) fn interior<T: Scalar>(a: &Arc<Matrix<T>>, kept: &[u32]) -> Result<Arc<Matrix<T>>> {
@@ -25,23 +26,13 @@ pub(crate) fn interior<T: Scalar>(a: &Arc<Matrix<T>>, kept: &[u32]) -> Result<Ar
         return Ok(Arc::clone(a));
     }
     let is_kept = marks(kept, a.order());
-    let (mut starts, mut rows, mut values) = (vec![0], Vec::new(), Vec::new());
-    reserve(&mut starts, a.order())?;
-    reserve(&mut rows, a.stored() + kept.len())?;
-    reserve(&mut values, a.stored() + kept.len())?;
-    for col in 0..a.order() {
-        if is_kept[col] {
-            rows.push(col as u32);
-            values.push(T::one());
-        } else {
-            for (row, value) in a.column(col).filter(|&(row, _)| !is_kept[row]) {
-                rows.push(row as u32);
-                values.push(value);
-            }
-        }
-        starts.push(rows.len());
-    }
-    Ok(Arc::new(Matrix { pattern: Arc::new(Pattern { starts, rows }), values, ..**a }))
+    let is_kept = &is_kept;
+    let column = |col: usize| {
+        let inside = a.column(col).filter(move |&(row, _)| !is_kept[row] && !is_kept[col]);
+        inside.chain(is_kept[col].then_some((col, T::one())))
+    };
+    let interior = Matrix::of_columns(a.order(), a.stored() + kept.len(), column)?;
+    Ok(Arc::new(Matrix { is_symmetric: a.is_symmetric, is_hermitian: a.is_hermitian, ..interior }))
 }
 
 /// The kept unknowns, unless one is out of range or comes twice.
@@ -160,7 +151,13 @@ impl<T: Scalar> Factors<T> {
         let lookout = Lookout::new();
         for (left, (b, x)) in entries_mut(&mut left).chunks_exact_mut(len).zip(columns) {
             lookout.check();
-            self.plan.bands.residual((&self.whole, Form::Plain), [x, b], left);
+            self.plan.bands.fold_residuals(
+                (&self.whole, Form::Plain),
+                |col| x[col].to_coefficient(),
+                |row| b[row].to_coefficient(),
+                left,
+                |_, residual, _| T::from_coefficient(residual),
+            );
         }
         Ok(left)
     }

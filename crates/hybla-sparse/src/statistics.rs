@@ -25,6 +25,9 @@ pub struct Statistics {
     pub peak_bytes: usize,
     /// How often a pivot was passed on to the next front, because it was too small in its own.
     pub delayed_pivots: usize,
+    /// Whether threshold pivoting was unstable, so that the matrix was factored again with stricter
+    /// pivoting.
+    pub is_strictly_pivoted: bool,
 }
 
 /// A front's rows.
@@ -67,6 +70,7 @@ impl Statistics {
             flops: 0.0,
             peak_bytes: 0,
             delayed_pivots: 0,
+            is_strictly_pivoted: false,
         };
         headroom::require(16 * tree.fronts());
         // For each front, the longest path below it and the entries of its children's contributions.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hybla_device::emulated::{Emulation, Fault, Monitor};
 use hybla_runtime::{Devices, Engine, Settings, Usage};
-use hybla_sparse::{Error, Factors, Form, Matrix, Ordering, Plan};
+use hybla_sparse::{Choices, Error, Factors, Form, Matrix, Plan};
 use hybla_tile::Element;
 use ndarray::Array2;
 
@@ -27,7 +27,7 @@ fn solve(a: &Arc<Matrix<f64>>, emulation: Emulation, settings: Settings) -> Resu
         ..settings
     })
     .unwrap();
-    let plan = Arc::new(Plan::new(a, &[], None, Ordering::Auto)?);
+    let plan = Arc::new(Plan::new(a, Choices::default())?);
     let (factors, usage) = Factors::new(&engine, &plan, a, None)?;
     let (solution, _) = factors.solve(&engine, Form::Plain, Array2::ones((a.order(), 2)).view())?;
     assert!(solution.backward_error <= 1e-15);
@@ -68,7 +68,7 @@ fn factored_on_a_device() -> (Engine, Arc<Monitor>, Factors<f64>, Usage) {
     let devices = Devices::Emulated(vec![emulation]);
     let settings = Settings { devices, threads: 2, share: Some(1.0), ..Settings::default() };
     let engine = Engine::new(settings).unwrap();
-    let plan = Arc::new(Plan::new(&a, &[], None, Ordering::Auto).unwrap());
+    let plan = Arc::new(Plan::new(&a, Choices::default()).unwrap());
     let (factors, usage) = Factors::new(&engine, &plan, &a, None).unwrap();
     (engine, monitor, factors, usage)
 }

@@ -1,5 +1,7 @@
 //! Everything that can go wrong.
 
+const ALLOW_SINGULAR: &str = "allow_singular solves such a system for a compatible right-hand side";
+
 /// The outcome of a call.
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -68,22 +70,43 @@ pub enum Error {
     },
 
     /// The nonzeros of a sparse matrix lie so that it is singular, whatever their values.
-    #[error("the matrix is structurally singular: no row is left for column {}", index + 1)]
+    #[error(
+        "the matrix is structurally singular: no row is left for column {}; {ALLOW_SINGULAR}",
+        index + 1
+    )]
     #[non_exhaustive]
     StructurallySingular {
         /// A column that is empty, or shares its few rows with too many others.
         index: usize,
     },
 
-    /// Sparse elimination left nothing but rounding errors in a column.
-    #[error("the matrix is singular to working precision: column {} depends on others", index + 1)]
+    /// A sparse matrix is singular, or rounding its entries could make it so.
+    #[error(
+        "the matrix is singular to working precision: column {} depends on others; {ALLOW_SINGULAR}",
+        index + 1
+    )]
     #[non_exhaustive]
     NumericallySingular {
-        /// That column.
+        /// A column that depends on others.
         index: usize,
     },
 
-    /// Iterative refinement did not bring a sparse solution's backward error down to 256 ε.
+    /// A sparse matrix is singular, and a right-hand side is not in its range.
+    #[error(
+        "the singular system has no solution for right-hand side {}: equation {} contradicts others",
+        col + 1,
+        row + 1
+    )]
+    #[non_exhaustive]
+    Incompatible {
+        /// An equation that depends on others, but whose right-hand side does not.
+        row: usize,
+        /// That column of B.
+        col: usize,
+    },
+
+    /// Iterative refinement did not bring a sparse solution's backward error down to 256 ε, or no
+    /// pivoting gave stable factors.
     #[error("no accurate solution was found: the backward error stayed at {backward_error:.1e}")]
     #[non_exhaustive]
     Inaccurate {

@@ -15,6 +15,7 @@ pub struct Report {
     /// Made when asked for, since allocating would show in the time of a tiny call.
     executors: OnceLock<Vec<Executor>>,
     fallback: Option<String>,
+    pub(crate) reanalysis: Option<&'static str>,
 }
 
 /// The CPU team or one device, and what it did in a call.
@@ -75,7 +76,14 @@ impl Report {
             Executor::new(&context.info().label, kind, tally)
         });
         let (devices, executors) = (devices.collect(), OnceLock::new());
-        Self { time, cpu: usage.cpu, devices, executors, fallback: usage.fallback }
+        Self {
+            time,
+            cpu: usage.cpu,
+            devices,
+            executors,
+            fallback: usage.fallback,
+            reanalysis: None,
+        }
     }
 
     /// The wall-clock time, transfers included.
@@ -111,6 +119,11 @@ impl Report {
     pub fn fallback(&self) -> Option<&str> {
         self.fallback.as_deref()
     }
+
+    /// Why a sparse factorization analysed its matrix again, if it did.
+    pub fn reanalysis(&self) -> Option<&str> {
+        self.reanalysis
+    }
 }
 
 fn ratio(part: f64, whole: f64) -> f64 {
@@ -133,6 +146,7 @@ impl fmt::Display for Report {
                 write!(f, ", {up:.1} MiB up, {down:.1} MiB down")?;
             }
         }
+        self.reanalysis.iter().try_for_each(|cause| write!(f, "\n  analysed again: {cause}"))?;
         self.fallback.iter().try_for_each(|cause| write!(f, "\n  GPU not used: {cause}"))
     }
 }

@@ -7,13 +7,14 @@ from numpy.typing import ArrayLike
 
 from . import _native
 from ._arrays import Array, DType, as_array, is_sparse, working_dtype
-from ._operands import as_sides, require_square, solve_in, transposition
+from ._operands import Operand, as_sides, require_square, solve_in, transposition
 from ._runtime import Runtime, native_runtime
 
 # SciPy ships no types for them.
 Sparse: TypeAlias = Any
 Method: TypeAlias = Literal["auto", "cholesky", "ldlt", "lu"]
 Ordering: TypeAlias = Literal["auto", "nested_dissection", "minimum_fill"]
+Triangle: TypeAlias = Literal["lower", "upper"]
 
 
 class SparseFactors:
@@ -44,30 +45,58 @@ class SparseFactors:
         return self._native.inertia
 
     @property
+    def rank(self) -> int:
+        """The rank to working precision. It is the order unless `allow_singular` was given."""
+        return self._native.rank
+
+    @property
     def nnz(self) -> int:
         """The stored entries of L, and of U if there is one."""
         return self._native.factor_entries
 
     @property
     def report(self) -> _native.Report:
-        """The time of the latest factorization, and what ran where."""
+        """The time of the latest factorization, what ran where, and why it analysed again."""
         return self._native.report
 
-    def solve(self, b: ArrayLike, trans: Literal["N", "T", "H"] = "N") -> Array:
-        """Solves AX = B, or with "T" AᵀX = B, or with "H" AᴴX = B, for a dense B.
+    def solve(self, b: ArrayLike | Sparse, trans: Literal["N", "T", "H"] = "N") -> Array:
+        """Solves AX = B, or with "T" AᵀX = B, or with "H" AᴴX = B. X is dense even if B is sparse.
+
+        For a singular A it is the solution with zeros at the unknowns that depend on others.
 
         Raises:
             ValueError: B does not fit A, or is not finite.
-            numpy.linalg.LinAlgError: Refinement leaves a backward error above 256ε.
+            numpy.linalg.LinAlgError: Refinement leaves a componentwise backward error above 256ε,
+                or A is singular and there is no solution.
         """
-        form, sides = transposition(trans), as_sides(as_array(b, "b"), self._order)
+        form, sides = transposition(trans), _dense_sides(b, self._order)
         x = solve_in(self._dtype, sides, lambda sides: self._native.solve(sides, form))
         return np.asarray(x)
 
-    def refactor(self, a: Sparse) -> None:
-        """Factors new values with the same stored entries and symmetry, and keeps the analysis.
+    def slogdet(self) -> tuple[float | complex, float]:
+        """The determinant's sign and the natural logarithm of its modulus, as NumPy gives them.
 
-        After an error the old factors remain.
+        >>> from scipy.sparse import csr_array
+        >>> hybla.sparse_factor(csr_array([[0, 0.5], [2, 0]])).slogdet()
+        (-1.0, 0.0)
+        """
+        sign, log = self._native.slogdet()
+        return (sign if self._dtype.kind == "c" else sign.real), log
+
+    def rcond(self) -> float:
+        """An estimate of 1 / (‖A‖₁‖A⁻¹‖₁), from about six solves. It is 0 for a singular A."""
+        return self._native.rcond()
+
+    def null_space(self) -> Array:
+        """Orthonormal columns that span the solutions of Ax = 0. A nonsingular A has none."""
+        native = self._native
+        return native.null_space(self._order - native.rank)
+
+    def refactor(self, a: Sparse) -> None:
+        """Factors another matrix of the same shape, with the options that `sparse_factor` had.
+
+        It keeps the analysis unless the pattern, the symmetry or the values need a new one, and
+        then `report.reanalysis` says why. After an error the old factors remain.
         """
         _require_sparse_and_square(a)
         if working_dtype(self._dtype, a.dtype) != self._dtype:
@@ -83,13 +112,19 @@ def sparse_factor(
     *,
     method: Method = "auto",
     ordering: Ordering = "auto",
+    triangle: Triangle | None = None,
+    hermitian: bool = True,
+    allow_singular: bool = False,
     runtime: Runtime | None = None,
 ) -> SparseFactors:
     """Analyses and factors a square scipy.sparse matrix or array of any format.
 
-    Duplicates are summed, and `a` is not changed. Give both triangles of a symmetric matrix. The
-    method "auto" is Cholesky where it succeeds, LDLᵀ for other exactly symmetric or Hermitian
-    matrices, and else LU.
+    Duplicates are summed, and `a` is not changed. The method "auto" is Cholesky where it succeeds,
+    LDLᵀ for other matrices that are symmetric or Hermitian to rounding, and else LU.
+
+    With `triangle`, only that triangle of `a` is read, and the other is its mirror image. For
+    complex values that is conjugated, unless `hermitian` is false. With `allow_singular`, a
+    singular A is factored as far as its rank.
 
     Raises:
         numpy.linalg.LinAlgError: A is singular to working precision, or not square, or Cholesky
@@ -106,11 +141,20 @@ def sparse_factor(
     array([ 1., -1.])
     """
     _require_sparse_and_square(a)
-    return _factor(a, working_dtype(a.dtype), method, ordering, runtime)
+    choices, mirror = (method, ordering, bool(allow_singular)), _mirror(triangle, hermitian)
+    return _factor(a, working_dtype(a.dtype), choices, mirror, runtime)
 
 
-def spsolve(a: Sparse, b: ArrayLike | Sparse, *, runtime: Runtime | None = None) -> Any:
-    """Solves AX = B for a square sparse A, with the errors of `sparse_factor`.
+def spsolve(
+    a: Sparse,
+    b: ArrayLike | Sparse,
+    *,
+    triangle: Triangle | None = None,
+    hermitian: bool = True,
+    allow_singular: bool = False,
+    runtime: Runtime | None = None,
+) -> Any:
+    """Solves AX = B for a square sparse A, with the options and errors of `sparse_factor`.
 
     As in SciPy, a B of one column gives a vector, and a sparse B of several gives a sparse X. That
     X is dense on the way. Unlike SciPy's, it raises an error for a singular A.
@@ -121,22 +165,35 @@ def spsolve(a: Sparse, b: ArrayLike | Sparse, *, runtime: Runtime | None = None)
     """
     _require_sparse_and_square(a)
     given: Any = b
-    sides = as_sides(as_array(given.toarray() if is_sparse(b) else b, "b"), a.shape[0])
+    sides = _dense_sides(b, a.shape[0])
     dtype = working_dtype(a.dtype, sides.dtype)
     if a.dtype.kind != "c":
         # Real factors serve a complex B, for a quarter of the work.
         dtype = np.finfo(dtype).dtype
-    x = _factor(a, dtype, "auto", "auto", runtime).solve(sides)
+    choices, mirror = ("auto", "auto", bool(allow_singular)), _mirror(triangle, hermitian)
+    x = _factor(a, dtype, choices, mirror, runtime).solve(sides)
     if x.ndim == 1 or x.shape[1] == 1:
         return x.ravel()
     return type(given.tocsc())(x) if is_sparse(b) else x
 
 
 def _factor(
-    a: Sparse, dtype: DType, method: Method, ordering: Ordering, runtime: Runtime | None
+    a: Sparse,
+    dtype: DType,
+    choices: tuple[str, str, bool],
+    mirror: tuple[str, bool] | None,
+    runtime: Runtime | None,
 ) -> SparseFactors:
-    native = _native.SparseFactors(native_runtime(runtime), _entries(a, dtype), method, ordering)
+    native = _native.SparseFactors(native_runtime(runtime), _entries(a, dtype), choices, mirror)
     return SparseFactors(native, a.shape[0], dtype)
+
+
+def _mirror(triangle: Triangle | None, hermitian: bool) -> tuple[str, bool] | None:
+    return None if triangle is None else (triangle, bool(hermitian))
+
+
+def _dense_sides(b: Any, rows: int) -> Operand:
+    return as_sides(as_array(b.toarray() if is_sparse(b) else b, "b"), rows)
 
 
 def _require_sparse_and_square(a: Sparse) -> None:

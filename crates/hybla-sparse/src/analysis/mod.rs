@@ -42,14 +42,14 @@ pub(crate) fn analyse(pattern: &Pattern, hints: &[Hint], kept: &[u32], ordering:
     let hints = if matches!(ordering, Ordering::Given(_)) { &[] } else { hints };
     let Hints { pairs, supports } = Hints::new(hints, &is_kept);
     if pairs.is_empty() {
-        let (name, elimination) = Problem { graph: &graph, is_kept, supports }.order(ordering);
+        let (name, elimination) = Problem { graph: &graph, is_kept, supports }.order(&ordering);
         return Tree::new(&graph, Fronts::new(elimination, kept), name);
     }
     let groups = Groups::of_pairs(graph.len(), &pairs);
     let kept = Vec::from_iter(kept.iter().map(|&index| groups.group_of(index)));
     let (is_kept, supports) = (marked(groups.len(), &kept), supports.contract(&groups));
     let (name, elimination) =
-        Problem { graph: &graph.contract(&groups), is_kept, supports }.order(ordering);
+        Problem { graph: &graph.contract(&groups), is_kept, supports }.order(&ordering);
     let mut fronts = Fronts::new(elimination, &kept);
     fronts.order = groups.expand(&fronts.order);
     Tree::new(&graph, fronts, name)

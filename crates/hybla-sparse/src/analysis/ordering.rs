@@ -1,5 +1,7 @@
 //! The choice of ordering.
 
+use std::sync::Arc;
+
 use super::elimination::Elimination;
 use super::graph::Graph;
 use super::hints::Supports;
@@ -9,15 +11,20 @@ use super::{dissection, minimum_fill};
 /// Dissection takes about as long as this many flops of the factorization for each vertex and
 /// each entry of the graph, so it cannot repay itself on a factorization with fewer.
 const DISSECTION_COST: f64 = 10_000.0;
+/// Minimum fill reads a vertex's list once for each neighbour, at this many flops' time an entry.
+const HUB_COST: f64 = 100.0;
+/// A hub has this many times the mean degree.
+const HUB_DEGREE: usize = 10;
 /// From this many vertices on, a minimum fill that is bound to lose takes long enough to avoid.
 const LARGE_MESH: usize = 200_000;
 
 /// How to order the unknowns.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ordering<'a> {
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Ordering {
     /// The natural order if it has no fill, minimum fill if that is cheap to factor, and otherwise
     /// whichever of minimum fill and nested dissection needs fewer flops. Minimum fill is not tried
-    /// on a large three-dimensional mesh.
+    /// on a large three-dimensional mesh, nor where hubs would make it the slowest phase.
+    #[default]
     Auto,
     /// Multilevel nested dissection.
     NestedDissection,
@@ -25,7 +32,7 @@ pub enum Ordering<'a> {
     MinimumFill,
     /// A checked permutation, new to old. It is only rearranged in ways that keep its elimination
     /// tree, and so its fill.
-    Given(&'a [u32]),
+    Given(Arc<Vec<u32>>),
 }
 
 /// The name of an ordering, and its elimination tree.
@@ -41,7 +48,7 @@ pub(super) struct Problem<'a> {
 
 impl Problem<'_> {
     /// A graph too large for the 32-bit indices of the ordering crates keeps its natural order.
-    pub(super) fn order(self, ordering: Ordering) -> Outcome {
+    pub(super) fn order(self, ordering: &Ordering) -> Outcome {
         self.graph.require_memory(24, 0);
         let chosen = match ordering {
             Ordering::Given(order) => {
@@ -81,6 +88,12 @@ impl Problem<'_> {
     fn with_fewest_flops(&self) -> Option<Outcome> {
         let graph = self.graph;
         let cheap = DISSECTION_COST * (graph.len() + graph.edges.rows.len()) as f64;
+        let hubs = self.cost_of_hubs();
+        if hubs > cheap {
+            let dissected = self.dissected()?;
+            let other = (dissected.1.flops() > hubs).then(|| self.least_fill()).flatten();
+            return cheapest(Some(dissected), other);
+        }
         let solid = graph.len() >= LARGE_MESH && looks_like_a_solid_mesh(graph);
         let [likelier, other] = if solid {
             [Self::dissected, Self::least_fill]
@@ -89,11 +102,16 @@ impl Problem<'_> {
         };
         match likelier(self) {
             Some(first) if (first.1.flops() > cheap) == solid => Some(first),
-            first => first
-                .into_iter()
-                .chain(other(self))
-                .min_by(|a, b| a.1.flops().total_cmp(&b.1.flops())),
+            first => cheapest(first, other(self)),
         }
+    }
+
+    /// What minimum fill would spend on the vertices that have a high degree but are not dense.
+    fn cost_of_hubs(&self) -> f64 {
+        let graph = self.graph;
+        let hubs = HUB_DEGREE * graph.edges.rows.len() / graph.len().max(1)..=dense_limit(graph);
+        let degrees = self.without_kept(0..graph.len() as u32).map(|v| graph.neighbours(v).len());
+        degrees.filter(|degree| hubs.contains(degree)).map(|d| HUB_COST * (d as f64).powi(2)).sum()
     }
 
     /// Dense rows would make minimum fill quadratic and hide the separators of the rest.
@@ -101,7 +119,7 @@ impl Problem<'_> {
         let graph = self.graph;
         graph.require_memory(24, 0);
         let degree = |vertex: &u32| graph.neighbours(*vertex).len();
-        let limit = 10 * graph.len().isqrt();
+        let limit = dense_limit(graph);
         let (mut dense, sparse): (Vec<u32>, Vec<u32>) =
             self.without_kept(0..graph.len() as u32).partition(|vertex| degree(vertex) > limit);
         if sparse.len() == graph.len() {
@@ -112,6 +130,15 @@ impl Problem<'_> {
         let order = method(&graph.induced(&sparse))?;
         Some(order.into_iter().map(|vertex| sparse[vertex as usize]).chain(dense).collect())
     }
+}
+
+/// The highest degree of a vertex that is not dense.
+fn dense_limit(graph: &Graph) -> usize {
+    10 * graph.len().isqrt()
+}
+
+fn cheapest(first: Option<Outcome>, second: Option<Outcome>) -> Option<Outcome> {
+    first.into_iter().chain(second).min_by(|a, b| a.1.flops().total_cmp(&b.1.flops()))
 }
 
 /// A cut through a solid of n points meets about n^(2/3) of them. In a sheet or a rod it meets far

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::amalgamation::Fronts;
 use super::borders::Borders;
+use super::forest::NO_PARENT;
 use super::graph::Graph;
 
 /// An ordering and its fronts, which are numbered in postorder.
@@ -13,7 +14,7 @@ pub(crate) struct Tree {
     pub(crate) order: Vec<u32>,
     /// Front `f` eliminates the new columns `first_columns[f]..first_columns[f + 1]`.
     pub(crate) first_columns: Vec<u32>,
-    /// The parent of each front, or [`NO_PARENT`](super::NO_PARENT) for a root.
+    /// The parent of each front, or [`NO_PARENT`] for a root.
     pub(crate) parents: Vec<u32>,
     /// Where each front's rows begin in `borders`, and where the last front's end.
     pub(crate) border_starts: Vec<usize>,
@@ -43,6 +44,17 @@ impl Tree {
     /// front, which has no columns and is the only root with a border.
     pub(crate) fn kept(&self) -> Range<usize> {
         self.first_columns[self.fronts()] as usize..self.order.len()
+    }
+
+    /// The fronts of each tree of the forest.
+    pub(crate) fn components(&self) -> impl Iterator<Item = Range<usize>> {
+        let roots = (0..self.fronts()).filter(|&front| self.parents[front] == NO_PARENT);
+        roots.scan(0, |first, root| Some(std::mem::replace(first, root + 1)..root + 1))
+    }
+
+    /// The new columns that some neighbouring fronts eliminate.
+    pub(crate) fn columns_of(&self, fronts: &Range<usize>) -> Range<usize> {
+        self.first_columns[fronts.start] as usize..self.first_columns[fronts.end] as usize
     }
 
     /// Lists the rows of `fronts`, whose vertices are those of `graph`.

@@ -18,7 +18,7 @@ use super::space::{Seat, Seating, Space};
 use super::store::{Factored, Kept};
 use super::waiting::Waiting;
 use crate::analysis::NO_PARENT;
-use crate::front::{Problem, largest_multiplier, negligible};
+use crate::front::Problem;
 use crate::{Error, Method, Result, headroom};
 
 /// The device delays at most so many pivots of a front, and one more for each so many that it has.
@@ -185,7 +185,8 @@ impl<'a, T: Scalar> Attempt<'a, T> {
         visit.upload(&[pair]).map_err(Error::Runtime)?;
 
         let (children, method) = (Arc::clone(&self.children), kind(self.setting.problem));
-        let largest_multiplier = largest_multiplier(self.setting.problem.method);
+        let pivoting = self.setting.problem.pivoting;
+        let largest_multiplier = pivoting.threshold(self.setting.problem.method).recip();
         let watch = Watch::current();
         let launched = visit.run("fronts", move |kernels| {
             let batch = Batch {
@@ -195,7 +196,7 @@ impl<'a, T: Scalar> Attempt<'a, T> {
                 children: (&children, scratch + places.children),
                 verdicts: scratch + places.verdicts,
                 orders: scratch + places.orders,
-                negligible: negligible::<T>(),
+                negligible: pivoting.negligible::<T>(),
                 largest_multiplier,
             };
             let mut steps =

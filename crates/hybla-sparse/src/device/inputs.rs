@@ -7,7 +7,7 @@ use hybla_tile::fronts::{Address, Landing, Method as Kind, Pieces};
 use super::loan::{Loan, Plot};
 use super::pairs;
 use crate::front::{Layout, Problem};
-use crate::plan::Symmetry;
+use crate::symmetry::Symmetry;
 use crate::{Error, Method, Plan, Result};
 
 /// A's entries, front by front, and where they go.

@@ -39,7 +39,7 @@ use self::store::Store;
 use self::walk::Walk;
 use self::waves::Itinerary;
 use crate::dense::Dense;
-use crate::front::Problem;
+use crate::front::{Pivoting, Problem};
 use crate::pool::{THREAD_BYTES, with_threads};
 use crate::progress::Tracker;
 use crate::schedule::{self, Walked};
@@ -48,11 +48,15 @@ use crate::{Error, Method, Result, guarded, headroom};
 
 /// Wider bands give cuBLAS deeper products, and leave more to our own slower one.
 const BAND: usize = 256;
+/// A device solves with all its fronts at once, so it can keep only one of the coupled blocks of a
+/// reducible matrix. That must be this part of the work, since the cores then factor all others.
+const MAIN_BLOCK_SHARE: f64 = 0.99;
 
 /// Who factors what.
 struct Roles {
     loan: Loan,
     on_host: Vec<Range<usize>>,
+    may_keep_factors: bool,
     depths: Vec<u32>,
     seconds_saved: f64,
 }
@@ -90,6 +94,13 @@ pub(crate) fn factor<T: Scalar>(
     schedule::factor(problem, &[all], engine, dense, tracker).map(|walked| (walked, None))
 }
 
+/// Adds the fronts before and after `main` to ascending runs of whole subtrees.
+fn with_all_outside(runs: Vec<Range<usize>>, main: Range<usize>, all: usize) -> Vec<Range<usize>> {
+    let inside = runs.into_iter().map(|run| run.start.max(main.start)..run.end.min(main.end));
+    let runs = std::iter::once(0..main.start).chain(inside).chain(std::iter::once(main.end..all));
+    runs.filter(|run| !run.is_empty()).collect()
+}
+
 impl Roles {
     /// `None` leaves it all to the host. `dense` is then told whether large fronts may ask for a
     /// device.
@@ -106,6 +117,11 @@ impl Roles {
         dense.cpu_only = true;
         let may_gain = share.is_some() || has_arithmetic(problem.plan.forecast());
         if !may_gain || setbacks.is_host_only {
+            return Ok(None);
+        }
+        // The kernels test no rows, and would hand most fronts back under a strict threshold.
+        if problem.pivoting == Pivoting::Strict || problem.pivoting.compares_rows(problem.method) {
+            dense.cpu_only = is_reproducible || !setbacks.avoided.is_empty();
             return Ok(None);
         }
         let rates = || engine.rates(T::ELEMENT, &setbacks.avoided).map_err(Error::Runtime);
@@ -134,9 +150,15 @@ impl Roles {
             Some(rates) if rates.device != presumed.device => useful_split(rates),
             _ => Some(split),
         };
+        let main = problem.plan.main_fronts();
+        let may_keep_factors = work.of(&main) >= MAIN_BLOCK_SHARE * work.total();
         Ok(outpost.zip(split).map(|(outpost, split)| Self {
             loan: Loan::new(outpost, is_reproducible),
-            on_host: split.on_host,
+            on_host: match may_keep_factors {
+                true => with_all_outside(split.on_host, main, tree.fronts()),
+                false => split.on_host,
+            },
+            may_keep_factors,
             seconds_saved: split.seconds_saved,
             depths,
         }))
@@ -184,6 +206,9 @@ impl Roles {
         let Walk { mut store, first_delayed, multiply_adds, waiting, arenas, .. } = walk;
         let Setting { positions, entries, .. } = setting;
         drop((waiting, arenas, entries));
+        if !self.may_keep_factors {
+            store.spill_all(visit)?;
+        }
         let resident =
             Resident::new(problem, (&mut store, &first_delayed), (&self.loan, positions), visit)?;
         store.spill_all(visit)?;

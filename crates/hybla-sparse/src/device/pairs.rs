@@ -16,6 +16,18 @@ pub(super) unsafe fn entries_mut<T: Stored>(host: &mut [T], device: Address) -> 
     unsafe { beside(Block::of_columns_mut(host, [host.len(), 1]), device) }
 }
 
+/// Entries that lie `stride` apart on the device.
+pub(super) unsafe fn strided_mut<T: Stored>(
+    host: &mut [T],
+    device: Address,
+    stride: usize,
+) -> Pair<'_> {
+    let shape = [1, host.len()];
+    // SAFETY: the caller's promise.
+    let device = unsafe { Block::from_raw(device as _, T::ELEMENT, shape, [1, stride as isize]) };
+    (Block::of_columns_mut(host, shape), device)
+}
+
 pub(super) unsafe fn records<P: Plain>(host: &[P], device: Address) -> Pair<'_> {
     // SAFETY: the caller's promise. The host's side is only read.
     unsafe { beside(words(host.as_ptr().cast_mut(), host.len()).read_only(), device) }

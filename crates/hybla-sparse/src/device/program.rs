@@ -18,7 +18,8 @@ use crate::{Error, Method, Result};
 pub(super) struct Program {
     pub(super) method: Kind,
     element: Element,
-    factors: Vec<Factor>,
+    /// In the order of their pivots' rows.
+    pub(super) factors: Vec<Factor>,
     /// For each front of the tree, its place among them, or one beyond their end.
     numbers: Vec<u32>,
     /// Ranges of them, from the leaves up.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hybla_runtime::sync::Mutex;
 use hybla_runtime::{Lease, Outpost, Usage, Visit};
-use hybla_tile::fronts::Method as Kind;
+use hybla_tile::fronts::{Factor, Method as Kind};
 use hybla_tile::{Kernels, Scalar, spans};
 use ndarray::Array2;
 
@@ -17,7 +17,7 @@ use super::store::{Factored, Store};
 use crate::bulk::{fill_columns, update};
 use crate::front::Problem;
 use crate::statistics::Outline;
-use crate::storage::{entries, entries_mut, zeros};
+use crate::storage::{entries, entries_mut, vector, zeros};
 use crate::{Error, Result, headroom};
 
 /// More right-hand sides than this at once take more memory and no less time.
@@ -106,6 +106,37 @@ impl Resident {
     /// `None` if the host holds the front.
     pub(crate) fn outline(&self, front: usize) -> Option<Outline> {
         self.program.outline(front)
+    }
+
+    /// The row and the column of each pivot, in the tree's numbering.
+    pub(crate) fn pivot_places(&self) -> impl Iterator<Item = (u32, u32)> {
+        let [rows, cols] = [0, self.numberings.len() - 1].map(|side| &self.numberings[side]);
+        rows.unknowns.iter().copied().zip(cols.unknowns.iter().copied())
+    }
+
+    /// The diagonal of L or U, or else D as [`Pivots`](crate::front::Pivots) has it.
+    pub(crate) fn download_diagonal<T: Scalar>(&self) -> Result<(Vec<T>, Usage)> {
+        let has_d = !matches!(self.program.method, Kind::Cholesky | Kind::Lu);
+        let per_pivot = 1 + usize::from(has_d);
+        let mut diagonal = vector::<T>(per_pivot * self.program.pivot_rows)?;
+        headroom::require(512 * self.program.factors.len());
+        let mut rest = &mut diagonal[..];
+        let pair = |front: &Factor| {
+            let own = rest.split_off_mut(..per_pivot * front.pivots as usize);
+            let (own, stride) = (own.expect("each pivot has room"), front.pieces.height + 1);
+            // SAFETY: `self` holds the waves' values, which no kernel writes any more.
+            unsafe {
+                match has_d {
+                    true => pairs::entries_mut(own, front.diagonal),
+                    false => pairs::strided_mut(own, front.pieces.panel, stride as usize),
+                }
+            }
+        };
+        let pairs = Vec::from_iter(self.program.factors.iter().map(pair));
+        let mut visit = self.loan.outpost.visit("sparse determinant").map_err(Error::Runtime)?;
+        visit.download(&pairs).map_err(Error::Runtime)?;
+        drop(pairs);
+        Ok((diagonal, visit.usage(0.0)))
     }
 
     /// Both sweeps over its fronts. It reads y at their pivot rows and fills x at their pivot

@@ -142,6 +142,9 @@ impl<T: Scalar> Walk<'_, '_, T> {
     fn factor(&mut self, seating: &Seating, space: &Space, visit: &mut Visit) -> Result {
         let (plan, is_symmetric) =
             (&self.setting.problem.plan, self.setting.problem.method != crate::Method::Lu);
+        for seat in &seating.seats {
+            self.setting.problem.admit(seat.index, seat.layout)?;
+        }
         let mut attempt =
             Attempt::new(self.setting, (seating, space), |front| self.contributions(front), visit)?;
         let for_host = attempt.eliminate(visit)?;

@@ -2,7 +2,7 @@
 
 use hybla_tile::{Block, Diagonal, Scalar, Structure, Triangle};
 
-use super::{Front, negligible};
+use super::Front;
 use crate::Result;
 use crate::dense::Dense;
 
@@ -12,7 +12,7 @@ pub(super) fn eliminate<T: Scalar>(
     border: Block,
     dense: &mut Dense,
 ) -> Result {
-    let (summed, least) = (front.rows.len(), negligible::<T>().sqrt());
+    let (summed, least) = (front.rows.len(), front.negligible.sqrt());
     dense.cholesky(front.panel.block_mut().part(..summed, ..))?;
     let is_safe = |&col: &usize| front.panel[[col, col]].to_coefficient().re > least;
     front.eliminated = (0..summed).take_while(is_safe).count();

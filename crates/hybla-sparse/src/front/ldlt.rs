@@ -7,14 +7,12 @@
 use hybla_tile::{Block, Scalar};
 
 use super::pivots::Pivots;
-use super::{Front, Panel, negligible};
+use super::{Front, Panel};
 use crate::Result;
 use crate::dense::{Dense, on_this_core};
 use crate::scalar::{magnitude, mirror};
 use crate::storage::buffer;
 
-/// No multiplier may exceed the reciprocal of this.
-pub(super) const THRESHOLD: f64 = 0.01;
 const BLOCK_WIDTH: usize = 48;
 
 fn mirror_block(block: Block, is_hermitian: bool) -> Block {
@@ -42,6 +40,10 @@ pub(super) fn eliminate<T: Scalar>(
             elimination.front.eliminated
         };
         failures = if elimination.try_pivot(candidate) { 0 } else { failures + 1 };
+        if elimination.front.eliminated + failures == summed && elimination.front.take_last_resort()
+        {
+            failures = 0;
+        }
         candidate += 1;
         if elimination.pending() >= BLOCK_WIDTH {
             elimination.update_panel(dense)?;
@@ -101,9 +103,10 @@ impl<T: Scalar> Elimination<'_, '_, T> {
     /// Eliminates this column alone, with its best partner, or the partner alone, if any is safe.
     fn try_pivot(&mut self, first: usize) -> bool {
         let (slot, summed) = (self.pending(), self.front.rows.len());
+        let Front { threshold, negligible, .. } = *self.front;
         self.fetch_column(first, slot);
         let is_safe = |pivot: T, largest: f64| {
-            magnitude(pivot) > negligible::<T>() && magnitude(pivot) >= THRESHOLD * largest
+            magnitude(pivot) > negligible && magnitude(pivot) >= threshold * largest
         };
         let a = self.w[[first, slot]];
         if is_safe(a, self.largest(slot, [first; 2])) {
@@ -124,9 +127,8 @@ impl<T: Scalar> Elimination<'_, '_, T> {
         );
         let growth = (c_size * x + b_size * y).max(b_size * x + a_size * y);
         // The last term keeps out determinants that are only what cancellation left.
-        let least =
-            (negligible::<T>() * a_size.max(b_size).max(c_size)).max(THRESHOLD * b_size * b_size);
-        if determinant > least && determinant >= THRESHOLD * growth {
+        let least = (negligible * a_size.max(b_size).max(c_size)).max(threshold * b_size * b_size);
+        if determinant > least && determinant >= threshold * growth {
             self.accept_two([first, second]);
         } else if is_safe(c, y.max(b_size)) {
             let height = self.w.height;

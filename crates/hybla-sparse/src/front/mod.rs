@@ -6,9 +6,11 @@
 mod assemble;
 mod cholesky;
 mod contribution;
+mod findings;
 mod layout;
 mod ldlt;
 mod lu;
+mod pivoting;
 mod pivots;
 
 use std::sync::Arc;
@@ -16,27 +18,27 @@ use std::sync::Arc;
 use hybla_tile::Scalar;
 
 pub(crate) use self::contribution::Contribution;
+pub(crate) use self::findings::Findings;
 pub(crate) use self::layout::Layout;
 use self::layout::Panel;
+pub(crate) use self::pivoting::Pivoting;
 pub(crate) use self::pivots::Pivots;
 use crate::analysis::NO_PARENT;
 use crate::dense::Dense;
-use crate::plan::Symmetry;
-use crate::scalar::epsilon;
 use crate::shelf::Shelf;
 use crate::storage::buffer;
+use crate::symmetry::Symmetry;
 use crate::{Error, Method, Plan, Result};
-
-/// In a matrix scaled to entries near 1, a pivot of this many ε is taken for a rounding error.
-const NEGLIGIBLE_EPSILONS: f64 = 8.0;
 
 /// What all fronts of one factorization share. Clones are cheap.
 #[derive(Clone)]
 pub(crate) struct Problem<T> {
     pub(crate) plan: Arc<Plan>,
     pub(crate) method: Method,
+    pub(crate) pivoting: Pivoting,
     /// As [`Assembly::gather`](crate::assembly::Assembly::gather) gives them.
     pub(crate) values: Arc<Vec<T>>,
+    pub(crate) findings: Arc<Findings>,
 }
 
 /// A front while it is eliminated.
@@ -50,6 +52,19 @@ struct Front<'f, T> {
     /// A pivot is compared with the rows before this. A root cannot delay, so it ignores its
     /// border.
     compared_rows: usize,
+    /// Whether LU compares a pivot with the same number of columns too.
+    compares_rows: bool,
+    threshold: f64,
+    negligible: f64,
+    /// What `negligible` may be lowered to, once no other pivot is left.
+    last_resort: f64,
+}
+
+impl<T> Front<'_, T> {
+    /// Returns whether that admits smaller pivots.
+    fn take_last_resort(&mut self) -> bool {
+        std::mem::replace(&mut self.negligible, self.last_resort) > self.last_resort
+    }
 }
 
 impl<T: Scalar> Problem<T> {
@@ -59,8 +74,22 @@ impl<T: Scalar> Problem<T> {
         Layout { method: self.method, summed, border }
     }
 
-    pub(crate) fn layout_after(&self, index: usize, children: &[Contribution<T>]) -> Layout {
-        self.layout(index, children.iter().map(|child| child.rows.len()).sum())
+    /// The layout of a front that is about to be assembled, if it is [admitted](Self::admit).
+    pub(crate) fn layout_after(
+        &self,
+        index: usize,
+        children: &[Contribution<T>],
+    ) -> Result<Layout> {
+        let layout = self.layout(index, children.iter().map(|child| child.rows.len()).sum());
+        self.admit(index, layout).map(|()| layout)
+    }
+
+    /// Fails once delayed pivots have made the fronts grow by more than they may.
+    pub(crate) fn admit(&self, index: usize, layout: Layout) -> Result {
+        match layout.len() - self.layout(index, 0).len() {
+            0 => Ok(()),
+            excess => self.findings.add_excess(excess),
+        }
     }
 
     /// Assembles and eliminates a front on a shelf that has room for it.
@@ -91,7 +120,7 @@ impl<T: Scalar> Problem<T> {
         children: Vec<Contribution<T>>,
         dense: &mut Dense,
     ) -> Result<(Shelf<T>, Contribution<T>)> {
-        let layout = self.layout_after(index, &children);
+        let layout = self.layout_after(index, &children)?;
         let mut shelf = Shelf::with_room(layout, std::iter::empty())?;
         let contribution =
             self.factor_front(index, layout, children.into_iter(), &mut shelf, dense)?;
@@ -102,6 +131,9 @@ impl<T: Scalar> Problem<T> {
     ///
     /// `values` has the front's [`Layout`], and `border` is a column-major square. Unless the
     /// method is LU, `cols` is not used and nothing above the diagonals is read.
+    ///
+    /// What a root leaves over is noted in the findings and counts as eliminated, so that the other
+    /// roots are reached too. Such factors must not be solved with.
     pub(crate) fn eliminate(
         &self,
         index: usize,
@@ -115,6 +147,7 @@ impl<T: Scalar> Problem<T> {
         let layout = self.layout(index, rows.len() - tree.columns(index).len());
         let (panel, tail) = values[..layout.len()].split_at_mut(layout.panel_len());
         let is_root = tree.parents[index] == NO_PARENT;
+        let (pivoting, negligible) = (self.pivoting, self.pivoting.negligible::<T>());
         let mut front = Front {
             eliminated: 0,
             rows,
@@ -122,6 +155,10 @@ impl<T: Scalar> Problem<T> {
             panel: Panel::new(panel, [layout.height(), layout.summed]),
             tail,
             compared_rows: if is_root { layout.summed } else { layout.height() },
+            compares_rows: pivoting.compares_rows(self.method),
+            threshold: pivoting.threshold(self.method),
+            negligible,
+            last_resort: if is_root { pivoting.last_resort::<T>(self.method) } else { negligible },
         };
         let mut border = Panel::new(border, [layout.border; 2]);
         let (border, is_hermitian) =
@@ -131,22 +168,18 @@ impl<T: Scalar> Problem<T> {
             Method::Lu => lu::eliminate(&mut front, border, dense)?,
             Method::Ldlt => ldlt::eliminate(&mut front, border, is_hermitian, dense)?,
         }
-        let cols = if self.method == Method::Lu { front.cols } else { front.rows };
-        match cols.get(front.eliminated).map(|&col| tree.order[col as usize] as usize) {
-            Some(index) if self.method == Method::Cholesky => {
-                Err(Error::NotPositiveDefinite { index })
+        let cols = if self.method == Method::Lu { &*front.cols } else { &*front.rows };
+        let mut left = (front.eliminated..layout.summed).map(|at| {
+            [self.plan.row_order[front.rows[at] as usize], tree.order[cols[at] as usize]]
+        });
+        match self.method {
+            Method::Cholesky => left.next().map_or(Ok(layout.summed), |[_, col]| {
+                Err(Error::NotPositiveDefinite { index: col as usize })
+            }),
+            _ if is_root && left.len() > 0 => {
+                self.findings.add_leftovers(left).map(|()| layout.summed)
             }
-            Some(index) if is_root => Err(Error::Singular { index }),
             _ => Ok(front.eliminated),
         }
     }
-}
-
-pub(crate) fn negligible<T: Scalar>() -> f64 {
-    NEGLIGIBLE_EPSILONS * epsilon::<T>()
-}
-
-/// What threshold pivoting allows an entry of L to be.
-pub(crate) fn largest_multiplier(method: Method) -> f64 {
-    1.0 / if method == Method::Lu { lu::THRESHOLD } else { ldlt::THRESHOLD }
 }

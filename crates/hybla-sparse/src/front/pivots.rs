@@ -37,6 +37,12 @@ impl<T: Scalar> Pivots<'_, T> {
         }
     }
 
+    /// The determinant of each block.
+    pub(crate) fn determinants(&self, is_hermitian: bool) -> impl Iterator<Item = T> {
+        self.blocks()
+            .map(move |(_, a, rest)| rest.map_or(a, |[b, c]| a * c - b * mirror(b, is_hermitian)))
+    }
+
     /// How many of a Hermitian D's eigenvalues are negative.
     pub(crate) fn negatives(&self) -> usize {
         let is_negative = |value: T| value.to_coefficient().re < 0.0;

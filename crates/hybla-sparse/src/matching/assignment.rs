@@ -1,6 +1,5 @@
 //! A partial assignment with its duals, and a cheap first one.
 
-use super::Unmatched;
 use super::costs::Costs;
 use crate::interrupt::Lookout;
 
@@ -18,7 +17,7 @@ pub(super) struct Assignment {
 
 impl Assignment {
     /// Takes the duals from the columns' and then the rows' minima, and matches what has no slack.
-    pub(super) fn greedy(costs: &Costs) -> Result<Self, Unmatched> {
+    pub(super) fn greedy(costs: &Costs) -> Self {
         let (n, lookout) = (costs.order(), Lookout::new());
         let mut this = Self {
             row_of_column: vec![FREE; n],
@@ -29,7 +28,7 @@ impl Assignment {
         for column in 0..n {
             lookout.check();
             let least = costs.column(column).map(|(_, cost)| cost).min();
-            let least = least.ok_or(Unmatched { column })?;
+            let least = least.unwrap_or(0);
             this.col_duals.push(least);
             for (row, cost) in costs.column(column) {
                 this.row_duals[row] = this.row_duals[row].min(cost - least);
@@ -51,7 +50,7 @@ impl Assignment {
                 this.join(row, col);
             }
         }
-        Ok(this)
+        this
     }
 
     /// The rows of a column, each with what its entry costs beyond the duals.

@@ -14,7 +14,7 @@ mod symmetric;
 mod tests;
 
 use crate::Pattern;
-use assignment::Assignment;
+use assignment::{Assignment, FREE};
 use costs::Costs;
 pub(crate) use symmetric::symmetric;
 
@@ -47,8 +47,23 @@ pub(crate) fn maximum_product(
     magnitudes: &[f64],
 ) -> Result<Matching, Unmatched> {
     let costs = Costs::new(pattern, magnitudes);
-    let mut assignment = Assignment::greedy(&costs)?;
+    let mut assignment = Assignment::greedy(&costs);
     search::complete(&costs, &mut assignment)?;
     let (row_scales, col_scales) = scaling::scales(&costs, &assignment);
     Ok(Matching { row_of_column: assignment.row_of_column, row_scales, col_scales })
+}
+
+/// The nearest thing for a structurally singular matrix: as many columns as possible are matched,
+/// the others get the rows that are left, and the scales only equilibrate.
+pub(crate) fn partial(pattern: &Pattern, magnitudes: &[f64]) -> Matching {
+    let costs = Costs::new(pattern, magnitudes);
+    let mut assignment = Assignment::greedy(&costs);
+    if search::complete(&costs, &mut assignment).is_err() {
+        let order = costs.order();
+        let rows = Vec::from_iter((0..order).filter(|&row| assignment.is_free_row(row)));
+        let cols = Vec::from_iter((0..order).filter(|&col| assignment.row_of_column[col] == FREE));
+        rows.into_iter().zip(cols).for_each(|(row, col)| assignment.join(row, col));
+    }
+    let (row_scales, col_scales) = scaling::equilibrating_scales(&costs);
+    Matching { row_of_column: assignment.row_of_column, row_scales, col_scales }
 }

@@ -17,6 +17,16 @@ pub(super) fn scales(costs: &Costs, assignment: &Assignment) -> (Vec<f64>, Vec<f
     if center(&mut rows, &mut cols) > LIMIT {
         (rows, cols) = equilibration(costs);
     }
+    powers_of_two(rows, cols)
+}
+
+/// Scales that bring the largest entry of each row and column near 1, unless it is zero.
+pub(super) fn equilibrating_scales(costs: &Costs) -> (Vec<f64>, Vec<f64>) {
+    let (rows, cols) = equilibration(costs);
+    powers_of_two(rows, cols)
+}
+
+fn powers_of_two(rows: Vec<i64>, cols: Vec<i64>) -> (Vec<f64>, Vec<f64>) {
     let scale = |log: i64| power_of_two((log + OCTAVE / 2).div_euclid(OCTAVE));
     (rows.into_iter().map(scale).collect(), cols.into_iter().map(scale).collect())
 }
@@ -74,6 +84,7 @@ fn equilibration(costs: &Costs) -> (Vec<i64>, Vec<i64>) {
     const SWEEPS: usize = 12;
     let n = costs.order();
     let (mut rows, mut cols) = (vec![0; n], vec![0; n]);
+    let raised = |log: i64, least| if least == i64::MAX { log } else { LIMIT.min(log + least / 2) };
     for _ in 0..SWEEPS {
         Lookout::new().check();
         let mut row_least = vec![i64::MAX; n];
@@ -84,10 +95,10 @@ fn equilibration(costs: &Costs) -> (Vec<i64>, Vec<i64>) {
                 row_least[row] = row_least[row].min(scaled);
                 col_least = col_least.min(scaled);
             }
-            *col_log = LIMIT.min(*col_log + col_least / 2);
+            *col_log = raised(*col_log, col_least);
         }
         for (row_log, least) in rows.iter_mut().zip(row_least) {
-            *row_log = LIMIT.min(*row_log + least / 2);
+            *row_log = raised(*row_log, least);
         }
     }
     (rows, cols)

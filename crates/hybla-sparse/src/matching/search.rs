@@ -9,8 +9,10 @@ use super::costs::Costs;
 use crate::interrupt::Lookout;
 
 const UNREACHED: i64 = i64::MAX;
+/// The distance of a row from which no path leads to a free one.
+const DEAD_END: i64 = i64::MIN;
 
-/// Matches every column that is still free.
+/// Matches as many of the free columns as possible, and names one that is left.
 pub(super) fn complete(costs: &Costs, assignment: &mut Assignment) -> Result<(), Unmatched> {
     let n = costs.order();
     let mut free: Vec<u32> =
@@ -18,13 +20,17 @@ pub(super) fn complete(costs: &Costs, assignment: &mut Assignment) -> Result<(),
     // In their natural order the columns of a graded band or arrow each undo the work of the one
     // before, which takes quadratic time.
     free.sort_unstable_by_key(|&col| scramble(col));
-    let mut search = Search::new(n);
+    let (mut search, mut outcome) = (Search::new(n), Ok(()));
     for column in free.into_iter().map(|col| col as usize) {
-        let end = search.nearest_free_row(costs, assignment, column).ok_or(Unmatched { column })?;
+        let Some(end) = search.nearest_free_row(costs, assignment, column) else {
+            search.reached.drain(..).for_each(|row| search.distance[row as usize] = DEAD_END);
+            outcome = outcome.and(Err(Unmatched { column }));
+            continue;
+        };
         let end = search.prefer_own_row(costs, assignment, column, end);
         search.augment(assignment, column, end);
     }
-    Ok(())
+    outcome
 }
 
 /// A bijection that scatters consecutive numbers.

@@ -41,8 +41,9 @@ struct Piece {
 }
 
 impl Sweep {
-    pub(crate) fn new<T: Scalar>(tree: &Tree, shelves: &Shelves<T>) -> Self {
-        let held = runs((0..tree.fronts()).filter(|&front| shelves.holds(front)));
+    /// For some whole trees of the forest.
+    pub(crate) fn new<T: Scalar>(tree: &Tree, fronts: Range<usize>, shelves: &Shelves<T>) -> Self {
+        let held = runs(fronts.filter(|&front| shelves.holds(front)));
         let work = Work::new(tree, |front| {
             let (width, border) = (tree.columns(front).len(), tree.border(front).len());
             FRONT_OVERHEAD + ((width + 2) * (width / 2 + border)) as f64
@@ -172,6 +173,6 @@ fn columns<T>(vectors: &mut Array2<T>) -> Vec<&mut [T]> {
     entries_mut(vectors).chunks_exact_mut(len).collect()
 }
 
-fn whole<T: Scalar>(vectors: &mut Array2<T>) -> Window<'_, T> {
+pub(super) fn whole<T: Scalar>(vectors: &mut Array2<T>) -> Window<'_, T> {
     Window::new(0..vectors.nrows(), columns(vectors), &[], &mut [])
 }

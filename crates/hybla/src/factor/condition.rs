@@ -23,42 +23,56 @@ impl<T: Scalar> Chain<'_, T> {
         if n == 0 {
             return Ok(T::one().re());
         }
-        let norm = estimate_norm::<T>(n, 1.0, |form, x| {
-            square.multiply_in_place(form, x.target()?).map(drop)
+        let form = |is_adjoint| if is_adjoint { Form::Adjoint } else { Form::Plain };
+        let norm = estimate_norm::<T>(n, 1.0, |is_adjoint, x| {
+            square.multiply_in_place(form(is_adjoint), x.target()?).map(drop)
         })?;
-        // Scaled by A's norm, the solves stay in range whenever the condition number does.
-        let scale = norm.min(1.0);
-        let inverse = estimate_norm::<T>(n, scale, |form, x| {
-            square.solve_in_place(form, x.target()?).map(drop)
-        })?;
-        let reciprocal =
-            if norm.is_finite() && !inverse.is_finite() { 0.0 } else { scale / norm / inverse };
-        Ok(T::from_coefficient(reciprocal.into()).re())
+        reciprocal_condition::<T>(n, norm, |is_adjoint, x| {
+            square.solve_in_place(form(is_adjoint), x.target()?).map(drop)
+        })
     }
 }
 
-/// A lower bound on `scale` times the norm of the matrix that `apply` multiplies by.
+/// 1 / (‖A‖₁‖A⁻¹‖₁), given the first norm and a way to solve with A or with its adjoint.
+pub(crate) fn reciprocal_condition<T: Scalar>(
+    n: usize,
+    norm: f64,
+    solve: impl Fn(bool, &mut Array1<T>) -> Result<()>,
+) -> Result<T::Real> {
+    if n == 0 {
+        return Ok(T::one().re());
+    }
+    // Scaled by A's norm, the solves stay in range whenever the condition number does.
+    let scale = norm.min(1.0);
+    let inverse = estimate_norm::<T>(n, scale, solve)?;
+    let reciprocal =
+        if norm.is_finite() && !inverse.is_finite() { 0.0 } else { scale / norm / inverse };
+    Ok(T::from_coefficient(reciprocal.into()).re())
+}
+
+/// A lower bound on `scale` times the norm of the matrix that `apply` multiplies by, or by
+/// whose adjoint if it is told so.
 fn estimate_norm<T: Scalar>(
     n: usize,
     scale: f64,
-    apply: impl Fn(Form, &mut Array1<T>) -> Result<()>,
+    apply: impl Fn(bool, &mut Array1<T>) -> Result<()>,
 ) -> Result<f64> {
-    let times = |form, x: &dyn Fn(usize) -> Complex64| -> Result<Vec<Complex64>> {
+    let times = |is_adjoint, x: &dyn Fn(usize) -> Complex64| -> Result<Vec<Complex64>> {
         let mut vector =
             Array1::from(collected((0..n).map(|i| T::from_coefficient(x(i) * scale)))?);
-        apply(form, &mut vector)?;
+        apply(is_adjoint, &mut vector)?;
         collected(vector.iter().map(|entry| entry.to_coefficient()))
     };
     let norm = |y: &[Complex64]| y.iter().map(|entry| entry.norm()).sum::<f64>();
 
-    let mut y = times(Form::Plain, &|_| (1.0 / n as f64).into())?;
+    let mut y = times(false, &|_| (1.0 / n as f64).into())?;
     let mut best = norm(&y);
     for climb in 0..MOST_CLIMBS {
-        let gradient = times(Form::Adjoint, &|i| {
+        let gradient = times(true, &|i| {
             if y[i] == Complex64::ZERO { Complex64::ONE } else { Complex64::cis(y[i].arg()) }
         })?;
         let steepest = (0..n).max_by(|&i, &j| gradient[i].norm().total_cmp(&gradient[j].norm()));
-        y = times(Form::Plain, &|i| f64::from(Some(i) == steepest).into())?;
+        y = times(false, &|i| f64::from(Some(i) == steepest).into())?;
         if !norm(&y).is_finite() {
             return Ok(norm(&y));
         }
@@ -71,5 +85,5 @@ fn estimate_norm<T: Scalar>(
     let alternating =
         |i: usize| (1.0 + i as f64 / n as f64) * if i.is_multiple_of(2) { 1.0 } else { -1.0 };
     let length: f64 = (0..n).map(|i| alternating(i).abs()).sum();
-    Ok(best.max(norm(&times(Form::Plain, &|i| (alternating(i) / length).into())?)))
+    Ok(best.max(norm(&times(false, &|i| (alternating(i) / length).into())?)))
 }

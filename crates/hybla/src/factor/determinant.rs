@@ -9,13 +9,13 @@ const LARGEST_STEP: i64 = 1000;
 
 /// `mantissa` × 2^`exponent`.
 #[derive(Clone, Copy)]
-pub(super) struct Determinant {
+pub(crate) struct Determinant {
     mantissa: Complex64,
     exponent: i64,
 }
 
 impl Determinant {
-    pub(super) fn of(factors: impl IntoIterator<Item = Complex64>) -> Self {
+    pub(crate) fn of(factors: impl IntoIterator<Item = Complex64>) -> Self {
         let times = |product: Self, factor: Self| {
             Self::normalised(
                 multiply(product.mantissa, factor.mantissa),
@@ -28,11 +28,11 @@ impl Determinant {
             .fold(Self { mantissa: Complex64::ONE, exponent: 0 }, times)
     }
 
-    pub(super) fn value<T: Scalar>(self) -> T {
+    pub(crate) fn value<T: Scalar>(self) -> T {
         T::from_coefficient(shifted(self.mantissa, self.exponent))
     }
 
-    pub(super) fn sign_and_log<T: Scalar>(self) -> (T, T::Real) {
+    pub(crate) fn sign_and_log<T: Scalar>(self) -> (T, T::Real) {
         let modulus = self.mantissa.norm();
         let sign = if modulus == 0.0 { Complex64::ZERO } else { self.mantissa / modulus };
         let log = modulus.ln() + self.exponent as f64 * std::f64::consts::LN_2;

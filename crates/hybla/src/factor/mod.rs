@@ -4,8 +4,8 @@
 mod methods;
 
 mod cholesky;
-mod condition;
-mod determinant;
+pub(crate) mod condition;
+pub(crate) mod determinant;
 mod drivers;
 mod factored;
 mod lu;

@@ -1,26 +1,14 @@
-//! The phases of a sparse solve.
+//! The factors of a sparse matrix, and solves with them.
 
 use std::fmt;
 use std::sync::Arc;
 use std::time::Instant;
 
 use hybla_runtime::{Engine, Usage};
-use hybla_sparse::{
-    Form, Method as InnerMethod, Ordering as InnerOrdering, Plan, Progress, Refined,
-};
+use hybla_sparse::{Form, Method as InnerMethod, Refined};
 
-use super::{
-    Method, Options, Ordering, Outcome, SparseMatrix, Statistics, enter, enter_without_runtime,
-};
-use crate::allocate::collected;
+use super::{Analysis, Method, Outcome, SparseMatrix, Statistics, enter};
 use crate::{Operand, Report, Result, Runtime, Scalar};
-
-/// The ordering and the assembly tree of one pattern. Clones share them.
-#[derive(Clone)]
-pub struct Analysis {
-    plan: Arc<Plan>,
-    progress: Option<Progress>,
-}
 
 /// The factors of a sparse matrix. Any number of threads may solve with them at once.
 ///
@@ -29,7 +17,7 @@ pub struct Factors<T> {
     pub(super) inner: hybla_sparse::Factors<T>,
     analysis: Analysis,
     pub(super) matrix: SparseMatrix<T>,
-    runtime: Runtime,
+    pub(super) runtime: Runtime,
     report: Report,
 }
 
@@ -41,123 +29,27 @@ pub struct Solution<X> {
     pub x: X,
     /// The largest ‖b − Ax‖∞ / (‖A‖∞‖x‖∞ + ‖b‖∞) among its columns. It is at most 256 ε.
     pub backward_error: f64,
+    /// The largest |b − Ax|ᵢ / (|A||x| + |b|)ᵢ among its rows and columns, which no scaling of A
+    /// changes. Terms that are only rounding errors, or have underflowed, count as a little more.
+    /// It is at most 256 ε too.
+    pub componentwise_error: f64,
     /// The most steps of iterative refinement that a column took.
     pub refinements: usize,
 }
 
-impl Analysis {
-    /// Orders the unknowns. The same input gives the same result.
-    ///
-    /// The values decide whether the matrix is treated as symmetric. If its diagonal is weak they
-    /// also decide a matching and a scaling, so analyse again once they have changed a great deal.
-    ///
-    /// ```
-    /// # use hybla::sparse::{Analysis, Options, SparseMatrix};
-    /// let a = SparseMatrix::from_triplets(2, &[0, 1], &[0, 0], &[1.0, 2.0])?;
-    /// let outcome = Analysis::new(&a, &Options::default());
-    /// assert!(matches!(outcome, Err(hybla::Error::StructurallySingular { index: 1, .. })));
-    /// # Ok::<(), hybla::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// [`StructurallySingular`](crate::Error::StructurallySingular), or
-    /// [`InvalidSparse`](crate::Error::InvalidSparse) if the options do not suit the matrix.
-    pub fn new<T: Scalar>(a: &SparseMatrix<T>, options: &Options) -> Result<Self> {
-        Self::keeping(a, &[], options)
-    }
-
-    pub(super) fn keeping<T: Scalar>(
-        a: &SparseMatrix<T>,
-        kept: &[usize],
-        options: &Options,
-    ) -> Result<Self> {
-        let given: Vec<u32>;
-        let ordering = match &options.ordering {
-            Ordering::Auto => InnerOrdering::Auto,
-            Ordering::NestedDissection => InnerOrdering::NestedDissection,
-            Ordering::MinimumFill => InnerOrdering::MinimumFill,
-            Ordering::Given(order) => {
-                let narrowed = order.iter().map(|&index| index.try_into().unwrap_or(u32::MAX));
-                given = collected(narrowed)?;
-                InnerOrdering::Given(&given)
-            }
-        };
-        let method = match options.method {
-            Method::Auto => None,
-            Method::Cholesky => Some(InnerMethod::Cholesky),
-            Method::Ldlt => Some(InnerMethod::Ldlt),
-            Method::Lu => Some(InnerMethod::Lu),
-        };
-        let plan = enter_without_runtime(|| Plan::new(&a.0, kept, method, ordering))?;
-        Ok(Self { plan: Arc::new(plan), progress: options.progress.clone() })
-    }
-
-    /// What a factorization will take in the analysed matrix's precision, if no pivot is delayed.
-    ///
-    /// ```
-    /// # use hybla::sparse::{Analysis, Options, SparseMatrix};
-    /// let a = SparseMatrix::from_triplets(2, &[0, 1], &[0, 1], &[1.0, 4.0])?;
-    /// assert_eq!(Analysis::new(&a, &Options::default())?.forecast().factor_entries, 2);
-    /// # Ok::<(), hybla::Error>(())
-    /// ```
-    pub fn forecast(&self) -> &Statistics {
-        self.plan.forecast()
-    }
-
-    /// Factors a matrix with the analysed pattern and symmetry, on the global runtime.
-    ///
-    /// ```
-    /// # use hybla::ndarray::array;
-    /// # use hybla::sparse::{Analysis, Options, SparseMatrix};
-    /// let a = SparseMatrix::from_triplets(2, &[0, 1], &[0, 1], &[1.0, 4.0])?;
-    /// let analysis = Analysis::new(&a, &Options::default())?;
-    /// let later = SparseMatrix::from_triplets(2, &[0, 1], &[0, 1], &[4.0, 16.0])?;
-    /// assert_eq!(analysis.factor(&later)?.solve(&array![4.0, 32.0])?.x, array![1.0, 2.0]);
-    /// # Ok::<(), hybla::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// [`NumericallySingular`](crate::Error::NumericallySingular),
-    /// [`NotPositiveDefinite`](crate::Error::NotPositiveDefinite) if Cholesky was demanded,
-    /// [`InvalidSparse`](crate::Error::InvalidSparse), or a failure of memory or of the runtime.
-    pub fn factor<T: Scalar>(&self, a: &SparseMatrix<T>) -> Result<Factors<T>> {
-        self.factor_on(Runtime::global()?, a)
-    }
-
-    /// As [`factor`](Self::factor), on a runtime of your own.
-    ///
-    /// ```
-    /// # use hybla::ndarray::array;
-    /// # use hybla::sparse::{Analysis, Options, SparseMatrix};
-    /// let a = SparseMatrix::from_triplets(2, &[0, 1], &[0, 1], &[1.0, 4.0])?;
-    /// let runtime = hybla::Runtime::builder().threads(2).build()?;
-    /// let factors = Analysis::new(&a, &Options::default())?.factor_on(&runtime, &a)?;
-    /// assert_eq!(factors.solve(&array![1.0, 8.0])?.x, array![1.0, 2.0]);
-    /// # Ok::<(), hybla::Error>(())
-    /// ```
-    pub fn factor_on<T: Scalar>(
-        &self,
-        runtime: &Runtime,
-        a: &SparseMatrix<T>,
-    ) -> Result<Factors<T>> {
-        let sizes = [("n", a.order()), ("entries", a.entries())];
-        let (inner, report) = logged::<T, _>(runtime, "sparse_factor", &sizes, |engine| {
-            hybla_sparse::Factors::new(engine, &self.plan, &a.0, self.progress.clone())
-        })?;
-        Ok(Factors {
-            inner,
-            analysis: self.clone(),
-            matrix: a.clone(),
-            runtime: runtime.clone(),
-            report,
-        })
-    }
-}
-
 impl<T: Scalar> Factors<T> {
-    /// Replaces them with the factors of new values in the same pattern.
+    pub(super) fn new(analysis: &Analysis, runtime: &Runtime, a: &SparseMatrix<T>) -> Result<Self> {
+        let (sizes, progress) = ([("n", a.order()), ("entries", a.entries())], &analysis.progress);
+        let (inner, mut report) = logged::<T, _>(runtime, "sparse_factor", &sizes, |engine| {
+            hybla_sparse::Factors::new(engine, &analysis.plan, &a.0, progress.clone())
+        })?;
+        report.reanalysis = inner.reanalysis;
+        let analysis = Analysis { plan: Arc::clone(&inner.next_plan), progress: progress.clone() };
+        Ok(Self { inner, analysis, matrix: a.clone(), runtime: runtime.clone(), report })
+    }
+
+    /// Replaces them with the factors of another matrix of the same order, as [`Analysis::factor`]
+    /// makes them. They are as accurate as those of a new analysis, and about as large.
     ///
     /// After an error they are as they were, so both sets are in memory meanwhile. To avoid that,
     /// drop them and call [`Analysis::factor`].
@@ -175,7 +67,24 @@ impl<T: Scalar> Factors<T> {
         self.analysis.factor_on(&self.runtime, a).map(|factors| *self = factors)
     }
 
+    /// The analysis that they were made with, or the one that replaced it.
+    ///
+    /// ```
+    /// # use hybla::sparse::{Analysis, Options, SparseMatrix};
+    /// let a = SparseMatrix::from_triplets(2, &[0, 1], &[0, 1], &[1.0, 4.0])?;
+    /// let other = SparseMatrix::from_triplets(2, &[0, 1], &[1, 0], &[1.0, 4.0])?;
+    /// let factors = Analysis::new(&a, &Options::default())?.factor(&other)?;
+    /// assert_eq!(factors.report().reanalysis(), Some("the pattern has changed"));
+    /// assert_eq!(factors.analysis().factor(&other)?.report().reanalysis(), None);
+    /// # Ok::<(), hybla::Error>(())
+    /// ```
+    pub fn analysis(&self) -> &Analysis {
+        &self.analysis
+    }
+
     /// Solves AX = B, for a vector or a matrix.
+    ///
+    /// If A is singular, this is the solution with zeros at the unknowns that depend on others.
     ///
     /// ```
     /// # use hybla::ndarray::array;
@@ -191,6 +100,7 @@ impl<T: Scalar> Factors<T> {
     ///
     /// [`ShapeMismatch`](crate::Error::ShapeMismatch), [`NonFinite`](crate::Error::NonFinite), or
     /// [`Inaccurate`](crate::Error::Inaccurate) if refinement does not reach a small backward error.
+    /// [`Incompatible`](crate::Error::Incompatible) if A is singular and there is no solution.
     /// [`DataLost`](crate::Error::DataLost) if their GPU has failed and factoring again fails too,
     /// which the next solve then tries once more.
     pub fn solve<B: Operand<Elem = T> + ?Sized>(&self, b: &B) -> Result<Solution<B::Owned>> {
@@ -250,7 +160,7 @@ impl<T: Scalar> Factors<T> {
     }
 
     /// The numbers of positive, negative and zero eigenvalues, after Cholesky or LDLᵀ of a real
-    /// symmetric or a Hermitian matrix. The last is 0, since a singular matrix is an error.
+    /// symmetric or a Hermitian matrix. The last is 0 unless singular matrices are allowed.
     ///
     /// ```
     /// # use hybla::sparse::{Analysis, Options, SparseMatrix};
@@ -315,8 +225,8 @@ impl<T: Scalar> Factors<T> {
 
 impl<X> Solution<X> {
     pub(super) fn like<B: Operand<Owned = X> + ?Sized>(b: &B, refined: Refined<B::Elem>) -> Self {
-        let Refined { x, backward_error, refinements } = refined;
-        Self { x: b.wrap(x), backward_error, refinements }
+        let Refined { x, backward_error, componentwise_error, refinements } = refined;
+        Self { x: b.wrap(x), backward_error, componentwise_error, refinements }
     }
 }
 
@@ -331,12 +241,6 @@ fn logged<T: Scalar, R>(
     let outcome = outcome.map(|(result, usage)| (result, Report::new(started.elapsed(), usage)));
     runtime.log_call(routine, T::ELEMENT, sizes, outcome.as_ref().map(|(_, report)| report));
     outcome
-}
-
-impl fmt::Debug for Analysis {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.debug_tuple("Analysis").field(self.forecast()).finish()
-    }
 }
 
 impl<T: Scalar> fmt::Debug for Factors<T> {

@@ -11,13 +11,13 @@ use num_complex::ComplexFloat;
 use super::enter_without_runtime;
 use crate::allocate::zeros;
 use crate::error::require_shapes;
-use crate::{Error, Operand, Result, Scalar};
+use crate::{Error, Operand, Result, Scalar, Triangle};
 
 /// A square sparse matrix of order below 2³¹. Clones share its entries.
 ///
 /// Indices start at 0 and may come in any order. Duplicates are summed, and stored zeros keep
-/// their place in the pattern. Give both triangles of a symmetric matrix: it is recognised by its
-/// values, which must match exactly.
+/// their place in the pattern. A symmetric or Hermitian matrix is recognised by its values, which
+/// may differ by rounding. If you have only one triangle, [mirror](Self::hermitian_from) it.
 ///
 /// Its constructors fail with [`Error::InvalidSparse`] or [`Error::NonFinite`], and like every
 /// phase with [`Error::OutOfMemory`] or [`Error::Cancelled`].
@@ -83,6 +83,37 @@ impl<T: Scalar> SparseMatrix<T> {
             order,
             expand(order, starts, cols, values)?.map(|(col, row, value)| (row, col, value)),
         )
+    }
+
+    /// The real symmetric or Hermitian matrix of which this one holds a triangle. The other
+    /// triangle is ignored.
+    ///
+    /// ```
+    /// # use hybla::{Triangle, ndarray::array, sparse::SparseMatrix};
+    /// let lower = SparseMatrix::from_triplets(2, &[0, 1, 1], &[0, 0, 1], &[2.0, 1.0, 4.0])?;
+    /// let a = lower.hermitian_from(Triangle::Lower)?;
+    /// assert_eq!(a.multiply(&array![1.0, 2.0])?, array![4.0, 9.0]);
+    /// # Ok::<(), hybla::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidSparse`] if only the other triangle has nonzeros, or the diagonal is not real.
+    pub fn hermitian_from(&self, triangle: Triangle) -> Result<Self> {
+        enter_without_runtime(|| self.0.mirrored(triangle, true)).map(|a| Self(Arc::new(a)))
+    }
+
+    /// The same without conjugation, for a complex symmetric matrix.
+    ///
+    /// ```
+    /// # use hybla::{Triangle, ndarray::array, num_complex::c64, sparse::SparseMatrix};
+    /// let (one, i) = (c64(1.0, 0.0), c64(0.0, 1.0));
+    /// let a = SparseMatrix::from_triplets(2, &[0], &[1], &[i])?.symmetric_from(Triangle::Upper)?;
+    /// assert_eq!(a.multiply(&array![one, one])?, array![i, i]);
+    /// # Ok::<(), hybla::Error>(())
+    /// ```
+    pub fn symmetric_from(&self, triangle: Triangle) -> Result<Self> {
+        enter_without_runtime(|| self.0.mirrored(triangle, false)).map(|a| Self(Arc::new(a)))
     }
 
     /// The number of rows, and of columns.

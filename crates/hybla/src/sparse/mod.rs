@@ -16,14 +16,17 @@
 //! # Ok::<(), hybla::Error>(())
 //! ```
 
+mod analysis;
 mod factors;
 mod matrix;
 mod options;
+mod properties;
 mod schur;
 
 pub use hybla_sparse::Statistics;
 
-pub use self::factors::{Analysis, Factors, Solution};
+pub use self::analysis::Analysis;
+pub use self::factors::{Factors, Solution};
 pub use self::matrix::SparseMatrix;
 pub use self::options::{Method, Options, Ordering};
 pub use self::schur::{SchurAnalysis, SchurFactors};
@@ -50,6 +53,7 @@ fn public_error(error: hybla_sparse::Error) -> Error {
         Inner::StructurallySingular { index } => Error::StructurallySingular { index },
         Inner::Singular { index } => Error::NumericallySingular { index },
         Inner::NotPositiveDefinite { index } => Error::NotPositiveDefinite { index },
+        Inner::Incompatible { row, col } => Error::Incompatible { row, col },
         Inner::Inaccurate(backward_error) => Error::Inaccurate { backward_error },
         Inner::OutOfMemory(shape) => Error::OutOfMemory { shape: shape.into() },
         Inner::Runtime(error) => Error::from_runtime(error),

@@ -41,6 +41,7 @@ pub enum Ordering {
 pub struct Options {
     pub(super) method: Method,
     pub(super) ordering: Ordering,
+    pub(super) allows_singular: bool,
     pub(super) progress: Option<hybla_sparse::Progress>,
 }
 
@@ -71,8 +72,24 @@ impl Options {
         Self { ordering, ..self }
     }
 
+    /// Whether a singular matrix is factored as far as its [rank](super::Factors::rank), and not
+    /// refused. A Schur complement cannot have this.
+    ///
+    /// ```
+    /// # use hybla::ndarray::array;
+    /// # use hybla::sparse::{Analysis, Options, SparseMatrix};
+    /// let a = SparseMatrix::from_triplets(2, &[0], &[0], &[2.0])?;
+    /// let factors = Analysis::new(&a, &Options::default().allow_singular(true))?.factor(&a)?;
+    /// assert_eq!(factors.solve(&array![4.0, 0.0])?.x, array![2.0, 0.0]);
+    /// assert!(matches!(factors.solve(&array![4.0, 1.0]), Err(hybla::Error::Incompatible { .. })));
+    /// # Ok::<(), hybla::Error>(())
+    /// ```
+    pub fn allow_singular(self, allows_singular: bool) -> Self {
+        Self { allows_singular, ..self }
+    }
+
     /// Has `progress` called now and then, from any thread, with the fraction of a factorization
-    /// that is done. It starts again from 0 if Cholesky gives way to LDLᵀ, or a device fails.
+    /// that is done. It starts again from 0 whenever the matrix is factored again.
     ///
     /// ```
     /// # use hybla::sparse::{Analysis, Options, SparseMatrix};
@@ -93,6 +110,7 @@ impl fmt::Debug for Options {
         f.debug_struct("Options")
             .field("method", &self.method)
             .field("ordering", &self.ordering)
+            .field("allow_singular", &self.allows_singular)
             .finish_non_exhaustive()
     }
 }

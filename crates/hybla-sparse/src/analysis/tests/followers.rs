@@ -65,7 +65,7 @@ fn no_constraint_comes_before_the_flows_that_make_it_a_pivot() {
     let network = Network::new(9);
     let matrix = network.pattern(true);
     for ordering in COMPUTED {
-        let tree = analyse(&matrix, &network.supports(), &[], ordering);
+        let tree = analyse(&matrix, &network.supports(), &[], ordering.clone());
         check(&matrix, &tree);
         assert!(network.has_regular_pivots(&tree.order));
         assert!(!network.has_regular_pivots(&analyse(&matrix, &[], &[], ordering).order));

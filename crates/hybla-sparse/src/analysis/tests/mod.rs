@@ -58,7 +58,8 @@ fn a_given_order_keeps_its_factor() {
             }
             pattern(120, entries)
         };
-        let tree = analyse(&matrix, &[Hint::Pair([0, 1])], &[], Ordering::Given(&given));
+        let tree =
+            analyse(&matrix, &[Hint::Pair([0, 1])], &[], Ordering::Given(given.clone().into()));
         check(&matrix, &tree);
         assert_eq!(tree.ordering, "given");
         assert_eq!(factor_in_old_numbering(&tree.order), factor_in_old_numbering(&given));
@@ -91,7 +92,7 @@ fn kept_unknowns_are_the_border_of_a_last_front() {
         let (indices, given) = (shuffled(400, seed), shuffled(400, seed + 100));
         let kept = &indices[..[1, 7, 60, 399, 400][seed as usize % 5]];
         let pairs = &given.as_chunks().0[..50 * (seed as usize % 3)];
-        for ordering in COMPUTED.into_iter().chain([Ordering::Given(&given)]) {
+        for ordering in COMPUTED.into_iter().chain([Ordering::Given(given.into())]) {
             let tree = analyse(&matrix, &paired(pairs), kept, ordering);
             check(&matrix, &tree);
             assert_eq!(&tree.order[tree.kept()], kept);
@@ -116,7 +117,7 @@ fn the_tree_is_the_same_on_any_number_of_threads() {
     {
         let on = |threads| -> Tree {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-            pool.install(|| analyse(matrix, &[], kept, ordering))
+            pool.install(|| analyse(matrix, &[], kept, ordering.clone()))
         };
         let (alone, together) = rayon::join(|| on(1), || on(4));
         assert!(alone == together);
@@ -187,7 +188,7 @@ fn the_child_with_the_higher_peak_goes_first() {
     let clique = |start, end| (start..end).flat_map(move |i| (start..i).map(move |j| (i, j)));
     let cliques = clique(0, 40).chain(clique(40, 140)).chain(clique(140, 200));
     let matrix = pattern(200, cliques.chain([(140, 39), (140, 139), (141, 39), (141, 139)]));
-    let tree = analyse(&matrix, &[], &[], Ordering::Given(&Vec::from_iter(0..200)));
+    let tree = analyse(&matrix, &[], &[], Ordering::Given(Vec::from_iter(0..200).into()));
     check(&matrix, &tree);
     assert!((40..140).contains(&tree.order[0]));
 }

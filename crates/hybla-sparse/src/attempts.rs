@@ -1,0 +1,194 @@
+//! Factors a matrix, and again in a safer way for as long as the factors fail their probe.
+
+use std::sync::Arc;
+
+use hybla_runtime::Engine;
+use hybla_tile::Scalar;
+
+use crate::dense::Dense;
+use crate::diagonal::Diagonal;
+use crate::front::{Contribution, Pivoting};
+use crate::numeric::{Defect, Numeric, Recipe, Verdict};
+use crate::probe::Probe;
+use crate::setbacks::Setbacks;
+use crate::symmetry::Symmetry;
+use crate::{Choices, Error, Matrix, Method, Plan, Progress, Result, schur};
+
+/// Delayed pivots may always add so many entries to the fronts of an old analysis.
+const FREE_EXCESS: usize = 1000;
+const OUTWORN: &str = "the values have changed too much";
+
+/// Factors that have passed their probe.
+pub(crate) struct Made<T> {
+    pub(crate) recipe: Recipe<T>,
+    pub(crate) numeric: Numeric<T>,
+    /// What they contribute to the kept unknowns.
+    pub(crate) last: Option<Contribution<T>>,
+}
+
+/// What all attempts of one call share.
+pub(crate) struct Attempts<'e> {
+    pub(crate) engine: &'e Engine,
+    pub(crate) dense: Dense<'e>,
+    pub(crate) setbacks: Setbacks,
+    pub(crate) progress: Option<Progress>,
+}
+
+/// An analysis, which is replaced when it no longer serves.
+pub(crate) struct Current {
+    pub(crate) plan: Arc<Plan>,
+    /// Why it was last replaced.
+    pub(crate) reanalysis: Option<&'static str>,
+}
+
+impl Current {
+    pub(crate) fn new(plan: Arc<Plan>) -> Self {
+        Self { plan, reanalysis: None }
+    }
+
+    fn replace<T: Scalar>(&mut self, a: &Arc<Matrix<T>>, cause: &'static str) -> Result {
+        self.plan = Arc::new(Plan::new(a, self.plan.choices.clone())?);
+        self.reanalysis = Some(cause);
+        Ok(())
+    }
+}
+
+impl<'e> Attempts<'e> {
+    pub(crate) fn new(engine: &'e Engine, progress: Option<Progress>) -> Self {
+        Self { engine, dense: Dense::new(Some(engine)), setbacks: Setbacks::default(), progress }
+    }
+
+    /// The best that any pivoting, and any method that the plan allows, makes of a matrix.
+    pub(crate) fn factor<T: Scalar>(
+        &mut self,
+        current: &mut Current,
+        a: &Arc<Matrix<T>>,
+    ) -> Result<Verdict<Made<T>>> {
+        let made = self.with_plan(current, a, Pivoting::Threshold)?;
+        let choices = &current.plan.choices;
+        let (Err(defect), Some(_), None) = (&made, &a.symmetric_part, choices.method) else {
+            return Ok(made);
+        };
+        // An asymmetry that is small beside its neighbours can still decide the solution.
+        let by_lu = Plan::new(a, Choices { method: Some(Method::Lu), ..choices.clone() })?;
+        let other = self.with_plan(&mut Current::new(Arc::new(by_lu)), a, Pivoting::Threshold)?;
+        Ok(if other.is_err() && matches!(defect, Defect::Singular(_)) { made } else { other })
+    }
+
+    /// Starts from this pivoting, and keeps to the matrix's symmetry.
+    pub(crate) fn with_plan<T: Scalar>(
+        &mut self,
+        current: &mut Current,
+        a: &Arc<Matrix<T>>,
+        pivoting: Pivoting,
+    ) -> Result<Verdict<Made<T>>> {
+        if let Some(cause) = current.plan.misfit(a)? {
+            current.replace(a, cause)?;
+        }
+        loop {
+            if let Some(verdict) = self.unless_outworn(&current.plan, a, pivoting)? {
+                return Ok(verdict);
+            }
+            current.replace(a, OUTWORN)?;
+        }
+    }
+
+    /// `None` if a new analysis could do better with these values.
+    fn unless_outworn<T: Scalar>(
+        &mut self,
+        plan: &Arc<Plan>,
+        given: &Arc<Matrix<T>>,
+        pivoting: Pivoting,
+    ) -> Result<Option<Verdict<Made<T>>>> {
+        let factored = plan.factored_part(given)?;
+        let interior = schur::interior(&factored, plan.kept())?;
+        let (is_analysed, demanded) = (plan.analysed.0 == given.id, plan.choices.method);
+        let diagonal = match is_analysed {
+            true => plan.analysed.1,
+            false => Diagonal::of(&interior, plan.symmetry, demanded)?,
+        };
+        if plan.is_guided && diagonal != Diagonal::Weak {
+            return Ok(None);
+        }
+        // With a strong diagonal, a new analysis would come to the same tree.
+        let may_be_outworn = !is_analysed && diagonal == Diagonal::Weak;
+        let usual_excess = plan.usual_excess.get().copied().unwrap_or(0);
+        let most_excess = match may_be_outworn {
+            true => FREE_EXCESS + plan.forecast().factor_entries + 2 * usual_excess,
+            false => usize::MAX,
+        };
+        let progress = self.progress.clone();
+        let recipe_for = |method| -> Result<Recipe<T>> {
+            let mut scales = plan.scales_for(&interior, diagonal, is_analysed)?;
+            if method != Method::Cholesky {
+                plan.damp_long_lines(&interior, &mut scales)?;
+            }
+            plan.scale_kept(&factored, &mut scales)?;
+            Ok(Recipe {
+                plan: Arc::clone(plan),
+                given: Arc::clone(given),
+                factored: Arc::clone(&factored),
+                scales: Arc::new(scales),
+                method,
+                pivoting,
+                most_excess,
+                progress: progress.clone(),
+            })
+        };
+
+        let method = demanded.unwrap_or(match (plan.symmetry, diagonal, pivoting) {
+            (Symmetry::None, ..) => Method::Lu,
+            (_, Diagonal::Positive, Pivoting::Threshold) => Method::Cholesky,
+            _ => Method::Ldlt,
+        });
+        let mut recipe = recipe_for(method)?;
+        loop {
+            match factor_and_probe(&recipe, self.engine, &mut self.setbacks, &mut self.dense) {
+                Ok(Ok((numeric, last))) => {
+                    if is_analysed && recipe.pivoting == Pivoting::Threshold {
+                        plan.usual_excess.get_or_init(|| numeric.excess);
+                    }
+                    return Ok(Some(Ok(Made { recipe, numeric, last })));
+                }
+                Ok(Err(_)) | Err(Error::OutOfMemory(_)) if may_be_outworn => return Ok(None),
+                Ok(Err(Defect::Unstable(_))) if recipe.may_improve() => {
+                    recipe.pivoting = Pivoting::Strict;
+                }
+                Ok(Err(defect)) => return Ok(Some(Err(defect))),
+                Err(Error::NotPositiveDefinite { .. }) if demanded.is_none() => {
+                    recipe = recipe_for(Method::Ldlt)?;
+                }
+                Err(error) => return Err(error),
+            }
+        }
+    }
+}
+
+impl<T> Recipe<T> {
+    /// Whether stricter pivoting could give better factors.
+    fn may_improve(&self) -> bool {
+        self.method != Method::Cholesky && self.pivoting != Pivoting::Strict
+    }
+}
+
+/// If a device fails, the numeric phase starts again without it.
+pub(crate) fn factor_and_probe<T: Scalar>(
+    recipe: &Recipe<T>,
+    engine: &Engine,
+    setbacks: &mut Setbacks,
+    dense: &mut Dense,
+) -> Result<Verdict<(Numeric<T>, Option<Contribution<T>>)>> {
+    let plan = &recipe.plan;
+    let blocks = if plan.blocks.is_some() { &recipe.factored } else { &recipe.given };
+    let (a, may_improve) = (&*schur::interior(blocks, plan.kept())?, recipe.may_improve());
+    setbacks.retry(|setbacks| {
+        Ok(match Numeric::new(recipe, engine, setbacks, dense)? {
+            Ok(made) => {
+                let probe =
+                    Probe { numeric: &made.0, a, dense: Dense::on_cpu(engine), may_improve };
+                probe.run()?.map(|()| made)
+            }
+            defect => defect,
+        })
+    })
+}

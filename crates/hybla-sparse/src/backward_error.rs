@@ -1,0 +1,125 @@
+//! How far a solution is from solving its system.
+//!
+//! The measure is Oettli and Prager's: the largest |b − Ax|ᵢ / (|A||x| + |b|)ᵢ, which no scaling of
+//! rows or columns changes. It cannot be made small in a row whose terms are all rounding errors,
+//! as where x should be zero, or have underflowed. So each row's terms get a *floor*.
+//!
+//! Arioli, Demmel and Duff use ‖Aᵢ‖‖x‖ for such rows. Here it is ε times that, for all rows, with
+//! the norms of the system as given or as scaled, whichever is less. Underflow adds what the
+//! smallest normal x would.
+
+use std::ops::Range;
+
+use hybla_tile::Scalar;
+
+use crate::bulk::{largest, reduce};
+use crate::scalar::{epsilon, magnitude, modulus, smallest_normal};
+use crate::storage::reserve;
+use crate::{Factors, Form, Result};
+
+/// The 1-norms of the rows of one form of A, as given and with its columns scaled.
+pub(crate) struct RowSums {
+    sums: Vec<[f64; 2]>,
+    /// The largest of the first.
+    norm: f64,
+}
+
+/// The backward errors of one solution. They are infinite if anything overflowed.
+#[derive(Clone, Copy)]
+pub(crate) struct Errors {
+    /// Oettli and Prager's, with no floor but that of underflow.
+    pub(crate) strict: f64,
+    pub(crate) componentwise: f64,
+    pub(crate) normwise: f64,
+}
+
+impl Errors {
+    pub(crate) const UNKNOWN: Self =
+        Self { strict: f64::INFINITY, componentwise: f64::INFINITY, normwise: f64::INFINITY };
+}
+
+/// One equation of a system, for some solution.
+#[derive(Clone, Copy)]
+pub(crate) struct Row<T> {
+    /// Its residual in the scaled system.
+    pub(crate) residual: T,
+    pub(crate) strict_error: f32,
+    size: f64,
+    /// Its terms with their floor.
+    pub(crate) terms: f64,
+}
+
+impl<T: Scalar> Row<T> {
+    pub(crate) fn list(len: usize) -> Result<Vec<Self>> {
+        let mut rows = Vec::new();
+        reserve(&mut rows, len)?;
+        rows.resize(len, Self { residual: T::zero(), strict_error: 0.0, size: 0.0, terms: 0.0 });
+        Ok(rows)
+    }
+}
+
+impl<T: Scalar> Factors<T> {
+    pub(crate) fn row_sums(&self, form: Form) -> Result<&RowSums> {
+        // Not `get_or_init`: a thread that waits for rayon may meanwhile start another solve.
+        let known = &self.row_sums[usize::from(form != Form::Plain)];
+        if let Some(sums) = known.get() {
+            return Ok(sums);
+        }
+        let (mut sums, scales) = (Vec::new(), self.scales.of(form)[1]);
+        reserve(&mut sums, scales.len())?;
+        sums.resize(scales.len(), [0.0; 2]);
+        let add = |[given, scaled]: &mut [f64; 2], col: usize, value| {
+            *given += modulus(value);
+            *scaled += magnitude(value) * scales[col];
+        };
+        // Too small a sum only overstates the error, where an infinite one would hide it.
+        let finite = |sums: [f64; 2]| sums.map(|sum| sum.min(f64::MAX));
+        self.plan.bands.fold_rows((&self.matrix, form), &mut sums, |_| [0.0; 2], add, finite);
+        self.plan.kept().iter().for_each(|&row| sums[row as usize] = [0.0; 2]);
+        self.dependent_equations(form).for_each(|row| sums[row] = [0.0; 2]);
+        let norm = largest(sums.len(), |row| sums[row][0]);
+        Ok(known.get_or_init(|| RowSums { sums, norm }))
+    }
+
+    /// Fills `rows`. The scaled system's b and x are multiplied by `weight`.
+    pub(crate) fn measure(
+        &self,
+        (form, weight): (Form, f64),
+        [x, b]: [&[T]; 2],
+        rows: &mut [Row<T>],
+    ) -> Result<Errors> {
+        let (RowSums { sums, norm }, len) = (self.row_sums(form)?, x.len());
+        let ([equations, unknowns], tiny) = (self.scales.of(form), smallest_normal::<T>());
+        let [x_size, b_size] = [x, b].map(|vector| largest(len, |row| modulus(vector[row])));
+        let scaled_size = largest(len, |col| magnitude(x[col]) / unknowns[col]);
+        let describe = |row: usize, residual, terms: f64| {
+            let ([given, scaled], size) = (sums[row], magnitude(residual));
+            let underflow = given * tiny + scaled * tiny / weight + f64::MIN_POSITIVE;
+            let noise =
+                (epsilon::<T>() * x_size * given).min(epsilon::<T>() * scaled_size * scaled);
+            Row {
+                residual: T::from_coefficient(residual * weight * equations[row]),
+                strict_error: (size / (terms + underflow).min(f64::MAX)) as f32,
+                size: if size.is_nan() { f64::INFINITY } else { size },
+                terms: (terms + underflow + noise).min(f64::MAX),
+            }
+        };
+        let (x_at, b_at) = (|i: usize| x[i].to_coefficient(), |i: usize| b[i].to_coefficient());
+        self.plan.bands.fold_residuals((&self.matrix, form), x_at, b_at, rows, describe);
+
+        let most = |a: [f64; 3], b: [f64; 3]| std::array::from_fn(|index| a[index].max(b[index]));
+        let of_row = |row: &Row<T>| [row.strict_error.into(), row.size / row.terms, row.size];
+        let of_piece = |piece: Range<usize>| rows[piece].iter().map(of_row).fold([0.0; 3], most);
+        let [strict, componentwise, size] = reduce(len, len, of_piece, most);
+        // A b near underflow may well have no x. A larger one has lost its x to a huge A.
+        let is_lost = x_size == 0.0 && b_size >= tiny.sqrt();
+        Ok(match size {
+            _ if size.max(x_size).is_infinite() => Errors::UNKNOWN,
+            _ if is_lost => Errors { strict: 1.0, componentwise: 1.0, normwise: 1.0 },
+            _ => {
+                let scale = norm * (x_size + tiny) + b_size + f64::MIN_POSITIVE;
+                Errors { strict, componentwise, normwise: size / scale.min(f64::MAX) }
+            }
+        })
+    }
+}

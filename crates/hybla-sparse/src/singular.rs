@@ -1,0 +1,166 @@
+//! Solves and null vectors of a singular matrix, from the factors of its [regular part](crate::rank).
+//!
+//! A solve leaves the dependent unknowns at zero. Its b is compatible if the dependent equations
+//! then hold too, as nearly as rounding allows.
+
+use hybla_runtime::{Engine, Usage};
+use hybla_tile::{Coefficient, Scalar};
+use ndarray::{Array2, ArrayView2};
+
+use crate::backward_error::Row;
+use crate::bulk::{collect, fill_columns};
+use crate::dense::Dense;
+use crate::refine::ACCEPTABLE;
+use crate::scalar::{epsilon, magnitude, mirror, scattered, sign};
+use crate::storage::{entries, entries_mut, zeros};
+use crate::{Error, Factors, Form, Refined, Result};
+
+/// The rounding errors of all rows may have one sign, if they are no more than so many ε.
+const BIAS: f64 = 2.0;
+/// The trials with errors of random signs. One alone could happen to cancel.
+const TRIALS: usize = 3;
+
+impl<T: Scalar> Factors<T> {
+    /// A basis of the null space, each of whose vectors is nonzero at one dependent unknown alone.
+    pub fn null_vectors(&self, engine: &Engine) -> Result<(Array2<T>, Usage)> {
+        let cols = || self.dependent_equations(Form::Transposed).enumerate();
+        let mut b = zeros([self.whole.order(), self.dependent.len()])?;
+        for (index, col) in cols() {
+            self.whole.column(col).for_each(|(row, value)| b[[row, index]] = -value);
+        }
+        let (Refined { mut x, .. }, usage) = self.solve_regular_part(engine, Form::Plain, b)?;
+        cols().for_each(|(index, col)| x[[col, index]] = T::one());
+        Ok((x, usage))
+    }
+
+    pub(crate) fn dependent_equations(&self, form: Form) -> impl Iterator<Item = usize> + Clone {
+        self.dependent.iter().map(move |lines| lines[usize::from(form != Form::Plain)] as usize)
+    }
+
+    pub(crate) fn solve_singular(
+        &self,
+        engine: &Engine,
+        form: Form,
+        b: ArrayView2<T>,
+    ) -> Result<(Refined<T>, Usage)> {
+        let mut copy = zeros(b.dim().into())?;
+        fill_columns(&mut copy, |row, col| b[[row, col]]);
+        let (mut refined, usage) = self.solve_regular_part(engine, form, copy)?;
+        let (mut dense, mut signs, len) = (Dense::on_cpu(engine), None, b.nrows().max(1));
+        dense.count(usage);
+        let columns = entries(&refined.x).chunks(len).zip(entries(&b).chunks(len));
+        for (col, (x, b)) in columns.enumerate() {
+            let mut misses = self.dependent_residuals(form, x, |row| b[row].to_coefficient())?;
+            let is_met = |&(miss, terms): &(f64, f64)| miss <= ACCEPTABLE * epsilon::<T>() * terms;
+            if !misses.iter().all(is_met) {
+                let signs = match &mut signs {
+                    Some(signs) => signs,
+                    none => none.insert(self.null_signs(engine, form, &mut dense)?),
+                };
+                let noise = self.gathered_rounding(engine, form, [x, b, signs], &mut dense)?;
+                misses.iter_mut().zip(noise).for_each(|((_, terms), noise)| *terms += noise);
+            }
+            let mut rows = self.dependent_equations(form).zip(&misses);
+            if let Some((row, _)) = rows.find(|(_, miss)| !is_met(miss)) {
+                return Err(Error::Incompatible { row, col });
+            }
+            let errors = misses.iter().map(|(miss, terms)| miss / terms);
+            refined.componentwise_error = errors.fold(refined.componentwise_error, f64::max);
+        }
+        Ok((refined, dense.usage))
+    }
+
+    /// Ignores B's dependent rows.
+    fn solve_regular_part(
+        &self,
+        engine: &Engine,
+        form: Form,
+        mut b: Array2<T>,
+    ) -> Result<(Refined<T>, Usage)> {
+        self.dependent_equations(form).for_each(|row| b.row_mut(row).fill(T::zero()));
+        self.refine(engine, form, b.view())
+    }
+
+    /// The size of each dependent equation's residual, and that of its terms.
+    fn dependent_residuals(
+        &self,
+        form: Form,
+        x: &[T],
+        b_at: impl Fn(usize) -> Coefficient + Sync,
+    ) -> Result<Vec<(f64, f64)>> {
+        let mut rows = collect(x.len(), |_| Coefficient::ZERO)?;
+        self.plan.bands.fold_residuals(
+            (&self.whole, form),
+            |col| x[col].to_coefficient(),
+            b_at,
+            &mut rows,
+            |_, residual, terms| Coefficient::new(magnitude(residual), terms + f64::MIN_POSITIVE),
+        );
+        Ok(self.dependent_equations(form).map(|row| (rows[row].re, rows[row].im)).collect())
+    }
+
+    /// A dependent equation is a combination of the others, and so gathers all their rounding
+    /// errors. This finds how much, by solving for such errors.
+    fn gathered_rounding(
+        &self,
+        engine: &Engine,
+        form: Form,
+        [x, b, signs]: [&[T]; 3],
+        dense: &mut Dense,
+    ) -> Result<Vec<f64>> {
+        let (len, mut rows) = (x.len(), Row::list(x.len())?);
+        self.measure((form, 1.0), [x, b], &mut rows)?;
+        let mut noise = vec![0.0; self.dependent.len()];
+        for trial in 0..=TRIALS {
+            let mut errors = collect(len, |row| match trial {
+                0 => {
+                    let size = magnitude(b[row]) + BIAS / ACCEPTABLE * rows[row].terms;
+                    T::from_coefficient(signs[row].to_coefficient() * size)
+                }
+                _ => T::from_coefficient((scattered(trial * len + row) * rows[row].terms).into()),
+            })?;
+            self.dependent_equations(form).for_each(|row| errors[row] = T::zero());
+            dense.count(self.apply_inverse(engine, form, &mut errors)?);
+            let gathered = self.dependent_residuals(form, &errors, |_| Coefficient::ZERO)?;
+            for (noise, (more, _)) in noise.iter_mut().zip(gathered) {
+                // An overflow must not make every b compatible.
+                *noise = if more.is_finite() { more.max(*noise) } else { *noise };
+            }
+        }
+        Ok(noise)
+    }
+
+    /// The signs of a vector to which every compatible b is orthogonal.
+    fn null_signs(&self, engine: &Engine, form: Form, dense: &mut Dense) -> Result<Vec<T>> {
+        let other = if form == Form::Plain { Form::Adjoint } else { Form::Plain };
+        let mut y = self.mixture(other)?;
+        let y = entries_mut(&mut y);
+        self.dependent_equations(other).for_each(|row| y[row] = T::zero());
+        dense.count(self.apply_inverse(engine, other, y)?);
+        let is_conjugated = form == Form::Transposed;
+        collect(y.len(), |row| mirror(sign(y[row]), is_conjugated))
+    }
+
+    /// A combination of the dependent columns of one form of A, each scaled to a size near 1.
+    pub(crate) fn mixture(&self, form: Form) -> Result<Array2<T>> {
+        let (len, equations) = (self.whole.order(), self.scales.of(form)[0]);
+        let across = if form == Form::Plain { Form::Transposed } else { Form::Plain };
+        let mut sizes = collect(len, |_| 0.0)?;
+        let add =
+            |most: &mut f64, row: usize, value| *most = most.max(magnitude(value) * equations[row]);
+        self.plan.bands.fold_rows((&self.whole, across), &mut sizes, |_| 0.0, add, |most| most);
+        let mut weights = collect(len, |_| 0.0)?;
+        for col in self.dependent_equations(across).filter(|&col| sizes[col].is_normal()) {
+            weights[col] = scattered(col).abs() / sizes[col];
+        }
+        let mut mixture = zeros([len, 1])?;
+        self.plan.bands.fold_residuals(
+            (&self.whole, form),
+            |col| weights[col].into(),
+            |_| Coefficient::ZERO,
+            entries_mut(&mut mixture),
+            |_, sum, _| T::from_coefficient(sum),
+        );
+        Ok(mixture)
+    }
+}

@@ -1,0 +1,79 @@
+//! What the factors tell about their matrix.
+
+use hybla_sparse::Form;
+use ndarray::Array2;
+
+use super::Factors;
+use crate::factor::condition::reciprocal_condition;
+use crate::factor::determinant::Determinant;
+use crate::{Result, Scalar};
+
+impl<T: Scalar> Factors<T> {
+    /// The determinant's sign, and the natural logarithm of its modulus. A complex sign has modulus
+    /// 1, and a singular matrix gives 0 and −∞.
+    ///
+    /// ```
+    /// # use hybla::sparse::{Analysis, Options, SparseMatrix};
+    /// let a = SparseMatrix::from_triplets(2, &[0, 1], &[1, 0], &[0.5, 2.0])?;
+    /// assert_eq!(Analysis::new(&a, &Options::default())?.factor(&a)?.slogdet()?, (-1.0, 0.0));
+    /// # Ok::<(), hybla::Error>(())
+    /// ```
+    pub fn slogdet(&self) -> Result<(T, T::Real)> {
+        let factors =
+            self.run("sparse_slogdet", 0, |engine| self.inner.determinant_factors(engine));
+        Ok(Determinant::of(factors?).sign_and_log())
+    }
+
+    /// An estimate of 1 / (‖A‖₁‖A⁻¹‖₁), from about six solves. It is 0 for a singular matrix.
+    ///
+    /// ```
+    /// # use hybla::sparse::{Analysis, Options, SparseMatrix};
+    /// let a = SparseMatrix::from_triplets(2, &[0, 1], &[0, 1], &[1.0, 4.0])?;
+    /// assert_eq!(Analysis::new(&a, &Options::default())?.factor(&a)?.rcond()?, 0.25);
+    /// # Ok::<(), hybla::Error>(())
+    /// ```
+    pub fn rcond(&self) -> Result<T::Real> {
+        let order = self.matrix.order();
+        if self.rank() < order {
+            return Ok(T::zero().re());
+        }
+        reciprocal_condition::<T>(order, self.matrix.0.one_norm(), |is_adjoint, x| {
+            let form = if is_adjoint { Form::Adjoint } else { Form::Plain };
+            let x = x.as_slice_mut().expect("a new vector is contiguous");
+            self.run("sparse_rcond", 1, |engine| {
+                Ok(((), self.inner.apply_inverse(engine, form, x)?))
+            })
+        })
+    }
+
+    /// The rank to working precision. It is the order unless singular matrices are
+    /// [allowed](super::Options::allow_singular).
+    ///
+    /// ```
+    /// # use hybla::sparse::{Analysis, Options, SparseMatrix};
+    /// let a = SparseMatrix::from_csr(2, &[0, 2, 4], &[0, 1, 0, 1], &[1.0, 2.0, 2.0, 4.0])?;
+    /// let factors = Analysis::new(&a, &Options::default().allow_singular(true))?.factor(&a)?;
+    /// assert_eq!((factors.rank(), factors.inertia()), (1, Some([1, 0, 1])));
+    /// # Ok::<(), hybla::Error>(())
+    /// ```
+    pub fn rank(&self) -> usize {
+        self.inner.rank()
+    }
+
+    /// Orthonormal columns that span the solutions of Ax = 0. A nonsingular matrix has none.
+    ///
+    /// ```
+    /// # use hybla::ndarray::array;
+    /// # use hybla::sparse::{Analysis, Options, SparseMatrix};
+    /// let a = SparseMatrix::from_triplets(2, &[0], &[0], &[2.0])?;
+    /// let factors = Analysis::new(&a, &Options::default().allow_singular(true))?.factor(&a)?;
+    /// assert_eq!(factors.null_space()?.mapv(f64::abs), array![[0.0], [1.0]]);
+    /// # Ok::<(), hybla::Error>(())
+    /// ```
+    pub fn null_space(&self) -> Result<Array2<T>> {
+        let nullity = self.matrix.order() - self.rank();
+        let mut basis =
+            self.run("sparse_null_space", nullity, |engine| self.inner.null_vectors(engine))?;
+        self.runtime.qr_in_place(&mut basis)?.q()
+    }
+}
