@@ -177,14 +177,16 @@ fn solve<'py, T: Element>(
 }
 
 fn slogdet<T: Element>(py: Python, state: &State) -> PyResult<(Complex64, f64)> {
-    let (sign, log) = interruptible(py, state.cost::<T>(1), || state.factors::<T>().slogdet())?;
-    Ok((sign.to_coefficient(), T::from_real(log).to_coefficient().re))
+    interruptible(py, state.cost::<T>(1), || {
+        let (sign, log) = state.factors::<T>().slogdet()?;
+        Ok((sign.to_coefficient(), T::from_real(log).to_coefficient().re))
+    })
 }
 
 fn rcond<T: Element>(py: Python, state: &State) -> PyResult<f64> {
-    let cost = state.cost::<T>(CONDITION_SOLVES);
-    let rcond = interruptible(py, cost, || state.factors::<T>().rcond())?;
-    Ok(T::from_real(rcond).to_coefficient().re)
+    interruptible(py, state.cost::<T>(CONDITION_SOLVES), || {
+        Ok(T::from_real(state.factors::<T>().rcond()?).to_coefficient().re)
+    })
 }
 
 fn null_space<'py, T: Element>(

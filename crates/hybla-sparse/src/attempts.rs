@@ -188,6 +188,8 @@ pub(crate) fn factor_and_probe<T: Scalar>(
                     Probe { numeric: &made.0, a, dense: Dense::on_cpu(engine), may_improve };
                 probe.run()?.map(|()| made)
             }
+            // Growth can overflow, or cancel a pivot, and so leave columns over too.
+            Err(_) if recipe.pivoting == Pivoting::Threshold => Err(Defect::Unstable(f64::INFINITY)),
             defect => defect,
         })
     })

@@ -1,16 +1,17 @@
 //! How far a solution is from solving its system.
 //!
 //! The measure is Oettli and Prager's: the largest |b − Ax|ᵢ / (|A||x| + |b|)ᵢ, which no scaling of
-//! rows or columns changes. It cannot be made small in a row whose terms are all rounding errors,
-//! as where x should be zero, or have underflowed. So each row's terms get a *floor*.
+//! rows or columns changes. Each |xⱼ| counts as at least the smallest normal number, since a
+//! subnormal one has fewer digits.
 //!
-//! Arioli, Demmel and Duff use ‖Aᵢ‖‖x‖ for such rows. Here it is ε times that, for all rows, with
-//! the norms of the system as given or as scaled, whichever is less. Underflow adds what the
-//! smallest normal x would.
+//! Refinement cannot always make it small in a row whose terms are all rounding errors, as where x
+//! should be zero. Arioli, Demmel and Duff then add ‖Aᵢ‖‖x‖ to the row's terms. The *relaxed*
+//! measure adds only ε times that, with the norms of the system as given or as scaled, whichever is
+//! less. It judges a solution only after refinement has done all that it can for the strict one.
 
 use std::ops::Range;
 
-use hybla_tile::Scalar;
+use hybla_tile::{Coefficient, Scalar};
 
 use crate::bulk::{largest, reduce};
 use crate::scalar::{epsilon, magnitude, modulus, smallest_normal};
@@ -27,33 +28,30 @@ pub(crate) struct RowSums {
 /// The backward errors of one solution. They are infinite if anything overflowed.
 #[derive(Clone, Copy)]
 pub(crate) struct Errors {
-    /// Oettli and Prager's, with no floor but that of underflow.
     pub(crate) strict: f64,
-    pub(crate) componentwise: f64,
+    pub(crate) relaxed: f64,
     pub(crate) normwise: f64,
 }
 
 impl Errors {
     pub(crate) const UNKNOWN: Self =
-        Self { strict: f64::INFINITY, componentwise: f64::INFINITY, normwise: f64::INFINITY };
+        Self { strict: f64::INFINITY, relaxed: f64::INFINITY, normwise: f64::INFINITY };
 }
 
 /// One equation of a system, for some solution.
-#[derive(Clone, Copy)]
-pub(crate) struct Row<T> {
-    /// Its residual in the scaled system.
-    pub(crate) residual: T,
-    pub(crate) strict_error: f32,
-    size: f64,
-    /// Its terms with their floor.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Row {
+    pub(crate) residual: Coefficient,
+    pub(crate) strict_error: f64,
+    /// The relaxed measure's sum of its terms.
     pub(crate) terms: f64,
 }
 
-impl<T: Scalar> Row<T> {
+impl Row {
     pub(crate) fn list(len: usize) -> Result<Vec<Self>> {
         let mut rows = Vec::new();
         reserve(&mut rows, len)?;
-        rows.resize(len, Self { residual: T::zero(), strict_error: 0.0, size: 0.0, terms: 0.0 });
+        rows.resize(len, Self::default());
         Ok(rows)
     }
 }
@@ -81,44 +79,38 @@ impl<T: Scalar> Factors<T> {
         Ok(known.get_or_init(|| RowSums { sums, norm }))
     }
 
-    /// Fills `rows`. The scaled system's b and x are multiplied by `weight`.
-    pub(crate) fn measure(
-        &self,
-        (form, weight): (Form, f64),
-        [x, b]: [&[T]; 2],
-        rows: &mut [Row<T>],
-    ) -> Result<Errors> {
+    /// Fills `rows`.
+    pub(crate) fn measure(&self, form: Form, [x, b]: [&[T]; 2], rows: &mut [Row]) -> Result<Errors> {
         let (RowSums { sums, norm }, len) = (self.row_sums(form)?, x.len());
-        let ([equations, unknowns], tiny) = (self.scales.of(form), smallest_normal::<T>());
+        let (unknowns, tiny) = (self.scales.of(form)[1], smallest_normal::<T>());
         let [x_size, b_size] = [x, b].map(|vector| largest(len, |row| modulus(vector[row])));
         let scaled_size = largest(len, |col| magnitude(x[col]) / unknowns[col]);
-        let describe = |row: usize, residual, terms: f64| {
-            let ([given, scaled], size) = (sums[row], magnitude(residual));
-            let underflow = given * tiny + scaled * tiny / weight + f64::MIN_POSITIVE;
-            let noise =
-                (epsilon::<T>() * x_size * given).min(epsilon::<T>() * scaled_size * scaled);
-            Row {
-                residual: T::from_coefficient(residual * weight * equations[row]),
-                strict_error: (size / (terms + underflow).min(f64::MAX)) as f32,
-                size: if size.is_nan() { f64::INFINITY } else { size },
-                terms: (terms + underflow + noise).min(f64::MAX),
-            }
+        let [x_noise, scaled_noise] = [x_size, scaled_size].map(|size| epsilon::<T>() * size);
+        let describe = |row: usize, residual: Coefficient, terms: f64| {
+            let [given, scaled] = sums[row];
+            let terms = (terms + given * tiny + f64::MIN_POSITIVE).min(f64::MAX);
+            let noise = (x_noise * given).min(scaled_noise * scaled);
+            let residual = if residual.is_nan() { f64::INFINITY.into() } else { residual };
+            let strict_error = magnitude(residual) / terms;
+            Row { residual, strict_error, terms: (terms + noise).min(f64::MAX) }
         };
         let (x_at, b_at) = (|i: usize| x[i].to_coefficient(), |i: usize| b[i].to_coefficient());
         self.plan.bands.fold_residuals((&self.matrix, form), x_at, b_at, rows, describe);
 
         let most = |a: [f64; 3], b: [f64; 3]| std::array::from_fn(|index| a[index].max(b[index]));
-        let of_row = |row: &Row<T>| [row.strict_error.into(), row.size / row.terms, row.size];
+        let of_row = |row: &Row| {
+            [row.strict_error, magnitude(row.residual) / row.terms, magnitude(row.residual)]
+        };
         let of_piece = |piece: Range<usize>| rows[piece].iter().map(of_row).fold([0.0; 3], most);
-        let [strict, componentwise, size] = reduce(len, len, of_piece, most);
+        let [strict, relaxed, size] = reduce(len, len, of_piece, most);
         // A b near underflow may well have no x. A larger one has lost its x to a huge A.
         let is_lost = x_size == 0.0 && b_size >= tiny.sqrt();
         Ok(match size {
             _ if size.max(x_size).is_infinite() => Errors::UNKNOWN,
-            _ if is_lost => Errors { strict: 1.0, componentwise: 1.0, normwise: 1.0 },
+            _ if is_lost => Errors { strict: 1.0, relaxed: 1.0, normwise: 1.0 },
             _ => {
                 let scale = norm * (x_size + tiny) + b_size + f64::MIN_POSITIVE;
-                Errors { strict, componentwise, normwise: size / scale.min(f64::MAX) }
+                Errors { strict, relaxed, normwise: size / scale.min(f64::MAX) }
             }
         })
     }

@@ -1,20 +1,24 @@
 //! Iterative refinement, and the check that every solution must pass.
 
 use hybla_runtime::{Engine, Usage};
-use hybla_tile::Scalar;
+use hybla_tile::{Coefficient, Scalar};
 use ndarray::{Array2, ArrayView2};
 
 use crate::backward_error::{Errors, Row};
 use crate::bulk::{all, largest, update};
 use crate::dense::Dense;
 use crate::scalar::{epsilon, exponent_of, magnitude, power_of_two, scaled, smallest_normal};
-use crate::storage::{entries, entries_mut, vector};
+use crate::storage::{entries, entries_mut, vector, zeros};
 use crate::{Error, Factors, Form, Result, headroom};
 
 const MOST_REFINEMENTS: usize = 20;
-/// Backward errors, in ε: one that is not worth improving, and the most that counts as a solution.
+/// Backward errors, in ε: one that is not worth a first correction, one that is not worth another,
+/// and the most that counts as a solution.
 const PERFECT: f64 = 2.0;
+const GOOD: f64 = 8.0;
 pub(crate) const ACCEPTABLE: f64 = 256.0;
+/// An unknown of which a correction leaves less than this part was nothing but an error.
+const CANCELLED: f64 = 1e-3;
 
 /// A solution.
 pub struct Refined<T> {
@@ -22,7 +26,7 @@ pub struct Refined<T> {
     pub x: Array2<T>,
     /// The largest ‖b − Ax‖∞ / (‖A‖∞‖x‖∞ + ‖b‖∞) among them.
     pub backward_error: f64,
-    /// The largest [componentwise backward error](crate::backward_error) among them.
+    /// The largest [relaxed componentwise backward error](crate::backward_error) among them.
     pub componentwise_error: f64,
     /// The most corrections that any of them was given.
     pub refinements: usize,
@@ -46,9 +50,9 @@ impl<T: Scalar> Factors<T> {
     /// x ← A⁻¹x for one form of A, with no refinement and no check.
     pub fn apply_inverse(&self, engine: &Engine, form: Form, x: &mut [T]) -> Result<Usage> {
         let ([equations, unknowns], mut dense) = (self.scales.of(form), Dense::on_cpu(engine));
-        let weight = weight_for(x, equations);
-        update(x, |row, entry| *entry = scaled(*entry, [weight, equations[row]]));
-        let solved = self.numeric.substitute(engine, form, x, 1, &mut dense)?;
+        let mut b = vector(x.len())?;
+        let weight = scale_into(&mut b, equations, |row| x[row].to_coefficient());
+        let solved = self.numeric.substitute(engine, form, &b, 1, &mut dense)?;
         let solved = entries(&solved);
         update(x, |row, entry| *entry = scaled(solved[row], [unknowns[row], weight.recip()]));
         Ok(dense.usage)
@@ -64,61 +68,56 @@ impl<T: Scalar> Factors<T> {
         let ([equations, unknowns], column) =
             (self.scales.of(form), |col: usize| col * len..(col + 1) * len);
         headroom::require(48 * sides);
-        let weights = Vec::from_iter((0..sides).map(|col| weight_for(&b[column(col)], equations)));
         // The scaled residuals of the open columns, with no gaps.
-        let (mut residuals, mut open) = (vector(b.len())?, Vec::from_iter(0..sides));
-        for (col, &weight) in weights.iter().enumerate() {
-            let b = &b[column(col)];
-            update(&mut residuals[column(col)], |row, entry| {
-                *entry = scaled(b[row], [weight, equations[row]]);
-            });
+        let (mut residuals, mut open) = (vector(b.len())?, Vec::with_capacity(sides));
+        for col in 0..sides {
+            let b_at = |row: usize| b[col * len + row].to_coefficient();
+            open.push((col, scale_into(&mut residuals[column(col)], equations, b_at)));
         }
-        let mut x = self.numeric.substitute(engine, form, &residuals, sides, &mut dense)?;
-        let (mut errors, mut rows) = (vec![Errors::UNKNOWN; sides], Row::list(len)?);
-        let (mut corrections, mut refinements) = (None, 0);
+        let (mut x, mut rows) = (zeros([len, sides])?, Row::list(len)?);
+        let (mut errors, mut refinements) = (vec![Errors::UNKNOWN; sides], 0);
         loop {
-            for (slot, col) in std::mem::take(&mut open).into_iter().enumerate() {
+            let sides = &residuals[..open.len() * len];
+            let mut solved = self.numeric.substitute(engine, form, sides, open.len(), &mut dense)?;
+            for (slot, (col, weight)) in std::mem::take(&mut open).into_iter().enumerate() {
                 dense.lookout.check();
-                let (best, weight) = (&mut entries_mut(&mut x)[column(col)], weights[col]);
-                let unscaled = |row: usize, entry| scaled(entry, [unknowns[row], weight.recip()]);
-                let candidate = corrections.as_mut().map(|corrections| {
-                    let candidate = &mut entries_mut::<T>(corrections)[column(slot)];
-                    update(candidate, |row, entry| *entry = best[row] + unscaled(row, *entry));
-                    &*candidate
+                let best = &mut entries_mut::<T>(&mut x)[column(col)];
+                let candidate = &mut entries_mut(&mut solved)[column(slot)];
+                // An exact zero meets its equations, where an ever smaller error never would.
+                let least = if (2..MOST_REFINEMENTS).contains(&refinements) { CANCELLED } else { 0.0 };
+                update(candidate, |row, entry| {
+                    let sum = best[row] + scaled(*entry, [unknowns[row], weight.recip()]);
+                    *entry = if magnitude(sum) < least * magnitude(best[row]) { T::zero() } else { sum };
                 });
-                if candidate.is_none() {
-                    update(best, |row, entry| *entry = unscaled(row, *entry));
-                }
-                let vectors = [candidate.unwrap_or(best), &b[column(col)]];
-                let (old, new) = (errors[col], self.measure((form, weight), vectors, &mut rows)?);
-                if !new.replaces::<T>(old) {
+                let new = self.measure(form, [candidate, &b[column(col)]], &mut rows)?;
+                // Until a solution is acceptable its error need not fall with each step, since a
+                // row that holds only rounding errors stays near 1 while they shrink.
+                let (old, acceptable) = (errors[col].strict, ACCEPTABLE * epsilon::<T>());
+                if new.strict.is_infinite() || old <= acceptable && old < new.strict {
                     continue;
                 }
                 errors[col] = new;
-                candidate.inspect(|better| update(best, |row, entry| *entry = better[row]));
-                if new.is_worth_refining::<T>(old) {
-                    // Correcting the rows that are as good as they can be would only bring fresh
-                    // rounding errors into those whose terms are tiny.
-                    let is_done = |row: &Row<T>| {
-                        refinements > 0 && f64::from(row.strict_error) <= epsilon::<T>()
+                update(best, |row, entry| *entry = candidate[row]);
+                let aim = if refinements == 0 { PERFECT } else { GOOD } * epsilon::<T>();
+                if new.strict > acceptable || new.strict > aim && new.strict < old / 2.0 {
+                    // After the first step, correcting the rows that are good would only bring
+                    // fresh rounding errors into those whose terms are tiny.
+                    let residual_at = |row: usize| match rows[row] {
+                        row if refinements > 0 && row.strict_error <= aim => Coefficient::ZERO,
+                        row => row.residual,
                     };
-                    update(&mut residuals[column(open.len())], |row, entry| {
-                        *entry = if is_done(&rows[row]) { T::zero() } else { rows[row].residual };
-                    });
-                    open.push(col);
+                    let next = &mut residuals[column(open.len())];
+                    open.push((col, scale_into(next, equations, residual_at)));
                 }
             }
             if open.is_empty() || refinements == MOST_REFINEMENTS {
                 break;
             }
-            let residuals = &residuals[..open.len() * len];
-            corrections =
-                Some(self.numeric.substitute(engine, form, residuals, open.len(), &mut dense)?);
             refinements += 1;
         }
         let worst = |measure: fn(&Errors) -> f64| errors.iter().map(measure).fold(0.0, f64::max);
         let (backward_error, componentwise_error) =
-            (worst(|errors| errors.normwise), worst(|errors| errors.componentwise));
+            (worst(|errors| errors.normwise), worst(|errors| errors.relaxed));
         match backward_error.max(componentwise_error) {
             error if error > ACCEPTABLE * epsilon::<T>() => Err(Error::Inaccurate(error)),
             _ => Ok((Refined { x, backward_error, componentwise_error, refinements }, dense.usage)),
@@ -126,31 +125,18 @@ impl<T: Scalar> Factors<T> {
     }
 }
 
-impl Errors {
-    /// Until a solution is acceptable, its errors need not fall with each step: a row that holds
-    /// only rounding errors stays near 1 while they shrink.
-    fn replaces<T: Scalar>(self, old: Self) -> bool {
-        let bound = old.componentwise.max(PERFECT * epsilon::<T>());
-        self.componentwise.is_finite()
-            && (self.componentwise <= bound || bound > ACCEPTABLE * epsilon::<T>())
-    }
-
-    fn is_worth_refining<T: Scalar>(self, old: Self) -> bool {
-        let is_falling = |new: f64, old: f64| new > PERFECT * epsilon::<T>() && new < old / 2.0;
-        is_falling(self.strict, old.strict)
-            || is_falling(self.componentwise, old.componentwise)
-            || self.componentwise > ACCEPTABLE * epsilon::<T>()
-    }
-}
-
-/// A power of two that keeps a scaled right-hand side and its corrections clear of underflow and
-/// overflow. It is 1 for any ordinary one.
-pub(crate) fn weight_for<T: Scalar>(b: &[T], scales: &[f64]) -> f64 {
-    let size = largest(b.len(), |row| magnitude(b[row]) * scales[row]);
-    let range = -exponent_of(smallest_normal::<T>());
-    let exponent = exponent_of(size);
-    let shift = exponent.clamp(-range / 4, range * 3 / 4) - exponent;
-    power_of_two(if size == 0.0 { 0 } else { shift })
+/// Fills in a right-hand side of the scaled system, times the power of two that it returns. That
+/// keeps it clear of underflow and overflow, and is 1 for any ordinary one.
+fn scale_into<T: Scalar>(
+    side: &mut [T],
+    scales: &[f64],
+    b_at: impl Fn(usize) -> Coefficient + Sync,
+) -> f64 {
+    let size = largest(side.len(), |row| magnitude(b_at(row)) * scales[row]);
+    let (range, exponent) = (-exponent_of(smallest_normal::<T>()), exponent_of(size));
+    let weight = power_of_two(exponent.clamp(-range / 4, range * 3 / 4) - exponent);
+    update(side, |row, entry| *entry = T::from_coefficient(b_at(row) * weight * scales[row]));
+    weight
 }
 
 pub(crate) fn require_finite<T: Scalar>(operand: &'static str, matrix: ArrayView2<T>) -> Result {

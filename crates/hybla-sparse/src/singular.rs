@@ -109,7 +109,7 @@ impl<T: Scalar> Factors<T> {
         dense: &mut Dense,
     ) -> Result<Vec<f64>> {
         let (len, mut rows) = (x.len(), Row::list(x.len())?);
-        self.measure((form, 1.0), [x, b], &mut rows)?;
+        self.measure(form, [x, b], &mut rows)?;
         let mut noise = vec![0.0; self.dependent.len()];
         for trial in 0..=TRIALS {
             let mut errors = collect(len, |row| match trial {
