@@ -1,7 +1,10 @@
 //! Printing that cannot panic, as `println!` does when its reader has gone.
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, BufWriter, StdoutLock, Write};
+
+use hybla::ndarray::ArrayView2;
+use hybla_io::Element;
 
 use crate::failure::{Failure, Result};
 
@@ -11,10 +14,23 @@ pub struct Console {
 }
 
 impl Console {
-    /// Prints a line of results. A reader that has left, as `head` does, is not a failure.
+    /// Prints a line of results.
     pub fn print(&mut self, line: impl Display) -> Result {
-        let mut stdout = io::stdout().lock();
-        match writeln!(stdout, "{line}").and_then(|()| stdout.flush()) {
+        self.write(|stdout| writeln!(stdout, "{line}"))
+    }
+
+    /// Prints bare numbers, one row on each line.
+    pub fn print_matrix<T: Element>(&mut self, matrix: ArrayView2<'_, T>) -> Result {
+        self.write(|stdout| hybla_io::print_matrix(stdout, matrix))
+    }
+
+    /// A reader that has left, as `head` does, is not a failure.
+    fn write(
+        &mut self,
+        write: impl FnOnce(&mut BufWriter<StdoutLock>) -> io::Result<()>,
+    ) -> Result {
+        let mut stdout = BufWriter::new(io::stdout().lock());
+        match write(&mut stdout).and_then(|()| stdout.flush()) {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => self.is_closed = true,
             Err(error) => {
                 return Err(Failure::BadInput(format!("cannot write to standard output: {error}")));

@@ -2,20 +2,34 @@
 
 use std::path::PathBuf;
 
+use hybla::num_complex::Complex64;
+use hybla_io::Role;
+
+use crate::console::Console;
 use crate::failure::Result;
-use crate::output_path;
+use crate::{input, output_path};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Matrix Market, Harwell/Rutherford-Boeing or .npy, plain or gzipped
+    /// A table of numbers, Matrix Market, Harwell/Rutherford-Boeing, .npy, .npz, .mat or tar
     #[arg(value_name = "IN")]
     input: PathBuf,
-    /// A name ending in .mtx, which keeps a sparse matrix sparse, or .npy, which is dense
+    /// A name ending in .mtx, which keeps a sparse matrix sparse, .npy, .csv or .txt; - prints it
     #[arg(value_name = "OUT")]
     output: PathBuf,
+    /// The matrix to take, if IN holds several
+    #[arg(long)]
+    name: Option<String>,
 }
 
-pub fn run(Options { input, output }: &Options) -> Result {
+pub fn run(Options { input, output, name }: &Options, console: &mut Console) -> Result {
     output_path::check_matrix(output, [input])?;
-    Ok(hybla_io::write_matrix_file(output, hybla_io::read_matrix(input)?)?)
+    let file = input::read(input, name.as_deref(), Role::Any)?;
+    if !output_path::is_standard_output(output) {
+        Ok(hybla_io::write_matrix_file(output, file)?)
+    } else if file.is_complex() {
+        console.print_matrix(file.into_dense::<Complex64>()?.view())
+    } else {
+        console.print_matrix(file.into_dense::<f64>()?.view())
+    }
 }

@@ -7,6 +7,7 @@ mod console;
 mod convert;
 mod doctor;
 mod failure;
+mod input;
 mod memory;
 mod output_path;
 mod progress;
@@ -26,11 +27,11 @@ use crate::console::Console;
 #[command(name = "hybla", version)]
 #[command(after_help = "Exit status: 0 success, 1 numerical failure, 2 bad input or usage.")]
 enum Command {
-    /// Solve AX = B, with A and B from Matrix Market, Harwell-Boeing or .npy files
+    /// Solve AX = B, with A and B from files
     Solve(solve::Options),
     /// Time routines on random matrices, and check every result
     Bench(bench::Options),
-    /// Write a matrix file again as Matrix Market or .npy
+    /// Write a matrix file again as Matrix Market, .npy or a table
     Convert(convert::Options),
     /// Draw one call of a HYBLA_TRACE file as a Gantt chart
     Timeline(timeline::Options),
@@ -45,7 +46,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Solve(options) => solve::run(&options, &mut console),
         Command::Bench(options) => bench::run(&options, &mut console),
-        Command::Convert(options) => convert::run(&options),
+        Command::Convert(options) => convert::run(&options, &mut console),
         Command::Timeline(options) => timeline::run(&options, &mut console),
         Command::Doctor => doctor::run(&mut console),
     };

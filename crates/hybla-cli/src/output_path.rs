@@ -5,7 +5,14 @@ use std::path::{Path, PathBuf};
 
 use crate::failure::{Failure, Result};
 
+pub fn is_standard_output(out: &Path) -> bool {
+    out.as_os_str() == "-"
+}
+
 pub fn check_matrix<'a>(out: &Path, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result {
+    if is_standard_output(out) {
+        return Ok(());
+    }
     require_apart(out, inputs)?;
     Ok(hybla_io::check_output_path(out)?)
 }

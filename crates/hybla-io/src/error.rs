@@ -1,25 +1,43 @@
 //! What went wrong, and where.
 
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fmt, io};
 
 use crate::Symmetry;
+use crate::limits::{FREE_EXPANSION_BYTES, MAX_EXPANSION_RATIO};
 
 /// A failure to read, convert or write a matrix file.
 ///
-/// It prints as `PATH: line N: CAUSE`, with any operating-system error included.
+/// It prints as `PATH: MEMBER: line N: CAUSE`, with any operating-system error included.
 #[derive(Debug, thiserror::Error)]
-#[error("{}: {}{kind}", path.display(), line.map_or(String::new(), |n| format!("line {n}: ")))]
 pub struct Error {
     path: PathBuf,
+    member: Option<String>,
     line: Option<u64>,
-    kind: ErrorKind,
+    kind: Box<ErrorKind>,
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}: ", self.path.display())?;
+        if let Some(member) = &self.member {
+            write!(formatter, "{member}: ")?;
+        }
+        if let Some(line) = self.line {
+            write!(formatter, "line {line}: ")?;
+        }
+        self.kind.fmt(formatter)
+    }
 }
 
 impl Error {
     pub(crate) fn new(path: &Path, line: Option<u64>, kind: ErrorKind) -> Self {
-        let path = path.to_owned();
-        Self { path, line, kind }
+        Self { path: path.to_owned(), member: None, line, kind: Box::new(kind) }
+    }
+
+    /// Blames one member of an archive, or one variable.
+    pub(crate) fn within(self, member: &str) -> Self {
+        Self { member: Some(excerpt(member)), ..self }
     }
 
     /// The file concerned.
@@ -50,8 +68,8 @@ pub enum ErrorKind {
     #[error("the file is empty")]
     Empty,
     #[error(
-        "unrecognised content; the formats read are Matrix Market (starting with \
-         %%MatrixMarket), Harwell/Rutherford-Boeing and NumPy .npy, plain or gzipped"
+        "unrecognised content; the formats read are a table of numbers, Matrix Market, \
+         Harwell/Rutherford-Boeing, .npy, .npz, MATLAB .mat and tar, plain or gzipped"
     )]
     UnrecognisedFormat,
     #[error("{what} is above the limit of {limit}")]
@@ -111,6 +129,60 @@ pub enum ErrorKind {
     )]
     ImpliedDecimals { text: String, decimals: usize },
 
+    #[error("cell {0} is empty; write 0 if it is zero")]
+    EmptyCell(usize),
+    #[error(
+        "cell {cell} is `{text}`, which is not a number; remove labels, units and thousands \
+         separators, and start a line of text with #"
+    )]
+    TextCell { cell: usize, text: String },
+    #[error("this row has {found} number(s), but the first, on line {first_line}, has {width}")]
+    RaggedRow { found: usize, width: usize, first_line: u64 },
+    #[error(
+        "the first cell is empty, but its column is not; remove a column of row numbers or labels \
+         and its header (pandas: index=False, header=False; R: row.names=FALSE), or write 0 for zero"
+    )]
+    EmptyCorner,
+    #[error(
+        "the first {line} counts up from {start}, so it could be {meaning} or data; remove it, or \
+         write its {start} as {start}.0 to keep it"
+    )]
+    Counting { line: &'static str, start: u8, meaning: &'static str },
+    #[error(
+        "`{text}` is ambiguous: it could be one number or two; add a first line `sep=;` if the \
+         commas mark decimals, or `sep=,` if they separate columns"
+    )]
+    AmbiguousComma { text: String },
+    #[error(
+        "this could be the size line of a Matrix Market file without its banner; add the banner \
+         (`%%MatrixMarket matrix coordinate real general`), or write the first number with a \
+         decimal point if this is a table"
+    )]
+    BannerMissing,
+
+    #[error("the {format} is damaged or cut short ({})", excerpt(cause))]
+    Damaged { format: &'static str, cause: String },
+    #[error(
+        "the archive expands to more than the limit of {} MiB plus {MAX_EXPANSION_RATIO} times \
+         its size; unpack it, or save the matrix by itself",
+        FREE_EXPANSION_BYTES >> 20
+    )]
+    Expansion,
+    #[error("the file holds no matrix")]
+    NoMatrix,
+    #[error("the zip archive holds no .npy array; unpack it, or save a spreadsheet as CSV")]
+    NoArrayInZip,
+    #[error("the file holds several matrices: {names}")]
+    SeveralMatrices { names: String },
+    #[error("there is no matrix named `{name}`; the file holds {names}")]
+    NameNotFound { name: String, names: String },
+    #[error("there is no matrix named `{0}`; the file holds one matrix, which has no name")]
+    NameNotNeeded(String),
+    #[error("bad sparse matrix: {0}")]
+    SparseLists(&'static str),
+    #[error("{0} is not read; load the file and save it again with save('a.mat', 'A', '-v7')")]
+    MatlabVersion(&'static str),
+
     #[error("non-finite value at ({row},{column})")]
     NonFinite { row: usize, column: usize },
     #[error("the value at ({row},{column}) overflows double precision")]
@@ -132,8 +204,10 @@ pub enum ErrorKind {
     #[error("the matrix is complex, but a real one is needed")]
     ComplexAsReal,
 
-    #[error("the output's name must end in .mtx or .npy")]
+    #[error("the output's name must end in .mtx, .npy, .csv or .txt")]
     OutputExtension,
+    #[error("a table cannot hold a matrix with no entries; write .mtx or .npy")]
+    EmptyTable,
     #[error("the output exists and is not a regular file")]
     OutputNotAFile,
     #[error("cannot create a file in {}: {cause}", folder.display())]
@@ -144,6 +218,20 @@ impl From<io::Error> for ErrorKind {
     /// Recovers a cause that had to travel through `Read` inside an `io::Error`.
     fn from(error: io::Error) -> Self {
         error.downcast().unwrap_or_else(Self::Io)
+    }
+}
+
+impl ErrorKind {
+    pub(crate) fn damaged(format: &'static str, cause: impl fmt::Display) -> Self {
+        Self::Damaged { format, cause: cause.to_string() }
+    }
+
+    /// Puts a decoder's own complaint down to the file, and not to the disk.
+    pub(crate) fn blaming(self, format: &'static str) -> Self {
+        match self {
+            Self::Io(cause) if cause.raw_os_error().is_none() => Self::damaged(format, cause),
+            other => other,
+        }
     }
 }
 

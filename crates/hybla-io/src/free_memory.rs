@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-/// In bytes, the least of the machine's free memory and the room left in each enclosing control
-/// group, or `None` on a system that tells neither.
+/// In bytes, the least of the machine's free memory, the room left in each enclosing control group
+/// and that under the process's own limits, or `None` on a system that tells none of them.
 pub fn available_memory() -> Option<u64> {
     available_bytes(Path::new("/"))
 }
@@ -25,7 +25,21 @@ fn available_bytes(root: &Path) -> Option<u64> {
             .filter_map(|group| files.room_in(&root.join(files.mount).join(group)))
             .min()
     });
-    groups.chain(machine).min()
+    groups.chain(machine).chain(room_under_process_limits(root)).min()
+}
+
+/// The limits are those of `ulimit -v` and `ulimit -d`.
+fn room_under_process_limits(root: &Path) -> Option<u64> {
+    let [limits, status] =
+        ["limits", "status"].map(|name| read_or_empty(&root.join("proc/self").join(name)));
+    let room = |(limit, usage)| {
+        let used = named_value(&status, usage)?.saturating_mul(1024);
+        Some(named_value(&limits, limit)?.saturating_sub(used))
+    };
+    [("Max address space", "VmSize:"), ("Max data size", "VmData:")]
+        .into_iter()
+        .filter_map(room)
+        .min()
 }
 
 struct CgroupFiles {
@@ -66,10 +80,7 @@ fn read_or_empty(path: &Path) -> String {
 }
 
 fn named_value(table: &str, name: &str) -> Option<u64> {
-    table.lines().find_map(|line| {
-        let mut words = line.split_whitespace();
-        (words.next()? == name).then(|| words.next()?.parse().ok())?
-    })
+    table.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse().ok())
 }
 
 #[cfg(test)]
@@ -92,6 +103,20 @@ mod tests {
     fn without_control_groups_the_machine_decides() {
         assert_eq!(available_with(&[MEMINFO]), Some(8192));
         assert_eq!(available_with(&[]), None);
+    }
+
+    #[test]
+    fn the_process_limits_count_less_what_is_in_use() {
+        let status = ("proc/self/status", "VmSize:\t  2 kB\nVmData:\t  1 kB\n");
+        for (limits, room) in [
+            ("Max data size  unlimited  unlimited\nMax address space  5000  9000  bytes", 2952),
+            ("Max data size  2000  unlimited\nMax address space  5000  9000  bytes", 976),
+        ] {
+            assert_eq!(
+                available_with(&[MEMINFO, status, ("proc/self/limits", limits)]),
+                Some(room)
+            );
+        }
     }
 
     #[test]

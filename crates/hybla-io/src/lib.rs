@@ -1,4 +1,5 @@
-//! Reads and writes Matrix Market and NumPy `.npy` files, and reads Harwell/Rutherford-Boeing ones.
+//! Reads and writes Matrix Market files, NumPy `.npy` files and tables of numbers. Also reads
+//! Harwell/Rutherford-Boeing, `.npz` and MATLAB files, and tar archives.
 //!
 //! This crate is internal to Hybla: its interface may change in any release.
 //! `docs/file-formats.md` describes the formats, the accepted variations and the limits.
@@ -17,22 +18,31 @@
 
 #![forbid(unsafe_code)]
 
+mod binary;
+mod compressed_lists;
 mod coordinates;
 mod element;
 mod error;
+mod expansion;
 mod free_memory;
 mod harwell_boeing;
 mod limits;
+mod matlab;
 mod matrix_file;
 mod matrix_market;
 mod memory;
 mod npy;
+mod npz;
 mod read;
 mod replacement;
+mod selection;
 mod storage;
 mod symmetry;
+mod table;
+mod tar_archive;
 mod temporary;
 mod text;
+mod values;
 mod write;
 
 pub use coordinates::Coordinates;
@@ -40,9 +50,10 @@ pub use element::Element;
 pub use error::{Error, ErrorKind};
 pub use free_memory::available_memory;
 pub use matrix_file::MatrixFile;
-pub use read::read_matrix;
+pub use read::{read_matrix, read_selected};
 pub use replacement::{check_writable, write_bytes};
+pub use selection::{Role, Selection};
 pub use storage::Triplet;
 pub use symmetry::Symmetry;
 pub use temporary::abandon_writes;
-pub use write::{check_output_path, write_matrix, write_matrix_file};
+pub use write::{check_output_path, print_matrix, write_matrix, write_matrix_file};

@@ -7,6 +7,21 @@ const MAX_DIMENSION: u64 = i32::MAX as u64;
 /// 8 TiB of real values.
 const MAX_ENTRIES: u64 = 1 << 40;
 pub(crate) const MAX_LINE_BYTES: usize = 1 << 20;
+/// A row of 600,000 numbers as `numpy.savetxt` writes them.
+pub(crate) const MAX_TABLE_LINE_BYTES: usize = 16 << 20;
+/// Blank lines, comments and titles in a row. They take time and no memory, so nothing else would
+/// stop a small gzip file that expands to gigabytes of them.
+pub(crate) const MAX_FILLER_BYTES: u64 = 16 << 20;
+/// Lines above a table, other than comments.
+pub(crate) const MAX_TITLE_LINES: usize = 100;
+/// A dense real matrix of order 131,000.
+const MAX_MEMBER_BYTES: u64 = 128 << 30;
+pub(crate) const MAX_MEMBERS: u64 = 10_000;
+const MAX_NAME_BYTES: u64 = 4096;
+/// An archive may expand to this much, and to [`MAX_EXPANSION_RATIO`] times its size on top.
+pub(crate) const FREE_EXPANSION_BYTES: u64 = 128 << 20;
+/// Numbers as text shrink by up to about 30 times, and a run of one byte by 1,000.
+pub(crate) const MAX_EXPANSION_RATIO: u64 = 200;
 /// Fields in one Fortran format. A line of the standard 80 columns has at most 80.
 pub(crate) const MAX_FORMAT_FIELDS: usize = 10_000;
 /// The header of a plain matrix takes about 128 bytes.
@@ -25,6 +40,14 @@ pub(crate) fn check_shape(rows: u64, columns: u64) -> Result<(usize, usize), Err
         check("the number of rows", rows, MAX_DIMENSION)?,
         check("the number of columns", columns, MAX_DIMENSION)?,
     ))
+}
+
+pub(crate) fn check_member_bytes(claimed: u64) -> Result<usize, ErrorKind> {
+    check("a member's size in bytes", claimed, MAX_MEMBER_BYTES)
+}
+
+pub(crate) fn check_name_bytes(length: u64) -> Result<usize, ErrorKind> {
+    check("a name's length in bytes", length, MAX_NAME_BYTES)
 }
 
 pub(crate) fn check_entries(entries: u64) -> Result<usize, ErrorKind> {

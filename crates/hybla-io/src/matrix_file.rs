@@ -26,12 +26,37 @@ pub(crate) enum Entries {
 }
 
 impl MatrixFile {
+    /// A matrix whose format declares no symmetry.
+    pub(crate) fn general(path: &Path, shape: (usize, usize), entries: Entries) -> Self {
+        Self {
+            path: path.to_owned(),
+            shape,
+            is_vector: false,
+            symmetry: Symmetry::General,
+            entries,
+        }
+    }
+
+    /// Turns a matrix of one row into a vector, and leaves any other as it is.
+    #[must_use]
+    pub fn row_as_vector(mut self) -> Self {
+        if let (1, length) = self.shape {
+            match &mut self.entries {
+                Entries::Real(storage) => storage.transpose(),
+                Entries::Complex(storage) => storage.transpose(),
+            }
+            (self.shape, self.is_vector) = ((length, 1), true);
+        }
+        self
+    }
+
     /// Rows and columns.
     pub fn shape(&self) -> (usize, usize) {
         self.shape
     }
 
-    /// Whether the file held a one-dimensional array, which is read as one column.
+    /// Whether the file held a one-dimensional array, which is read as one column, or a table of
+    /// one column.
     pub fn is_vector(&self) -> bool {
         self.is_vector
     }
@@ -56,7 +81,7 @@ impl MatrixFile {
 
     /// The whole matrix, with duplicates summed and the symmetry mirrored.
     ///
-    /// It is row-major for a C-order `.npy` file and column-major otherwise. A dense file asked
+    /// It is row-major for a table or a C-order NumPy array, and column-major otherwise. A dense file asked
     /// for in its own element type is not copied.
     ///
     /// # Errors

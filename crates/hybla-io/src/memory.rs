@@ -33,15 +33,31 @@ pub(crate) fn grow<T>(
     items.try_reserve_exact(doubling.max(additional)).map_err(|_| refused::<T>(declared as u64))
 }
 
+/// Makes room for `additional` items of a list whose length no header gave.
+pub(crate) fn make_room<T>(items: &mut Vec<T>, additional: usize) -> Result<(), ErrorKind> {
+    if items.capacity() - items.len() >= additional {
+        return Ok(());
+    }
+    // Doubling would refuse a list that needs little more than half of the memory.
+    let step = additional.max(items.len() / 4).max(1024);
+    let held = bytes_of::<T>(items.len() as u64);
+    ensure_bytes(bytes_of::<T>(step as u64), held)?;
+    items.try_reserve_exact(step).map_err(|_| refused::<T>((items.len() + step) as u64))
+}
+
 /// Fails if `count` items would not fit in free memory. Allocates nothing.
 pub(crate) fn ensure_available<T>(count: u64) -> Result<(), ErrorKind> {
-    let needed = bytes_of::<T>(count);
-    if needed < SMALLEST_CHECKED_BYTES {
+    ensure_bytes(bytes_of::<T>(count), 0)
+}
+
+/// The error counts what is `held` already as both needed and available.
+fn ensure_bytes(more: u128, held: u128) -> Result<(), ErrorKind> {
+    if more < SMALLEST_CHECKED_BYTES {
         return Ok(());
     }
     match available_memory() {
-        available @ Some(bytes) if needed > bytes.into() => {
-            Err(ErrorKind::OutOfMemory { needed, available })
+        Some(free) if more > free.into() => {
+            Err(ErrorKind::OutOfMemory { needed: held + more, available: Some(held as u64 + free) })
         }
         _ => Ok(()),
     }

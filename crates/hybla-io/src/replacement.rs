@@ -38,7 +38,7 @@ pub(crate) struct Replacement {
 impl Replacement {
     pub(crate) fn of(path: &Path) -> Result<Self, ErrorKind> {
         // Renaming onto a symbolic link would replace the link and leave its target stale.
-        let destination = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        let destination = follow_links(path);
         let folder = match destination.parent() {
             Some(folder) if folder != Path::new("") => folder,
             _ => Path::new("."),
@@ -63,4 +63,17 @@ impl Replacement {
         output.into_inner().map_err(io::Error::from)?;
         Ok(self.temporary.persist(&self.destination)?)
     }
+}
+
+/// Unlike `fs::canonicalize`, this also finds a target that does not exist yet.
+fn follow_links(path: &Path) -> PathBuf {
+    /// Linux's own limit. A loop of links is then refused when its metadata is read.
+    const MAX_LINKS: usize = 40;
+    let mut path = path.to_owned();
+    for _ in 0..MAX_LINKS {
+        let Ok(target) = fs::read_link(&path) else { break };
+        path.pop();
+        path.push(target);
+    }
+    path
 }

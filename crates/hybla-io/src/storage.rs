@@ -1,6 +1,8 @@
 //! A matrix's entries in dense or coordinate form, and the conversions between the two.
 
-use ndarray::{Array2, ShapeBuilder};
+use std::mem::swap;
+
+use ndarray::{Array2, ArrayView2, ShapeBuilder};
 use num_complex::Complex64;
 
 use crate::{Element, ErrorKind, Symmetry, memory};
@@ -50,6 +52,16 @@ impl<T: Element> Storage<T> {
         Ok(matrix)
     }
 
+    /// For a general matrix only.
+    pub(crate) fn transpose(&mut self) {
+        match self {
+            Self::Dense(matrix) => matrix.swap_axes(0, 1),
+            Self::Coordinate(triplets) => {
+                triplets.iter_mut().for_each(|entry| swap(&mut entry.row, &mut entry.column));
+            }
+        }
+    }
+
     pub(crate) fn into_triplets(self, symmetry: Symmetry) -> Result<Vec<Triplet<T>>, ErrorKind> {
         let matrix = match self {
             Self::Coordinate(triplets) => return Ok(triplets),
@@ -86,6 +98,17 @@ impl Storage<f64> {
                 Ok(Storage::Coordinate(triplets))
             }
         }
+    }
+}
+
+pub(crate) fn check_finite<T: Element>(matrix: ArrayView2<'_, T>) -> Result<(), ErrorKind> {
+    // Unlike the search, `fold` follows the order in memory.
+    if matrix.fold(true, |all, value| all & value.has_finite_parts()) {
+        return Ok(());
+    }
+    match matrix.indexed_iter().find(|(_, value)| !value.has_finite_parts()) {
+        Some(((row, column), _)) => Err(ErrorKind::NonFinite { row: row + 1, column: column + 1 }),
+        None => Ok(()),
     }
 }
 

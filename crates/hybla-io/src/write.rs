@@ -1,15 +1,17 @@
 //! Writes a matrix in the format that its file's name asks for.
 
+use std::io::{self, Write};
 use std::path::Path;
 
 use ndarray::{ArrayView, ArrayView2, Axis, Dimension};
 use num_complex::Complex64;
 
 use crate::replacement::Replacement;
-use crate::{Element, Error, ErrorKind, MatrixFile, matrix_market, npy};
+use crate::storage::check_finite;
+use crate::{Element, Error, ErrorKind, MatrixFile, matrix_market, npy, table};
 
 /// Writes a vector or a matrix to full precision. The extension picks the format: `.mtx` for a
-/// Matrix Market array or `.npy`.
+/// Matrix Market array, `.npy`, or `.csv` or `.txt` for a table with commas or blanks.
 ///
 /// The data goes to a temporary file in the same folder, which is then renamed to `path`.
 ///
@@ -58,12 +60,24 @@ fn write_file_as<T: Element>(path: &Path, file: MatrixFile) -> Result<(), Error>
     written.map_err(failed)
 }
 
+/// Writes the table of a `.txt` file to a stream, or nothing if the matrix has no entries.
+///
+/// # Errors
+///
+/// If writing fails.
+pub fn print_matrix<T: Element>(
+    output: &mut impl Write,
+    matrix: ArrayView2<'_, T>,
+) -> io::Result<()> {
+    table::write(output, matrix, ' ')
+}
+
 /// Tells before a long computation whether [`write_matrix`] can write to `path`. It leaves
 /// nothing behind.
 ///
 /// # Errors
 ///
-/// If the extension is not `.mtx` or `.npy`, or as [`check_writable`](crate::check_writable).
+/// If the extension is none of those four, or as [`check_writable`](crate::check_writable).
 pub fn check_output_path(path: impl AsRef<Path>) -> Result<(), Error> {
     let path = path.as_ref();
     Output::create(path).map(drop).map_err(|kind| Error::new(path, None, kind))
@@ -73,6 +87,7 @@ pub fn check_output_path(path: impl AsRef<Path>) -> Result<(), Error> {
 enum Format {
     MatrixMarket,
     Npy,
+    Table { separator: char },
 }
 
 impl Format {
@@ -82,6 +97,8 @@ impl Format {
         match name.rsplit_once('.') {
             Some((_, "mtx")) => Ok(Self::MatrixMarket),
             Some((_, "npy")) => Ok(Self::Npy),
+            Some((_, "csv")) => Ok(Self::Table { separator: ',' }),
+            Some((_, "txt")) => Ok(Self::Table { separator: ' ' }),
             _ => Err(ErrorKind::OutputExtension),
         }
     }
@@ -99,10 +116,15 @@ impl Output {
 
     fn write<T: Element, D: Dimension>(self, view: ArrayView<'_, T, D>) -> Result<(), ErrorKind> {
         let matrix = as_matrix(view.view())?;
+        // What is written must be readable again.
         check_finite(matrix)?;
+        if matrix.is_empty() && matches!(self.format, Format::Table { .. }) {
+            return Err(ErrorKind::EmptyTable);
+        }
         self.replacement.fill(|output| match self.format {
             Format::MatrixMarket => matrix_market::write_array(output, matrix),
             Format::Npy => npy::write(output, matrix, view.shape()),
+            Format::Table { separator } => table::write(output, matrix, separator),
         })
     }
 }
@@ -114,12 +136,4 @@ fn as_matrix<T, D: Dimension>(view: ArrayView<'_, T, D>) -> Result<ArrayView2<'_
         view.insert_axis_inplace(Axis(1));
     }
     view.into_dimensionality().map_err(|_| ErrorKind::Rank(rank))
-}
-
-/// What is written must be readable again.
-fn check_finite<T: Element>(matrix: ArrayView2<'_, T>) -> Result<(), ErrorKind> {
-    match matrix.indexed_iter().find(|(_, value)| !value.has_finite_parts()) {
-        Some(((row, column), _)) => Err(ErrorKind::NonFinite { row: row + 1, column: column + 1 }),
-        None => Ok(()),
-    }
 }

@@ -47,18 +47,8 @@ fn a_misleading_extension_is_ignored() {
 
 #[test]
 fn other_content_is_told_which_formats_are_read() {
-    for content in [
-        &b"title\n1 2 3 4\n5 6 7 8\n"[..],
-        b"1,2\n3,4\n",
-        b"PK\x03\x04",
-        b"% note\n",
-        &vec![0; 2 << 20],
-    ] {
-        assert_refused(
-            content,
-            None,
-            "Matrix Market (starting with %%MatrixMarket), Harwell/Rutherford-Boeing and NumPy .npy",
-        );
+    for content in [&b"some\nwords\n"[..], b"\x89PNG\r\n\0\n1\n", b"% note\n", &vec![0; 2 << 20]] {
+        assert_refused(content, None, "the formats read are a table of numbers, Matrix Market");
     }
     assert!(matches!(read("").unwrap_err().kind(), ErrorKind::Empty));
 }

@@ -2,7 +2,11 @@
 
 mod common;
 
-use common::{assert_refused, gzip, mtx, npy, read};
+use std::io::Write;
+
+use common::{assert_refused, gzip, mtx, npy, read, tar, zip};
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use hybla_io::ErrorKind;
 
 #[test]
@@ -58,4 +62,45 @@ fn lines_may_be_a_mebibyte_long() {
         |bytes| mtx("array real general", &format!("{}\n1 1\n5\n", "%".repeat(bytes)));
     assert_eq!(read(with_comment(1 << 20)).unwrap().shape(), (1, 1));
     assert_refused(with_comment((1 << 20) + 1), Some(2), "length in bytes is above the limit");
+}
+
+#[test]
+fn a_tables_lines_may_be_longer_but_its_titles_and_comments_must_end() {
+    assert_eq!(read("0.5,".repeat(300_000)).unwrap().shape(), (1, 300_000));
+    assert_refused("1".repeat((16 << 20) + 1), Some(1), "above the limit of 16777216");
+    assert_eq!(read("title\n".repeat(100) + "1").unwrap().shape(), (1, 1));
+    assert_refused("title\n".repeat(101) + "1", None, "unrecognised");
+    let comments = format!("%{}\n", " ".repeat(1 << 19)).repeat(33);
+    for start in [String::new(), "1.5\n".to_owned(), mtx("array real general", "")] {
+        let error = read(start + &comments).unwrap_err().to_string();
+        assert!(error.contains("blank lines and comments is above the limit"), "{error}");
+    }
+}
+
+fn tar_header(kind: tar::EntryType, size: u64) -> Vec<u8> {
+    let mut header = tar::Header::new_gnu();
+    header.set_path("a/notes").unwrap();
+    header.set_entry_type(kind);
+    header.set_size(size);
+    header.set_cksum();
+    header.as_bytes().into()
+}
+
+#[test]
+fn an_archive_that_claims_too_much_is_refused() {
+    let cause = "a member's size in bytes is above the limit of 137438953472";
+    assert_refused(tar_header(tar::EntryType::Regular, (128 << 30) + 1), None, cause);
+    let array = npy("<f8", false, "(2000000000, 2000000000)", &[]);
+    assert_refused(zip(&[("a.npy", array)]), None, "entries is above the limit");
+    assert_refused(tar(&vec![("a", ""); 10_001]), None, "members or variables is above the limit");
+    assert_refused(tar(&[(&"a".repeat(4097), "1")]), None, "name's length in bytes is above");
+}
+
+#[test]
+fn an_archive_that_expands_too_far_is_refused() {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::best());
+    encoder.write_all(&vec![0; 1 << 20]).unwrap();
+    let eight_gibibytes = encoder.finish().unwrap().repeat(8 << 10);
+    let content = [gzip(tar_header(tar::EntryType::Regular, 8 << 30)), eight_gibibytes].concat();
+    assert_refused(content, None, "limit of 128 MiB plus 200 times its size");
 }

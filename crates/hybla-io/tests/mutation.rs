@@ -4,14 +4,14 @@ mod common;
 
 use std::fs;
 
-use common::{fixture, gzip, mtx, read};
+use common::{fixture, gzip, mtx, read, tar};
 use hybla_io::{MatrixFile, Symmetry};
 use num_complex::Complex64;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
-const ROUNDS: usize = 20_000;
+const ROUNDS: usize = 40_000;
 const FRAGMENTS: &[&str] = &[
     "0",
     "1",
@@ -40,19 +40,18 @@ const FRAGMENTS: &[&str] = &[
 ];
 
 fn samples() -> Vec<Vec<u8>> {
-    let mut samples: Vec<Vec<u8>> = ["", "npy"]
+    let mut samples: Vec<Vec<u8>> = ["", "npy", "containers", "tables"]
         .iter()
         .flat_map(|folder| fs::read_dir(fixture(folder)).unwrap())
         .map(|entry| entry.unwrap().path())
-        .filter(|path| {
-            path.extension().is_some_and(|name| name == "mtx" || name == "rsa" || name == "npy")
-        })
+        .filter(|path| path.extension().is_some_and(|name| name != "py" && name != "tsv"))
         .map(|path| fs::read(path).unwrap())
         .collect();
     let array = mtx("array complex hermitian", "2 2\n1 0\n2 3\n4 0\n");
     samples.push(format!("\u{feff}{array}").encode_utf16().flat_map(u16::to_le_bytes).collect());
     samples.push(b"t\n4 1 1 1 1\nCHA 2 2 2\n(3I1) (2(1X,I2)) (1P,4D8.1E2)\nF 1\n133\n 1 2\n1. 0. 2.5+01 -.3D0\n".into());
     samples.push(gzip(&array));
+    samples.push(tar(&[("a/a.mtx", &array)]));
     samples.push(array.into());
     samples.push(mtx("array integer general", "2 1\n7\n-9007199254740992\n").into());
     // The order of a folder's listing must not change what a seed means.

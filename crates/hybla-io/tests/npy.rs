@@ -115,3 +115,10 @@ fn damaged_headers_are_refused() {
     assert_refused(npy("<f8", false, "(2,", &[]), None, "not a Python dictionary");
     assert_refused(npy("<f8", false, "(-1,)", &[]), None, "shape");
 }
+
+#[test]
+fn a_header_from_python_2_is_read() {
+    for (shape, right) in [("(1L, 2L)", (1, 2)), ("(2L,)", (2, 1))] {
+        assert_eq!(common::read(npy("|u1", false, shape, &[3, 4])).unwrap().shape(), right);
+    }
+}

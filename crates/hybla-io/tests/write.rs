@@ -12,13 +12,14 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use tempfile::tempdir;
 
-fn round_trips<T: Element>(matrix: ArrayView2<'_, T>) -> [Array2<T>; 2] {
+fn round_trips<T: Element>(matrix: ArrayView2<'_, T>) -> Vec<Array2<T>> {
     let folder = tempdir().unwrap();
-    ["x.mtx", "x.NPY"].map(|name| {
+    let tables = if matrix.is_empty() { &[][..] } else { &["x.csv", "x.txt"] };
+    Vec::from_iter(["x.mtx", "x.NPY"].iter().chain(tables).map(|name| {
         let path = folder.path().join(name);
         write_matrix(&path, matrix).unwrap();
         read_matrix(path).unwrap().into_dense().unwrap()
-    })
+    }))
 }
 
 fn names_in(folder: &Path) -> Vec<String> {
@@ -82,10 +83,10 @@ fn output_paths_are_checked_without_leaving_a_trace() {
     fs::create_dir(folder.path().join("folder.mtx")).unwrap();
     check_output_path(folder.path().join("x.mtx")).unwrap();
     for (name, cause) in [
-        ("x.csv", "must end in .mtx or .npy"),
-        ("x", "must end in .mtx or .npy"),
-        ("x.mtx.gz", "must end in .mtx or .npy"),
-        ("x.mtx/", "must end in .mtx or .npy"),
+        ("x.mat", "must end in .mtx, .npy, .csv or .txt"),
+        ("x", "must end in .mtx, .npy, .csv or .txt"),
+        ("x.mtx.gz", "must end in .mtx, .npy, .csv or .txt"),
+        ("x.mtx/", "must end in .mtx, .npy, .csv or .txt"),
         ("absent/x.npy", "cannot create a file in"),
         ("folder.mtx", "not a regular file"),
     ] {
@@ -128,4 +129,33 @@ fn a_real_hermitian_file_is_rewritten_as_symmetric() {
     let copy = read_matrix(path).unwrap();
     assert_eq!(copy.symmetry(), hybla_io::Symmetry::Symmetric);
     assert_eq!(copy.into_dense::<f64>().unwrap(), array![[4.0, 1.0], [1.0, 3.0]]);
+}
+
+#[test]
+fn a_table_is_bare_numbers() {
+    let folder = tempdir().unwrap();
+    let (commas, blanks) = (folder.path().join("x.csv"), folder.path().join("x.txt"));
+    write_matrix(&commas, array![[1.0, -0.1], [1e-7, 1e20]].view()).unwrap();
+    write_matrix(&blanks, array![[c64(1.0, -2.0), c64(0.0, 1e-7)]].view()).unwrap();
+    assert_eq!(fs::read_to_string(commas).unwrap(), "1.0,-0.1\n1e-7,1e20\n");
+    assert_eq!(fs::read_to_string(&blanks).unwrap(), "1.0-2.0j 0.0+1e-7j\n");
+
+    let error = write_matrix(&blanks, Array2::<f64>::zeros((3, 0)).view()).unwrap_err();
+    assert!(matches!(error.kind(), ErrorKind::EmptyTable));
+}
+
+#[test]
+#[cfg(unix)]
+fn a_dangling_link_stays_a_link_and_a_loop_is_refused() {
+    let folder = tempdir().unwrap();
+    let path = |name| folder.path().join(name);
+    fs::create_dir(path("sub")).unwrap();
+    for (link, target) in [("x.mtx", "sub/next"), ("sub/next", "../end"), ("loop.mtx", "loop.mtx")]
+    {
+        std::os::unix::fs::symlink(target, path(link)).unwrap();
+    }
+    write_matrix(path("x.mtx"), array![1.0].view()).unwrap();
+    write_matrix(path("loop.mtx"), array![1.0].view()).unwrap_err();
+    assert!(["x.mtx", "sub/next", "loop.mtx"].into_iter().all(|link| path(link).is_symlink()));
+    assert_eq!(read_matrix(path("end")).unwrap().shape(), (1, 1));
 }

@@ -8,26 +8,32 @@ mod sparse_summary;
 mod summary;
 mod verify;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use hybla::ndarray::{Array1, Array2, Axis};
 use hybla::num_complex::Complex64;
 use hybla::{Runtime, Scalar};
-use hybla_io::{Element, MatrixFile};
+use hybla_io::{Element, MatrixFile, Role};
 
 use self::method::{Method, no_dense_ldlt};
 use crate::console::Console;
 use crate::failure::{Failure, Result};
-use crate::output_path;
+use crate::{input, output_path};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The matrix: Matrix Market, Harwell/Rutherford-Boeing or .npy, plain or gzipped
+    /// The matrix: a table of numbers, Matrix Market, Harwell/Rutherford-Boeing, .npy, .npz, .mat or tar
     a: PathBuf,
+    /// The matrix to take, if A's file holds several
+    #[arg(long)]
+    name: Option<String>,
     /// A vector, or a matrix with one right-hand side in each column [default: A times ones]
     #[arg(long, value_name = "B")]
     rhs: Option<PathBuf>,
-    /// Write the solution to this .mtx or .npy file
+    /// The matrix to take, if B's file holds several
+    #[arg(long, value_name = "NAME", requires = "rhs")]
+    rhs_name: Option<String>,
+    /// Write the solution to this .mtx, .npy, .csv or .txt file; - prints it
     #[arg(long, value_name = "X")]
     out: Option<PathBuf>,
     /// The factorization
@@ -50,25 +56,15 @@ pub fn run(options: &Options, console: &mut Console) -> Result {
     if let Some(out) = &options.out {
         output_path::check_matrix(out, [&options.a].into_iter().chain(&options.rhs))?;
     }
-    let a = hybla_io::read_matrix(&options.a)?;
+    let a = input::read(&options.a, options.name.as_deref(), Role::Coefficients)?;
     options.method.check_shape(&options.a, a.shape())?;
-    let b = options.rhs.as_deref().map(|path| read_sides(path, a.shape())).transpose()?;
+    let read_sides = |path| input::read_sides(path, options.rhs_name.as_deref(), a.shape());
+    let b = options.rhs.as_deref().map(read_sides).transpose()?;
 
     if a.is_complex() || b.as_ref().is_some_and(MatrixFile::is_complex) {
         solve_as::<Complex64>(options, a, b, console)
     } else {
         solve_as::<f64>(options, a, b, console)
-    }
-}
-
-fn read_sides(path: &Path, (rows, cols): (usize, usize)) -> Result<MatrixFile> {
-    let b = hybla_io::read_matrix(path)?;
-    match b.shape() {
-        (b_rows, _) if b_rows == rows => Ok(b),
-        (b_rows, sides) => Err(Failure::BadInput(format!(
-            "{}: A is {rows}x{cols}, so B must have {rows} rows, but it is {b_rows}x{sides}",
-            path.display()
-        ))),
     }
 }
 
@@ -79,23 +75,29 @@ fn solve_as<T: Scalar + Element>(
     console: &mut Console,
 ) -> Result {
     let is_vector = b.as_ref().is_none_or(MatrixFile::is_vector);
-    let write = |x: &Array2<T>| match &options.out {
-        Some(out) if is_vector => hybla_io::write_matrix(out, x.column(0)),
-        Some(out) => hybla_io::write_matrix(out, x.view()),
+    let prints_x = options.out.as_deref().is_some_and(output_path::is_standard_output);
+    let write = |x: &Array2<T>, console: &mut Console| match &options.out {
+        Some(_) if prints_x => console.print_matrix(x.view()),
+        Some(out) if is_vector => Ok(hybla_io::write_matrix(out, x.column(0))?),
+        Some(out) => Ok(hybla_io::write_matrix(out, x.view())?),
         None => Ok(()),
     };
     let (json, mut lines) = match sparse_method(options, &a) {
         Some(method) => {
             let summary = sparse::solve(method, &options.a, a, b)?;
-            write(&summary.x)?;
+            write(&summary.x, console)?;
             (summary.as_json(), summary.as_lines())
         }
         None => {
             let summary = dense::solve(options.method, &options.a, a, b, console)?;
-            write(&summary.solution.x)?;
+            write(&summary.solution.x, console)?;
             (summary.as_json(), summary.as_lines())
         }
     };
+    if prints_x {
+        console.remark(if options.json { json.to_string() } else { lines.join("\n") });
+        return Ok(());
+    }
     lines.extend(options.out.as_ref().map(|out| format!("solution written to {}", out.display())));
     if options.json { console.print(json) } else { console.print(lines.join("\n")) }
 }

@@ -42,7 +42,7 @@ fn a_failure_leaves_every_file_as_it_was() {
     sandbox.run("convert bad.mtx old.npy").fails(2, "bad.mtx: line 3: row 2 is outside");
     sandbox.run("convert a.mtx old.npy").fails(2, "overflows");
     sandbox.run("convert a.mtx ./a.mtx").fails(2, "would overwrite the input");
-    sandbox.run("convert a.mtx a.csv").fails(2, "must end in .mtx or .npy");
+    sandbox.run("convert a.mtx a.mat").fails(2, "must end in .mtx, .npy, .csv or .txt");
     assert_eq!(fs::read_to_string(sandbox.path("old.npy")).unwrap(), "old");
     assert_eq!(fs::read_dir(sandbox.path("")).unwrap().count(), 3);
 }

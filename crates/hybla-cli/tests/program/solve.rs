@@ -145,8 +145,8 @@ fn bad_input_is_refused_before_anything_is_computed() {
         ("wide.mtx --method lu", "square matrix, but this one is 1x2"),
         ("vast.mtx --dense", "GiB of memory"),
         ("overflowing.mtx", "overflows in row 1"),
-        ("a.mtx --rhs wide.mtx", "B must have 2 rows, but it is 1x2"),
-        ("a.mtx --out x.txt", ".mtx or .npy"),
+        ("wide.mtx --rhs a.mtx", "B must have 1 rows, but it is 2x2"),
+        ("a.mtx --out x.mat", ".mtx, .npy, .csv or .txt"),
         ("a.mtx --out missing/x.mtx", "cannot create a file"),
         ("a.mtx --method guess", "guess"),
     ] {

@@ -22,8 +22,12 @@ pub(super) struct Header {
 /// The format has no magic number: it is known by its line counts and the type below them.
 pub(crate) fn starts_header(line_counts: &str, type_line: &str) -> bool {
     let is_count = |item: &str| item.bytes().all(|byte| byte.is_ascii_digit());
-    let is_type =
-        |item: &str| item.len() == 3 && item.bytes().all(|byte| byte.is_ascii_alphabetic());
+    // A table's row may start with `nan` or `inf`.
+    let is_type = |item: &str| {
+        item.len() == 3
+            && item.bytes().all(|byte| byte.is_ascii_alphabetic())
+            && item.parse::<f64>().is_err()
+    };
     (3..=5).contains(&line_counts.split_whitespace().count())
         && line_counts.split_whitespace().all(is_count)
         && type_line.split_whitespace().next().is_some_and(is_type)

@@ -4,53 +4,51 @@ use std::io::Read;
 
 use ndarray_npy::npy::header::{Header as ParsedHeader, ParseHeaderError, ReadHeaderError};
 
-use super::dtype::Dtype;
-use super::{MAGIC, append_bytes};
+use super::MAGIC;
+use crate::binary::{Dtype, Layout, append_bytes};
 use crate::error::excerpt;
 use crate::{ErrorKind, limits};
 
-pub(super) struct Header {
-    pub(super) dtype: Dtype,
-    pub(super) shape: (usize, usize),
-    pub(super) entries: usize,
-    pub(super) is_vector: bool,
-    pub(super) column_major: bool,
+pub(crate) struct Header {
+    parsed: ParsedHeader,
     /// Where in the file the data starts.
     pub(super) bytes: u64,
 }
 
 impl Header {
-    pub(super) fn read(input: &mut dyn Read) -> Result<Self, ErrorKind> {
+    pub(crate) fn read(input: &mut dyn Read) -> Result<Self, ErrorKind> {
         let bytes = read_bounded(input)?;
         let parsed = ParsedHeader::from_reader(&mut bytes.as_slice()).map_err(describe)?;
-        let descriptor = &parsed.type_descriptor;
-        let dtype = descriptor
-            .as_string()
-            .and_then(|name| Dtype::parse(name))
-            .ok_or_else(|| ErrorKind::NpyElementType(excerpt(&descriptor.to_string())))?;
-        let shape = match parsed.shape[..] {
-            [rows] => limits::check_shape(rows as u64, 1)?,
-            [rows, columns] => limits::check_shape(rows as u64, columns as u64)?,
-            _ => return Err(ErrorKind::Rank(parsed.shape.len())),
-        };
-        Ok(Self {
-            dtype,
-            shape,
-            entries: limits::check_dense_entries(shape)?,
-            is_vector: parsed.shape.len() == 1,
-            column_major: parsed.layout.is_fortran(),
-            bytes: bytes.len() as u64,
-        })
+        Ok(Self { parsed, bytes: bytes.len() as u64 })
     }
 
-    /// The row and column of the entry that has `offset` entries before it in the file.
-    pub(super) fn one_based_position(&self, offset: usize) -> (usize, usize) {
-        let (rows, columns) = self.shape;
-        if self.column_major {
-            (offset % rows + 1, offset / rows + 1)
-        } else {
-            (offset / columns + 1, offset % columns + 1)
-        }
+    pub(crate) fn shape(&self) -> &[usize] {
+        &self.parsed.shape
+    }
+
+    pub(crate) fn is_column_major(&self) -> bool {
+        self.parsed.layout.is_fortran()
+    }
+
+    pub(crate) fn dtype(&self) -> Result<Dtype, ErrorKind> {
+        let descriptor = &self.parsed.type_descriptor;
+        let dtype = descriptor.as_string().and_then(|name| match name.split_at_checked(1)? {
+            ("<", code) => Dtype::new(code, false),
+            (">", code) => Dtype::new(code, true),
+            ("=" | "|", code) => Dtype::new(code, cfg!(target_endian = "big")),
+            _ => None,
+        });
+        dtype.ok_or_else(|| ErrorKind::NpyElementType(excerpt(&descriptor.to_string())))
+    }
+
+    /// Fails unless the array is a vector or a matrix.
+    pub(super) fn layout(&self) -> Result<Layout, ErrorKind> {
+        let (rows, columns) = match *self.shape() {
+            [rows] => (rows, 1),
+            [rows, columns] => (rows, columns),
+            _ => return Err(ErrorKind::Rank(self.shape().len())),
+        };
+        Layout::matrix(rows as u64, columns as u64, self.is_column_major())
     }
 }
 
@@ -80,7 +78,18 @@ fn read_bounded(input: &mut dyn Read) -> Result<Vec<u8>, ErrorKind> {
     if dictionary.iter().filter(|byte| b"{([".contains(byte)).count() > MAX_BRACKETS {
         return Err(ErrorKind::NpyElementType("with named or nested fields".to_owned()));
     }
+    let start = bytes.len() - length;
+    blank_long_suffixes(&mut bytes[start..]);
     Ok(bytes)
+}
+
+/// Python 2 wrote a shape as `(3L, 4L)`.
+fn blank_long_suffixes(dictionary: &mut [u8]) {
+    for end in 1..dictionary.len() {
+        if dictionary[end] == b'L' && dictionary[end - 1].is_ascii_digit() {
+            dictionary[end] = b' ';
+        }
+    }
 }
 
 fn append_part<'a>(

@@ -2,15 +2,23 @@
 
 use std::io::{self, BufRead};
 
-use crate::ErrorKind;
-use crate::limits::{self, MAX_LINE_BYTES};
+use crate::limits::{self, MAX_FILLER_BYTES, MAX_TABLE_LINE_BYTES};
+use crate::{ErrorKind, memory};
 
+/// The lines of UTF-8 text. A pipe cannot be read twice, so they are kept for
+/// [`rewind`](Self::rewind) until the reader knows what it has and calls [`commit`](Self::commit).
 pub(crate) struct Lines<'a> {
     input: &'a mut dyn BufRead,
     text: String,
     number: u64,
+    max_line_bytes: usize,
+    bytes_since_data: u64,
     after_carriage_return: bool,
     is_repeating: bool,
+    is_keeping: bool,
+    /// Each line ends in `\n`.
+    kept: Vec<u8>,
+    next_kept: usize,
 }
 
 impl<'a> Lines<'a> {
@@ -19,9 +27,35 @@ impl<'a> Lines<'a> {
             input,
             text: String::new(),
             number: 0,
+            max_line_bytes: MAX_TABLE_LINE_BYTES,
+            bytes_since_data: 0,
             after_carriage_return: false,
             is_repeating: false,
+            is_keeping: true,
+            kept: Vec::new(),
+            next_kept: 0,
         }
+    }
+
+    /// Goes back to before the first line.
+    pub(crate) fn rewind(&mut self) {
+        debug_assert!(self.is_keeping);
+        (self.number, self.next_kept, self.bytes_since_data) = (0, 0, 0);
+    }
+
+    /// Gives up rewinding, and sets the limit for the lines to come.
+    pub(crate) fn commit(&mut self, max_line_bytes: usize) {
+        (self.is_keeping, self.max_line_bytes) = (false, max_line_bytes);
+    }
+
+    /// Notes that the current line is not filler.
+    pub(crate) fn mark_data(&mut self) {
+        self.bytes_since_data = 0;
+    }
+
+    /// Puts the blame for the error that follows on an earlier line.
+    pub(crate) fn blame(&mut self, number: u64) {
+        self.number = number;
     }
 
     /// The line that an error is blamed on, counted from 1.
@@ -58,6 +92,7 @@ impl<'a> Lines<'a> {
     pub(crate) fn advance_to_data(&mut self) -> Result<bool, ErrorKind> {
         while self.advance()? {
             if !is_blank_or_comment(&self.text) {
+                self.mark_data();
                 return Ok(true);
             }
         }
@@ -74,7 +109,7 @@ impl<'a> Lines<'a> {
         while self.advance_to_data()? {
             count += 1;
         }
-        self.number = first;
+        self.blame(first);
         Ok(count)
     }
 
@@ -88,30 +123,40 @@ impl<'a> Lines<'a> {
         if std::mem::take(&mut self.is_repeating) {
             return Ok(true);
         }
+        let filler = "the length in bytes of a run of blank lines and comments";
+        limits::check(filler, self.bytes_since_data, MAX_FILLER_BYTES)?;
         let mut bytes = std::mem::take(&mut self.text).into_bytes();
         bytes.clear();
-        if !self.read_line(&mut bytes)? {
+        if self.next_kept < self.kept.len() {
+            let rest = &self.kept[self.next_kept..];
+            append(&mut bytes, rest.split(|&byte| byte == b'\n').next().unwrap_or(rest))?;
+            self.next_kept += bytes.len() + 1;
+        } else if !self.read_line(&mut bytes)? {
             return Ok(false);
+        } else if self.is_keeping {
+            append(&mut self.kept, &bytes)?;
+            append(&mut self.kept, b"\n")?;
+            self.next_kept = self.kept.len();
         }
         self.number += 1;
-        limits::check("the line's length in bytes", bytes.len() as u64, MAX_LINE_BYTES as u64)?;
-        // Comments come in any encoding. In a number, a replaced byte fails to parse.
-        self.text = String::from_utf8(bytes)
-            .unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into_owned());
-        if self.number == 1 {
-            self.text = self.text.trim_start_matches('\u{feff}').to_owned();
-        }
+        self.bytes_since_data += bytes.len() as u64 + 1;
+        limits::check(
+            "the line's length in bytes",
+            bytes.len() as u64,
+            self.max_line_bytes as u64,
+        )?;
+        self.text = String::from_utf8(bytes).map_err(io::Error::other)?;
         Ok(true)
     }
 
     /// Stops early once the line is over the limit.
-    fn read_line(&mut self, line: &mut Vec<u8>) -> io::Result<bool> {
-        while line.len() <= MAX_LINE_BYTES {
+    fn read_line(&mut self, line: &mut Vec<u8>) -> Result<bool, ErrorKind> {
+        while line.len() <= self.max_line_bytes {
             let buffer = match self.input.fill_buf() {
                 Ok([]) => return Ok(!line.is_empty()),
                 Ok(buffer) => buffer,
                 Err(cause) if cause.kind() == io::ErrorKind::Interrupted => continue,
-                Err(cause) => return Err(cause),
+                Err(cause) => return Err(cause.into()),
             };
             if std::mem::take(&mut self.after_carriage_return) && buffer[0] == b'\n' {
                 self.input.consume(1);
@@ -119,16 +164,22 @@ impl<'a> Lines<'a> {
             }
             if let Some(end) = buffer.iter().position(|byte| matches!(byte, b'\n' | b'\r')) {
                 self.after_carriage_return = buffer[end] == b'\r';
-                line.extend_from_slice(&buffer[..end]);
+                append(line, &buffer[..end])?;
                 self.input.consume(end + 1);
                 break;
             }
             let length = buffer.len();
-            line.extend_from_slice(buffer);
+            append(line, buffer)?;
             self.input.consume(length);
         }
         Ok(true)
     }
+}
+
+fn append(bytes: &mut Vec<u8>, more: &[u8]) -> Result<(), ErrorKind> {
+    memory::make_room(bytes, more.len())?;
+    bytes.extend_from_slice(more);
+    Ok(())
 }
 
 pub(crate) fn is_blank_or_comment(line: &str) -> bool {

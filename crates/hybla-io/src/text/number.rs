@@ -107,8 +107,13 @@ fn standard_spelling(text: &str) -> Result<String, NumberFault> {
     Ok(spelling)
 }
 
-fn unsigned(text: &str) -> &str {
+pub(crate) fn unsigned(text: &str) -> &str {
     text.strip_prefix(['+', '-']).unwrap_or(text)
+}
+
+/// Digits and perhaps a sign.
+pub(crate) fn is_bare_integer(text: &str) -> bool {
+    !unsigned(text).is_empty() && all_digits(unsigned(text))
 }
 
 fn all_digits(text: &str) -> bool {

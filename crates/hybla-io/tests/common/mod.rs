@@ -1,12 +1,13 @@
 #![allow(dead_code, reason = "each test program uses a different part")]
 
-use std::io::Write;
+use std::io::{Cursor, Write};
 use std::path::{Path, PathBuf};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use hybla_io::{Element, Error, MatrixFile, read_matrix};
+use hybla_io::{Element, Error, MatrixFile, Selection, read_selected};
 use ndarray::Array2;
+use zip::write::SimpleFileOptions;
 
 pub fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
@@ -14,9 +15,13 @@ pub fn fixture(name: &str) -> PathBuf {
 
 /// Reads `content` from a file whose name gives no hint of its format.
 pub fn read(content: impl AsRef<[u8]>) -> Result<MatrixFile, Error> {
+    read_with(content, Selection::default())
+}
+
+pub fn read_with(content: impl AsRef<[u8]>, selection: Selection) -> Result<MatrixFile, Error> {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     file.write_all(content.as_ref()).unwrap();
-    read_matrix(file.path())
+    read_selected(file.path(), selection)
 }
 
 #[track_caller]
@@ -47,4 +52,25 @@ pub fn gzip(content: impl AsRef<[u8]>) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
     encoder.write_all(content.as_ref()).unwrap();
     encoder.finish().unwrap()
+}
+
+pub fn tar(members: &[(&str, &str)]) -> Vec<u8> {
+    let mut archive = tar::Builder::new(Vec::new());
+    for (name, content) in members {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(content.len() as u64);
+        archive.append_data(&mut header, name, content.as_bytes()).unwrap();
+    }
+    archive.into_inner().unwrap()
+}
+
+/// The members are not compressed.
+pub fn zip(members: &[(&str, Vec<u8>)]) -> Vec<u8> {
+    let options = SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+    let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, content) in members {
+        archive.start_file(*name, options).unwrap();
+        archive.write_all(content).unwrap();
+    }
+    archive.finish().unwrap().into_inner()
 }

@@ -1,4 +1,4 @@
-//! NumPy's element types, widened to double precision.
+//! The element types of binary files, widened to double precision.
 
 use crate::Element;
 
@@ -12,17 +12,16 @@ enum Class {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Dtype {
+pub(crate) struct Dtype {
     class: Class,
     bytes: usize,
     big_endian: bool,
 }
 
 impl Dtype {
-    /// Parses a descriptor such as `<f8`.
-    pub(super) fn parse(descriptor: &str) -> Option<Self> {
-        let (order, rest) = descriptor.split_at_checked(1)?;
-        let (letter, size) = rest.split_at_checked(1)?;
+    /// `code` is NumPy's name for the type, such as `f8`.
+    pub(crate) fn new(code: &str, big_endian: bool) -> Option<Self> {
+        let (letter, size) = code.split_at_checked(1)?;
         let bytes = size.parse().ok()?;
         let class = match (letter, bytes) {
             ("b", 1) => Class::Bool,
@@ -32,20 +31,14 @@ impl Dtype {
             ("c", 8 | 16) => Class::Complex,
             _ => return None,
         };
-        let big_endian = match order {
-            "<" => false,
-            ">" => true,
-            "=" | "|" => cfg!(target_endian = "big"),
-            _ => return None,
-        };
         Some(Self { class, bytes, big_endian })
     }
 
-    pub(super) fn bytes(self) -> usize {
+    pub(crate) fn bytes(self) -> usize {
         self.bytes
     }
 
-    pub(super) fn is_complex(self) -> bool {
+    pub(crate) fn is_complex(self) -> bool {
         self.class == Class::Complex
     }
 
