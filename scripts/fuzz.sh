@@ -7,7 +7,7 @@ cd "$(dirname "$0")/../fuzz"
 
 seconds=${1:-600}
 targets=("${@:2}")
-[ ${#targets[@]} -gt 0 ] || targets=(matrix_market harwell_boeing npy encodings)
+[ ${#targets[@]} -gt 0 ] || targets=(matrix_market harwell_boeing npy table containers encodings)
 fixtures=../crates/hybla-io/tests/fixtures
 
 seed() {
@@ -17,8 +17,13 @@ seed() {
         matrix_market) cp $fixtures/*.mtx "$corpus" ;;
         harwell_boeing) cp $fixtures/hb_* "$corpus" ;;
         npy) cp $fixtures/npy/*.npy "$corpus" ;;
+        table) cp $fixtures/tables/* "$corpus" ;;
+        containers)
+            cp $fixtures/containers/*.{npz,mat} "$corpus"
+            tar -cf "$corpus/tables.tar" -C $fixtures tables/column.txt
+            ;;
         encodings)
-            for file in $fixtures/{*.mtx,*.rsa,npy/*.npy}; do
+            for file in $fixtures/{*.mtx,*.rsa,npy/*.npy,tables/*}; do
                 cp "$file" "$corpus"
                 gzip -nc "$file" > "$corpus/${file##*/}.gz"
             done

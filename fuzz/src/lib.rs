@@ -2,7 +2,10 @@
 
 use std::io::Write;
 
-use hybla_io::{Error, ErrorKind, MatrixFile, Symmetry, Triplet, read_matrix, write_matrix_file};
+use hybla_io::{
+    Error, ErrorKind, MatrixFile, Role, Selection, Symmetry, Triplet, read_matrix, read_selected,
+    write_matrix_file,
+};
 use num_complex::Complex64;
 use tempfile::NamedTempFile;
 
@@ -33,7 +36,12 @@ impl Contents {
 
 /// Reads `bytes` as a file, and panics unless that gives a sound matrix or a one-line error.
 pub fn check(bytes: &[u8]) -> Option<Contents> {
-    let file = read(bytes)?;
+    check_as(bytes, Role::Any)
+}
+
+/// As [`check`], for a matrix that has this role.
+pub fn check_as(bytes: &[u8], role: Role) -> Option<Contents> {
+    let file = read(bytes, role)?;
     let contents = Contents::of(&file);
     check_entries(&contents);
     if file.is_coordinate() {
@@ -47,15 +55,20 @@ pub fn check(bytes: &[u8]) -> Option<Contents> {
 }
 
 /// The matrix in `bytes`, or `None` after checking that the refusal is fit to print.
-pub fn read(bytes: &[u8]) -> Option<MatrixFile> {
+pub fn read(bytes: &[u8], role: Role) -> Option<MatrixFile> {
     let mut input = NamedTempFile::new().unwrap();
     input.write_all(bytes).unwrap();
-    read_matrix(input.path()).inspect_err(check_message).ok()
+    read_selected(input.path(), Selection { name: None, role }).inspect_err(check_message).ok()
 }
 
 fn check_message(error: &Error) {
     let message = error.kind().to_string();
-    assert!(message.chars().count() < 600 && !message.contains(char::is_control), "{message:?}");
+    let lists_names = matches!(error.kind(), ErrorKind::SeveralMatrices { .. });
+    let longest = if lists_names { 20 * 600 } else { 600 };
+    assert!(
+        message.chars().count() < longest && !message.contains(char::is_control),
+        "{message:?}"
+    );
 }
 
 fn check_entries(contents: &Contents) {
@@ -82,7 +95,8 @@ fn check_dense(file: &MatrixFile) {
             _ => {}
         }
     }
-    for extension in [".mtx", ".npy"] {
+    let tables = if matrix.is_empty() { &[][..] } else { &[".csv", ".txt"] };
+    for extension in [".mtx", ".npy"].iter().chain(tables) {
         assert_eq!(rewritten(file, extension).into_dense::<Complex64>().unwrap(), matrix);
     }
 }

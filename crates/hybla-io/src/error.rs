@@ -236,12 +236,15 @@ impl ErrorKind {
 }
 
 fn describe_shortage(needed: u128, available: Option<u64>) -> String {
-    let gib = |bytes: u128| bytes as f64 / f64::from(1 << 30);
+    let size = |bytes: u128| match bytes {
+        ..0x4000_0000 => format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20)),
+        _ => format!("{:.2} GiB", bytes as f64 / f64::from(1 << 30)),
+    };
     let reason = match available {
-        Some(bytes) => format!("{:.2} GiB is available", gib(bytes.into())),
+        Some(bytes) => format!("{} is available", size(bytes.into())),
         None => "the allocation was refused".to_owned(),
     };
-    format!("the matrix needs {:.2} GiB of memory, but {reason}", gib(needed))
+    format!("the matrix needs {} of memory, but {reason}", size(needed))
 }
 
 /// File content made short and printable enough to quote in a message.

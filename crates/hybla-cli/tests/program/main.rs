@@ -5,6 +5,7 @@ mod convert;
 mod doctor;
 #[cfg(target_os = "linux")]
 mod fake_cuda;
+mod files;
 mod methods;
 mod sandbox;
 #[cfg(target_os = "linux")]

@@ -12,7 +12,13 @@ fn pipe_without_a_reader() -> PipeWriter {
 fn a_closed_pipe_is_not_an_error() {
     let sandbox = Sandbox::new();
     sandbox.write_mtx("a.mtx", "array real general\n1 1\n2");
-    for arguments in ["solve a.mtx --out x.mtx", "bench gemm --n 8 --json", "doctor", "--help"] {
+    for arguments in [
+        "solve a.mtx --out x.mtx",
+        "convert a.mtx -",
+        "bench gemm --n 8 --json",
+        "doctor",
+        "--help",
+    ] {
         let run = Run::of(sandbox.command(arguments).stdout(pipe_without_a_reader()));
         assert_eq!(run.succeeds().stderr, "");
     }
