@@ -159,6 +159,8 @@ pub enum ErrorKind {
          decimal point if this is a table"
     )]
     BannerMissing,
+    #[error("only blank lines and % comments may come before a Matrix Market banner")]
+    LateBanner,
 
     #[error("the {format} is damaged or cut short ({})", excerpt(cause))]
     Damaged { format: &'static str, cause: String },

@@ -12,6 +12,8 @@ pub(crate) const MAX_TABLE_LINE_BYTES: usize = 16 << 20;
 /// Blank lines, comments and titles in a row. They take time and no memory, so nothing else would
 /// stop a small gzip file that expands to gigabytes of them.
 pub(crate) const MAX_FILLER_BYTES: u64 = 16 << 20;
+/// Any line after the last entry is an error. They are counted only for its message.
+pub(crate) const MAX_SURPLUS_LINES: u64 = 1_000_000;
 /// Lines above a table, other than comments.
 pub(crate) const MAX_TITLE_LINES: usize = 100;
 /// A dense real matrix of order 131,000.

@@ -104,3 +104,9 @@ fn an_archive_that_expands_too_far_is_refused() {
     let content = [gzip(tar_header(tar::EntryType::Regular, 8 << 30)), eight_gibibytes].concat();
     assert_refused(content, None, "limit of 128 MiB plus 200 times its size");
 }
+
+#[test]
+fn surplus_lines_are_not_counted_for_ever() {
+    let content = mtx("array real general", &format!("0 0\n{}", "1\n".repeat(1_000_010)));
+    assert_refused(content, Some(1_000_003), "lines after the last entry is above the limit");
+}

@@ -107,6 +107,7 @@ fn a_doubtful_table_is_refused_with_its_line_and_cause() {
         ("0 4.5\n1 2.5\n2 0.5", 1, "could be row numbers"),
         ("0,1\n4.0,1.0\n2.0,5.0", 1, "could be a header"),
         ("2 2 3\n1 1 4\n2 1 1\n2 2 3", 1, "without its banner"),
+        ("# note\n%%MatrixMarket matrix array complex general\n1 1\n2 3", 2, "may come before"),
         ("# Created by Octave 9\n# name: A\n1 2", 1, "Octave's text format"),
     ] {
         assert_refused(text, Some(line), cause);

@@ -13,6 +13,7 @@ pub(crate) use header::starts_header;
 use section::Section;
 
 use crate::error::excerpt;
+use crate::limits::MAX_SURPLUS_LINES;
 use crate::matrix_file::Entries;
 use crate::storage::Storage;
 use crate::text::decimal_marks::DecimalMarks;
@@ -51,7 +52,8 @@ fn read_entries<T: Element>(lines: &mut Lines, header: &Header) -> Result<Storag
     }
     move_to_lower_triangle(&mut triplets, header.symmetry);
     // This also reaches the end of a gzip stream, where its checksum is verified.
-    if lines.count_remaining_data()? > 0 && !header.has_right_hand_sides {
+    let limit = if header.has_right_hand_sides { u64::MAX } else { MAX_SURPLUS_LINES };
+    if lines.count_remaining_data(limit)? > 0 && !header.has_right_hand_sides {
         return Err(header.values.as_ref().unwrap_or(&header.rows).surplus());
     }
     Ok(Storage::Coordinate(triplets))

@@ -13,6 +13,7 @@ pub(crate) use header::banner_in;
 use header::{Field, Header, Layout};
 use values::ValueReader;
 
+use crate::limits::MAX_SURPLUS_LINES;
 use crate::matrix_file::Entries;
 use crate::storage::Storage;
 use crate::text::lines::Lines;
@@ -41,7 +42,7 @@ fn read_entries<T: Element>(lines: &mut Lines, header: &Header) -> Result<Storag
         Layout::Coordinate => Storage::Coordinate(coordinate::read(lines, header, &mut values)?),
     };
     // This also reaches the end of a gzip stream, where its checksum is verified.
-    match lines.count_remaining_data()? {
+    match lines.count_remaining_data(MAX_SURPLUS_LINES)? {
         0 => Ok(storage),
         surplus => Err(header.wrong_count(header.stored_entries as u64 + surplus)),
     }

@@ -68,6 +68,10 @@ fn advance(lines: &mut Lines) -> Result<bool, ErrorKind> {
         if comments::strip(lines.text()).contains(is_content) {
             return Ok(true);
         }
+        // Its size line and indices would pass for numbers of the matrix.
+        if lines.text().trim_start().starts_with("%%MatrixMarket") {
+            return Err(ErrorKind::LateBanner);
+        }
     }
     Ok(false)
 }

@@ -8,7 +8,7 @@ use crate::error::excerpt;
 use crate::limits::MAX_TITLE_LINES;
 use crate::text::lines::Lines;
 use crate::text::number::{is_bare_integer, unsigned};
-use crate::{ErrorKind, Role};
+use crate::{ErrorKind, Role, memory};
 
 /// The first row's line, and the separator.
 pub(super) fn find_table(
@@ -85,7 +85,7 @@ fn is_one_number_or_two(row: &str) -> bool {
 
 /// Reads on from such a row until one tells which it is. If none does, the role may.
 fn settle_commas(lines: &mut Lines, role: Role) -> Result<Separator, ErrorKind> {
-    let (mut rows, mut rows_with_comma, mut first_comma) = (0, 0, None);
+    let (mut rows, mut rows_with_comma, mut first_comma) = (0_u64, 0, None);
     loop {
         let row = comments::strip(lines.text());
         if !is_one_number_or_two(row) {
@@ -93,6 +93,10 @@ fn settle_commas(lines: &mut Lines, role: Role) -> Result<Separator, ErrorKind> 
             return Ok(Separator::of(row).unwrap_or(so_far));
         }
         rows += 1;
+        if rows.is_power_of_two() {
+            // The lines that are kept meanwhile can be smaller than their numbers will be.
+            memory::ensure_available::<f64>(rows)?;
+        }
         if row.contains(',') {
             rows_with_comma += 1;
             first_comma.get_or_insert_with(|| (lines.number(), excerpt(row.trim())));

@@ -100,7 +100,7 @@ impl<'a> Lines<'a> {
     }
 
     /// Reads to the end and counts the data lines, leaving the blame on the first of them.
-    pub(crate) fn count_remaining_data(&mut self) -> Result<u64, ErrorKind> {
+    pub(crate) fn count_remaining_data(&mut self, limit: u64) -> Result<u64, ErrorKind> {
         if !self.advance_to_data()? {
             return Ok(0);
         }
@@ -108,6 +108,7 @@ impl<'a> Lines<'a> {
         let mut count = 1;
         while self.advance_to_data()? {
             count += 1;
+            limits::check("the number of lines after the last entry", count, limit)?;
         }
         self.blame(first);
         Ok(count)
