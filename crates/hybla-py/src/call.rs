@@ -36,6 +36,7 @@ pub fn exception(error: Error) -> PyErr {
         | Error::RankDeficient { .. }
         | Error::StructurallySingular { .. }
         | Error::NumericallySingular { .. }
+        | Error::UnclearRank
         | Error::Incompatible { .. }
         | Error::Inaccurate { .. } => LinAlgError::new_err(message),
         Error::ShapeMismatch { .. }

@@ -189,7 +189,9 @@ pub(crate) fn factor_and_probe<T: Scalar>(
                 probe.run()?.map(|()| made)
             }
             // Growth can overflow, or cancel a pivot, and so leave columns over too.
-            Err(_) if recipe.pivoting == Pivoting::Threshold => Err(Defect::Unstable(f64::INFINITY)),
+            Err(_) if recipe.pivoting == Pivoting::Threshold => {
+                Err(Defect::Unstable(f64::INFINITY))
+            }
             defect => defect,
         })
     })

@@ -80,7 +80,12 @@ impl<T: Scalar> Factors<T> {
     }
 
     /// Fills `rows`.
-    pub(crate) fn measure(&self, form: Form, [x, b]: [&[T]; 2], rows: &mut [Row]) -> Result<Errors> {
+    pub(crate) fn measure(
+        &self,
+        form: Form,
+        [x, b]: [&[T]; 2],
+        rows: &mut [Row],
+    ) -> Result<Errors> {
         let (RowSums { sums, norm }, len) = (self.row_sums(form)?, x.len());
         let (unknowns, tiny) = (self.scales.of(form)[1], smallest_normal::<T>());
         let [x_size, b_size] = [x, b].map(|vector| largest(len, |row| modulus(vector[row])));

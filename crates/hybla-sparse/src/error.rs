@@ -14,6 +14,8 @@ pub enum Error {
     Singular { index: usize },
     /// Cholesky's pivot in this column is not safely positive.
     NotPositiveDefinite { index: usize },
+    /// A is singular, but has no clear gap between its zero and its other singular values.
+    UnclearRank,
     /// A is singular, and in this column of B this equation contradicts the others.
     Incompatible { row: usize, col: usize },
     /// Refinement stopped at this backward error.

@@ -5,14 +5,15 @@
 
 use std::sync::Arc;
 
-use hybla_runtime::Engine;
 use hybla_tile::Scalar;
 
 use crate::analysis::marked;
 use crate::attempts::{Attempts, Current};
+use crate::bulk::largest;
 use crate::front::Pivoting;
-use crate::numeric::{Defect, Verdict};
-use crate::scalar::epsilon;
+use crate::numeric::Defect;
+use crate::scalar::{epsilon, magnitude, scaled, scattered};
+use crate::storage::entries;
 use crate::symmetry::Symmetry;
 use crate::{Choices, Error, Factors, Form, Matrix, Method, Plan, Result, headroom};
 
@@ -20,6 +21,9 @@ use crate::{Choices, Error, Factors, Form, Matrix, Method, Plan, Result, headroo
 const NULL_PIVOTS: [f64; 2] = [0.5, 0.75];
 /// A factorization finds one hidden null vector in each component, and a search has so many.
 const MOST_ROUNDS: usize = 64;
+/// A null vector that is this much larger elsewhere than at its dependent unknown would make the
+/// solutions needlessly large.
+const MOST_SPREAD: f64 = 1e3;
 
 impl Attempts<'_> {
     /// Factors the regular part of a matrix, in which `found` have been seen to depend on others.
@@ -32,8 +36,7 @@ impl Attempts<'_> {
         // Most singular matrices have one null vector in each component, and that has been found.
         let mut current = Current::new(Arc::clone(plan));
         if !found.is_empty()
-            && let Ok(factors) = self.leave_out(&mut current, a, found, (Pivoting::Threshold, 1))?
-            && factors.has_exact_rank(self.engine)?
+            && let Some(factors) = self.checked(&mut current, a, found, MOST_SPREAD)?
         {
             return Ok(factors);
         }
@@ -41,65 +44,79 @@ impl Attempts<'_> {
         // Two singular blocks that are coupled may have only one null vector between them.
         let method = plan.choices.method.map(|m| if m == Method::Lu { m } else { Method::Ldlt });
         let choices = Choices { method, ignores_blocks: true, ..plan.choices.clone() };
-        let mut search = Current::new(Arc::new(Plan::new(a, choices)?));
-        let mut factors = self.search(&mut search, a)?;
-        if plan.choices.method == Some(Method::Cholesky) {
-            let dependent = std::mem::take(&mut factors.dependent);
-            drop(factors);
-            let definite = self.leave_out(&mut current, a, dependent, (Pivoting::Threshold, 1))?;
-            factors = definite.map_err(Defect::into_error)?;
-        }
-        Ok(factors)
-    }
-
-    /// Leaving out all small pivots at once is quick, but must be checked. The last search leaves
-    /// out only what the probe has shown to be dependent.
-    fn search<T: Scalar>(
-        &mut self,
-        current: &mut Current,
-        a: &Arc<Matrix<T>>,
-    ) -> Result<Factors<T>> {
-        for power in NULL_PIVOTS {
-            let pivoting = Pivoting::RankRevealing(epsilon::<T>().powf(power));
-            if let Ok(factors) = self.leave_out(current, a, Vec::new(), (pivoting, MOST_ROUNDS))?
-                && factors.has_exact_rank(self.engine)?
+        let shaken = shaken(a, plan.symmetry)?;
+        let mut search = Current::new(Arc::new(Plan::new(&shaken, choices)?));
+        // Leaving out all small pivots at once is quick, but may leave out too many.
+        let coarse = NULL_PIVOTS.map(|power| Pivoting::RankRevealing(epsilon::<T>().powf(power)));
+        for pivoting in coarse.into_iter().chain([Pivoting::Threshold]) {
+            if let Some(dependent) = self.search(&mut search, &shaken, pivoting)?
+                && let Some(factors) = self.checked(&mut current, a, dependent, f64::MAX)?
             {
                 return Ok(factors);
             }
         }
-        let rounds = (Pivoting::Threshold, MOST_ROUNDS);
-        self.leave_out(current, a, Vec::new(), rounds)?.map_err(Defect::into_error)
+        Err(Error::UnclearRank)
     }
 
-    /// Adds to `dependent` for so many rounds, of which the first has this pivoting.
-    fn leave_out<T: Scalar>(
+    /// The rows and columns without which a matrix is regular. The first round has this pivoting.
+    fn search<T: Scalar>(
         &mut self,
         current: &mut Current,
         a: &Arc<Matrix<T>>,
-        mut dependent: Vec<[u32; 2]>,
-        (mut pivoting, mut rounds): (Pivoting, usize),
-    ) -> Result<Verdict<Factors<T>>> {
-        loop {
+        mut pivoting: Pivoting,
+    ) -> Result<Option<Vec<[u32; 2]>>> {
+        let mut dependent = Vec::new();
+        for _ in 0..MOST_ROUNDS {
             let regular = regular_part(a, current.plan.symmetry, &dependent)?;
-            rounds -= 1;
             match self.with_plan(current, &regular, pivoting)? {
-                Ok(made) => return Factors::of(made, a, dependent).map(Ok),
-                Err(Defect::Singular(more)) if rounds > 0 => dependent.extend(more),
-                Err(defect) => return Ok(Err(defect)),
+                Ok(_) => return Ok(Some(dependent)),
+                Err(Defect::Singular(more)) => dependent.extend(more),
+                Err(Defect::Unstable(_)) => break,
             }
             pivoting = Pivoting::Threshold;
         }
+        Ok(None)
+    }
+
+    /// The factors of the regular part, if it is regular, and if what it leaves out is a
+    /// combination of the rest with coefficients of at most this size.
+    fn checked<T: Scalar>(
+        &mut self,
+        current: &mut Current,
+        a: &Arc<Matrix<T>>,
+        dependent: Vec<[u32; 2]>,
+        most_spread: f64,
+    ) -> Result<Option<Factors<T>>> {
+        let regular = regular_part(a, current.plan.symmetry, &dependent)?;
+        let Ok(made) = self.with_plan(current, &regular, Pivoting::Threshold)? else {
+            return Ok(None);
+        };
+        let factors = Factors::of(made, a, dependent)?;
+        let forms = if factors.method == Method::Lu { 2 } else { 1 };
+        for form in [Form::Plain, Form::Transposed].into_iter().take(forms) {
+            let x = match factors.solve_singular(self.engine, form, factors.mixture(form)?.view()) {
+                Err(Error::Incompatible { .. } | Error::Inaccurate(_)) => return Ok(None),
+                outcome => outcome?.0.x,
+            };
+            let (x, scales) = (entries(&x), factors.scales.of(form)[1]);
+            if largest(x.len(), |col| magnitude(x[col]) / scales[col]) > most_spread {
+                return Ok(None);
+            }
+        }
+        Ok(Some(factors))
     }
 }
 
-impl<T: Scalar> Factors<T> {
-    /// Whether the columns that were left out are combinations of the others.
-    fn has_exact_rank(&self, engine: &Engine) -> Result<bool> {
-        match self.solve_singular(engine, Form::Plain, self.mixture(Form::Plain)?.view()) {
-            Err(Error::Incompatible { .. } | Error::Inaccurate(_)) => Ok(false),
-            outcome => outcome.map(|_| true),
-        }
-    }
+/// A with its last bits changed. In exact arithmetic a zero pivot comes last, even where the null
+/// vector is tiny, and leaving that out would not make A regular. With rounding errors it is the
+/// probe that finds the null vector, and leaves out its largest entry.
+fn shaken<T: Scalar>(a: &Arc<Matrix<T>>, symmetry: Symmetry) -> Result<Arc<Matrix<T>>> {
+    let entries = symmetry.part_of(a).entries().map(|(row, col, value)| {
+        let change = scattered(row.max(col) * a.order() + row.min(col)) * epsilon::<T>();
+        let changed = scaled(value, [1.0 + change, 1.0]);
+        (row, col, if changed.is_finite() { changed } else { value })
+    });
+    Matrix::exact(a.order(), entries).map(Arc::new)
 }
 
 /// It keeps A's pattern where it can, so that A's analysis may serve, and A's symmetry.

@@ -78,16 +78,19 @@ impl<T: Scalar> Factors<T> {
         let (mut errors, mut refinements) = (vec![Errors::UNKNOWN; sides], 0);
         loop {
             let sides = &residuals[..open.len() * len];
-            let mut solved = self.numeric.substitute(engine, form, sides, open.len(), &mut dense)?;
+            let mut solved =
+                self.numeric.substitute(engine, form, sides, open.len(), &mut dense)?;
             for (slot, (col, weight)) in std::mem::take(&mut open).into_iter().enumerate() {
                 dense.lookout.check();
                 let best = &mut entries_mut::<T>(&mut x)[column(col)];
                 let candidate = &mut entries_mut(&mut solved)[column(slot)];
                 // An exact zero meets its equations, where an ever smaller error never would.
-                let least = if (2..MOST_REFINEMENTS).contains(&refinements) { CANCELLED } else { 0.0 };
+                let least =
+                    if (2..MOST_REFINEMENTS).contains(&refinements) { CANCELLED } else { 0.0 };
                 update(candidate, |row, entry| {
                     let sum = best[row] + scaled(*entry, [unknowns[row], weight.recip()]);
-                    *entry = if magnitude(sum) < least * magnitude(best[row]) { T::zero() } else { sum };
+                    *entry =
+                        if magnitude(sum) < least * magnitude(best[row]) { T::zero() } else { sum };
                 });
                 let new = self.measure(form, [candidate, &b[column(col)]], &mut rows)?;
                 // Until a solution is acceptable its error need not fall with each step, since a

@@ -15,8 +15,13 @@ use crate::scalar::{epsilon, magnitude, mirror, scattered, sign};
 use crate::storage::{entries, entries_mut, zeros};
 use crate::{Error, Factors, Form, Refined, Result};
 
-/// The rounding errors of all rows may have one sign, if they are no more than so many ε.
+/// What each row may be off by, in ε of its terms: if all have one sign, and if their signs are
+/// random.
 const BIAS: f64 = 2.0;
+const NOISE: f64 = 32.0;
+/// b may be off by this power of ε. One that was computed as Ax has the rounding errors of terms
+/// that cancelled, which are far above its own last digit.
+const INEXACT_SIDE: f64 = 2.0 / 3.0;
 /// The trials with errors of random signs. One alone could happen to cancel.
 const TRIALS: usize = 3;
 
@@ -45,27 +50,26 @@ impl<T: Scalar> Factors<T> {
     ) -> Result<(Refined<T>, Usage)> {
         let mut copy = zeros(b.dim().into())?;
         fill_columns(&mut copy, |row, col| b[[row, col]]);
-        let (mut refined, usage) = self.solve_regular_part(engine, form, copy)?;
+        let (refined, usage) = self.solve_regular_part(engine, form, copy)?;
         let (mut dense, mut signs, len) = (Dense::on_cpu(engine), None, b.nrows().max(1));
         dense.count(usage);
         let columns = entries(&refined.x).chunks(len).zip(entries(&b).chunks(len));
         for (col, (x, b)) in columns.enumerate() {
             let mut misses = self.dependent_residuals(form, x, |row| b[row].to_coefficient())?;
-            let is_met = |&(miss, terms): &(f64, f64)| miss <= ACCEPTABLE * epsilon::<T>() * terms;
+            misses.iter_mut().for_each(|(_, allowed)| *allowed *= ACCEPTABLE);
+            let is_met = |&(miss, allowed): &(f64, f64)| miss <= epsilon::<T>() * allowed;
             if !misses.iter().all(is_met) {
                 let signs = match &mut signs {
                     Some(signs) => signs,
                     none => none.insert(self.null_signs(engine, form, &mut dense)?),
                 };
                 let noise = self.gathered_rounding(engine, form, [x, b, signs], &mut dense)?;
-                misses.iter_mut().zip(noise).for_each(|((_, terms), noise)| *terms += noise);
+                misses.iter_mut().zip(noise).for_each(|((_, allowed), noise)| *allowed += noise);
             }
             let mut rows = self.dependent_equations(form).zip(&misses);
             if let Some((row, _)) = rows.find(|(_, miss)| !is_met(miss)) {
                 return Err(Error::Incompatible { row, col });
             }
-            let errors = misses.iter().map(|(miss, terms)| miss / terms);
-            refined.componentwise_error = errors.fold(refined.componentwise_error, f64::max);
         }
         Ok((refined, dense.usage))
     }
@@ -100,7 +104,7 @@ impl<T: Scalar> Factors<T> {
     }
 
     /// A dependent equation is a combination of the others, and so gathers all their rounding
-    /// errors. This finds how much, by solving for such errors.
+    /// errors. This finds how much in ε, by solving for such errors.
     fn gathered_rounding(
         &self,
         engine: &Engine,
@@ -111,13 +115,16 @@ impl<T: Scalar> Factors<T> {
         let (len, mut rows) = (x.len(), Row::list(x.len())?);
         self.measure(form, [x, b], &mut rows)?;
         let mut noise = vec![0.0; self.dependent.len()];
+        let side_error = epsilon::<T>().powf(INEXACT_SIDE - 1.0);
         for trial in 0..=TRIALS {
             let mut errors = collect(len, |row| match trial {
                 0 => {
-                    let size = magnitude(b[row]) + BIAS / ACCEPTABLE * rows[row].terms;
+                    let size = side_error * magnitude(b[row]) + BIAS * rows[row].terms;
                     T::from_coefficient(signs[row].to_coefficient() * size)
                 }
-                _ => T::from_coefficient((scattered(trial * len + row) * rows[row].terms).into()),
+                _ => T::from_coefficient(
+                    (NOISE * scattered(trial * len + row) * rows[row].terms).into(),
+                ),
             })?;
             self.dependent_equations(form).for_each(|row| errors[row] = T::zero());
             dense.count(self.apply_inverse(engine, form, &mut errors)?);

@@ -91,6 +91,10 @@ pub enum Error {
         index: usize,
     },
 
+    /// A sparse matrix is singular, and so ill-conditioned besides that it has no clear rank.
+    #[error("the matrix is singular, and its rank cannot be told in this precision")]
+    UnclearRank,
+
     /// A sparse matrix is singular, and a right-hand side is not in its range.
     #[error(
         "the singular system has no solution for right-hand side {}: equation {} contradicts others",

@@ -22,6 +22,10 @@ impl Draws {
         T::narrow(Complex64::new(part(), part())).widen()
     }
 
+    pub fn between(&mut self, low: f64, high: f64) -> f64 {
+        self.0.random_range(low..high)
+    }
+
     pub fn permutation(&mut self, n: usize) -> Vec<usize> {
         let mut order: Vec<usize> = (0..n).collect();
         order.shuffle(&mut self.0);

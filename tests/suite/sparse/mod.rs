@@ -1,18 +1,26 @@
 //! The sparse solver.
 
 mod cancellation;
+mod determinants;
 mod device;
 mod draws;
 mod faults;
+mod forward;
 mod grids;
+mod growth;
 mod input;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod memory;
+mod models;
 mod properties;
+mod refactoring;
 mod refusals;
 mod reproducible;
 mod schur;
 mod shapes;
+mod singular;
+mod structure;
+mod symmetry;
 
 use std::sync::Arc;
 

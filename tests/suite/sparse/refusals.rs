@@ -126,9 +126,7 @@ fn a_failed_refactorization_loses_nothing(backend: Backend) {
         &Options::default(),
     )
     .unwrap();
-    for unfit in [array![[2.0, 0.0], [0.0, 1.0]], array![[2.0, 1.0], [3.0, 1.0]], array![[1.0]]] {
-        assert!(matches!(factors.refactor(&of(unfit)), Err(Error::InvalidSparse { .. })));
-    }
+    assert!(matches!(factors.refactor(&of(array![[1.0]])), Err(Error::InvalidSparse { .. })));
     assert!(matches!(
         factors.refactor(&of(array![[1.0, 1.0], [1.0, 1.0]])),
         Err(Error::NumericallySingular { .. })

@@ -8,11 +8,17 @@ use hybla::{Matrix, Scalar};
 use hybla_io::{Element, MatrixFile};
 
 use super::method::Method;
+use super::sparse::System;
 use super::summary::Summary;
 use super::{default_side, verify};
-use crate::console::Console;
 use crate::failure::Result;
 use crate::memory;
+
+pub enum Outcome<T> {
+    Solved(Summary<T>),
+    /// For the solver that scales its matrix, and has stricter pivoting to fall back on.
+    ForSparseSolver(System<T>),
+}
 
 /// `path` is A's, for messages.
 pub fn solve<T: Scalar + Element>(
@@ -20,8 +26,7 @@ pub fn solve<T: Scalar + Element>(
     path: &Path,
     a: MatrixFile,
     b: Option<MatrixFile>,
-    console: &Console,
-) -> Result<Summary<T>> {
+) -> Result<Outcome<T>> {
     check_memory::<T>(&a, b.as_ref())?;
     let a = a.into_dense::<T>()?;
     let b = match b {
@@ -30,26 +35,12 @@ pub fn solve<T: Scalar + Element>(
     };
 
     let solution = method.solve(path, &a, &b)?;
-    if solution.rcond < f64::EPSILON {
-        console.remark(format_args!(
-            "warning: A is ill-conditioned (rcond is about {:.1e}), so the solution may have no \
-             correct digit",
-            solution.rcond
-        ));
+    if solution.componentwise_error.is_some_and(|error| error > verify::bound(&a)) {
+        drop(solution);
+        return System::of_arrays(&a, b).map(Outcome::ForSparseSolver);
     }
     let accuracy = verify::verify(&a, &solution.x, &b)?;
-    Ok(Summary { m: (!a.is_square()).then_some(a.nrows()), solution, accuracy })
-}
-
-/// Unlike `sum_axis`, this fails without an abort if its memory is refused.
-fn row_sums<T: Scalar>(a: &Array2<T>) -> Result<Array1<T>> {
-    let mut sums = Matrix::zeros(a.nrows(), 1)?.into_array()?.index_axis_move(Axis(1), 0);
-    if a.is_standard_layout() {
-        sums.iter_mut().zip(a.rows()).for_each(|(sum, row)| *sum = row.sum());
-    } else {
-        a.columns().into_iter().for_each(|column| sums.zip_mut_with(&column, |sum, &x| *sum += x));
-    }
-    Ok(sums)
+    Ok(Outcome::Solved(Summary { m: (!a.is_square()).then_some(a.nrows()), solution, accuracy }))
 }
 
 /// Each operand is held twice: as it was read, for the check, and as factors or solution.

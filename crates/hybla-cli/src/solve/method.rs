@@ -7,6 +7,7 @@ use hybla::ndarray::Array2;
 use hybla::{Report, Scalar, Triangle};
 
 use super::least_squares;
+use super::refine::refine;
 use crate::failure::{Failure, Result};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -29,6 +30,8 @@ pub struct Solution<T> {
     pub steps: Vec<(&'static str, Report)>,
     /// The estimate of A's reciprocal condition number.
     pub rcond: f64,
+    /// For a square A, the largest |b − Ax|ᵢ / (|A||x| + |b|)ᵢ after refinement.
+    pub componentwise_error: Option<f64>,
     /// How many eigenvalues are positive, negative and zero, if the factorization tells.
     pub inertia: Option<[usize; 3]>,
     /// The time of a Cholesky factorization that found A not positive definite.
@@ -43,17 +46,27 @@ impl<T: Scalar> Solution<T> {
         rcond: T::Real,
     ) -> Self {
         let rcond = T::from_real(rcond).to_coefficient().re;
-        Self { x, method, steps, rcond, inertia: None, abandoned_seconds: None }
+        Self {
+            x,
+            method,
+            steps,
+            rcond,
+            componentwise_error: None,
+            inertia: None,
+            abandoned_seconds: None,
+        }
     }
 }
 
 /// The factor objects have these methods in common, but no trait.
 macro_rules! solve_with {
-    ($method:literal, $factors:expr, $b:expr) => {{
+    ($method:literal, $factors:expr, $a:expr, $b:expr) => {{
         let (factors, mut x) = ($factors, $b.clone());
         let solved = factors.solve_in_place(&mut x)?;
         let steps = vec![("factor", factors.report().clone()), ("solve", solved)];
-        Solution::new($method, x, steps, factors.rcond()?)
+        let error = refine([$a, $b], &mut x, |side| factors.solve_in_place(side).map(drop))?;
+        let solution = Solution::new($method, x, steps, factors.rcond()?);
+        Solution { componentwise_error: Some(error), ..solution }
     }};
 }
 
@@ -84,7 +97,7 @@ impl Method {
                 Ok(by_cholesky_or_lu(a, b)?)
             }
             Self::Auto | Self::Lu => Ok(by_lu(a, b)?),
-            // The library reads one triangle, and so would solve with another matrix.
+            // The library reads one triangle, and refinement makes up only for rounding.
             Self::Cholesky => match asymmetry(a).map(|(row, col)| (row + 1, col + 1)) {
                 None => Ok(by_cholesky(a, b)?),
                 Some((row, col)) => Err(Failure::BadInput(format!(
@@ -94,7 +107,7 @@ impl Method {
                 ))),
             },
             Self::Ldlt => Err(no_dense_ldlt()),
-            Self::Qr => Ok(solve_with!("qr", hybla::qr(a)?, b)),
+            Self::Qr => Ok(solve_with!("qr", hybla::qr(a)?, a, b)),
         }
     }
 }
@@ -106,11 +119,11 @@ pub fn no_dense_ldlt() -> Failure {
 }
 
 fn by_lu<T: Scalar>(a: &Array2<T>, b: &Array2<T>) -> hybla::Result<Solution<T>> {
-    Ok(solve_with!("lu", hybla::lu_factor(a)?, b))
+    Ok(solve_with!("lu", hybla::lu_factor(a)?, a, b))
 }
 
 fn by_cholesky<T: Scalar>(a: &Array2<T>, b: &Array2<T>) -> hybla::Result<Solution<T>> {
-    let solution = solve_with!("cholesky", hybla::cholesky(a, Triangle::Lower)?, b);
+    let solution = solve_with!("cholesky", hybla::cholesky(a, Triangle::Lower)?, a, b);
     Ok(Solution { inertia: Some([a.nrows(), 0, 0]), ..solution })
 }
 
@@ -129,15 +142,20 @@ fn has_positive_diagonal<T: Scalar>(a: &Array2<T>) -> bool {
     a.diag().iter().all(|entry| entry.to_coefficient().re > 0.0)
 }
 
-/// An entry that is not the conjugate of its mirror image.
+/// An entry that differs from the conjugate of its mirror image by more than rounding. That is
+/// relative to the two diagonal entries, which bound it in a definite matrix.
 fn asymmetry<T: Scalar>(a: &Array2<T>) -> Option<(usize, usize)> {
     /// A band of this many rows, and its mirror image, are both read by whole cache lines.
     const BAND: usize = 32;
-    let n = a.nrows();
+    const ROUNDING: f64 = 100.0 * f64::EPSILON;
+    let (n, size) = (a.nrows(), |entry: T| entry.to_coefficient().l1_norm());
+    let roots = a.diag().mapv(|entry| size(entry).sqrt());
+    let differs = |&(row, col): &(usize, usize)| {
+        let around = size(a[[row, col]]).max(roots[row] * roots[col]);
+        size(a[[row, col]] - a[[col, row]].conj()) > ROUNDING * around.min(f64::MAX)
+    };
     (0..n).step_by(BAND).find_map(|top| {
         let bottom = n.min(top + BAND);
-        (0..bottom)
-            .flat_map(|col| (top.max(col)..bottom).map(move |row| (row, col)))
-            .find(|&(row, col)| a[[row, col]] != a[[col, row]].conj())
+        (0..bottom).flat_map(|col| (top.max(col)..bottom).map(move |row| (row, col))).find(differs)
     })
 }

@@ -3,6 +3,7 @@
 mod dense;
 mod least_squares;
 mod method;
+mod refine;
 mod sparse;
 mod sparse_summary;
 mod summary;
@@ -15,7 +16,9 @@ use hybla::num_complex::Complex64;
 use hybla::{Runtime, Scalar};
 use hybla_io::{Element, MatrixFile, Role};
 
+use self::dense::Outcome;
 use self::method::{Method, no_dense_ldlt};
+use self::sparse::System;
 use crate::console::Console;
 use crate::failure::{Failure, Result};
 use crate::{input, output_path};
@@ -42,9 +45,28 @@ pub struct Options {
     /// Factor A as a dense matrix even if its file is sparse
     #[arg(long)]
     dense: bool,
+    /// A is Hermitian, and only this triangle of its file counts
+    #[arg(long, value_enum, conflicts_with = "dense")]
+    triangle: Option<sparse::Triangle>,
+    /// With --triangle: a complex A is symmetric, not Hermitian
+    #[arg(long, requires = "triangle")]
+    symmetric: bool,
+    /// Solve a singular system if B is compatible with it, and give its rank
+    #[arg(long, conflicts_with = "dense")]
+    allow_singular: bool,
+    /// With --allow-singular: write an orthonormal basis of the null space to this file
+    #[arg(long, value_name = "N", requires = "allow_singular")]
+    null_space: Option<PathBuf>,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+}
+
+impl Options {
+    /// Whether they ask for something that the dense solver does not have.
+    fn needs_sparse_solver(&self) -> bool {
+        matches!(self.method, Method::Ldlt) || self.triangle.is_some() || self.allow_singular
+    }
 }
 
 pub fn run(options: &Options, console: &mut Console) -> Result {
@@ -56,8 +78,20 @@ pub fn run(options: &Options, console: &mut Console) -> Result {
     if let Some(out) = &options.out {
         output_path::check_matrix(out, [&options.a].into_iter().chain(&options.rhs))?;
     }
+    if let Some(basis) = &options.null_space {
+        if output_path::is_standard_output(basis) || options.out.as_ref() == Some(basis) {
+            return Err(Failure::BadInput("--null-space needs a file of its own".into()));
+        }
+        output_path::check_matrix(basis, [&options.a].into_iter().chain(&options.rhs))?;
+    }
     let a = input::read(&options.a, options.name.as_deref(), Role::Coefficients)?;
     options.method.check_shape(&options.a, a.shape())?;
+    if options.needs_sparse_solver() && !takes_sparse_solver(options, &a) {
+        return Err(Failure::BadInput(format!(
+            "{}: --triangle and --allow-singular need a square matrix, and another method than qr",
+            options.a.display()
+        )));
+    }
     let read_sides = |path| input::read_sides(path, options.rhs_name.as_deref(), a.shape());
     let b = options.rhs.as_deref().map(read_sides).transpose()?;
 
@@ -82,18 +116,33 @@ fn solve_as<T: Scalar + Element>(
         Some(out) => Ok(hybla_io::write_matrix(out, x.view())?),
         None => Ok(()),
     };
-    let (json, mut lines) = match sparse_method(options, &a) {
-        Some(method) => {
-            let summary = sparse::solve(method, &options.a, a, b)?;
-            write(&summary.x, console)?;
-            (summary.as_json(), summary.as_lines())
-        }
-        None => {
-            let summary = dense::solve(options.method, &options.a, a, b, console)?;
+    let outcome = match takes_sparse_solver(options, &a) {
+        true => Outcome::ForSparseSolver(System::of_files(a, b)?),
+        false => dense::solve(options.method, &options.a, a, b)?,
+    };
+    let (json, mut lines, rcond) = match outcome {
+        Outcome::ForSparseSolver(system) => {
+            let summary = sparse::solve(options, system)?;
             write(&summary.solution.x, console)?;
-            (summary.as_json(), summary.as_lines())
+            if let Some((path, basis)) =
+                options.null_space.as_ref().zip(summary.null_space.as_ref())
+            {
+                hybla_io::write_matrix(path, basis.view())?;
+            }
+            let is_regular = summary.rank.is_none_or(|rank| rank == summary.solution.x.nrows());
+            (summary.as_json(), summary.as_lines(), is_regular.then_some(summary.rcond))
+        }
+        Outcome::Solved(summary) => {
+            write(&summary.solution.x, console)?;
+            (summary.as_json(), summary.as_lines(), Some(summary.solution.rcond))
         }
     };
+    if let Some(rcond) = rcond.filter(|&rcond| rcond < f64::EPSILON) {
+        console.remark(format_args!(
+            "warning: A is ill-conditioned (rcond is about {rcond:.1e}), so the solution may have \
+             no correct digit"
+        ));
+    }
     if prints_x {
         console.remark(if options.json { json.to_string() } else { lines.join("\n") });
         return Ok(());
@@ -102,17 +151,10 @@ fn solve_as<T: Scalar + Element>(
     if options.json { console.print(json) } else { console.print(lines.join("\n")) }
 }
 
-/// `None` if A is for the dense solver.
-fn sparse_method(options: &Options, a: &MatrixFile) -> Option<sparse::Method> {
+fn takes_sparse_solver(options: &Options, a: &MatrixFile) -> bool {
     let (rows, cols) = a.shape();
-    match options.method {
-        Method::Ldlt => Some(sparse::Method::Ldlt),
-        _ if options.dense || !a.is_coordinate() || rows != cols => None,
-        Method::Auto => Some(sparse::Method::Auto),
-        Method::Lu => Some(sparse::Method::Lu),
-        Method::Cholesky => Some(sparse::Method::Cholesky),
-        Method::Qr => None,
-    }
+    let is_possible = rows == cols && !options.dense && !matches!(options.method, Method::Qr);
+    is_possible && (a.is_coordinate() || options.needs_sparse_solver())
 }
 
 /// Checks B = A times ones.

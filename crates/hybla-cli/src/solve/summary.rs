@@ -29,6 +29,7 @@ impl<T: Scalar> Summary<T> {
             "backward_error": accuracy.backward_error,
         });
         for (key, value) in [
+            ("componentwise_error", json!(solution.componentwise_error)),
             ("inertia", json!(solution.inertia)),
             ("m", json!(m)),
             ("relative_residual", json!(accuracy.relative_residual)),
@@ -52,10 +53,16 @@ impl<T: Scalar> Summary<T> {
             format!("Cholesky was tried first: {seconds:.4} s, not positive definite")
         }));
         lines.extend(solution.steps.iter().map(|(step, report)| format!("{step}: {report}")));
-        lines.push(format!("backward error: {:.2e}", accuracy.backward_error));
+        lines.push(backward_errors(accuracy.backward_error, solution.componentwise_error));
         lines.extend(
             accuracy.relative_residual.map(|part| format!("relative residual: {part:.2e}")),
         );
         lines
     }
+}
+
+pub fn backward_errors(normwise: f64, componentwise: Option<f64>) -> String {
+    let rest =
+        componentwise.map_or_else(String::new, |error| format!(", componentwise {error:.2e}"));
+    format!("backward error: {normwise:.2e}{rest}")
 }

@@ -15,6 +15,10 @@ pub struct Accuracy {
     pub relative_residual: Option<f64>,
 }
 
+pub fn bound<T>(a: &Array2<T>) -> f64 {
+    DENSE_SOLVE_BOUND * a.nrows().max(a.ncols()) as f64 * f64::EPSILON
+}
+
 pub fn verify<T: Scalar>(a: &Array2<T>, x: &Array2<T>, b: &Array2<T>) -> Result<Accuracy> {
     if !x.iter().all(|entry| entry.is_finite()) {
         return Err(Failure::Numerical(
@@ -28,7 +32,7 @@ pub fn verify<T: Scalar>(a: &Array2<T>, x: &Array2<T>, b: &Array2<T>) -> Result<
     } else {
         (hybla_check::backward_error(a, x, b), None)
     };
-    let bound = DENSE_SOLVE_BOUND * a.nrows().max(a.ncols()) as f64 * f64::EPSILON;
+    let bound = bound(a);
     match backward_error {
         error if error <= bound => Ok(Accuracy { backward_error, relative_residual }),
         error if error.is_nan() => Err(Failure::Numerical(

@@ -53,6 +53,7 @@ fn public_error(error: hybla_sparse::Error) -> Error {
         Inner::StructurallySingular { index } => Error::StructurallySingular { index },
         Inner::Singular { index } => Error::NumericallySingular { index },
         Inner::NotPositiveDefinite { index } => Error::NotPositiveDefinite { index },
+        Inner::UnclearRank => Error::UnclearRank,
         Inner::Incompatible { row, col } => Error::Incompatible { row, col },
         Inner::Inaccurate(backward_error) => Error::Inaccurate { backward_error },
         Inner::OutOfMemory(shape) => Error::OutOfMemory { shape: shape.into() },
