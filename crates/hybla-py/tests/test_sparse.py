@@ -70,7 +70,7 @@ def test_inertia_and_refactoring(ordering):
     dense[range(7), range(7)] *= -1
     factors.refactor(sparse.coo_array(dense))
     assert (factors.method, factors.inertia) == ("ldlt", (33, 7, 0))
-    for bad, error in [(np.eye(40), ValueError), (np.eye(3), ValueError), (1j * dense, TypeError)]:
+    for bad, error in [(0 * dense, LinAlgError), (np.eye(3), ValueError), (1j * dense, TypeError)]:
         with pytest.raises(error):
             factors.refactor(sparse.csr_array(bad))
     assert_solves(dense, factors.solve(b), b)
@@ -80,12 +80,15 @@ def test_inertia_and_refactoring(ordering):
     ("a", "options", "error", "message"),
     [
         ([[1, 0], [1, 0]], {}, LinAlgError, "structurally singular"),
-        ([[1, 2], [2, 4]], {}, LinAlgError, "singular"),
+        ([[1, 2], [2, 4]], {}, LinAlgError, "allow_singular"),
         ([[1, 2], [2, 1]], {"method": "cholesky"}, LinAlgError, "positive definite"),
         ([[1, 2, 3]], {}, LinAlgError, "square"),
         ([[1, 2], [3, 1]], {"method": "ldlt"}, ValueError, "symmetric"),
         ([[np.nan]], {}, ValueError, "non-finite"),
         ([[1]], {"method": "qr"}, ValueError, "method"),
+        ([[1]], {"triangle": "both"}, ValueError, "triangle"),
+        ([[1, 2], [0, 1]], {"triangle": "lower"}, ValueError, "lower triangle is empty"),
+        ([[1j]], {"triangle": "lower"}, ValueError, "Hermitian"),
         ([[1]], {"ordering": "colamd"}, ValueError, "ordering"),
         (np.eye(2, dtype=np.longdouble), {}, TypeError, "not supported"),
     ],
@@ -109,3 +112,48 @@ def test_bad_right_hand_sides_and_dense_matrices():
             hybla.spsolve(sparse.csr_array(np.eye(2)), b)
     with pytest.raises(TypeError, match="scipy.sparse"):
         hybla.spsolve(np.eye(2), [1, 2])
+
+
+def test_refactoring_analyses_again_once():
+    factors, dense, b = hybla.sparse_factor(sparse.eye_array(20)), banded(20), random(20)
+    for cause in "the pattern has changed", None:
+        factors.refactor(sparse.csr_array(dense))
+        assert factors.report.reanalysis == cause
+        assert_solves(dense, factors.solve(b), b)
+    assert_solves(dense, factors.solve(sparse.csc_array(np.eye(20, 2))), np.eye(20, 2))
+
+
+@pytest.mark.parametrize("hermitian", [True, False])
+@pytest.mark.parametrize(("triangle", "part"), [("lower", sparse.tril), ("upper", sparse.triu)])
+def test_one_triangle(triangle, part, hermitian, dtype):
+    half, b = banded(20, dtype), random(20, dtype)
+    a = half + (half.conj().T if hermitian else half.T)
+    options = {"triangle": triangle, "hermitian": hermitian}
+    assert_solves(a, hybla.spsolve(part(a), b, **options), b)
+    factors = hybla.sparse_factor(part(a), **options)
+    factors.refactor(part(-a))
+    assert factors.method == "ldlt"
+    assert_solves(-a, factors.solve(b), b)
+
+
+def test_determinant_and_condition(dtype):
+    a = banded(20, dtype)[::-1]
+    factors = hybla.sparse_factor(sparse.csr_array(a))
+    sign, log = factors.slogdet()
+    assert isinstance(sign, complex if np.iscomplexobj(a) else float)
+    assert (sign, log) == pytest.approx(np.linalg.slogdet(a), abs=1000 * np.finfo(dtype).eps)
+    assert 0.99 < factors.rcond() * np.linalg.cond(a, 1) < 3
+    assert (factors.rank, factors.null_space().shape) == (20, (20, 0))
+
+
+def test_singular_on_request(dtype):
+    a = sparse.csr_array(np.array([[1, -1, 0], [-1, 3, -2], [0, -2, 2]], dtype))
+    factors = hybla.sparse_factor(a, allow_singular=True)
+    assert (factors.rank, factors.inertia) == (2, (2, 0, 1))
+    assert (factors.slogdet(), factors.rcond()) == ((0, -np.inf), 0)
+    null = factors.null_space()
+    assert null.dtype == dtype and null @ null.conj().T == pytest.approx(np.full((3, 3), 1 / 3))
+    x = hybla.spsolve(a, a @ np.array([1, 2, 4], dtype), allow_singular=True)
+    assert x - x[0] == pytest.approx([0, 1, 3])
+    with pytest.raises(LinAlgError, match="no solution"):
+        factors.solve([1, 0, 0])

@@ -118,8 +118,8 @@ impl<'e> Attempts<'e> {
             false => usize::MAX,
         };
         let progress = self.progress.clone();
-        let recipe_for = |method| -> Result<Recipe<T>> {
-            let mut scales = plan.scales_for(&interior, diagonal, is_analysed)?;
+        let scales = || plan.scales_for(&interior, diagonal, is_analysed);
+        let recipe_for = |method, mut scales| -> Result<Recipe<T>> {
             if method != Method::Cholesky {
                 plan.damp_long_lines(&interior, &mut scales)?;
             }
@@ -141,7 +141,11 @@ impl<'e> Attempts<'e> {
             (_, Diagonal::Positive, Pivoting::Threshold) => Method::Cholesky,
             _ => Method::Ldlt,
         });
-        let mut recipe = recipe_for(method)?;
+        let mut recipe = match scales() {
+            Err(Error::StructurallySingular { .. }) if may_be_outworn => return Ok(None),
+            scales => recipe_for(method, scales?)?,
+        };
+        let mut may_balance = method == Method::Lu && pivoting == Pivoting::Threshold;
         loop {
             match factor_and_probe(&recipe, self.engine, &mut self.setbacks, &mut self.dense) {
                 Ok(Ok((numeric, last))) => {
@@ -154,9 +158,15 @@ impl<'e> Attempts<'e> {
                 Ok(Err(Defect::Unstable(_))) if recipe.may_improve() => {
                     recipe.pivoting = Pivoting::Strict;
                 }
-                Ok(Err(defect)) => return Ok(Some(Err(defect))),
+                Ok(Err(defect)) => {
+                    let balance = || plan.balanced_scales(self.engine, &interior, &scales()?);
+                    match std::mem::take(&mut may_balance).then(balance).transpose()?.flatten() {
+                        Some(balanced) => recipe = recipe_for(method, balanced)?,
+                        None => return Ok(Some(Err(defect))),
+                    }
+                }
                 Err(Error::NotPositiveDefinite { .. }) if demanded.is_none() => {
-                    recipe = recipe_for(Method::Ldlt)?;
+                    recipe = recipe_for(Method::Ldlt, scales()?)?;
                 }
                 Err(error) => return Err(error),
             }

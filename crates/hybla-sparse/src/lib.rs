@@ -14,6 +14,7 @@ mod analysis;
 mod assembly;
 mod attempts;
 mod backward_error;
+mod balancing;
 mod blocks;
 mod bulk;
 mod dense;

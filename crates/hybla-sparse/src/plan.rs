@@ -74,8 +74,23 @@ impl Plan {
     /// The values decide only the symmetry and the matching.
     pub fn new<T: Scalar>(given: &Arc<Matrix<T>>, choices: Choices) -> Result<Self> {
         headroom::forget();
+        match Self::with(Symmetry::of(given, choices.method)?, given, choices.clone()) {
+            // Tiny entries that cancel in the symmetric part may be what makes A regular.
+            Err(Error::StructurallySingular { .. })
+                if given.symmetric_part.is_some() && choices.method.is_none() =>
+            {
+                Self::with(Symmetry::None, given, choices)
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn with<T: Scalar>(
+        symmetry: Symmetry,
+        given: &Arc<Matrix<T>>,
+        choices: Choices,
+    ) -> Result<Self> {
         headroom::require(2 * given.order() + 8 * choices.kept.len());
-        let symmetry = Symmetry::of(given, choices.method)?;
         let kept = &schur::checked(&choices.kept, given.order())?;
         if let Ordering::Given(order) = &choices.ordering {
             require_permutation(order, given.order())?;
@@ -158,6 +173,9 @@ impl Plan {
     /// Why it cannot serve this matrix, if it cannot.
     pub(crate) fn misfit<T: Scalar>(&self, a: &Matrix<T>) -> Result<Option<&'static str>> {
         let (ours, theirs) = (&self.pattern, &a.pattern);
+        if a.id == self.analysed.0 {
+            return Ok(None);
+        }
         if ours.order() != theirs.order() {
             let [analysed, given] = [ours.order(), theirs.order()];
             return Err(Error::Invalid(format!(

@@ -40,7 +40,7 @@ pub(crate) struct Matched {
     pub(crate) row_of_column: Vec<u32>,
     /// Whether every matched entry is nonzero.
     pub(crate) is_perfect: bool,
-    scales: Scales,
+    pub(crate) scales: Scales,
 }
 
 impl Matched {

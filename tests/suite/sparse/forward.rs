@@ -24,10 +24,12 @@ const MOST_ERROR: f64 = 500.0;
 enum Units {
     Apart(f64, f64),
     Alike(f64),
+    /// They rise from the first unknown to the last.
+    Drifting(f64, f64),
 }
 
 /// Single precision has no room for both scales at their full size, nor for a penalty beside them.
-fn all_units<T: Number>() -> [(Units, bool); 6] {
+fn all_units<T: Number>() -> [(Units, bool); 8] {
     let (both, has_room) = if T::EPSILON < 1e-10 { (25.0, true) } else { (12.0, false) };
     [
         (Units::Apart(0.0, 0.0), false),
@@ -36,6 +38,8 @@ fn all_units<T: Number>() -> [(Units, bool); 6] {
         (Units::Apart(0.0, 25.0), has_room),
         (Units::Alike(both), has_room),
         (Units::Apart(both, both), has_room),
+        (Units::Drifting(25.0, 0.0), false),
+        (Units::Drifting(both, -both), false),
     ]
 }
 
@@ -52,7 +56,13 @@ fn check<T: Number>(
     };
     let (rows, cols) = match units {
         Units::Apart(rows, cols) => (scales(rows), scales(cols)),
-        Units::Alike(both) => <[_; 2]>::try_from(vec![scales(both); 2]).unwrap().into(),
+        Units::Alike(both) => {
+            let both = scales(both);
+            (both.clone(), both)
+        }
+        Units::Drifting(rows, cols) => {
+            [rows, cols].map(|most| Array1::logspace(10.0, -most, most, a.order)).into()
+        }
     };
     let scaled = a.map(|i, j, value| (i, j, value * (rows[i] * cols[j])));
     match factors {
@@ -116,7 +126,7 @@ fn saddle_points_are_solved_in_any_units<T: Number>(rig: &Rig) {
         }
         for (step, (units, has_penalty)) in all_units::<T>().into_iter().enumerate() {
             let a = constraints.clone().with((0..n).map(|i| match i {
-                _ if i < m => (i, i, 10f64.powf(draws.between(-3.0 * step as f64, 0.0))),
+                _ if i < m => (i, i, 10f64.powf(draws.between(-3.0, 0.0) * step as f64)),
                 _ if has_penalty && i % 9 == 0 => (i, i, PENALTY),
                 _ => (i, i, draws.between(0.5, 2.0)),
             }));

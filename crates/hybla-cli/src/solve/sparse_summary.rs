@@ -36,11 +36,11 @@ impl<T: Scalar> SparseSummary<T> {
             "seconds": self.seconds,
             "gpu_share": self.report.gpu_share(),
             "backward_error": self.solution.backward_error,
-            "componentwise_error": self.solution.componentwise_error,
         });
         if let Some(inertia) = self.inertia {
             object["inertia"] = json!(inertia);
         }
+        object["componentwise_error"] = json!(self.solution.componentwise_error);
         if let Some(rank) = self.rank {
             object["rank"] = json!(rank);
         }

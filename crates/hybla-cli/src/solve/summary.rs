@@ -29,10 +29,10 @@ impl<T: Scalar> Summary<T> {
             "backward_error": accuracy.backward_error,
         });
         for (key, value) in [
-            ("componentwise_error", json!(solution.componentwise_error)),
             ("inertia", json!(solution.inertia)),
             ("m", json!(m)),
             ("relative_residual", json!(accuracy.relative_residual)),
+            ("componentwise_error", json!(solution.componentwise_error)),
         ] {
             if !value.is_null() {
                 object[key] = value;

@@ -6,11 +6,7 @@ use hybla_io::{read_matrix, write_matrix};
 use serde_json::json;
 
 use crate::sandbox::{SPLIT, Sandbox, number};
-use crate::solve::KEYS;
-
-fn keys(extra: &[&'static str]) -> Vec<&'static str> {
-    [KEYS, extra].concat()
-}
+use crate::solve::keys;
 
 fn with_matrix(a: &Array2<f64>) -> Sandbox {
     let sandbox = Sandbox::new();
@@ -68,7 +64,7 @@ fn every_method_solves_a_hermitian_system_on_devices() {
 #[test]
 fn cholesky_refuses_what_it_cannot_factor() {
     let mut lopsided = Array2::eye(70);
-    lopsided[[3, 68]] = 1e-30;
+    lopsided[[3, 68]] = 1e-12;
     for (a, status, cause) in [
         (lopsided, 2, "entry (69, 4) is not the conjugate of entry (4, 69)"),
         (array![[1.0, 2.0]], 2, "square matrix, but this one is 1x2"),
@@ -137,5 +133,33 @@ fn an_ill_conditioned_matrix_is_solved_with_a_warning() {
             assert_eq!(run.succeeds().stdout.lines().count(), 1);
             assert_eq!(run.stderr.contains("warning: A is ill-conditioned"), warns, "{run:?}");
         }
+    }
+}
+
+#[test]
+fn cholesky_takes_a_matrix_that_is_symmetric_to_rounding() {
+    let sandbox = with_matrix(&array![[4.0, 0.1 + 0.2, 1e-17], [0.3, 5.0, 1.0], [0.0, 1.0, 3.0]]);
+    for method in ["auto", "cholesky"] {
+        let run = sandbox.run(&format!("solve a.npy --out x.npy --method {method}"));
+        run.succeeds().prints("method cholesky");
+        assert_solution(&sandbox, &Array2::ones((3, 1)));
+    }
+}
+
+/// Partial pivoting doubles this matrix's last column with each step. Refinement makes up for
+/// that in the small one, and only other pivots do in the large one.
+#[test]
+fn a_penalty_hides_no_wrong_solution() {
+    for (n, method) in [(45, "lu"), (200, "auto"), (200, "qr")] {
+        let a = Array2::from_shape_fn((n + 1, n + 1), |(row, col)| match (row, col) {
+            _ if row == n || col == n => f64::from(row == col) * 1e30,
+            _ if row == col || col == n - 1 => 1.0,
+            _ => -f64::from(row > col),
+        });
+        let (sandbox, x) = (with_matrix(&a), random((n + 1, 1), 3));
+        let b = a.mapv(Complex64::from).dot(&x);
+        write_matrix(sandbox.path("b.npy"), b.view()).unwrap();
+        sandbox.run(&format!("solve a.npy --rhs b.npy --out x.npy --method {method}")).succeeds();
+        assert_solution(&sandbox, &x);
     }
 }

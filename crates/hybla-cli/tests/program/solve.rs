@@ -12,6 +12,12 @@ use crate::sandbox::{SPLIT, Sandbox, number};
 
 pub const KEYS: &[&str] = &["n", "method", "seconds", "gpu_share", "backward_error"];
 
+/// Those of a dense solve that has these too. Only a rectangular one has `m`.
+pub fn keys(extra: &[&'static str]) -> Vec<&'static str> {
+    let last = (!extra.contains(&"m")).then_some("componentwise_error");
+    [KEYS, extra, last.as_slice()].concat()
+}
+
 /// `a.mtx` is [1 1; 2 4], which needs a row swap and whose arithmetic is exact.
 fn with_small_matrix() -> Sandbox {
     let sandbox = Sandbox::new();
@@ -40,7 +46,7 @@ fn a_gzipped_matrix_gives_one_json_object() {
     gzip.write_all(&fs::read(sandbox.path("a.mtx")).unwrap()).unwrap();
     gzip.finish().unwrap();
 
-    let objects = sandbox.run("solve a.gz --dense --method lu --json").objects(KEYS);
+    let objects = sandbox.run("solve a.gz --dense --method lu --json").objects(&keys(&[]));
     let [object] = &objects[..] else { panic!("{objects:?}") };
     assert_eq!(object["n"], 2);
     assert_eq!(object["method"], "lu");
@@ -89,7 +95,7 @@ fn an_empty_system_has_an_empty_solution() {
     write_matrix(sandbox.path("a.npy"), Array2::<f64>::zeros((0, 0)).view()).unwrap();
     for (method, extra) in [("auto", &["inertia"][..]), ("lu", &[]), ("qr", &[])] {
         let run = sandbox.run(&format!("solve a.npy --json --out x.npy --method {method}"));
-        assert_eq!(run.objects(&[KEYS, extra].concat())[0]["gpu_share"], 0.0);
+        assert_eq!(run.objects(&keys(extra))[0]["gpu_share"], 0.0);
         assert_eq!((read(&sandbox, "x.npy").shape(), &*run.stderr), ((0, 1), ""));
     }
 }
@@ -99,7 +105,7 @@ fn a_forced_share_is_reported() {
     let sandbox = Sandbox::new();
     let a = hybla_check::random_matrix::<f64>((200, 200), false, 1).unwrap();
     write_matrix(sandbox.path("a.npy"), a.view()).unwrap();
-    let object = &sandbox.run_with(SPLIT, "solve a.npy --json --out x.npy").objects(KEYS)[0];
+    let object = &sandbox.run_with(SPLIT, "solve a.npy --json --out x.npy").objects(&keys(&[]))[0];
     assert!((number(object, "gpu_share") - 0.5).abs() <= 0.05, "{object}");
     assert!(number(object, "backward_error") <= 1e-13, "{object}");
     let x = read(&sandbox, "x.npy").into_dense::<f64>().unwrap();

@@ -26,9 +26,16 @@ fn with_mtx(text: &str) -> Sandbox {
     with_file(&format!("%%MatrixMarket matrix {text}\n"))
 }
 
+fn keys(has_inertia: bool, has_rank: bool) -> Vec<&'static str> {
+    let [inertia, rank] =
+        [(has_inertia, "inertia"), (has_rank, "rank")].map(|(has, key)| has.then_some(key));
+    [KEYS, inertia.as_slice(), &["componentwise_error"], rank.as_slice(), &["rcond", "slogdet"]]
+        .concat()
+}
+
 #[track_caller]
 fn assert_solves(sandbox: &Sandbox, options: &str, method: &str, inertia: Option<[usize; 3]>) {
-    let keys = [KEYS, inertia.map(|_| "inertia").as_slice()].concat();
+    let keys = keys(inertia.is_some(), false);
     for settings in [&[][..], SPLIT] {
         let run = sandbox.run_with(settings, &format!("solve a --json --out x.npy {options}"));
         let object = &run.objects(&keys)[0];
@@ -123,7 +130,7 @@ fn a_solution_that_overflows_is_a_numerical_failure() {
 fn a_terminal_shows_each_phase_apart_from_the_result() {
     let sandbox = with_file(fixture!("solve_unsorted_entries.mtx"));
     let (run, shown) = sandbox.run_on_a_terminal("solve a --json");
-    assert_eq!(run.objects(KEYS).len(), 1);
+    assert_eq!(run.objects(&keys(false, false)).len(), 1);
     for text in ["analysing", "factoring", "solving", "100%"] {
         assert!(shown.contains(text), "no {text} in {shown:?}");
     }
@@ -139,4 +146,43 @@ fn each_call_is_logged() {
     assert!(regular.contains("hybla: sparse_factor f64 n=2 entries=4 seconds="), "{regular}");
     assert!(regular.contains("hybla: sparse_solve f64 n=2 nrhs=1 seconds="), "{regular}");
     assert!(singular.contains("hybla: sparse_factor f64 n=2 entries=4 failed:"), "{singular}");
+}
+
+#[test]
+fn one_triangle_stands_for_a_symmetric_matrix() {
+    let sandbox = with_mtx("coordinate real general\n2 2 3\n1 1 1\n2 1 3\n2 2 1");
+    assert_solves(&sandbox, "--triangle lower", "ldlt", Some([1, 1, 0]));
+    sandbox.run("solve a --triangle upper").fails(2, "upper triangle is empty");
+    sandbox.run("solve a --triangle lower --method qr").fails(2, "another method than qr");
+    let complex = with_mtx("array complex general\n2 2\n2 1\n0 0\n0 1\n3 0");
+    assert_solves(&complex, "--triangle upper --symmetric", "ldlt", None);
+    complex.run("solve a --triangle upper").fails(2, "cannot be Hermitian");
+}
+
+#[test]
+fn the_determinant_and_the_condition_are_given() {
+    let sandbox = with_mtx("coordinate real general\n2 2 2\n1 2 4\n2 1 2");
+    let object = &sandbox.run("solve a --json").objects(&keys(false, false))[0];
+    assert!(object["rcond"] == 0.5 && object["slogdet"][0] == -1.0, "{object}");
+    assert!((object["slogdet"][1].as_f64().unwrap() - 8f64.ln()).abs() <= 1e-15);
+    let run = with_mtx("coordinate real general\n2 2 2\n1 1 1\n2 2 1e-20").run("solve a");
+    assert!(run.succeeds().stderr.contains("rcond is about 1.0e-20"), "{run:?}");
+}
+
+#[test]
+fn a_singular_system_is_solved_on_request() {
+    let sandbox = with_mtx("coordinate real symmetric\n2 2 3\n1 1 1\n2 1 -1\n2 2 1");
+    sandbox.write_mtx("b.mtx", "array real general\n2 1\n3\n-3");
+    sandbox.write_mtx("outside.mtx", "array real general\n2 1\n3\n-2");
+    sandbox.run("solve a --rhs b.mtx").fails(1, "--allow-singular");
+    sandbox.run("solve a --rhs outside.mtx --allow-singular").fails(1, "no solution");
+
+    let run =
+        sandbox.run("solve a --rhs b.mtx --allow-singular --out x.npy --null-space n.npy --json");
+    let object = &run.objects(&keys(true, true))[0];
+    assert!(object["rank"] == 1 && object["inertia"] == json!([1, 0, 1]) && run.stderr.is_empty());
+    let [x, null] = ["x.npy", "n.npy"]
+        .map(|name| read_matrix(sandbox.path(name)).unwrap().into_dense::<f64>().unwrap());
+    assert_eq!((x[[0, 0]] - x[[1, 0]], null.dim()), (3.0, (2, 1)));
+    assert!((null[[0, 0]] * null[[1, 0]] - 0.5).abs() <= 1e-15);
 }
