@@ -8,7 +8,7 @@ use hybla_tile::Scalar;
 use crate::dense::Dense;
 use crate::diagonal::Diagonal;
 use crate::front::{Contribution, Pivoting};
-use crate::numeric::{Defect, Numeric, Recipe, Verdict};
+use crate::numeric::{Defect, Eliminated, Numeric, Recipe, Verdict};
 use crate::probe::Probe;
 use crate::setbacks::Setbacks;
 use crate::symmetry::Symmetry;
@@ -187,7 +187,7 @@ pub(crate) fn factor_and_probe<T: Scalar>(
     engine: &Engine,
     setbacks: &mut Setbacks,
     dense: &mut Dense,
-) -> Result<Verdict<(Numeric<T>, Option<Contribution<T>>)>> {
+) -> Result<Verdict<Eliminated<T>>> {
     let plan = &recipe.plan;
     let blocks = if plan.blocks.is_some() { &recipe.factored } else { &recipe.given };
     let (a, may_improve) = (&*schur::interior(blocks, plan.kept())?, recipe.may_improve());

@@ -8,7 +8,7 @@ use ndarray::Array2;
 
 use crate::attempts::{Attempts, Current, Made};
 use crate::backward_error::RowSums;
-use crate::front::Pivoting;
+use crate::front::{Dependent, Pivoting};
 use crate::numeric::Defect;
 use crate::renewal::Renewable;
 use crate::scaling::Scales;
@@ -24,7 +24,7 @@ pub struct Factors<T> {
     /// kept, or its [regular part](crate::rank) if it is singular.
     pub(crate) matrix: Arc<Matrix<T>>,
     /// The rows and columns that a singular matrix's regular part leaves out.
-    pub(crate) dependent: Vec<[u32; 2]>,
+    pub(crate) dependent: Vec<Dependent>,
     pub(crate) scales: Arc<Scales>,
     /// Those of `matrix` and of its transpose, once they have been needed.
     pub(crate) row_sums: [OnceLock<RowSums>; 2],
@@ -72,7 +72,7 @@ impl<T: Scalar> Factors<T> {
     pub(crate) fn of(
         Made { recipe, numeric, last }: Made<T>,
         whole: &Arc<Matrix<T>>,
-        dependent: Vec<[u32; 2]>,
+        dependent: Vec<Dependent>,
     ) -> Result<Self> {
         let plan = Arc::clone(&recipe.plan);
         let is_strictly_pivoted = recipe.pivoting == Pivoting::Strict;

@@ -174,7 +174,7 @@ impl<T: Scalar> Matrix<T> {
     }
 
     /// The same with the values' sizes.
-    pub(crate) fn magnitudes(&self, col: usize) -> impl Iterator<Item = (usize, f64)> {
+    pub(crate) fn magnitudes(&self, col: usize) -> impl Iterator<Item = (usize, f64)> + Clone {
         self.column(col).map(|(row, value)| (row, magnitude(value)))
     }
 

@@ -8,7 +8,7 @@ use hybla_tile::Scalar;
 use crate::blocks::Couplings;
 use crate::dense::Dense;
 use crate::device::{self, Resident};
-use crate::front::{Contribution, Findings, Pivoting, Problem};
+use crate::front::{Contribution, Dependent, Findings, Pivoting, Problem};
 use crate::progress::Tracker;
 use crate::scaling::Scales;
 use crate::setbacks::Setbacks;
@@ -48,7 +48,7 @@ pub(crate) struct Numeric<T> {
 /// Why a factorization is of no use.
 pub(crate) enum Defect {
     /// These rows and columns of A depend on the others.
-    Singular(Vec<[u32; 2]>),
+    Singular(Vec<Dependent>),
     /// Its elements have grown so much that a solve has this backward error.
     Unstable(f64),
 }
@@ -64,16 +64,17 @@ impl Defect {
     }
 }
 
+/// Factors, and what they contribute to the kept unknowns.
+pub(crate) type Eliminated<T> = (Numeric<T>, Option<Contribution<T>>);
 pub(crate) type Verdict<R> = std::result::Result<R, Defect>;
 
 impl<T: Scalar> Numeric<T> {
-    /// The contribution is that to the kept unknowns.
     pub(crate) fn new(
         recipe: &Recipe<T>,
         engine: &Engine,
         setbacks: &Setbacks,
         dense: &mut Dense,
-    ) -> Result<Verdict<(Self, Option<Contribution<T>>)>> {
+    ) -> Result<Verdict<Eliminated<T>>> {
         let &Recipe { ref plan, ref scales, method, pivoting, .. } = recipe;
         let findings = Arc::new(Findings::new(recipe.most_excess));
         let problem = Problem {

@@ -20,6 +20,7 @@ use hybla_tile::{Coefficient, Scalar};
 
 use crate::bulk::{collect, largest, update};
 use crate::dense::Dense;
+use crate::front::Dependent;
 use crate::numeric::{Defect, Numeric, Verdict};
 use crate::scalar::{epsilon, magnitude, modulus, scattered, sign};
 use crate::storage::{entries, vector};
@@ -131,7 +132,7 @@ impl<T: Scalar> Probe<'_, '_, T> {
         &mut self,
         z: &[T],
         image: &[T],
-    ) -> Result<(Vec<[u32; 2]>, Option<[u32; 2]>)> {
+    ) -> Result<(Vec<Dependent>, Option<Dependent>)> {
         let Numeric { plan, scales, method, .. } = self.numeric;
         // With z's own signs on the right, yᴴMz is a sum in which nothing cancels.
         let signs = collect(z.len(), |col| sign(z[col]))?;
@@ -169,7 +170,7 @@ impl<T: Scalar> Probe<'_, '_, T> {
             Some([if *method == Method::Lu { peak(&plan.row_order[places], y)? } else { col }, col])
         };
         let components = || plan.tree.components().map(|fronts| plan.tree.columns_of(&fronts));
-        let size_at = |[_, col]: &[u32; 2]| magnitude(z[*col as usize]);
+        let size_at = |[_, col]: &Dependent| magnitude(z[*col as usize]);
         let worst = components().filter_map(lines).max_by(|a, b| size_at(a).total_cmp(&size_at(b)));
         Ok((components().filter(is_singular).filter_map(lines).collect(), worst))
     }

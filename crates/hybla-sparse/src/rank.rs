@@ -10,7 +10,7 @@ use hybla_tile::Scalar;
 use crate::analysis::marked;
 use crate::attempts::{Attempts, Current};
 use crate::bulk::largest;
-use crate::front::Pivoting;
+use crate::front::{Dependent, Pivoting};
 use crate::numeric::Defect;
 use crate::scalar::{epsilon, magnitude, scaled, scattered};
 use crate::storage::entries;
@@ -31,7 +31,7 @@ impl Attempts<'_> {
         &mut self,
         plan: &Arc<Plan>,
         a: &Arc<Matrix<T>>,
-        found: Vec<[u32; 2]>,
+        found: Vec<Dependent>,
     ) -> Result<Factors<T>> {
         // Most singular matrices have one null vector in each component, and that has been found.
         let mut current = Current::new(Arc::clone(plan));
@@ -64,7 +64,7 @@ impl Attempts<'_> {
         current: &mut Current,
         a: &Arc<Matrix<T>>,
         mut pivoting: Pivoting,
-    ) -> Result<Option<Vec<[u32; 2]>>> {
+    ) -> Result<Option<Vec<Dependent>>> {
         let mut dependent = Vec::new();
         for _ in 0..MOST_ROUNDS {
             let regular = regular_part(a, current.plan.symmetry, &dependent)?;
@@ -84,7 +84,7 @@ impl Attempts<'_> {
         &mut self,
         current: &mut Current,
         a: &Arc<Matrix<T>>,
-        dependent: Vec<[u32; 2]>,
+        dependent: Vec<Dependent>,
         most_spread: f64,
     ) -> Result<Option<Factors<T>>> {
         let regular = regular_part(a, current.plan.symmetry, &dependent)?;
@@ -123,7 +123,7 @@ fn shaken<T: Scalar>(a: &Arc<Matrix<T>>, symmetry: Symmetry) -> Result<Arc<Matri
 fn regular_part<T: Scalar>(
     a: &Arc<Matrix<T>>,
     symmetry: Symmetry,
-    dependent: &[[u32; 2]],
+    dependent: &[Dependent],
 ) -> Result<Arc<Matrix<T>>> {
     if dependent.is_empty() {
         return Ok(Arc::clone(a));

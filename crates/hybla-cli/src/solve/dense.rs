@@ -43,6 +43,17 @@ pub fn solve<T: Scalar + Element>(
     Ok(Outcome::Solved(Summary { m: (!a.is_square()).then_some(a.nrows()), solution, accuracy }))
 }
 
+/// Unlike `sum_axis`, this fails without an abort if its memory is refused.
+fn row_sums<T: Scalar>(a: &Array2<T>) -> Result<Array1<T>> {
+    let mut sums = Matrix::zeros(a.nrows(), 1)?.into_array()?.index_axis_move(Axis(1), 0);
+    if a.is_standard_layout() {
+        sums.iter_mut().zip(a.rows()).for_each(|(sum, row)| *sum = row.sum());
+    } else {
+        a.columns().into_iter().for_each(|column| sums.zip_mut_with(&column, |sum, &x| *sum += x));
+    }
+    Ok(sums)
+}
+
 /// Each operand is held twice: as it was read, for the check, and as factors or solution.
 /// A rectangular A also needs a copy of R, and a wide one a solution that is longer than B.
 fn check_memory<T: Scalar>(a: &MatrixFile, b: Option<&MatrixFile>) -> Result {
@@ -55,8 +66,12 @@ fn check_memory<T: Scalar>(a: &MatrixFile, b: Option<&MatrixFile>) -> Result {
     let ((rows, cols), sides) = (a.shape(), b.map_or(1, |b| b.shape().1));
     let r_entries = if rows == cols { 0.0 } else { (rows.min(cols) as f64).powi(2) };
     let default_entries = if b.is_none() { 2.0 * rows as f64 } else { 0.0 };
-    let more_entries =
-        r_entries + default_entries + cols.saturating_sub(rows) as f64 * sides as f64;
+    // A residual, a candidate for X, and its moduli.
+    let refinement_entries = if rows == cols { 3.0 * rows as f64 * sides as f64 } else { 0.0 };
+    let more_entries = r_entries
+        + default_entries
+        + refinement_entries
+        + cols.saturating_sub(rows) as f64 * sides as f64;
     memory::require(
         &format!("a dense solve with this {rows}x{cols} matrix"),
         bytes_to_come(a) + b.map_or(0.0, bytes_to_come) + more_entries * size_of::<T>() as f64,

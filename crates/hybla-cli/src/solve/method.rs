@@ -7,7 +7,7 @@ use hybla::ndarray::Array2;
 use hybla::{Report, Scalar, Triangle};
 
 use super::least_squares;
-use super::refine::refine;
+use super::refine::{mapped, refine};
 use crate::failure::{Failure, Result};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -61,7 +61,7 @@ impl<T: Scalar> Solution<T> {
 /// The factor objects have these methods in common, but no trait.
 macro_rules! solve_with {
     ($method:literal, $factors:expr, $a:expr, $b:expr) => {{
-        let (factors, mut x) = ($factors, $b.clone());
+        let (factors, mut x) = ($factors, mapped($b, |entry| entry)?);
         let solved = factors.solve_in_place(&mut x)?;
         let steps = vec![("factor", factors.report().clone()), ("solve", solved)];
         let error = refine([$a, $b], &mut x, |side| factors.solve_in_place(side).map(drop))?;

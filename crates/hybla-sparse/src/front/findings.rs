@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use hybla_runtime::sync::Mutex;
 
+use super::Dependent;
 use crate::storage::reserve;
 use crate::{Error, Result};
 
@@ -12,7 +13,7 @@ pub(crate) struct Findings {
     excess: AtomicUsize,
     most_excess: usize,
     /// A's rows and columns that the roots could not eliminate.
-    leftovers: Mutex<Vec<[u32; 2]>>,
+    leftovers: Mutex<Vec<Dependent>>,
 }
 
 impl Findings {
@@ -25,7 +26,7 @@ impl Findings {
     }
 
     /// In ascending order.
-    pub(crate) fn take_leftovers(&self) -> Vec<[u32; 2]> {
+    pub(crate) fn take_leftovers(&self) -> Vec<Dependent> {
         let mut leftovers = std::mem::take(&mut *self.leftovers.lock());
         leftovers.sort_unstable();
         leftovers
@@ -36,7 +37,7 @@ impl Findings {
         if total > self.most_excess { Err(Error::OutOfMemory([total, 1])) } else { Ok(()) }
     }
 
-    pub(super) fn add_leftovers(&self, more: impl ExactSizeIterator<Item = [u32; 2]>) -> Result {
+    pub(super) fn add_leftovers(&self, more: impl ExactSizeIterator<Item = Dependent>) -> Result {
         let mut leftovers = self.leftovers.lock();
         reserve(&mut leftovers, more.len())?;
         leftovers.extend(more);

@@ -30,6 +30,9 @@ use crate::storage::buffer;
 use crate::symmetry::Symmetry;
 use crate::{Error, Method, Plan, Result};
 
+/// One of A's rows and one of its columns, which depend on the others.
+pub(crate) type Dependent = [u32; 2];
+
 /// What all fronts of one factorization share. Clones are cheap.
 #[derive(Clone)]
 pub(crate) struct Problem<T> {

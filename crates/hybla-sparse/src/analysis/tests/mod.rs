@@ -38,7 +38,7 @@ fn empty_diagonal_and_full_matrices_work() {
             for (matrix, fronts) in
                 [(&pattern(order, []), order), (&diagonal, order), (&full, order.min(1))]
             {
-                let tree = analyse(matrix, &[], &[], ordering);
+                let tree = analyse(matrix, &[], &[], ordering.clone());
                 check(matrix, &tree);
                 assert_eq!(tree.fronts(), fronts as usize);
             }
@@ -92,7 +92,7 @@ fn kept_unknowns_are_the_border_of_a_last_front() {
         let (indices, given) = (shuffled(400, seed), shuffled(400, seed + 100));
         let kept = &indices[..[1, 7, 60, 399, 400][seed as usize % 5]];
         let pairs = &given.as_chunks().0[..50 * (seed as usize % 3)];
-        for ordering in COMPUTED.into_iter().chain([Ordering::Given(given.into())]) {
+        for ordering in COMPUTED.into_iter().chain([Ordering::Given(given.clone().into())]) {
             let tree = analyse(&matrix, &paired(pairs), kept, ordering);
             check(&matrix, &tree);
             assert_eq!(&tree.order[tree.kept()], kept);
