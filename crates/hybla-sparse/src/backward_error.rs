@@ -13,9 +13,8 @@ use std::ops::Range;
 
 use hybla_tile::{Coefficient, Scalar};
 
-use crate::bulk::{largest, reduce};
+use crate::bulk::{defaults, largest, reduce};
 use crate::scalar::{epsilon, magnitude, modulus, smallest_normal};
-use crate::storage::reserve;
 use crate::{Factors, Form, Result};
 
 /// The 1-norms of the rows of one form of A, as given and with its columns scaled.
@@ -47,15 +46,6 @@ pub(crate) struct Row {
     pub(crate) terms: f64,
 }
 
-impl Row {
-    pub(crate) fn list(len: usize) -> Result<Vec<Self>> {
-        let mut rows = Vec::new();
-        reserve(&mut rows, len)?;
-        rows.resize(len, Self::default());
-        Ok(rows)
-    }
-}
-
 impl<T: Scalar> Factors<T> {
     pub(crate) fn row_sums(&self, form: Form) -> Result<&RowSums> {
         // Not `get_or_init`: a thread that waits for rayon may meanwhile start another solve.
@@ -63,9 +53,8 @@ impl<T: Scalar> Factors<T> {
         if let Some(sums) = known.get() {
             return Ok(sums);
         }
-        let (mut sums, scales) = (Vec::new(), self.scales.of(form)[1]);
-        reserve(&mut sums, scales.len())?;
-        sums.resize(scales.len(), [0.0; 2]);
+        let scales = self.scales.of(form)[1];
+        let mut sums = defaults(scales.len())?;
         let add = |[given, scaled]: &mut [f64; 2], col: usize, value| {
             *given += modulus(value);
             *scaled += magnitude(value) * scales[col];

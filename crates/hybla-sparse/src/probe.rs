@@ -161,13 +161,29 @@ impl<T: Scalar> Probe<'_, '_, T> {
             // An overflow proves nothing, and the steps of refinement judge it.
             sensitivity.is_normal() && value.norm() <= epsilon::<T>() * sensitivity.max(in_norm)
         };
+        // The peaks of y and z may lie far apart, and leaving those out would make the rest
+        // ill-conditioned. The largest term |yᵢ||aᵢⱼ||zⱼ| has no such fault, and no scaling moves it.
+        // But it is a rounding error if the vectors lie in a saddle point's zero block.
         let lines = |places: Range<usize>| {
-            let peak = |indices: &[u32], vector: &[T]| {
-                let size = |index: &u32| magnitude(vector[*index as usize]);
-                indices.iter().copied().max_by(|a, b| size(a).total_cmp(&size(b)))
+            let peak = |indices: &[u32], size: &dyn Fn(usize) -> f64| {
+                let sizes = indices.iter().map(|&index| (size(index as usize), index));
+                sizes.max_by(|a, b| a.0.total_cmp(&b.0))
             };
-            let col = peak(&plan.tree.order[places.clone()], z)?;
-            Some([if *method == Method::Lu { peak(&plan.row_order[places], y)? } else { col }, col])
+            let (z_size, col) = peak(&plan.tree.order[places.clone()], &|col| magnitude(z[col]))?;
+            if *method != Method::Lu {
+                return Some([col; 2]);
+            }
+            let rows = &plan.row_order[places.clone()];
+            let ((y_size, row), (weight, heaviest)) =
+                (peak(rows, &|row| magnitude(y[row]))?, peak(rows, &|row| terms[row])?);
+            if weight < epsilon::<T>().sqrt() * y_size * z_size {
+                return Some([row, col]);
+            }
+            let in_row = |col: usize| {
+                let entry = self.a.get(heaviest as usize, col).map_or(0.0, magnitude);
+                entry * scales.cols[col] * magnitude(z[col])
+            };
+            Some([heaviest, peak(&plan.tree.order[places], &in_row)?.1])
         };
         let components = || plan.tree.components().map(|fronts| plan.tree.columns_of(&fronts));
         let size_at = |[_, col]: &Dependent| magnitude(z[*col as usize]);

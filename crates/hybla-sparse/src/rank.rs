@@ -13,7 +13,7 @@ use crate::bulk::largest;
 use crate::front::{Dependent, Pivoting};
 use crate::numeric::Defect;
 use crate::scalar::{epsilon, magnitude, scaled, scattered};
-use crate::storage::entries;
+use crate::scaling::Matched;
 use crate::symmetry::Symmetry;
 use crate::{Choices, Error, Factors, Form, Matrix, Method, Plan, Result, headroom};
 
@@ -21,9 +21,12 @@ use crate::{Choices, Error, Factors, Form, Matrix, Method, Plan, Result, headroo
 const NULL_PIVOTS: [f64; 2] = [0.5, 0.75];
 /// A factorization finds one hidden null vector in each component, and a search has so many.
 const MOST_ROUNDS: usize = 64;
-/// A null vector that is this much larger elsewhere than at its dependent unknown would make the
-/// solutions needlessly large.
-const MOST_SPREAD: f64 = 1e3;
+/// Null vectors that weigh this much more elsewhere than where they are left out would make the
+/// solutions needlessly large. At this power of ε, rounding errors would hide a wrong rank.
+const USUAL_SPREAD: f64 = 1e5;
+const MOST_SPREAD: f64 = -0.75;
+/// The dependent columns are checked in so many groups, since one could hide another in its own.
+const GROUPS: usize = 16;
 
 impl Attempts<'_> {
     /// Factors the regular part of a matrix, in which `found` have been seen to depend on others.
@@ -34,9 +37,10 @@ impl Attempts<'_> {
         found: Vec<Dependent>,
     ) -> Result<Factors<T>> {
         // Most singular matrices have one null vector in each component, and that has been found.
-        let mut current = Current::new(Arc::clone(plan));
+        let (mut current, unmatched) = (Current::new(Arc::clone(plan)), unmatched(plan, a)?);
+        let found = if unmatched.is_empty() { found } else { unmatched.clone() };
         if !found.is_empty()
-            && let Some(factors) = self.checked(&mut current, a, found, MOST_SPREAD)?
+            && let Some(factors) = self.checked(&mut current, a, found, USUAL_SPREAD)?
         {
             return Ok(factors);
         }
@@ -48,11 +52,15 @@ impl Attempts<'_> {
         let mut search = Current::new(Arc::new(Plan::new(&shaken, choices)?));
         // Leaving out all small pivots at once is quick, but may leave out too many.
         let coarse = NULL_PIVOTS.map(|power| Pivoting::RankRevealing(epsilon::<T>().powf(power)));
-        for pivoting in coarse.into_iter().chain([Pivoting::Threshold]) {
-            if let Some(dependent) = self.search(&mut search, &shaken, pivoting)?
-                && let Some(factors) = self.checked(&mut current, a, dependent, f64::MAX)?
-            {
-                return Ok(factors);
+        let starts = [Some(&unmatched[..]).filter(|lines| !lines.is_empty()), Some(&[])];
+        for start in starts.into_iter().flatten() {
+            for pivoting in coarse.into_iter().chain([Pivoting::Threshold]) {
+                let most_spread = epsilon::<T>().powf(MOST_SPREAD);
+                if let Some(dependent) = self.search(&mut search, &shaken, start, pivoting)?
+                    && let Some(factors) = self.checked(&mut current, a, dependent, most_spread)?
+                {
+                    return Ok(factors);
+                }
             }
         }
         Err(Error::UnclearRank)
@@ -63,9 +71,10 @@ impl Attempts<'_> {
         &mut self,
         current: &mut Current,
         a: &Arc<Matrix<T>>,
+        start: &[Dependent],
         mut pivoting: Pivoting,
     ) -> Result<Option<Vec<Dependent>>> {
-        let mut dependent = Vec::new();
+        let mut dependent = start.to_vec();
         for _ in 0..MOST_ROUNDS {
             let regular = regular_part(a, current.plan.symmetry, &dependent)?;
             match self.with_plan(current, &regular, pivoting)? {
@@ -79,7 +88,7 @@ impl Attempts<'_> {
     }
 
     /// The factors of the regular part, if it is regular, and if what it leaves out is a
-    /// combination of the rest with coefficients of at most this size.
+    /// combination of the rest in which no term weighs more than this.
     fn checked<T: Scalar>(
         &mut self,
         current: &mut Current,
@@ -92,19 +101,35 @@ impl Attempts<'_> {
             return Ok(None);
         };
         let factors = Factors::of(made, a, dependent)?;
-        let forms = if factors.method == Method::Lu { 2 } else { 1 };
-        for form in [Form::Plain, Form::Transposed].into_iter().take(forms) {
-            let x = match factors.solve_singular(self.engine, form, factors.mixture(form)?.view()) {
+        let (order, groups) = (a.order(), factors.dependent.len().min(GROUPS));
+        let mut null_vectors = Vec::new();
+        for (form, groups) in [(Form::Plain, groups), (Form::Transposed, 1)] {
+            match factors.solve_singular(self.engine, form, factors.mixtures(form, groups)?.view())
+            {
                 Err(Error::Incompatible { .. } | Error::Inaccurate(_)) => return Ok(None),
-                outcome => outcome?.0.x,
-            };
-            let (x, scales) = (entries(&x), factors.scales.of(form)[1]);
-            if largest(x.len(), |col| magnitude(x[col]) / scales[col]) > most_spread {
-                return Ok(None);
+                outcome => null_vectors.push(outcome?.0.x),
             }
         }
-        Ok(Some(factors))
+        let [z, y] = [&null_vectors[0], &null_vectors[1]];
+        let spread = largest(order, |col| {
+            let terms = a.magnitudes(col).map(|(row, size)| magnitude(y[[row, 0]]) * size);
+            terms.fold(0.0, f64::max) * z.row(col).fold(0.0, |most, &z| magnitude(z).max(most))
+        });
+        Ok((spread <= most_spread).then_some(factors))
     }
+}
+
+/// What the largest matching leaves out of a structurally singular matrix.
+fn unmatched<T: Scalar>(plan: &Plan, a: &Arc<Matrix<T>>) -> Result<Vec<Dependent>> {
+    if plan.matched.as_ref().is_none_or(|matched| matched.is_perfect) {
+        return Ok(Vec::new());
+    }
+    let a = plan.symmetry.part_of(a);
+    let rows = Matched::new(a, Symmetry::None, true)?.0.row_of_column;
+    let is_empty =
+        |&(row, col): &(u32, u32)| a.get(row as usize, col as usize).is_none_or(|v| v.is_zero());
+    let lines = |(row, col)| [if plan.symmetry == Symmetry::None { row } else { col }, col];
+    Ok(rows.into_iter().zip(0..).filter(is_empty).map(lines).collect())
 }
 
 /// A with its last bits changed. In exact arithmetic a zero pivot comes last, even where the null
@@ -138,7 +163,7 @@ fn regular_part<T: Scalar>(
         let ones = dependent.iter().map(|&[row, col]| (row as usize, col as usize, T::one()));
         Matrix::exact(a.order(), rest.chain(ones))
     };
-    let part = a.symmetric_part.as_deref().filter(|_| symmetry != Symmetry::None);
-    let symmetric_part = part.map(cleared).transpose()?.map(Arc::new);
+    let part = Some(symmetry.part_of(a)).filter(|part| !Arc::ptr_eq(part, a));
+    let symmetric_part = part.map(|part| cleared(part)).transpose()?.map(Arc::new);
     Ok(Arc::new(Matrix { symmetric_part, ..cleared(a)? }))
 }

@@ -5,7 +5,7 @@ use hybla_tile::{Coefficient, Scalar};
 use ndarray::{Array2, ArrayView2};
 
 use crate::backward_error::{Errors, Row};
-use crate::bulk::{all, largest, update};
+use crate::bulk::{all, defaults, largest, update};
 use crate::dense::Dense;
 use crate::scalar::{epsilon, exponent_of, magnitude, power_of_two, scaled, smallest_normal};
 use crate::storage::{entries, entries_mut, vector, zeros};
@@ -74,7 +74,7 @@ impl<T: Scalar> Factors<T> {
             let b_at = |row: usize| b[col * len + row].to_coefficient();
             open.push((col, scale_into(&mut residuals[column(col)], equations, b_at)));
         }
-        let (mut x, mut rows) = (zeros([len, sides])?, Row::list(len)?);
+        let (mut x, mut rows) = (zeros([len, sides])?, defaults::<Row>(len)?);
         let (mut errors, mut refinements) = (vec![Errors::UNKNOWN; sides], 0);
         loop {
             let sides = &residuals[..open.len() * len];

@@ -12,6 +12,7 @@ use ndarray::Array2;
 
 use crate::attempts::factor_and_probe;
 use crate::dense::Dense;
+use crate::front::Pivoting;
 use crate::interrupt::Lookout;
 use crate::numeric::{Defect, Numeric, Recipe};
 use crate::pool::{THREAD_BYTES, with_threads};
@@ -100,7 +101,12 @@ impl<T: Scalar> Renewable<T> {
         let Some(_turn) = self.wait_for_turn(failed) else { return Ok(Usage::default()) };
         let (numeric, usage) = apart(engine.settings().threads, || {
             let mut dense = Dense::new(Some(engine));
-            let made = factor_and_probe(&self.recipe, engine, setbacks, &mut dense)?;
+            let mut made = factor_and_probe(&self.recipe, engine, setbacks, &mut dense)?;
+            // The cores choose other pivots than a device does.
+            if matches!(made, Err(Defect::Unstable(_))) {
+                let strict = Recipe { pivoting: Pivoting::Strict, ..self.recipe.clone() };
+                made = factor_and_probe(&strict, engine, setbacks, &mut dense)?;
+            }
             let (numeric, _) = made.map_err(Defect::into_error)?;
             Ok((numeric, dense.usage))
         })?;

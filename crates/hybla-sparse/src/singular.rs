@@ -8,11 +8,11 @@ use hybla_tile::{Coefficient, Scalar};
 use ndarray::{Array2, ArrayView2};
 
 use crate::backward_error::Row;
-use crate::bulk::{collect, fill_columns};
+use crate::bulk::{collect, defaults, fill_columns};
 use crate::dense::Dense;
 use crate::refine::ACCEPTABLE;
 use crate::scalar::{epsilon, magnitude, mirror, scattered, sign};
-use crate::storage::{entries, entries_mut, zeros};
+use crate::storage::{entries, entries_mut, vector, zeros};
 use crate::{Error, Factors, Form, Refined, Result};
 
 /// What each row may be off by, in ε of its terms: if all have one sign, and if their signs are
@@ -92,7 +92,7 @@ impl<T: Scalar> Factors<T> {
         x: &[T],
         b_at: impl Fn(usize) -> Coefficient + Sync,
     ) -> Result<Vec<(f64, f64)>> {
-        let mut rows = collect(x.len(), |_| Coefficient::ZERO)?;
+        let mut rows = vector::<Coefficient>(x.len())?;
         self.plan.bands.fold_residuals(
             (&self.whole, form),
             |col| x[col].to_coefficient(),
@@ -112,62 +112,76 @@ impl<T: Scalar> Factors<T> {
         [x, b, signs]: [&[T]; 3],
         dense: &mut Dense,
     ) -> Result<Vec<f64>> {
-        let (len, mut rows) = (x.len(), Row::list(x.len())?);
+        let (len, mut rows) = (x.len(), defaults::<Row>(x.len())?);
         self.measure(form, [x, b], &mut rows)?;
+        let (side_error, mut errors) =
+            (epsilon::<T>().powf(INEXACT_SIDE - 1.0), zeros([len, 1 + TRIALS])?);
+        fill_columns(&mut errors, |row, trial| {
+            let terms = rows[row].terms;
+            T::from_coefficient(match trial {
+                0 => signs[row].to_coefficient() * (side_error * magnitude(b[row]) + BIAS * terms),
+                _ => (NOISE * scattered(trial * len + row) * terms).into(),
+            })
+        });
         let mut noise = vec![0.0; self.dependent.len()];
-        let side_error = epsilon::<T>().powf(INEXACT_SIDE - 1.0);
-        for trial in 0..=TRIALS {
-            let mut errors = collect(len, |row| match trial {
-                0 => {
-                    let size = side_error * magnitude(b[row]) + BIAS * rows[row].terms;
-                    T::from_coefficient(signs[row].to_coefficient() * size)
-                }
-                _ => T::from_coefficient(
-                    (NOISE * scattered(trial * len + row) * rows[row].terms).into(),
-                ),
-            })?;
-            self.dependent_equations(form).for_each(|row| errors[row] = T::zero());
-            dense.count(self.apply_inverse(engine, form, &mut errors)?);
-            let gathered = self.dependent_residuals(form, &errors, |_| Coefficient::ZERO)?;
-            for (noise, (more, _)) in noise.iter_mut().zip(gathered) {
-                // An overflow must not make every b compatible.
-                *noise = if more.is_finite() { more.max(*noise) } else { *noise };
-            }
+        // An overflow must not make every b compatible.
+        let Some(solved) = self.trial_solve(engine, form, errors, dense)? else { return Ok(noise) };
+        for x in entries(&solved).chunks(len) {
+            let gathered = self.dependent_residuals(form, x, |_| Coefficient::ZERO)?;
+            let finite = noise.iter_mut().zip(gathered).filter(|(_, (more, _))| more.is_finite());
+            finite.for_each(|(noise, (more, _))| *noise = more.max(*noise));
         }
         Ok(noise)
+    }
+
+    /// `None` if the solution is out of range.
+    fn trial_solve(
+        &self,
+        engine: &Engine,
+        form: Form,
+        b: Array2<T>,
+        dense: &mut Dense,
+    ) -> Result<Option<Array2<T>>> {
+        match self.solve_regular_part(engine, form, b) {
+            Err(Error::Inaccurate(_)) => Ok(None),
+            outcome => outcome.map(|(refined, usage)| {
+                dense.count(usage);
+                Some(refined.x)
+            }),
+        }
     }
 
     /// The signs of a vector to which every compatible b is orthogonal.
     fn null_signs(&self, engine: &Engine, form: Form, dense: &mut Dense) -> Result<Vec<T>> {
         let other = if form == Form::Plain { Form::Adjoint } else { Form::Plain };
-        let mut y = self.mixture(other)?;
-        let y = entries_mut(&mut y);
-        self.dependent_equations(other).for_each(|row| y[row] = T::zero());
-        dense.count(self.apply_inverse(engine, other, y)?);
-        let is_conjugated = form == Form::Transposed;
-        collect(y.len(), |row| mirror(sign(y[row]), is_conjugated))
+        let y = self.trial_solve(engine, other, self.mixtures(other, 1)?, dense)?;
+        let sign_at = |row| y.as_ref().map_or(T::one(), |y| sign(y[[row, 0]]));
+        collect(self.whole.order(), |row| mirror(sign_at(row), form == Form::Transposed))
     }
 
-    /// A combination of the dependent columns of one form of A, each scaled to a size near 1.
-    pub(crate) fn mixture(&self, form: Form) -> Result<Array2<T>> {
+    /// For each of so many groups of the dependent columns of one form of A, their sum with each
+    /// scaled to a size near 1.
+    pub(crate) fn mixtures(&self, form: Form, groups: usize) -> Result<Array2<T>> {
         let (len, equations) = (self.whole.order(), self.scales.of(form)[0]);
         let across = if form == Form::Plain { Form::Transposed } else { Form::Plain };
-        let mut sizes = collect(len, |_| 0.0)?;
+        let mut sizes = vector::<f64>(len)?;
         let add =
             |most: &mut f64, row: usize, value| *most = most.max(magnitude(value) * equations[row]);
         self.plan.bands.fold_rows((&self.whole, across), &mut sizes, |_| 0.0, add, |most| most);
-        let mut weights = collect(len, |_| 0.0)?;
-        for col in self.dependent_equations(across).filter(|&col| sizes[col].is_normal()) {
-            weights[col] = scattered(col).abs() / sizes[col];
+        let mut mixtures = zeros([len, groups])?;
+        for (group, mixture) in entries_mut(&mut mixtures).chunks_mut(len.max(1)).enumerate() {
+            let (mut weights, cols) = (vector::<f64>(len)?, self.dependent_equations(across));
+            for col in cols.skip(group).step_by(groups).filter(|&col| sizes[col].is_normal()) {
+                weights[col] = scattered(col).abs() / sizes[col];
+            }
+            self.plan.bands.fold_residuals(
+                (&self.whole, form),
+                |col| weights[col].into(),
+                |_| Coefficient::ZERO,
+                mixture,
+                |_, sum, _| T::from_coefficient(sum),
+            );
         }
-        let mut mixture = zeros([len, 1])?;
-        self.plan.bands.fold_residuals(
-            (&self.whole, form),
-            |col| weights[col].into(),
-            |_| Coefficient::ZERO,
-            entries_mut(&mut mixture),
-            |_, sum, _| T::from_coefficient(sum),
-        );
-        Ok(mixture)
+        Ok(mixtures)
     }
 }

@@ -26,7 +26,9 @@ pub(crate) enum Symmetry {
 
 impl Symmetry {
     pub(crate) fn of<T: Scalar>(a: &Matrix<T>, demanded: Option<Method>) -> Result<Self> {
-        let a = a.symmetric_part.as_deref().unwrap_or(a);
+        // A tiny imaginary shift of a real matrix is meant, unless Cholesky is asked for.
+        let is_rounded = !a.is_symmetric || demanded == Some(Method::Cholesky);
+        let a = a.symmetric_part.as_deref().filter(|_| is_rounded).unwrap_or(a);
         let refusal = |cause: &str| Err(Error::Invalid(cause.into()));
         match demanded {
             Some(Method::Lu) => Ok(Self::None),
@@ -42,7 +44,8 @@ impl Symmetry {
 
     /// The matrix that has this symmetry exactly.
     pub(crate) fn part_of<T>(self, a: &Arc<Matrix<T>>) -> &Arc<Matrix<T>> {
-        a.symmetric_part.as_ref().filter(|_| self != Self::None).unwrap_or(a)
+        let is_exact = self == Self::None || self == Self::ComplexSymmetric && a.is_symmetric;
+        a.symmetric_part.as_ref().filter(|_| !is_exact).unwrap_or(a)
     }
 }
 
@@ -91,17 +94,27 @@ impl<T: Scalar> Matrix<T> {
             return Ok(None);
         }
         let order = self.order();
-        let in_column = |col| self.magnitudes(col).map(|(_, size)| size);
-        let largest = collect(order, |col| in_column(col).fold(0.0, f64::max))?;
         let roots = collect(order, |index| diagonal_size(self, index).sqrt())?;
+        // An entry in which terms have cancelled has the error of those around it, which the two
+        // diagonal entries bound in a definite matrix.
+        let is_within = |row: usize, col: usize, is_conjugated, around: f64| {
+            let [value, across] =
+                [(row, col), (col, row)].map(|(i, j)| self.get(i, j).unwrap_or(T::zero()));
+            let around = around.max(magnitude(value)).max(roots[row] * roots[col]);
+            magnitude(value - mirror(across, is_conjugated)) <= ROUNDING * epsilon::<T>() * around
+        };
+        // A constraint has no diagonal entry, but elimination would give it one.
+        let filled_root = |col: usize| {
+            let pivots = self.magnitudes(col).filter(|&(row, _)| roots[row] > 0.0);
+            pivots.map(|(row, size)| size / roots[row]).fold(0.0, f64::max)
+        };
+        let largest = |col: usize| self.magnitudes(col).map(|(_, size)| size).fold(0.0, f64::max);
+        let [filled, largest] = [collect(order, filled_root)?, collect(order, largest)?];
         let is_near = |is_conjugated| {
             all(order, self.stored(), |col| {
-                self.column(col).all(|(row, value)| {
-                    let across = self.get(col, row).unwrap_or(T::zero());
-                    // An entry in which terms have cancelled has the error of its larger neighbours.
-                    let around = largest[row].min(largest[col]).max(roots[row] * roots[col]);
-                    magnitude(value - mirror(across, is_conjugated))
-                        <= ROUNDING * epsilon::<T>() * around
+                self.pattern.column(col).iter().map(|&row| row as usize).all(|row| {
+                    let around = (filled[row] * filled[col]).min(largest[row]).min(largest[col]);
+                    is_within(row, col, is_conjugated, around)
                 })
             })
         };

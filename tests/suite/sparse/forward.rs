@@ -80,6 +80,11 @@ fn check<T: Number>(
     }
 }
 
+/// A device takes a launch for each link of a chain, so it gets only the first, small cases.
+fn seeds(rig: &Rig) -> std::ops::Range<usize> {
+    0..if rig.backend.device_count() > 0 { 2 } else { 9 }
+}
+
 /// A random periodic stencil of condition at most 30, which its symbol shows.
 fn stencil<T: Number>(order: usize, draws: &mut Draws) -> Model {
     loop {
@@ -101,8 +106,8 @@ fn stencil<T: Number>(order: usize, draws: &mut Draws) -> Model {
 }
 
 fn stencils_are_solved_in_any_units<T: Number>(rig: &Rig) {
-    for seed in 0..8 {
-        let (mut draws, mut factors, order) = (Draws::new(seed), None, [60, 700][seed % 2]);
+    for seed in seeds(rig) {
+        let (mut draws, mut factors, order) = (Draws::new(seed), None, [60, 60, 700][seed % 3]);
         for (units, has_penalty) in all_units::<T>() {
             // Fixing an unknown would make a ring a chain, whose condition is unknown.
             let mut a = stencil::<T>(order, &mut draws).with([(order, 5, 0.5), (9, order, 0.5)]);
@@ -114,8 +119,8 @@ fn stencils_are_solved_in_any_units<T: Number>(rig: &Rig) {
 
 /// As in an interior-point method, the diagonal of the basic unknowns goes to zero.
 fn saddle_points_are_solved_in_any_units<T: Number>(rig: &Rig) {
-    for seed in 0..6 {
-        let (mut draws, mut factors, n) = (Draws::new(seed), None, [45, 300][seed % 2]);
+    for seed in seeds(rig) {
+        let (mut draws, mut factors, n) = (Draws::new(seed), None, [45, 120, 300][seed % 3]);
         let (mut constraints, m) = (Model::new::<f64>(n, []), n / 3);
         for row in 0..m {
             let others = [0; 2].map(|_| (draws.permutation(n)[0], draws.entry::<T>() / 3.0));

@@ -11,6 +11,7 @@ use crate::harness::{Backend, Matrix, Number, Rig, adjoint, widen};
 
 on_backends!(the_rank_and_the_null_space_are_found<T>: inline, emulated_default_tiles; gpu_default_tiles);
 on_backends!(a_nearly_singular_matrix_has_no_inertia: inline, emulated; gpu);
+on_backends!(units_do_not_change_the_rank: inline;);
 on_backends!(singularity_may_come_and_go: inline;);
 
 /// Flow with every wall fixed, whose pressure is free but for rounding in the gradient.
@@ -43,6 +44,24 @@ fn queue(states: usize) -> Model {
     Model::new(states, moves.flat_map(|(to, from, rate)| [(to, from, rate), (from, from, -rate)]))
 }
 
+/// Drift and diffusion between closed walls. One null vector is constant, and the other decays.
+fn channel(sides: [usize; 2]) -> Model {
+    let moves =
+        edges(sides).flat_map(|(i, j)| [(j, i, if j == i + 1 { 0.48 } else { 1.0 }), (i, j, 1.0)]);
+    Model::new(0, moves.flat_map(|(to, from, rate)| [(to, from, rate), (from, from, -rate)]))
+}
+
+/// A rod with so many ties between neighbours, each of which is stated twice.
+fn repeated_constraints(count: usize) -> Model {
+    let ties = (0..2 * count).flat_map(|row| {
+        let (tie, first, weight) = (4 * count + row, row / 2 * 4, [1.0, 0.1][row % 2]);
+        [(first, weight), (first + 1, -weight)]
+            .into_iter()
+            .flat_map(move |(i, w)| [(i, tie, w), (tie, i, w)])
+    });
+    Model::ring(4 * count, &[(-1, -1.0), (0, 3.0), (1, -1.0)]).with(ties)
+}
+
 fn the_rank_and_the_null_space_are_found<T: Number>(rig: &Rig) {
     let (grid, part) = (Model::neumann([15, 12]), Model::neumann([4, 3]));
     let parts = (0..80).fold(part.clone(), |all, _| all.beside(&part));
@@ -55,6 +74,8 @@ fn the_rank_and_the_null_space_are_found<T: Number>(rig: &Rig) {
         ("stokes", enclosed_stokes::<T>(8), 1, Some(63)),
         ("curl", curl_curl(10), 99, Some(0)),
         ("queue", queue(100), 1, None),
+        ("channel", channel([135, 4]), 1, None),
+        ("repeated constraints", repeated_constraints(60), 60, Some(60)),
         ("shift", Model::new(50, (1..50).map(|i| (i, i - 1, 1.0))), 1, None),
         ("coupled", coupled, 1, None),
     ] {
@@ -98,6 +119,22 @@ fn a_nearly_singular_matrix_has_no_inertia(backend: Backend) {
         assert!(matches!(outcome, Err(Error::NumericallySingular { .. })), "{seed}: {outcome:?}");
         let factors = factor(&rig, &a, &Options::default().allow_singular(true)).unwrap();
         assert_eq!(factors.inertia(), Some([9 - negatives, negatives, 1]), "{seed}");
+    }
+}
+
+fn units_do_not_change_the_rank(backend: Backend) {
+    let (rig, options) = (Rig::new::<f64>(&backend), Options::default().allow_singular(true));
+    for seed in 0..200 {
+        let (mut draws, order) = (Draws::new(seed), 4 + seed % 20);
+        let mut entry = || [0; 2].map(|_| draws.permutation(order)[0]);
+        let places = Vec::from_iter((0..2 * order).map(|_| entry()));
+        let a = Model::new(order, places.iter().map(|&[i, j]| (i, j, draws.between(1.0, 2.0))));
+        let scales =
+            Vec::from_iter((0..2 * order).map(|_| draws.between(-80.0, 80.0).round().exp2()));
+        let scaled = a.map(|i, j, value| (i, j, value * scales[i] * scales[order + j]));
+        let [plain, scaled] =
+            [a, scaled].map(|a| factor(&rig, &a.sparse::<f64>(), &options).unwrap());
+        assert_eq!(plain.rank(), scaled.rank(), "{seed}");
     }
 }
 

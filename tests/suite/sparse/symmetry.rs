@@ -10,6 +10,7 @@ use crate::harness::{Number, Rig};
 
 on_backends!(rounding_does_not_spoil_symmetry<T>: inline, emulated; gpu);
 on_backends!(a_small_asymmetry_that_matters_is_kept<T>: inline;);
+on_backends!(a_heavy_constraint_hides_no_asymmetry<T>: inline;);
 on_backends!(one_triangle_gives_the_whole_matrix<T>: inline;);
 
 fn hermitian<T: Number>(diagonal: f64) -> Model {
@@ -46,6 +47,12 @@ fn a_small_asymmetry_that_matters_is_kept<T: Number>(rig: &Rig) {
     let x = factors.solve(&b).unwrap().x;
     let is_near = |(x, expected): (&T, f64)| (x.widen() - expected).norm() <= 16.0 * T::EPSILON;
     assert!(x.iter().zip([1.0, 2.0, 4.0, 0.0]).all(is_near));
+}
+
+fn a_heavy_constraint_hides_no_asymmetry<T: Number>(rig: &Rig) {
+    let constraint = (0..30).flat_map(|i| [(i, 30, 1.0 / T::EPSILON), (30, i, 1.0 / T::EPSILON)]);
+    let a = Model::ring(30, &[(-1, -1.01), (0, 3.0), (1, -0.99)]).with(constraint);
+    assert_eq!(factor(rig, &a.sparse::<T>(), &Options::default()).unwrap().method(), Method::Lu);
 }
 
 fn one_triangle_gives_the_whole_matrix<T: Number>(_: &Rig) {

@@ -4,14 +4,14 @@ mod lists;
 
 use std::ops::Range;
 
-use hybla_tile::{Scalar, spans};
+use hybla_tile::{Scalar, advise_huge_pages, spans};
 use ndarray::Array2;
 use rayon::prelude::*;
 
 pub(crate) use self::lists::{collect_lists, for_each_span, map_lists};
 use crate::Result;
 use crate::pool::sharing;
-use crate::storage::{entries_mut, vector};
+use crate::storage::{entries_mut, reserve, vector};
 
 /// A shorter loop is over before other threads could have joined it.
 pub(crate) const FEWEST_SHARED_STEPS: usize = 1 << 17;
@@ -52,6 +52,20 @@ pub(crate) fn collect<T: Scalar>(
     let mut entries = vector(len)?;
     update(&mut entries, |index, entry| *entry = entry_at(index));
     Ok(entries)
+}
+
+/// All cores fault its pages in.
+pub(crate) fn defaults<I: Clone + Default + Send>(len: usize) -> Result<Vec<I>> {
+    let mut items = Vec::new();
+    reserve(&mut items, len)?;
+    if len < FEWEST_SHARED_STEPS {
+        items.resize(len, I::default());
+    } else {
+        advise_huge_pages(items.spare_capacity_mut());
+        let all = (0..len).into_par_iter().with_min_len(PIECE_STEPS).map(|_| I::default());
+        sharing(|_| items.par_extend(all));
+    }
+    Ok(items)
 }
 
 /// Sets each entry of a column-major matrix from its row and column.

@@ -12,7 +12,7 @@ pub(crate) struct Findings {
     /// The entries that delayed pivots have added to the fronts, and how many they may.
     excess: AtomicUsize,
     most_excess: usize,
-    /// A's rows and columns that the roots could not eliminate.
+    /// A's rows and columns that could not be eliminated.
     leftovers: Mutex<Vec<Dependent>>,
 }
 
@@ -38,6 +38,9 @@ impl Findings {
     }
 
     pub(super) fn add_leftovers(&self, more: impl ExactSizeIterator<Item = Dependent>) -> Result {
+        if more.len() == 0 {
+            return Ok(());
+        }
         let mut leftovers = self.leftovers.lock();
         reserve(&mut leftovers, more.len())?;
         leftovers.extend(more);

@@ -72,7 +72,7 @@ impl<T: Scalar> Front<'_, T> {
     }
 
     /// The entries of a fully summed row that a pivot is compared with, from a column on.
-    fn row(&self, row: usize, first_col: usize) -> impl Iterator<Item = T> {
+    pub(super) fn row(&self, row: usize, first_col: usize) -> impl Iterator<Item = T> {
         let summed = self.rows.len();
         (first_col..self.compared_rows).map(move |col| match col.checked_sub(summed) {
             None => self.panel[[row, col]],

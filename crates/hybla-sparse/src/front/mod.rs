@@ -10,6 +10,7 @@ mod findings;
 mod layout;
 mod ldlt;
 mod lu;
+mod nulls;
 mod pivoting;
 mod pivots;
 
@@ -135,8 +136,8 @@ impl<T: Scalar> Problem<T> {
     /// `values` has the front's [`Layout`], and `border` is a column-major square. Unless the
     /// method is LU, `cols` is not used and nothing above the diagonals is read.
     ///
-    /// What a root leaves over is noted in the findings and counts as eliminated, so that the other
-    /// roots are reached too. Such factors must not be solved with.
+    /// Null rows and columns, and all that a root leaves over, are noted in the findings, and the
+    /// factorization goes on to find the others. Such factors must not be solved with.
     pub(crate) fn eliminate(
         &self,
         index: usize,
@@ -150,7 +151,7 @@ impl<T: Scalar> Problem<T> {
         let layout = self.layout(index, rows.len() - tree.columns(index).len());
         let (panel, tail) = values[..layout.len()].split_at_mut(layout.panel_len());
         let is_root = tree.parents[index] == NO_PARENT;
-        let (pivoting, negligible) = (self.pivoting, self.pivoting.negligible::<T>());
+        let pivoting = self.pivoting;
         let mut front = Front {
             eliminated: 0,
             rows,
@@ -160,8 +161,8 @@ impl<T: Scalar> Problem<T> {
             compared_rows: if is_root { layout.summed } else { layout.height() },
             compares_rows: pivoting.compares_rows(self.method),
             threshold: pivoting.threshold(self.method),
-            negligible,
-            last_resort: if is_root { pivoting.last_resort::<T>(self.method) } else { negligible },
+            negligible: pivoting.negligible::<T>(),
+            last_resort: pivoting.last_resort::<T>(self.method),
         };
         let mut border = Panel::new(border, [layout.border; 2]);
         let (border, is_hermitian) =
@@ -171,18 +172,20 @@ impl<T: Scalar> Problem<T> {
             Method::Lu => lu::eliminate(&mut front, border, dense)?,
             Method::Ldlt => ldlt::eliminate(&mut front, border, is_hermitian, dense)?,
         }
-        let cols = if self.method == Method::Lu { &*front.cols } else { &*front.rows };
-        let mut left = (front.eliminated..layout.summed).map(|at| {
-            [self.plan.row_order[front.rows[at] as usize], tree.order[cols[at] as usize]]
-        });
-        match self.method {
-            Method::Cholesky => left.next().map_or(Ok(layout.summed), |[_, col]| {
-                Err(Error::NotPositiveDefinite { index: col as usize })
-            }),
-            _ if is_root && left.len() > 0 => {
-                self.findings.add_leftovers(left).map(|()| layout.summed)
+        let is_lu = self.method == Method::Lu;
+        let (places, eliminated) = match front.eliminated {
+            all if all == layout.summed => return Ok(all),
+            some if self.method == Method::Cholesky => {
+                let index = tree.order[front.rows[some] as usize] as usize;
+                return Err(Error::NotPositiveDefinite { index });
             }
-            _ => Ok(front.eliminated),
-        }
+            some if is_root => ((some..layout.summed).map(|at| [at; 2]).collect(), layout.summed),
+            some => (front.fill_null_lines(!is_lu), some),
+        };
+        let cols = if is_lu { &*front.cols } else { &*front.rows };
+        self.findings.add_leftovers(places.into_iter().map(|[row, col]| {
+            [self.plan.row_order[front.rows[row] as usize], tree.order[cols[col] as usize]]
+        }))?;
+        Ok(eliminated)
     }
 }

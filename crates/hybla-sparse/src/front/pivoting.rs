@@ -43,7 +43,7 @@ impl Pivoting {
         }
     }
 
-    /// A root takes any pivot above this in the end. A tiny pivot may be exact, as in a nearly
+    /// A front takes any pivot above this in the end. A tiny pivot may be exact, as in a nearly
     /// triangular matrix, so only the [probe](crate::probe) can tell whether A is singular.
     pub(super) fn last_resort<T: Scalar>(self, method: Method) -> f64 {
         let safe_to_invert = smallest_normal::<T>() / epsilon::<T>();

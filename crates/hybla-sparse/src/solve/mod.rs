@@ -119,6 +119,16 @@ impl<T: Scalar> Numeric<T> {
         if fronts.is_empty() {
             return Ok(());
         }
+        // Most blocks of a reducible matrix are single entries, for which a sweep is mostly set-up.
+        let unknowns = step.tree.columns_of(&fronts);
+        if unknowns.len() == 1
+            && self.plan.blocks.is_some()
+            && let Some(front) = self.shelves.get(fronts.start)
+        {
+            let row = y.row(unknowns.start);
+            x.row_mut(unknowns.start).zip_mut_with(&row, |x, y| *x = y.divided_by(front.panel[0]));
+            return Ok(());
+        }
         if fronts != self.plan.main_fronts() {
             step.forward(fronts.clone(), &mut whole(y), dense)?;
             return step.backward(fronts, y, &mut whole(x), dense);
