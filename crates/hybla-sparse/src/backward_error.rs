@@ -41,8 +41,9 @@ impl Errors {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Row {
     pub(crate) residual: Coefficient,
-    pub(crate) strict_error: f64,
-    /// The relaxed measure's sum of its terms.
+    /// Only their sizes matter, so single precision serves.
+    pub(crate) strict_error: f32,
+    relaxed_error: f32,
     pub(crate) terms: f64,
 }
 
@@ -85,15 +86,16 @@ impl<T: Scalar> Factors<T> {
             let terms = (terms + given * tiny + f64::MIN_POSITIVE).min(f64::MAX);
             let noise = (x_noise * given).min(scaled_noise * scaled);
             let residual = if residual.is_nan() { f64::INFINITY.into() } else { residual };
-            let strict_error = magnitude(residual) / terms;
-            Row { residual, strict_error, terms: (terms + noise).min(f64::MAX) }
+            let [strict_error, relaxed_error] = [terms, (terms + noise).min(f64::MAX)]
+                .map(|sum| (magnitude(residual) / sum) as f32);
+            Row { residual, strict_error, relaxed_error, terms }
         };
         let (x_at, b_at) = (|i: usize| x[i].to_coefficient(), |i: usize| b[i].to_coefficient());
         self.plan.bands.fold_residuals((&self.matrix, form), x_at, b_at, rows, describe);
 
         let most = |a: [f64; 3], b: [f64; 3]| std::array::from_fn(|index| a[index].max(b[index]));
         let of_row = |row: &Row| {
-            [row.strict_error, magnitude(row.residual) / row.terms, magnitude(row.residual)]
+            [row.strict_error.into(), row.relaxed_error.into(), magnitude(row.residual)]
         };
         let of_piece = |piece: Range<usize>| rows[piece].iter().map(of_row).fold([0.0; 3], most);
         let [strict, relaxed, size] = reduce(len, len, of_piece, most);

@@ -106,7 +106,9 @@ impl<T: Scalar> Factors<T> {
                     // After the first step, correcting the rows that are good would only bring
                     // fresh rounding errors into those whose terms are tiny.
                     let residual_at = |row: usize| match rows[row] {
-                        row if refinements > 0 && row.strict_error <= aim => Coefficient::ZERO,
+                        row if refinements > 0 && f64::from(row.strict_error) <= aim => {
+                            Coefficient::ZERO
+                        }
                         row => row.residual,
                     };
                     let next = &mut residuals[column(open.len())];
