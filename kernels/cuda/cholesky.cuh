@@ -3,7 +3,7 @@
 #include "matrix.cuh"
 
 // Lane r of warp c holds entry (r, c) of each 32×32 square on or below the diagonal.
-// A pivot that is not positive leaves zero or NaN on the diagonal, where the host looks for it.
+// A pivot that is not positive stays on the diagonal, where the host looks for it, with zeros below.
 template <class T> __device__ void cholesky(Matrix<T> a) {
     constexpr int N = SQUARES<T>;
     __shared__ T published[2][N * WARP];
@@ -27,8 +27,9 @@ template <class T> __device__ void cholesky(Matrix<T> a) {
             // Alternating between two buffers saves a second barrier in each step.
             T* column = published[step % 2];
             if (warp == step) {
-                const auto root = sqrt(from_lane(real_part(x[k][k]), step));
-                const auto reciprocal = 1 / root;
+                const auto pivot = from_lane(real_part(x[k][k]), step);
+                const auto root = pivot > 0 ? sqrt(pivot) : pivot;
+                const auto reciprocal = pivot > 0 ? 1 / root : 0;
 #pragma unroll
                 for (int i = k; i < N; ++i) {
                     x[i][k] = i == k && lane == step ? scalar<T>(root) : times_real(x[i][k], reciprocal);
@@ -59,4 +60,18 @@ template <class T> __device__ void cholesky(Matrix<T> a) {
 extern "C" __global__ void __launch_bounds__(WARP * WARP, 1)
 hybla_cholesky(Matrix<Scalar> a) {
     cholesky(a);
+}
+
+// Zeroes the columns of `below` from the first pivot of `square` on that is not positive.
+extern "C" __global__ void hybla_clear_from_bad_pivot(Matrix<Scalar> square, Matrix<Scalar> below) {
+    __shared__ int first;
+    if (threadIdx.x == 0) first = below.cols;
+    __syncthreads();
+    for (int col = threadIdx.x; col < below.cols; col += blockDim.x) {
+        if (!(real_part(square(col, col)) > 0)) atomicMin(&first, col);
+    }
+    __syncthreads();
+    for (int row = blockIdx.x * blockDim.x + threadIdx.x; row < below.rows; row += gridDim.x * blockDim.x) {
+        for (int col = first; col < below.cols; ++col) below(row, col) = Scalar{};
+    }
 }

@@ -4,6 +4,7 @@
 #include "lu_column.cuh"
 #include "lu_relay.cuh"
 #include "lu_strip.cuh"
+#include "padded.cuh"
 #include "qr_relay.cuh"
 #include "qr_strip.cuh"
 #include "solve.cuh"

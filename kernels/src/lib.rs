@@ -27,7 +27,7 @@ pub const OLDEST_ARCHITECTURE: i32 = 7;
 
 /// Threads in a warp.
 pub const WARP: usize = 32;
-/// Columns that a warp of `swap_rows`, `spread_strip` or `solve_lower` takes.
+/// Columns that a warp of `swap_rows`, `spread_strip`, `solve_lower` or `mend_padded_product` takes.
 pub const COLUMNS_PER_WARP: usize = 4;
 /// Threads, and so rows, in a block of a strip kernel.
 pub const STRIP_THREADS: usize = 512;

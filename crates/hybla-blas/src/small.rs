@@ -96,7 +96,10 @@ pub(crate) fn multiply<T: Scalar>(job: &mut Job, alpha: T, a: Block, b: Block) -
     let lines = if by_columns { b } else { b.t() };
     unblocked::copy_columns(&lines, &mut entries);
     let old = Block::of_columns(&entries, [lines.rows(), lines.cols()]);
-    structured_product(job, alpha, &a, &if by_columns { old } else { old.t() }, T::zero(), &b)
+    let old = if by_columns { old } else { old.t() };
+    structured_product(job, alpha, &a, &old, T::zero(), &b)?;
+    unblocked::mend_padded_product(alpha, &a, &old, &b);
+    Ok(())
 }
 
 /// As [`Job::apply`], for scalars, permutations and inverted triangles.

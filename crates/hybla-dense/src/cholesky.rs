@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use hybla_runtime::{Cost, Graph, Steps, Task, Tile};
+use hybla_runtime::{Cost, Graph, Steps, StopFlag, Task, Tile};
+use hybla_tile::unblocked::positive_pivots;
 use hybla_tile::{Block, spans};
 
 use crate::Subject;
@@ -18,7 +19,8 @@ pub fn cholesky_multiply_adds(n: usize) -> f64 {
 /// Overwrites the stored triangle of a Hermitian block with L, or with U = Lᴴ. An original
 /// must be triangular.
 ///
-/// A pivot that is not positive leaves zero or NaN on the diagonal, and spoils what follows it.
+/// The first pivot that is not positive stays on the diagonal, and the columns before it are finished.
+/// The tasks that begin once the host has seen it skip their arithmetic.
 pub fn cholesky<'m>(graph: &mut Graph<'_, 'm>, subject: Subject<'m>) {
     // UᴴU = A, transposed, is Uᵀ(Uᵀ)ᴴ = Aᵀ: the lower factorization of the transposed view.
     let subject = if structured::is_lower(&subject.matrix) { subject } else { subject.t() };
@@ -26,10 +28,13 @@ pub fn cholesky<'m>(graph: &mut Graph<'_, 'm>, subject: Subject<'m>) {
     if a.is_empty() {
         return;
     }
+    let stop = graph.stop_flag();
     if steps::is_one_task(graph.machine()) {
         let cost = Cost::panel(cholesky_multiply_adds(a.rows()), Steps::Plain(a.rows()));
         return subject.submit_whole(graph, |a| {
-            Task::new(cost, [a.update()], |kernels, [a]| kernels.cholesky_leaf(a))
+            Task::new(cost, [a.update()], move |kernels, [a]| {
+                kernels.cholesky_leaf(a).map(|()| stop_at_a_bad_pivot(&stop, &a))
+            })
         });
     }
     let shape = BlockColumns::to_factor(graph.machine(), a);
@@ -46,8 +51,16 @@ pub fn cholesky<'m>(graph: &mut Graph<'_, 'm>, subject: Subject<'m>) {
             .map(|cols| graph.workspace(&a, structured::workspace_shape(cols.len(), 0)))
             .collect(),
         spans,
+        stop,
     };
     left_looking::factor(graph, &cholesky, shape.capacity);
+}
+
+/// For a factored block column on the host.
+fn stop_at_a_bad_pivot(stop: &StopFlag, column: &Block) {
+    if positive_pivots(column) < column.cols() {
+        stop.raise();
+    }
 }
 
 struct Cholesky {
@@ -56,6 +69,7 @@ struct Cholesky {
     columns: Vec<Tile>,
     originals: Vec<Tile>,
     workspaces: Vec<Tile>,
+    stop: StopFlag,
 }
 
 impl Factorization for Cholesky {
@@ -84,6 +98,17 @@ impl Factorization for Cholesky {
             [self.columns[k].update(), self.workspaces[k].overwrite()],
             |kernels, [column, workspace]| steps::cholesky::factor(kernels, column, workspace),
         )
+        .skipped_after(&self.stop)
+    }
+
+    /// A finished column comes home anyway, and no other task waits for this one.
+    fn inspect_panel(&self, k: usize) -> Option<Task> {
+        let stop = self.stop.clone();
+        let task = Task::new(Cost::default(), [self.columns[k].read()], move |_, [column]| {
+            stop_at_a_bad_pivot(&stop, &column);
+            Ok(())
+        });
+        (k + 1 < self.panels()).then(|| task.named("check").on_host_if(true).urgent_if(true))
     }
 
     fn update_column(&self, panel: Tile, k: usize, j: usize) -> Task {
@@ -93,5 +118,6 @@ impl Factorization for Cholesky {
         Task::new(cost, accesses, move |kernels, [panel, column, workspace]| {
             steps::cholesky::update(kernels, last_rows(panel, rows), column, workspace)
         })
+        .skipped_after(&self.stop)
     }
 }

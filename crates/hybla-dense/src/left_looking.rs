@@ -27,6 +27,11 @@ pub(crate) trait Factorization {
 
     fn factor_panel(&self, k: usize) -> Task;
 
+    /// A task that looks at panel `k` once it is factored.
+    fn inspect_panel(&self, _k: usize) -> Option<Task> {
+        None
+    }
+
     /// Applies panel `k`, whose needed rows are at the bottom of `panel`, to column `j`.
     fn update_column(&self, panel: Tile, k: usize, j: usize) -> Task;
 }
@@ -88,6 +93,7 @@ impl<F: Factorization> Run<'_, '_, '_, F> {
     fn factor_panel(&mut self, k: usize) {
         if k < self.a.panels() {
             self.submit(self.a.factor_panel(k).urgent_if(true), k, k);
+            self.a.inspect_panel(k).into_iter().for_each(|task| self.graph.submit(task));
         }
     }
 

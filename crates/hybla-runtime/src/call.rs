@@ -8,11 +8,11 @@ use hybla_device::sync::thread;
 use hybla_device::sync::{Condvar, Mutex};
 use hybla_tile::Watch;
 
-use crate::Error;
 use crate::clock::Clock;
 use crate::policy::Savings;
 use crate::status::Roll;
 use crate::trace::Trace;
+use crate::{Error, StopFlag};
 
 const LONGEST_WAIT_AWAKE: Duration = Duration::from_millis(1);
 
@@ -27,6 +27,7 @@ pub(crate) struct Call {
     /// Whether the cores do arithmetic beside the devices, so that none is free for polling.
     pub(crate) team_computes: AtomicBool,
     pub(crate) roll: Roll,
+    pub(crate) stop: StopFlag,
     unfinished: AtomicUsize,
     /// The caller wants to be woken once fewer operations than this are left. It sets this before
     /// it reads the count, and an operation does the reverse, so one of them sees the other.

@@ -11,7 +11,7 @@ use crate::directory::Origin;
 use crate::dispatch::Dispatcher;
 use crate::host::run_on_caller;
 use crate::trace::Trace;
-use crate::{Error, Tally, Task, Tile, Tiling, Usage};
+use crate::{Error, StopFlag, Tally, Task, Tile, Tiling, Usage};
 
 /// What an algorithm needs to know to choose its tiles.
 #[derive(Clone, Copy, Debug)]
@@ -180,6 +180,14 @@ impl<'e, 'm> Graph<'e, 'm> {
     pub fn forgo_recovery(&mut self) {
         if let Executor::Scheduled(dispatcher) = &mut self.executor {
             dispatcher.forgo_recovery();
+        }
+    }
+
+    /// The flag with which its tasks can spare later ones their work.
+    pub fn stop_flag(&self) -> StopFlag {
+        match &self.executor {
+            Executor::Inline { .. } => StopFlag::default(),
+            Executor::Scheduled(dispatcher) => dispatcher.stop_flag(),
         }
     }
 

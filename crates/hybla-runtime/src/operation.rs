@@ -142,6 +142,7 @@ impl Operation {
 
     /// `span` is when the task ran, unless it failed.
     pub(crate) fn end_measurement(&self, span: Option<Range<f64>>) {
+        let span = span.filter(|_| !self.call.stop.is_raised());
         self.learner().inspect(|(speed, task)| speed.end(task.demand, span));
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use hybla_tile::{Block, DeviceError, Kernels, Structure};
 use smallvec::SmallVec;
 
+use crate::StopFlag;
 use crate::errand::{Errand, Handler};
 
 /// A rectangle of a matrix that moves between memories as a whole.
@@ -184,6 +185,18 @@ impl Task {
             let (original, blocks) = blocks.split_last().expect("the original was added");
             kernels.copy(*original, blocks[index].with(Structure::General))?;
             rest(kernels, blocks)
+        };
+        Self { body: Arc::new(body), ..self }
+    }
+
+    /// Makes its body do nothing once the flag is raised. Its tiles still travel, so it must only
+    /// update them, apart from workspaces.
+    #[must_use]
+    pub fn skipped_after(self, stop: &StopFlag) -> Self {
+        let (stop, work) = (stop.clone(), self.body);
+        let body = move |kernels: &mut dyn Kernels, blocks: &[Block]| match stop.is_raised() {
+            true => Ok(()),
+            false => work(kernels, blocks),
         };
         Self { body: Arc::new(body), ..self }
     }

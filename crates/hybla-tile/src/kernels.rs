@@ -66,6 +66,15 @@ pub trait Kernels {
     /// B ← A⁻¹B for a triangular A.
     fn trsm(&mut self, a: Block, b: Block) -> Result<(), DeviceError>;
 
+    /// For a `product` of B and a triangular A that was padded with zeros: computes the columns in
+    /// which those zeros may have met NaN or infinity again, without them. No block is empty.
+    fn mend_padded_product(
+        &mut self,
+        a: Block,
+        b: Block,
+        product: Block,
+    ) -> Result<(), DeviceError>;
+
     /// B ← αA + βB on the entries that B stores, with A read as its structure says. A side whose
     /// factor is zero is not read. A structured block's diagonal must start in its corner.
     fn combine(
@@ -88,8 +97,13 @@ pub trait Kernels {
     /// on the diagonal. A zero pivot leaves its column as it is, and the factorization goes on.
     fn lu_leaf(&mut self, a: Block, pivots: Block) -> Result<(), DeviceError>;
 
-    /// Cholesky of a lower triangle. A pivot that is not positive leaves zero or NaN in its place.
+    /// Cholesky of a lower triangle. The first *bad pivot*, one that is not positive, stays on the
+    /// diagonal. The columns before it are finished, and the rest hold no new NaN.
     fn cholesky_leaf(&mut self, a: Block) -> Result<(), DeviceError>;
+
+    /// below ← below·L⁻ᴴ for the rows under a factored square. Its columns from a bad pivot on
+    /// become zero, so that they update nothing.
+    fn cholesky_below(&mut self, square: Block, below: Block) -> Result<(), DeviceError>;
 
     /// Householder QR, in LAPACK's form, of a block that has at least as many rows as columns.
     /// It fills the square `t` with the upper triangular T of Q = I − VTVᴴ, whose diagonal is τ.

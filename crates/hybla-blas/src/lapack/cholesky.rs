@@ -1,6 +1,6 @@
 //! `potrf`, `potrs` and `posv`.
 
-use hybla::internal::{Block, Factor, Job, Structure};
+use hybla::internal::{Block, Factor, Job, Structure, unblocked};
 use hybla::{Diagonal, Scalar, Triangle};
 
 use super::COLUMNS;
@@ -61,8 +61,7 @@ pub(crate) unsafe fn posv<T: Scalar>(
 
 fn factor<T: Scalar>(job: &mut Job, a: Block, triangle: Triangle) -> Outcome<usize> {
     small::cholesky::<T>(job, a, triangle)?;
-    let is_positive = |pivot: T| pivot.to_coefficient().re > 0.0;
-    Ok(first_on_diagonal(&a, |pivot| !is_positive(pivot)))
+    Ok(first_on_diagonal(&a, |pivot: T| !unblocked::is_positive(pivot)))
 }
 
 fn solve<T: Scalar>(job: &mut Job, a: Block, triangle: Triangle, b: Block) -> Outcome {

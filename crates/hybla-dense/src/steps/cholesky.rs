@@ -1,6 +1,6 @@
 //! Cholesky's panels and updates, on lower trapezoids.
 
-use hybla_tile::{Block, Coefficient, Diagonal, Kernels, Leaf, Structure, Triangle};
+use hybla_tile::{Block, Coefficient, Kernels, Leaf};
 
 use super::structured::multiply_into;
 use super::{Outcome, halve};
@@ -11,9 +11,7 @@ pub fn factor(kernels: &mut dyn Kernels, a: Block, workspace: Block) -> Outcome 
     if a.rows() > width {
         let (square, below) = a.split_rows(width);
         factor(kernels, square, workspace)?;
-        // below ← below·L⁻ᴴ, transposed.
-        let l = square.with(Structure::Triangular(Triangle::Lower, Diagonal::NonUnit));
-        return kernels.trsm(l.conj(), below.t());
+        return kernels.cholesky_below(square, below);
     }
     if width <= leaf {
         return kernels.cholesky_leaf(a);

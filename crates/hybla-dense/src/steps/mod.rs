@@ -3,7 +3,7 @@
 
 pub mod cholesky;
 pub mod lu;
-pub(crate) mod qr;
+pub mod qr;
 pub mod structured;
 
 /// On the CPU it is never an error.

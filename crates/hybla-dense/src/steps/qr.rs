@@ -1,6 +1,8 @@
 //! QR's panels, and block reflectors Q = I − VTVᴴ.
 
-use hybla_tile::{Block, Coefficient, Diagonal, Kernels, Leaf, Structure, Triangle};
+use std::ops::Range;
+
+use hybla_tile::{Block, Coefficient, Diagonal, Kernels, Leaf, Structure, Triangle, spans};
 
 use super::{Outcome, halve};
 
@@ -36,7 +38,7 @@ fn factor_by_halves(kernels: &mut dyn Kernels, a: Block, t: Block, workspace: Bl
     let (corner, scaled) = (t.part(..half, half..), workspace.part(..half, half..width));
     let (top, below) = explicit(kernels, right.part(half.., ..), workspace)?;
     kernels.gemm(ONE, left.part(half..width, ..).h(), top, ZERO, corner)?;
-    kernels.gemm(ONE, left.part(width.., ..).h(), below, ONE, corner)?;
+    add_overlaps(kernels, left.part(width.., ..), below, corner, scaled)?;
     kernels.gemm(ONE, corner, t_right, ZERO, scaled)?;
     kernels.gemm(-ONE, t_left, scaled, ZERO, corner)
 }
@@ -57,10 +59,40 @@ pub(crate) fn reflect(
     let ((v_top, v_below), (c_top, c_below)) =
         (explicit(kernels, v, workspace)?, c.split_rows(width));
     kernels.gemm(ONE, v_top.h(), c_top, ZERO, projected)?;
-    kernels.gemm(ONE, v_below.h(), c_below, ONE, projected)?;
+    add_overlaps(kernels, v_below, c_below, projected, weighted)?;
     kernels.gemm(ONE, t, projected, ZERO, weighted)?;
     kernels.subtract_product(v_top, weighted, c_top)?;
     kernels.subtract_product(v_below, weighted, c_below)
+}
+
+/// The runs of rows that a sum over a tall matrix should take one by one, each from zero.
+///
+/// A product adds its terms to one running sum, so its error grows with their number. Runs of
+/// about the square root keep both the sum in a run and the sum of the runs short.
+pub fn runs_of_rows(rows: usize) -> impl Iterator<Item = Range<usize>> {
+    const SHORTEST: usize = 1 << 14;
+    spans(rows, (16 * rows.isqrt()).max(SHORTEST).next_multiple_of(1024))
+}
+
+/// sum ← sum + VᴴC. It may overwrite `spare`, which has the sum's shape.
+fn add_overlaps(
+    kernels: &mut dyn Kernels,
+    v: Block,
+    c: Block,
+    sum: Block,
+    spare: Block,
+) -> Outcome {
+    for rows in runs_of_rows(v.rows()) {
+        let is_first = rows.start == 0;
+        let (v, c) = (v.part(rows.clone(), ..), c.part(rows, ..));
+        if is_first {
+            kernels.gemm(ONE, v.h(), c, ONE, sum)?;
+        } else {
+            kernels.gemm(ONE, v.h(), c, ZERO, spare)?;
+            kernels.combine(ONE, spare, ONE, sum)?;
+        }
+    }
+    Ok(())
 }
 
 /// V's top square with its ones and zeros written out, in the workspace's corner, and the rest.

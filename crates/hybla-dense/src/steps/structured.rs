@@ -128,6 +128,7 @@ pub(crate) fn multiply_step(
         let (full, product) = workspace.part(..order, ..order + b.cols()).split_cols(order);
         kernels.copy(a, full)?;
         kernels.gemm(ONE, full, b, ZERO, product)?;
+        kernels.mend_padded_product(full.with(a.structure()), b, product)?;
         return kernels.copy(product, b);
     }
     let half = halve(order, leaf);

@@ -26,6 +26,8 @@ pub(super) enum Kernel {
     TakePivot,
     Eliminate,
     Cholesky,
+    ClearFromBadPivot,
+    MendPaddedProduct,
     QrStrip,
     QrTallStrip,
     QrRelay,
@@ -44,7 +46,7 @@ pub(super) enum Kernel {
 }
 
 /// In the order of [`Kernel`].
-const NAMES: [&str; 24] = [
+const NAMES: [&str; 26] = [
     "combine",
     "solve_lower",
     "swap_rows",
@@ -54,6 +56,8 @@ const NAMES: [&str; 24] = [
     "take_pivot",
     "eliminate",
     "cholesky",
+    "clear_from_bad_pivot",
+    "mend_padded_product",
     "qr_strip",
     "qr_tall_strip",
     "qr_relay",

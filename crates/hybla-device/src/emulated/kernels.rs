@@ -89,6 +89,12 @@ impl Kernels for EmulatedKernels<'_> {
         self.launch("trsm", [a, b], |cpu, [a, b]| cpu.trsm(a, b))
     }
 
+    fn mend_padded_product(&mut self, a: Block, b: Block, product: Block) -> Result {
+        self.launch("mend_padded_product", [a, b, product], |cpu, [a, b, product]| {
+            cpu.mend_padded_product(a, b, product)
+        })
+    }
+
     fn combine(&mut self, alpha: Coefficient, a: Block, beta: Coefficient, b: Block) -> Result {
         self.launch("combine", [a, b], move |cpu, [a, b]| cpu.combine(alpha, a, beta, b))
     }
@@ -108,6 +114,12 @@ impl Kernels for EmulatedKernels<'_> {
 
     fn cholesky_leaf(&mut self, a: Block) -> Result {
         self.launch("cholesky_leaf", [a], |cpu, [a]| cpu.cholesky_leaf(a))
+    }
+
+    fn cholesky_below(&mut self, square: Block, below: Block) -> Result {
+        self.launch("cholesky_below", [square, below], |cpu, [square, below]| {
+            cpu.cholesky_below(square, below)
+        })
     }
 
     fn qr_leaf(&mut self, a: Block, t: Block) -> Result {

@@ -115,10 +115,9 @@ impl<'m> Cholesky<'m> {
                 Cost::parallel(solving),
                 [slot.read(), entries.tile.update()],
                 move |kernels, [l, column]| {
-                    // below ← below·L⁻ᴴ, transposed.
-                    kernels.trsm(
-                        l.part(..width, ..width).with(L).conj(),
-                        column.part(column.rows() - below.., ..).t(),
+                    kernels.cholesky_below(
+                        l.part(..width, ..width),
+                        column.part(column.rows() - below.., ..),
                     )
                 },
             );

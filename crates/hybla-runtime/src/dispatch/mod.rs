@@ -31,7 +31,7 @@ use crate::operation::{Forecast, Operation};
 use crate::policy::{Demand, Place};
 use crate::resident::Attachment;
 use crate::work::Work;
-use crate::{Error, Settings, Task, Tile, Usage, Workload};
+use crate::{Error, Settings, StopFlag, Task, Tile, Usage, Workload};
 
 /// Bounds the memory that unfinished operations take.
 const MOST_UNFINISHED: usize = 1 << 12;
@@ -160,6 +160,10 @@ impl<'e> Dispatcher<'e> {
             self.tiles.iter_mut().for_each(Entry::forget_finished);
             self.since_tidying = 0;
         }
+    }
+
+    pub(crate) fn stop_flag(&self) -> StopFlag {
+        self.call.stop.clone()
     }
 
     pub(crate) fn failure(&self) -> Option<Error> {

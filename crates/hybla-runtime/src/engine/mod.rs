@@ -125,9 +125,11 @@ impl Engine {
         let attachments = Attachment::all(request.residents, &executors.stations)?;
         let machine = self.machine(route, &executors, &workload, &attachments);
         let trace = self.settings.trace.as_ref().map(|file| Trace::begin(file, workload.routine));
+        let mut stop = None;
         let runner = match pool {
             Some(pool) if route != Route::Led => {
                 let call = Call::new(self.clock.clone(), trace.clone());
+                stop = Some(call.stop.clone());
                 let dispatcher =
                     Dispatcher::new(call, pool, executors, &attachments, workload, &self.settings);
                 Runner::Scheduler(Box::new(dispatcher))
@@ -139,8 +141,9 @@ impl Engine {
         submit(&mut graph);
         let outcome = graph.finish();
         attachments.into_iter().for_each(|attachment| attachment.conclude(outcome.as_ref().err()));
-        let is_typical =
-            self.settings.learns() && outcome.as_ref().is_ok_and(|usage| usage.fallback.is_none());
+        let is_typical = self.settings.learns()
+            && stop.is_none_or(|stop| !stop.is_raised())
+            && outcome.as_ref().is_ok_and(|usage| usage.fallback.is_none());
         if let (Some(started), true) = (started, is_typical) {
             let side = if route == Route::Devices { Side::Devices } else { Side::Cpu };
             self.history.record(&workload, side, self.clock.now() - started);

@@ -2,6 +2,7 @@
 //! the last one to the rest of the matrix.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::Team;
 use super::crew::{side_by_side, with_crew};
@@ -17,8 +18,9 @@ const PANEL_WIDTHS: (usize, usize) = (32, 256);
 const FEWEST_PANELS: usize = 16;
 
 pub(super) trait Factorization: Sync {
-    /// Factors some columns to which all earlier ones have been applied.
-    fn factor_panel(&self, team: &dyn Team, panel: Range<usize>);
+    /// Factors some columns to which all earlier ones have been applied. Returns whether the
+    /// factorization can go on.
+    fn factor_panel(&self, team: &dyn Team, panel: Range<usize>) -> bool;
 
     /// Applies a factored panel to later columns.
     fn update(&self, team: &dyn Team, panel: Range<usize>, cols: Range<usize>);
@@ -41,21 +43,21 @@ pub(super) fn panels(cols: usize) -> Vec<Range<usize>> {
 
 pub(super) fn factor(team: &dyn Team, a: &impl Factorization, panels: &[Range<usize>]) {
     let Some(Range { end: cols, .. }) = panels.last().cloned() else { return };
-    a.factor_panel(team, panels[0].clone());
-    for [panel, next] in panels.array_windows() {
+    let goes_on = AtomicBool::new(a.factor_panel(team, panels[0].clone()));
+    for [panel, next] in panels.array_windows().take_while(|_| goes_on.load(Relaxed)) {
         let wanted = (a.urgent_fraction(next.clone()) * team.size() as f64).ceil() as usize;
         let threads = wanted.min(a.most_threads(next.clone())).max(1);
         if next.end < cols && threads < team.size() {
             let urgent = |crew: &dyn Team| {
                 a.update(crew, panel.clone(), next.clone());
-                a.factor_panel(crew, next.clone());
+                goes_on.store(a.factor_panel(crew, next.clone()), Relaxed);
             };
             side_by_side(team, threads, &urgent, &|crew| {
                 a.update(crew, panel.clone(), next.end..cols)
             });
         } else {
             a.update(team, panel.clone(), next.start..cols);
-            a.factor_panel(team, next.clone());
+            goes_on.store(a.factor_panel(team, next.clone()), Relaxed);
         }
     }
 }

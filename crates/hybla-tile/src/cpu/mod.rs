@@ -24,6 +24,7 @@ use self::simd::with_vectors;
 use self::trsm::Pivots;
 use crate::fronts::{Batch, SolveStep, Step, Sweep};
 use crate::scalar::with_scalar;
+use crate::unblocked::mend_padded_product;
 use crate::{Block, Coefficient, CustomKernel, DeviceError, Kernels, Leaf, Structure};
 
 type Outcome = Result<(), DeviceError>;
@@ -75,6 +76,11 @@ impl Kernels for CpuKernels<'_> {
         Ok(())
     }
 
+    fn mend_padded_product(&mut self, a: Block, b: Block, product: Block) -> Outcome {
+        with_scalar!(b.element(), mend_padded_product(num_traits::one(), &a, &b, &product));
+        Ok(())
+    }
+
     fn combine(&mut self, alpha: Coefficient, a: Block, beta: Coefficient, b: Block) -> Outcome {
         assert_eq!((a.rows(), a.cols()), (b.rows(), b.cols()));
         assert!(a.starts_on_diagonal() && b.starts_on_diagonal());
@@ -105,6 +111,12 @@ impl Kernels for CpuKernels<'_> {
     fn cholesky_leaf(&mut self, a: Block) -> Outcome {
         assert_eq!(a.rows(), a.cols());
         with_vectors!(a.element(), cholesky::factor(self.team, a));
+        Ok(())
+    }
+
+    fn cholesky_below(&mut self, square: Block, below: Block) -> Outcome {
+        assert_eq!((square.rows(), square.cols()), (below.cols(), below.cols()));
+        with_vectors!(square.element(), cholesky::finish_below(self.team, square, below));
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! Unblocked Cholesky.
 
 use super::columns::{at, keep_loop_simple};
+use crate::scalar::with_scalar;
 use crate::{Block, Scalar, Triangle};
 
 /// A = LLᴴ or A = UᴴU. It stops at a pivot that is not positive, and leaves that on the diagonal.
@@ -30,4 +31,19 @@ pub fn cholesky<T: Scalar>(a: Block, triangle: Triangle) {
                 .for_each(|row| *entry(row, col) = reduced(row, col).times_real(weight));
         }
     }
+}
+
+/// Whether Cholesky can take the root of this pivot.
+#[inline(always)]
+pub fn is_positive<T: Scalar>(pivot: T) -> bool {
+    pivot.re() > num_traits::zero()
+}
+
+/// How many of a factor's columns come before its first bad pivot.
+pub fn positive_pivots(l: &Block) -> usize {
+    fn count<T: Scalar>(l: &Block) -> usize {
+        let entries = l.entries::<T>();
+        (0..l.cols()).take_while(|&col| is_positive(entries.get(col, col))).count()
+    }
+    with_scalar!(l.element(), count(l))
 }

@@ -73,14 +73,23 @@ pub(super) fn subtract_multiple<T: Scalar>(y: &mut [T], factor: T, x: &[T], conj
 /// xᵀy or xᴴy, for slices of one length.
 #[inline(always)]
 pub(super) fn dot<T: Scalar>(x: &[T], conjugates_x: bool, y: &[T]) -> T {
+    dot_in_lanes::<T, LANES>(x, conjugates_x, y)
+}
+
+/// The same in `N` independent sums, which is a power of two.
+#[inline(always)]
+pub(super) fn dot_in_lanes<T: Scalar, const N: usize>(x: &[T], conjugates_x: bool, y: &[T]) -> T {
     let term = |x: T, y: T| conjugated_if(conjugates_x, x) * y;
-    let ((x, x_rest), (y, y_rest)) = (x.as_chunks::<LANES>(), y.as_chunks::<LANES>());
-    let mut sums = [T::zero(); LANES];
+    let ((x, x_rest), (y, y_rest)) = (x.as_chunks::<N>(), y.as_chunks::<N>());
+    let mut sums = [T::zero(); N];
     for (x, y) in x.iter().zip(y) {
         sums = std::array::from_fn(|lane| sums[lane] + term(x[lane], y[lane]));
     }
     let rest = x_rest.iter().zip(y_rest).fold(T::zero(), |sum, (&x, &y)| sum + term(x, y));
-    (sums[0] + sums[2]) + (sums[1] + sums[3]) + rest
+    for half in (0..N.ilog2()).rev().map(|power| 1 << power) {
+        (0..half).for_each(|lane| sums[lane] += sums[lane + half]);
+    }
+    sums[0] + rest
 }
 
 /// Stops the compiler from vectorizing across a loop's rounds, which suits only long loops.

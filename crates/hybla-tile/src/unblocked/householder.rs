@@ -1,6 +1,8 @@
-//! Unblocked QR, and reflectors applied one at a time.
+//! Householder reflectors, and unblocked QR with them.
 
-use super::columns::{column, column_mut, conjugated_if, dot, subtract_multiple};
+use num_traits::{Float, Zero};
+
+use super::columns::{column, column_mut, conjugated_if, dot, dot_in_lanes, subtract_multiple};
 use super::vectorized;
 use crate::{Block, Scalar};
 
@@ -14,7 +16,11 @@ pub fn qr<T: Scalar>(a: Block, tau: &mut [T]) {
                 // SAFETY: the columns are contiguous, and each is taken once in a step.
                 let lower_part = |col| unsafe { column_mut::<T>(&a, step..a.rows(), col) };
                 let current = lower_part(step);
-                *tau = make_reflector(current);
+                *tau = make_reflector(
+                    current,
+                    #[inline(always)]
+                    |x| dot(x, true, x),
+                );
                 for col in step + 1..a.cols() {
                     reflect_column(tau.conj(), &current[1..], lower_part(col));
                 }
@@ -57,25 +63,58 @@ fn reflect_column<T: Scalar>(tau: T, tail: &[T], x: &mut [T]) {
 
 /// LAPACK's `larfg`: turns (α, x) into β and the tail of v, and returns τ.
 #[inline(always)]
-fn make_reflector<T: Scalar>(x: &mut [T]) -> T {
-    if x[0].to_coefficient().im == 0.0 && x[1..].iter().all(T::is_zero) {
+pub(crate) fn make_reflector<T: Scalar>(x: &mut [T], sum_of_squares: impl Fn(&[T]) -> T) -> T {
+    if x[0].im().is_zero() && x[1..].iter().all(T::is_zero) {
         return T::zero();
     }
-    // Squares within this factor of 1 have lost nothing. It is a power of two, so scaling by it is
-    // exact, and it brings those of any other finite column into range.
-    let reach = if T::ELEMENT.is_single_precision() { 2f64.powi(90) } else { 2f64.powi(700) };
     let real = |value: f64| T::from_coefficient(value.into());
-    let mut squares = dot(x, true, x).to_coefficient().re;
-    let mut scale = 1.0;
-    if !(reach.recip()..reach).contains(&squares) {
-        scale = if squares < 1.0 { reach } else { reach.recip() };
-        x.iter_mut().for_each(|x| *x = x.times_real(real(scale).re()));
-        squares = dot(x, true, x).to_coefficient().re;
+    let scale = scale_of(x);
+    if scale != 1.0 {
+        let shrink = real(scale.recip()).re();
+        x.iter_mut().for_each(|x| *x = x.times_real(shrink));
     }
-    let beta = -squares.sqrt().copysign(x[0].to_coefficient().re);
+    let beta = -sum_of_squares(x).to_coefficient().re.sqrt().copysign(x[0].to_coefficient().re);
     let gap = x[0] - real(beta);
     let weight = T::one().divided_by(gap);
     x[1..].iter_mut().for_each(|x| *x *= weight);
-    x[0] = real(beta / scale);
+    x[0] = real(beta * scale);
     gap.divided_by(real(-beta))
+}
+
+/// What to divide a column by, so that its squares are in range. A power of two divides exactly,
+/// and one near the largest entry makes only those entries underflow that would in v anyway.
+#[inline(always)]
+fn scale_of<T: Scalar>(x: &[T]) -> f64 {
+    const LANES: usize = 8;
+    let larger = |x: T::Real, y: T::Real| if y > x { y } else { x };
+    let part = |x: T| larger(Float::abs(x.re()), Float::abs(x.im()));
+    let ((groups, rest), zero) = (x.as_chunks::<LANES>(), T::Real::zero());
+    let mut lanes = [zero; LANES];
+    for group in groups {
+        lanes = std::array::from_fn(|lane| larger(lanes[lane], part(group[lane])));
+    }
+    let largest = rest.iter().fold(zero, |most, &x| larger(most, part(x)));
+    let largest = if groups.is_empty() { largest } else { lanes.into_iter().fold(largest, larger) };
+    let largest = T::from_real(largest).to_coefficient().re;
+
+    // The exponents that need no scaling, and those whose powers have normal reciprocals.
+    let (harmless, most) = if T::ELEMENT.is_single_precision() { (30, 126) } else { (300, 1022) };
+    let (bias, digits) = (f64::MAX_EXP - 1, f64::MANTISSA_DIGITS - 1);
+    let exponent = (largest.to_bits() >> digits) as i32 - bias;
+    let exponent = if exponent.abs() <= harmless { 0 } else { exponent.clamp(-most, most) };
+    f64::from_bits(((exponent + bias) as u64) << digits)
+}
+
+/// xᴴy, with an error that does not grow with their length: Kahan's sum of short runs.
+#[inline(always)]
+pub(crate) fn long_dot<T: Scalar>(x: &[T], y: &[T]) -> T {
+    const LANES: usize = 16;
+    const RUN: usize = 32 * LANES;
+    let (mut sum, mut excess) = (T::zero(), T::zero());
+    for (x, y) in x.chunks(RUN).zip(y.chunks(RUN)) {
+        let term = dot_in_lanes::<T, LANES>(x, true, y) - excess;
+        let next = sum + term;
+        (sum, excess) = (next, (next - sum) - term);
+    }
+    sum
 }

@@ -2,6 +2,7 @@
 
 use hybla_dense::{Factor, Subject};
 use hybla_runtime::Steps;
+use hybla_tile::unblocked::is_positive;
 use hybla_tile::{Block, Structure};
 use ndarray::{Array2, ArrayView2};
 
@@ -99,8 +100,7 @@ impl<'a, T: Scalar> Cholesky<'a, T> {
             let matrix = a.matrix.with(Structure::Hermitian(triangle));
             hybla_dense::cholesky(graph, Subject { matrix, ..a })
         })?;
-        let is_positive = |pivot: &T| pivot.to_coefficient().re > 0.0;
-        match factored.view().diag().iter().position(|pivot| !is_positive(pivot)) {
+        match factored.view().diag().iter().position(|&pivot| !is_positive(pivot)) {
             Some(index) => Err(Error::NotPositiveDefinite { index }),
             None => Ok(Self { factored, triangle }),
         }

@@ -26,7 +26,7 @@ impl Job<'_> {
         })
     }
 
-    /// A = LLᴴ or A = UᴴU. A pivot that is not positive leaves zero or NaN on the diagonal.
+    /// A = LLᴴ or A = UᴴU. The first pivot that is not positive stays on the diagonal.
     #[inline]
     pub fn cholesky(&mut self, a: Block, triangle: Triangle) -> Result<()> {
         let multiply_adds = hybla_dense::cholesky_multiply_adds(a.rows());

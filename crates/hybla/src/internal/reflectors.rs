@@ -88,7 +88,12 @@ impl Job<'_> {
             v.with(Structure::Triangular(Triangle::Lower, Diagonal::Unit)).split_rows(order);
         on_this_thread(|kernels| <dyn Kernels>::copy(kernels, top, written_out))?;
         self.rank_update(one, written_out.h(), None, Coefficient::ZERO, overlaps)?;
-        self.rank_update(one, below.h(), None, one, overlaps)
+        let term = written_out.with(overlaps.structure());
+        for rows in hybla_dense::steps::qr::runs_of_rows(below.rows()) {
+            self.rank_update(one, below.part(rows, ..).h(), None, Coefficient::ZERO, term)?;
+            on_this_thread(|kernels| kernels.combine(one, term, one, overlaps))?;
+        }
+        Ok(())
     }
 
     fn block_width(&self, step: &Invocation, v: Block) -> Result<usize> {

@@ -10,10 +10,11 @@ mod relay;
 use hybla_kernels::{MAILBOX_BYTES_PER_BLOCK, OFFER_BYTES, WARP, triangle_order};
 use hybla_tile::fronts::{Batch, SolveStep, Step, Sweep};
 use hybla_tile::{
-    Block, Coefficient, CustomKernel, DeviceError, Element, Kernels, Leaf, Structure,
+    Block, Coefficient, CustomKernel, DeviceError, Diagonal, Element, Kernels, Leaf, Structure,
+    Triangle,
 };
 
-use self::launch::{COLUMN_WARPS, Grid, arguments, writable_matrix};
+use self::launch::{COLUMN_WARPS, Grid, arguments, matrix, writable_matrix};
 use super::cublas::Cublas;
 use super::module::{Kernel, Modules};
 use super::status::{check_not_lost, narrow};
@@ -94,6 +95,22 @@ impl Kernels for CudaKernels<'_> {
         self.solve_by_halves(a, b)
     }
 
+    fn mend_padded_product(&mut self, a: Block, b: Block, product: Block) -> Result {
+        let order = b.rows();
+        assert_eq!(
+            [a.rows(), a.cols(), product.rows(), product.cols()],
+            [order, order, order, b.cols()]
+        );
+        assert!(a.starts_on_diagonal() && !a.is_conjugated() && !b.is_conjugated());
+        let (grid, element) = (Grid::over_columns(&b), b.element());
+        let lower = i32::from(a.structure().triangle() == Some(Triangle::Lower));
+        let unit = i32::from(a.structure().has_unit_diagonal());
+        let (a, b, product) = (matrix(a)?, matrix(b)?, writable_matrix(product)?);
+        let arguments = arguments![a, b, product, lower, unit];
+        // SAFETY: these are the kernel's arguments, and their shapes agree.
+        unsafe { self.launch_ours(Kernel::MendPaddedProduct, element, grid, arguments) }
+    }
+
     fn combine(&mut self, alpha: Coefficient, a: Block, beta: Coefficient, b: Block) -> Result {
         assert_eq!((a.rows(), a.cols(), a.element()), (b.rows(), b.cols(), b.element()));
         assert!(a.starts_on_diagonal() && b.starts_on_diagonal());
@@ -132,6 +149,21 @@ impl Kernels for CudaKernels<'_> {
             (Grid { blocks: 1, threads: WARP * WARP }, a.element(), writable_matrix(a)?);
         // SAFETY: this is the kernel's argument, and it fits one block.
         unsafe { self.launch_ours(Kernel::Cholesky, element, grid, arguments![a]) }
+    }
+
+    fn cholesky_below(&mut self, square: Block, below: Block) -> Result {
+        if below.is_empty() {
+            return Ok(());
+        }
+        // The host cannot know of a bad pivot yet, so what it spoils is cleared afterwards.
+        let l = square.with(Structure::Triangular(Triangle::Lower, Diagonal::NonUnit));
+        self.trsm(l.conj(), below.t())?;
+        let (grid, element) = (Grid::over_entries(&below.part(.., ..1)), below.element());
+        let (square, below) = (matrix(square)?, writable_matrix(below)?);
+        // SAFETY: these are the kernel's arguments, and the solve has checked their shapes.
+        unsafe {
+            self.launch_ours(Kernel::ClearFromBadPivot, element, grid, arguments![square, below])
+        }
     }
 
     fn qr_leaf(&mut self, a: Block, t: Block) -> Result {

@@ -5,12 +5,14 @@ mod square;
 use std::marker::PhantomData;
 use std::ops::Range;
 
+use super::combine::combine;
 use super::gemm::subtract_product;
 use super::look_ahead::{self, Factorization, with_enough_threads};
 use super::simd::Vector;
 use super::trsm::{Pivots, trsm};
 use super::{Alone, Team};
-use crate::{Block, Diagonal, Structure, Triangle};
+use crate::unblocked::positive_pivots;
+use crate::{Block, Coefficient, Diagonal, Structure, Triangle};
 
 /// A triangle of this order fits the first cache.
 const LEAF_ORDER: usize = 64;
@@ -21,7 +23,7 @@ const FEWEST_ROWS_PER_THREAD: usize = 96;
 pub(super) fn factor<V: Vector>(team: &dyn Team, a: Block) {
     let (a, order) = (a.with(Structure::Hermitian(Triangle::Lower)), a.rows());
     with_enough_threads(team, (order as f64).powi(3) / 6.0, &|team| match team.size() {
-        1 => by_halves::<V>(&Alone, a),
+        1 => _ = by_halves::<V>(&Alone, a),
         _ => {
             let cholesky = Cholesky::<V> { a, vectors: PhantomData };
             look_ahead::factor(team, &cholesky, &look_ahead::panels(order));
@@ -35,8 +37,8 @@ struct Cholesky<'a, V> {
 }
 
 impl<V: Vector> Factorization for Cholesky<'_, V> {
-    fn factor_panel(&self, team: &dyn Team, panel: Range<usize>) {
-        by_halves::<V>(team, self.a.part(panel.start.., panel));
+    fn factor_panel(&self, team: &dyn Team, panel: Range<usize>) -> bool {
+        by_halves::<V>(team, self.a.part(panel.start.., panel.clone())) == panel.len()
     }
 
     fn update(&self, team: &dyn Team, panel: Range<usize>, cols: Range<usize>) {
@@ -53,23 +55,39 @@ impl<V: Vector> Factorization for Cholesky<'_, V> {
     }
 }
 
-/// Factors a lower trapezoid.
-fn by_halves<V: Vector>(team: &dyn Team, a: Block) {
+/// Factors a lower trapezoid as far as its first bad pivot, and returns how many columns that is.
+fn by_halves<V: Vector>(team: &dyn Team, a: Block) -> usize {
     let width = a.cols();
     if a.rows() > width {
         let (square, below) = a.split_rows(width);
-        by_halves::<V>(team, square);
-        // below ← below·L⁻ᴴ, transposed.
-        let l = square.with(Structure::Triangular(Triangle::Lower, Diagonal::NonUnit));
-        trsm::<V>(team, l.conj(), below.t(), Pivots::Roots);
+        let finished = by_halves::<V>(team, square);
+        solve::<V>(team, square.part(..finished, ..finished), below.part(.., ..finished));
+        finished
     } else if width > if V::MULTIPLIES { LEAF_ORDER } else { LEAF_ORDER / 2 } {
         let half = (width / 2).next_multiple_of(8);
-        by_halves::<V>(team, a.part(.., ..half));
+        let finished = by_halves::<V>(team, a.part(.., ..half));
+        if finished < half {
+            return finished;
+        }
         update::<V>(team, a.part(half.., ..half), a.part(half.., half..));
-        by_halves::<V>(team, a.part(half.., half..));
+        half + by_halves::<V>(team, a.part(half.., half..))
     } else {
-        square::factor::<V>(a);
+        square::factor::<V>(a)
     }
+}
+
+/// [`Kernels::cholesky_below`](crate::Kernels::cholesky_below).
+pub(super) fn finish_below<V: Vector>(team: &dyn Team, square: Block, below: Block) {
+    let finished = positive_pivots(&square);
+    let (solved, cleared) = below.split_cols(finished);
+    solve::<V>(team, square.part(..finished, ..finished), solved);
+    combine::<V::Entry>(team, Coefficient::ZERO, cleared, Coefficient::ZERO, cleared);
+}
+
+/// below ← below·L⁻ᴴ, transposed.
+fn solve<V: Vector>(team: &dyn Team, square: Block, below: Block) {
+    let l = square.with(Structure::Triangular(Triangle::Lower, Diagonal::NonUnit));
+    trsm::<V>(team, l.conj(), below.t(), Pivots::Roots);
 }
 
 /// Subtracts the share of `l`, the same rows of earlier columns, from a trapezoid.
@@ -82,7 +100,6 @@ mod tests {
     use ndarray::Array2;
 
     use super::*;
-    use crate::Coefficient;
     use crate::cpu::testing::*;
 
     /// The upper triangle holds NaN, which must be neither read nor written.
@@ -108,6 +125,30 @@ mod tests {
             for order in (1..=70).chain([139]) {
                 check::<V>(ALONE, order, true);
                 check::<V>(ALONE, order, false);
+            }
+        }
+        for_every_vector!(case);
+    }
+
+    #[test]
+    fn a_bad_pivot_ends_the_work_and_leaves_the_columns_before_it_finished() {
+        fn case<V: Vector>() {
+            const ORDER: usize = 403;
+            for (team, at, pivot) in [(ALONE, 0, 0.0), (ALONE, 70, -1.0), (FULL, 45, 0.0)] {
+                let mut a = fractions::<V::Entry>((ORDER, ORDER), true);
+                a.diag_mut().fill(number(3.0 * (ORDER as f64).sqrt() + 2.0));
+                let mut whole = a.clone();
+                factor::<V>(&team, Block::of_mut(&mut whole));
+                a[[at, at]] = number(pivot);
+                factor::<V>(&team, Block::of_mut(&mut a));
+                assert_eq!(positive_pivots(&Block::of(&a)), at);
+
+                let (a, whole) = (widened(&a), widened(&whole));
+                assert!(a.iter().all(|entry| entry.is_finite()));
+                let before = ndarray::s![.., ..at];
+                assert!((&a.slice(before) - &whole.slice(before)).iter().all(|e| e.norm() < 1e-5));
+                // Its root would be below 8.
+                assert!(a[[ORDER - 1, ORDER - 1]].re > 50.0);
             }
         }
         for_every_vector!(case);

@@ -3,16 +3,18 @@
 //! It works on a padded copy, where whole vectors may reach above the diagonal and below the end.
 
 use num_complex::ComplexFloat;
-use num_traits::{Float, Zero};
+use num_traits::{Float, One, Zero};
 
 use crate::cpu::scratch::{Scratch, padded_pitch};
 use crate::cpu::simd::{Lines, Vector};
+use crate::unblocked::is_positive;
 use crate::{Block, Scalar};
 
 /// The columns that go together, which is also the side of [`Vector::transpose_square`].
 const GROUP: usize = 4;
 
-pub(super) fn factor<V: Vector>(a: Block) {
+/// Returns how many columns come before the first bad pivot, where it stops.
+pub(super) fn factor<V: Vector>(a: Block) -> usize {
     let (order, padded) = (a.rows(), a.rows().next_multiple_of(GROUP));
     let (pitch, vectors) = (padded_pitch::<V::Entry>(padded), padded.div_ceil(V::LANES));
     let scratch = Scratch::new::<V::Entry>(pitch * padded);
@@ -22,17 +24,19 @@ pub(super) fn factor<V: Vector>(a: Block) {
         // SAFETY: all vectors are inside the copy.
         || unsafe {
             for first in (0..padded / GROUP).map(|group| group * GROUP) {
-                // Leftovers in the padding could be subnormal, which would slow the arithmetic.
+                // Leftovers in the padding could raise exceptions, or be subnormal and slow.
                 for col in first..first + GROUP {
-                    for part in [first / V::LANES, (first + GROUP - 1) / V::LANES] {
+                    for part in first / V::LANES..(first + GROUP).div_ceil(V::LANES) {
                         V::zero().store(l.at(part * V::LANES, col));
                     }
-                    for part in [order / V::LANES, vectors - 1] {
-                        V::zero().store(l.at(part.min(vectors - 1) * V::LANES, col));
+                    for part in order / V::LANES..vectors {
+                        V::zero().store(l.at(part * V::LANES, col));
                     }
                 }
                 copy_group::<V, true>(&a, l, first);
             }
+            (order..padded).for_each(|col| l.at(col, col).write(One::one()));
+            let mut finished = order;
             for first in (0..padded / GROUP).map(|group| group * GROUP) {
                 let mut part = first / V::LANES;
                 while part < vectors && first > 0 {
@@ -46,12 +50,17 @@ pub(super) fn factor<V: Vector>(a: Block) {
                     square.solve::<V>(l.from(part * V::LANES, first));
                 }
                 square.store(l.from(first, first));
+                if square.finished < GROUP {
+                    finished = order.min(first + square.finished);
+                    break;
+                }
             }
             for first in (0..padded / GROUP).map(|group| group * GROUP) {
                 copy_group::<V, false>(&a, l, first);
             }
+            finished
         },
-    );
+    )
 }
 
 /// The factor of a group's diagonal square, by columns. It is found in scalars, since each pivot
@@ -59,6 +68,8 @@ pub(super) fn factor<V: Vector>(a: Block) {
 struct Square<T: Scalar> {
     l: [[T; GROUP]; GROUP],
     reciprocals: [T::Real; GROUP],
+    /// The columns before the first bad pivot. The others are zero but for that pivot.
+    finished: usize,
 }
 
 #[inline(always)]
@@ -72,6 +83,10 @@ unsafe fn factor_square<T: Scalar>(a: Lines<T>) -> Square<T> {
                 entry -= earlier[row] * earlier[col].conj();
             }
             l[col][row] = if row == col {
+                if !is_positive(entry) {
+                    l[col][col] = T::from_real(entry.re());
+                    return Square { l, reciprocals, finished: col };
+                }
                 let root = Float::sqrt(entry.re());
                 reciprocals[col] = Float::recip(root);
                 T::from_real(root)
@@ -80,7 +95,7 @@ unsafe fn factor_square<T: Scalar>(a: Lines<T>) -> Square<T> {
             };
         }
     }
-    Square { l, reciprocals }
+    Square { l, reciprocals, finished: GROUP }
 }
 
 impl<T: Scalar> Square<T> {

@@ -1,11 +1,13 @@
 //! Knows when faer's blocked product cannot run, for the sake of the state that it keeps.
 //!
-//! Its buffer is a thread-local, which panics once destroyed: in a later destructor, or in an
-//! `atexit` handler. And it finds the caches' sizes under a `OnceLock`, which a fork can leave
-//! locked for ever.
+//! Its buffer may not fit in memory. It is a thread-local, which panics once destroyed: in a later
+//! destructor, or in an `atexit` handler. And faer finds the caches' sizes under a `OnceLock`, which
+//! a fork can leave locked for ever.
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, Ordering};
+
+use super::packing_buffer;
 
 /// The process that has begun the first product, or one of the two values below.
 static FIRST_USER: AtomicU32 = AtomicU32::new(NOBODY);
@@ -29,7 +31,7 @@ impl Drop for Herald {
 /// Runs a blocked product if that is safe, and returns whether it was.
 pub(super) fn try_blocked(product: impl FnOnce()) -> bool {
     let is_first = FIRST_USER.load(Ordering::Acquire) != FINISHED;
-    if IS_ENDING.get() || is_first && was_begun_by_a_parent() {
+    if IS_ENDING.get() || is_first && was_begun_by_a_parent() || !packing_buffer::secure() {
         return false;
     }
     product();

@@ -2,8 +2,8 @@
 
 use faer::{Accum, Conj, MatMut, MatRef, Par};
 
+use super::Product;
 use super::faer_state::try_blocked;
-use super::{Product, packing_buffer};
 use crate::cpu::Alone;
 use crate::cpu::combine::combine;
 use crate::cpu::scratch::Scratch;
@@ -111,17 +111,13 @@ fn multiply_off_stack<T: Scalar + faer::traits::ComplexField>(product: &Product)
 fn multiply_large<T: Scalar + faer::traits::ComplexField>(product: &Product) {
     let (Product { a, b, c, .. }, [m, n, k]) = (*product, product.shape());
     let has_contiguous_lines = |x: Block| x.row_stride() == 1 || x.col_stride() == 1;
-    let blocked = || {
-        packing_buffer::secure();
-        multiply::<T>(product)
-    };
     if n == 1 && has_contiguous_lines(a) {
         multiply_by_vector::<T>(product);
     } else if m == 1 && has_contiguous_lines(b) {
         multiply_by_vector::<T>(&product.transposed());
     } else if k == 1 && (a.row_stride(), c.row_stride()) == (1, 1) {
         multiply::<T>(product);
-    } else if !try_blocked(blocked) {
+    } else if !try_blocked(|| multiply::<T>(product)) {
         multiply_in_cubes::<T>(product);
     }
 }

@@ -8,7 +8,6 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use faer::{Accum, MatMut, MatRef, Par};
 
-use crate::Interruption;
 use crate::allocate::has_room;
 use crate::cpu::scratch::one_thread_at_a_time;
 
@@ -25,12 +24,13 @@ pub(super) fn is_allocated() -> bool {
     IS_ALLOCATED.get()
 }
 
-/// Leaves the kernel unless this thread has its buffer, or gets it now.
+/// Returns whether this thread has its buffer, or gets it now.
 #[inline]
-pub(super) fn secure() {
+pub(super) fn secure() -> bool {
     if !is_allocated() {
         allocate();
     }
+    is_allocated()
 }
 
 #[cold]
@@ -40,12 +40,11 @@ fn allocate() {
     let product = MatMut::from_column_major_slice_mut(&mut product, ORDER, ORDER);
     let bytes = 2 * last_cache_bytes();
     one_thread_at_a_time(|| {
-        if !has_room(bytes) {
-            Interruption::OutOfMemory([bytes / size_of::<f64>(), 1]).raise();
+        if has_room(bytes) {
+            faer::linalg::matmul::matmul(product, Accum::Replace, factor, factor, 1.0, Par::Seq);
+            IS_ALLOCATED.set(true);
         }
-        faer::linalg::matmul::matmul(product, Accum::Replace, factor, factor, 1.0, Par::Seq);
     });
-    IS_ALLOCATED.set(true);
 }
 
 /// What faer takes the last caches of all cores to hold, or a little more.

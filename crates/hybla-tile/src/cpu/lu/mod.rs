@@ -82,12 +82,13 @@ impl<V: Vector> Lu<'_, V> {
 }
 
 impl<V: Vector> Factorization for Lu<'_, V> {
-    fn factor_panel(&self, team: &dyn Team, panel: Range<usize>) {
+    fn factor_panel(&self, team: &dyn Team, panel: Range<usize>) -> bool {
         factor_panel::<V>(
             team,
             self.a.part(panel.start.., panel.clone()),
             self.pivots.part(panel, ..),
         );
+        true
     }
 
     fn update(&self, team: &dyn Team, panel: Range<usize>, cols: Range<usize>) {

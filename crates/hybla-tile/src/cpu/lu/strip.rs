@@ -71,6 +71,17 @@ fn lines_of<T: Scalar>(a: &Block) -> Lines<T> {
     Lines { start: a.entries_mut::<T>().at(0, 0), pitch: a.col_stride() }
 }
 
+/// `None` if multiplying by it would lose digits that dividing keeps.
+#[inline]
+fn normal_reciprocal<T: Scalar>(pivot: T) -> Option<T> {
+    if !pivot.l1_norm().is_normal() {
+        return None;
+    }
+    // The compiler may otherwise divide before the test, which raises an exception for zero.
+    let reciprocal = T::one().divided_by(std::hint::black_box(pivot));
+    reciprocal.l1_norm().is_normal().then_some(reciprocal)
+}
+
 /// What the threads need to know to bring one column up to date.
 struct Pass<'a, T> {
     a: Block<'a>,
@@ -113,13 +124,12 @@ impl<T: Scalar> Pass<'_, T> {
         if rows.is_empty() {
             return None;
         }
-        let reciprocal = T::one().divided_by(self.divisor);
-        let is_safe = self.divisor.l1_norm().is_normal() && reciprocal.l1_norm().is_normal();
+        let reciprocal = normal_reciprocal(self.divisor);
         V::enabled(
             #[inline(always)]
             // SAFETY: the rows are inside the strip, and are this thread's alone.
             || unsafe {
-                if !is_safe && !self.divisor.is_zero() {
+                if reciprocal.is_none() && !self.divisor.is_zero() {
                     for at in rows.clone().map(|row| strip.at(row, col - 1)) {
                         at.write(at.read().divided_by(self.divisor));
                     }
@@ -128,7 +138,7 @@ impl<T: Scalar> Pass<'_, T> {
                     strip,
                     col,
                     u: &self.u,
-                    scale: is_safe.then_some(V::splat(reciprocal)),
+                    scale: reciprocal.map(V::splat),
                     updates: col < self.a.cols(),
                     largest: V::zero(),
                 };
