@@ -16,16 +16,17 @@ package=$target/python-package/hybla
 # Debian packages ensurepip separately, so the outer pip fills the environment.
 step python3 -m venv --without-pip "$tools"
 step python3 -m pip --python "$tools/bin/python" install --quiet \
-    ruff==0.17.8 mypy==2.5.0 pytest==9.2.0 numpy==2.4.6 scipy==1.17.1
+    ruff==0.17.8 mypy==2.5.0 pytest==9.2.0 numpy==2.4.6 scipy==1.17.1 threadpoolctl==3.8.0
 
 # A debug build also checks the views' invariants. The variable keeps libpython out of the link.
-step env PYO3_BUILD_EXTENSION_MODULE=1 cargo build -p hybla-py
+step env PYO3_BUILD_EXTENSION_MODULE=1 cargo build -p hybla-py -p hybla-blas
 rm -rf "$package"
 mkdir -p "$package"
 cp crates/hybla-py/python/hybla/*.{py,pyi,typed} "$package"
 cp "$target/debug/libhybla_py.so" "$package/_native.abi3.so"
 
-pytest=(env PYTHONPATH="${package%/*}" "$tools/bin/python" -m pytest --quiet "$@")
+pytest=(env PYTHONPATH="${package%/*}" DROP_IN="$target/debug/libhybla_blas.so"
+    "$tools/bin/python" -m pytest --quiet "$@")
 step env HYBLA_DEVICES=cpu "${pytest[@]}"
 step env HYBLA_DEVICES=emulated:2 HYBLA_TILE=16 HYBLA_GPU_SHARE=0.5 "${pytest[@]}"
 if [[ ${HYBLA_DEVICES:-} == cuda* ]]; then

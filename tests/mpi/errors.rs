@@ -5,14 +5,16 @@ use std::time::Instant;
 
 use hybla::{Cancellation, Triangle};
 use hybla_device::emulated::{Emulation, Fault, Monitor};
-use hybla_mpi::mpi::traits::{Communicator, Root};
+use hybla_mpi::mpi::Threading;
+use hybla_mpi::mpi::collective::SystemOperation;
+use hybla_mpi::mpi::traits::{Communicator, CommunicatorCollectives, Root};
 use hybla_mpi::{Error, Grid, Layout, Matrix, Result};
 
 use crate::harness::matrices::random;
 use crate::harness::number::Number;
 use crate::harness::reference::{SOLVE_BOUND, product, solve_residual};
 use crate::harness::{self, backend};
-use crate::ranks::{builder, collect, deal, on_ranks, rounded, shapes};
+use crate::ranks::{builder, collect, deal, on_ranks, on_ranks_with, rounded, shapes};
 
 on_every_grid!(a_bad_pivot_is_named_on_every_rank);
 
@@ -31,14 +33,24 @@ fn a_bad_pivot_is_named_on_every_rank<T: Number>(grid: &Grid) {
         for (value, triangle) in
             [(-1.0, Triangle::Lower), (f64::NAN, Triangle::Upper), (0.0, Triangle::Lower)]
         {
-            let error =
-                hybla_mpi::cholesky(&mut identity_with(value, first), triangle).unwrap_err();
+            let mut a = identity_with(value, first);
+            let error = hybla_mpi::cholesky(&mut a, triangle).unwrap_err();
+            assert!(value.is_nan() || a.local().iter().all(|entry| entry.widen().is_finite()));
             assert!(
                 matches!(error, Error::NotPositiveDefinite { index, .. } if index == first),
                 "{error}"
             );
         }
     }
+}
+
+#[test]
+fn a_grid_needs_an_mpi_that_allows_threads() {
+    on_ranks_with(Threading::Single, &[], &[2], |world| {
+        let error = builder(&backend::inline()).build(world).unwrap_err();
+        let is_named = matches!(&error, Error::InvalidArguments { cause, .. } if cause.contains("needs Funneled"));
+        assert!(is_named, "{error}");
+    });
 }
 
 #[test]
@@ -151,6 +163,7 @@ fn a_rank_that_cannot_take_part_fails_all() {
 #[test]
 fn a_rank_that_is_cancelled_in_mid_call_leaves_none_waiting() {
     const TURNS: u32 = 40;
+    const MOST_ROUNDS: u32 = 25;
     on_ranks(&[2, 3, 4], |world| {
         for shape in shapes(world) {
             let grid = builder(&backend::inline()).shape(shape).build(world).unwrap();
@@ -161,9 +174,11 @@ fn a_rank_that_is_cancelled_in_mid_call_leaves_none_waiting() {
             let started = Instant::now();
             hybla_mpi::gemm(1.0, &a, &b, 0.0, &mut c).unwrap();
             let whole_call = started.elapsed();
-            for turn in 0..TURNS {
+            // The timing is the system's, so the turns are repeated until one has struck in mid-call.
+            let mut struck = 0;
+            for turn in (0..TURNS * MOST_ROUNDS).map(|turn| turn % TURNS) {
                 let (stop, victim) = (Cancellation::new(), turn as usize % world.size() as usize);
-                let is_victim = grid.rank() == victim;
+                let (is_victim, sent_before) = (grid.rank() == victim, grid.bytes_sent());
                 let outcome = std::thread::scope(|scope| {
                     scope.spawn(|| {
                         std::thread::sleep(whole_call * turn / TURNS);
@@ -171,12 +186,22 @@ fn a_rank_that_is_cancelled_in_mid_call_leaves_none_waiting() {
                     });
                     stop.watch(|| hybla_mpi::gemm(1.0, &a, &b, 0.0, &mut c))
                 });
+                let mut sent = 0;
+                let own = if is_victim { grid.bytes_sent() - sent_before } else { 0 };
+                world.all_reduce_into(&own, &mut sent, SystemOperation::sum());
                 match outcome {
                     Ok(_) => assert!(c.local().iter().all(|&entry| entry == 1024.0)),
-                    Err(Error::RankFailed { rank, .. }) if rank == victim => {}
+                    Err(Error::RankFailed { rank, cause, .. }) => {
+                        assert!(rank == victim && cause.contains("cancelled"), "{rank}: {cause}");
+                        struck += usize::from(sent > 0);
+                    }
                     Err(error) => panic!("{error}"),
                 }
+                if turn == TURNS - 1 && struck > 0 {
+                    break;
+                }
             }
+            assert!(struck > 0, "no rank was cancelled after it had sent something, on {shape:?}");
         }
     });
 }

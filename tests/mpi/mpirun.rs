@@ -6,7 +6,7 @@ use std::process::Command;
 /// Turns a hang into a failure.
 const TIMEOUT_SECONDS: &str = "600";
 
-pub fn mpirun(ranks: usize, program: impl AsRef<OsStr>) -> Command {
+pub fn mpirun(ranks: usize, options: &[&str], program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new("mpirun");
     command.args(["--allow-run-as-root", "--oversubscribe", "--timeout", TIMEOUT_SECONDS]);
     let settings = [
@@ -26,6 +26,6 @@ pub fn mpirun(ranks: usize, program: impl AsRef<OsStr>) -> Command {
         "OMPI_MCA_orte_top_session_dir",
         std::env::temp_dir().join(folder.replace(['(', ')'], "")),
     );
-    command.args(["-n", &ranks.to_string()]).arg(program);
+    command.args(options).args(["-n", &ranks.to_string()]).arg(program);
     command
 }

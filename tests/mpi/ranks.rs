@@ -45,22 +45,32 @@ macro_rules! on_every_grid {
 
 /// Runs the calling test on each of these numbers of ranks, and there runs `body`.
 pub fn on_ranks(counts: &[usize], body: impl FnOnce(&SimpleCommunicator)) {
+    on_ranks_with(Threading::Funneled, &[], counts, body);
+}
+
+/// The same at this thread level, and with these options for `mpirun`.
+pub fn on_ranks_with(
+    level: Threading,
+    options: &[&str],
+    counts: &[usize],
+    body: impl FnOnce(&SimpleCommunicator),
+) {
     if std::env::var_os(CORES).is_some() {
         // The others would wait for a rank that only unwinds.
         std::panic::set_hook(Box::new(|panic| {
             eprintln!("{panic}");
             std::process::exit(101);
         }));
-        let (universe, _) = mpi::initialize_with_threading(Threading::Funneled).unwrap();
+        let (universe, _) = mpi::initialize_with_threading(level).unwrap();
         return body(&universe.world());
     }
     let test = std::thread::current().name().unwrap().to_owned();
     for &ranks in counts {
-        let mut command = mpirun(ranks, std::env::current_exe().unwrap());
+        let mut command = mpirun(ranks, options, std::env::current_exe().unwrap());
         command.args([&test, "--exact", "--include-ignored", "--nocapture"]);
         command
             .env(CORES, std::thread::available_parallelism().unwrap().to_string())
-            .env_remove("HYBLA_THREADS");
+            .env("HYBLA_THREADS", "auto");
         let job = command.output().expect("Open MPI's mpirun is installed");
         let [output, errors] = [&job.stdout, &job.stderr].map(|text| String::from_utf8_lossy(text));
         assert!(

@@ -1,6 +1,7 @@
 //! The memory, traffic and cores that a rank takes.
 
 use hybla::{Report, Triangle};
+use hybla_mpi::mpi::Threading;
 use hybla_mpi::mpi::collective::SystemOperation;
 use hybla_mpi::mpi::traits::{Communicator, CommunicatorCollectives};
 use hybla_mpi::{Grid, Layout, Matrix};
@@ -8,7 +9,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use crate::harness::{Backend, backend};
-use crate::ranks::{CORES, builder, on_ranks, shapes};
+use crate::ranks::{CORES, builder, on_ranks, on_ranks_with, shapes};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Routine {
@@ -135,5 +136,28 @@ fn ranks_share_out_the_cores() {
             threads <= cores.max(ranks) && threads + ranks > cores,
             "{threads} threads on {cores} cores"
         );
+    });
+}
+
+#[test]
+fn a_binding_that_was_asked_for_is_kept() {
+    on_ranks_with(Threading::Funneled, &["--bind-to", "hwthread"], &[1], |world| {
+        let runtime = hybla::Runtime::builder().devices(hybla::Devices::Cpu);
+        assert_eq!(Grid::builder().runtime(runtime).build(world).unwrap().runtime().threads(), 1);
+    });
+}
+
+/// Each rank names the one card in its own way, and they still divide its memory.
+#[test]
+#[cfg_attr(not(gpu_tests), ignore = "needs a GPU: set HYBLA_DEVICES=cuda")]
+fn ranks_on_one_gpu_know_it_under_any_name() {
+    on_ranks(&[2], |world| {
+        let list = if world.rank() == 0 { "0" } else { "0,99" };
+        // SAFETY: no other thread of this rank reads the environment now.
+        unsafe { std::env::set_var("CUDA_VISIBLE_DEVICES", list) };
+        let runtime = hybla::Runtime::builder().devices(hybla::Devices::Cuda);
+        let grid = Grid::builder().runtime(runtime).build(world).unwrap();
+        let settings = format!("{:?}", grid.runtime());
+        assert!(settings.contains("device_neighbours: 1"), "{settings}");
     });
 }

@@ -1,12 +1,14 @@
 //! The Cholesky factorization, and the matrices that have none.
 
+use hybla::ndarray::Array2;
 use hybla::{Error, Report, Triangle};
 
 use crate::harness::backend::TILE;
 use crate::harness::reference::{FACTOR_BOUND, factor_residual};
 use crate::harness::triangles::{Half, Meaning, TRIANGLES, is_unchanged, positive_definite};
 use crate::harness::{
-    Form, Input, Layout, Matrix, Number, Operand, Rig, adjoint, array, embeddings, real, widen,
+    Backend, Form, Input, Layout, Matrix, Number, Operand, Rig, adjoint, array, embeddings, random,
+    real, widen,
 };
 
 on_every_backend!(
@@ -15,7 +17,10 @@ on_every_backend!(
     the_first_bad_pivot_is_reported,
     a_pivot_lost_to_cancellation_is_reported,
     extreme_scales_are_exact,
+    a_bad_pivot_makes_no_nan,
 );
+on_backends!(a_bad_pivot_in_a_wide_panel_makes_no_nan<T>: inline, emulated_wide; gpu_wide, gpu_default_tiles);
+on_backends!(a_bad_pivot_ends_the_arithmetic: inline, scheduled, emulated; gpu);
 
 pub fn check_in_place<T: Number>(
     rig: &Rig,
@@ -112,6 +117,49 @@ fn a_pivot_lost_to_cancellation_is_reported<T: Number>(rig: &Rig) {
             assert_fails_at::<T>(rig, &place.embed(&case), place.at + 1);
         }
     }
+}
+
+fn a_bad_pivot_makes_no_nan<T: Number>(rig: &Rig) {
+    for (turn, at) in [0, 5, 15, 16, 40, 69].into_iter().enumerate() {
+        check_bad_pivot::<T>(rig, 70, at, turn);
+    }
+}
+
+fn a_bad_pivot_in_a_wide_panel_makes_no_nan<T: Number>(rig: &Rig) {
+    for (turn, at) in [3, 130, 599, 610].into_iter().enumerate() {
+        check_bad_pivot::<T>(rig, 700, at, turn);
+    }
+}
+
+/// The matrix of min(i, j) + 1 has a factor of ones. From the bad pivot on it is far from definite.
+fn check_bad_pivot<T: Number>(rig: &Rig, order: usize, at: usize, turn: usize) {
+    let (half, noise) =
+        (Half(TRIANGLES[turn / 2 % 2], Meaning::Hermitian), random((order, order), 1));
+    let pivot = [0.0, -4.0][turn % 2];
+    let values = Matrix::from_shape_fn((order, order), |(i, j)| match i.min(j) {
+        first if first < at => (first as f64 + 1.0).into(),
+        _ if (i, j) == (at, at) => (at as f64 + pivot).into(),
+        _ => noise[[i, j]] * 1000.0,
+    });
+    let mut a = Operand::<T>::new(&values, Layout::ORDERS[turn / 3 % 2]);
+    let error = rig.cholesky_in_place(&mut a.view_mut(), half.0).unwrap_err();
+    assert!(matches!(error, Error::NotPositiveDefinite { index, .. } if index == at), "{error}");
+    for ((i, j), entry) in a.values().indexed_iter().filter(|(at, _)| half.stores(*at)) {
+        assert!(
+            entry.is_finite() && (i.min(j) >= at || *entry == 1.0.into()),
+            "{entry} at ({i}, {j})"
+        );
+    }
+}
+
+/// The last pivot would become its root if its panel were still factored.
+fn a_bad_pivot_ends_the_arithmetic(backend: Backend) {
+    const ORDER: usize = 100 * TILE;
+    let mut a = Array2::<f64>::eye(ORDER) * 4.0;
+    a[[TILE + 1, TILE + 1]] = -1.0;
+    let error = Rig::new::<f64>(&backend).cholesky_in_place(&mut a, Triangle::Lower).unwrap_err();
+    assert!(matches!(error, Error::NotPositiveDefinite { index, .. } if index == TILE + 1));
+    assert_eq!([a[[TILE, TILE]], a[[ORDER - 1, ORDER - 1]]], [2.0, 4.0]);
 }
 
 /// The small one makes A subnormal.

@@ -97,6 +97,31 @@ fn assert_adds_product(c: &Array2<f64>, [a, b, old]: [&Array2<f64>; 3]) {
     assert!(product_residual(Operator::General(c.view()), &terms) <= PRODUCT_BOUND);
 }
 
+/// The tile is too large for pinned escrow. The device is lost when half of it has come down.
+#[test]
+fn gemm_that_adds_to_one_huge_tile() {
+    const SIDE: usize = 5800;
+    let monitor = Arc::<Monitor>::default();
+    let emulation = Emulation {
+        monitor: Some(Arc::clone(&monitor)),
+        poisons_memory: false,
+        ..Emulation::default()
+    };
+    let builder = Backend { tile: Some(SIDE), ..alone() }.builder(size_of::<f64>());
+    let runtime = hybla::internal::emulating(builder, vec![emulation]).build().unwrap();
+    runtime.warm_up().unwrap();
+    let (column, mut c) = (Array2::<f64>::ones((SIDE, 1)), Array2::ones((SIDE, SIDE)));
+    let mut add_ones = || runtime.gemm(1.0, &column, &column.t(), 1.0, &mut c).unwrap();
+
+    monitor.plant(Fault::Loss, usize::MAX);
+    let (pinned, report) = (monitor.census().pinned_bytes, add_ones());
+    assert_eq!((report.gpu_share(), monitor.census().pinned_bytes), (1.0, pinned));
+    let calls = usize::MAX - monitor.calls_left().unwrap();
+    monitor.plant(Fault::Loss, calls * 3 / 4);
+    assert!(add_ones().fallback().is_some());
+    assert!(c.iter().all(|&entry| entry == 3.0));
+}
+
 #[test]
 fn gemm_that_adds() {
     sweep(|runtime, turn| {

@@ -23,6 +23,7 @@ mod front_kernels;
 mod gemm;
 mod gemm_cases;
 mod global;
+mod graph_capture;
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 mod huge_stride;
 #[cfg(target_os = "linux")]
@@ -35,6 +36,7 @@ mod lu;
 mod lu_cases;
 mod matmul;
 mod memory_caps;
+mod non_finite;
 mod one_array;
 mod panels;
 mod pinned;
@@ -43,6 +45,7 @@ mod processes;
 mod properties;
 mod qr;
 mod qr_cases;
+mod rank;
 mod reports;
 mod reproducible;
 mod resident;
@@ -50,6 +53,8 @@ mod shape_errors;
 mod solve;
 mod sparse;
 mod status;
+#[cfg(target_os = "linux")]
+mod thread_count;
 mod threads;
 mod traces;
 mod traffic;

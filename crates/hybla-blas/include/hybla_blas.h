@@ -40,6 +40,12 @@ typedef enum CBLAS_UPLO { CblasUpper = 121, CblasLower = 122 } CBLAS_UPLO;
 typedef enum CBLAS_DIAG { CblasNonUnit = 131, CblasUnit = 132 } CBLAS_DIAG;
 typedef enum CBLAS_SIDE { CblasLeft = 141, CblasRight = 142 } CBLAS_SIDE;
 
+/* The number of CPU workers. A new one holds for the calls that begin from then on, and is capped by
+ * the usable cores or by HYBLA_THREADS, whichever is more. One outside 1 to 4096 is ignored. */
+
+int hybla_get_num_threads(void);
+void hybla_set_num_threads(int threads);
+
 /* CBLAS, level 3 */
 
 void HYBLA_CBLAS(sgemm)(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE transa, CBLAS_TRANSPOSE transb,

@@ -46,7 +46,7 @@ pub(crate) fn run<R, const SIZES: usize>(
     routine: impl FnOnce(&mut Job) -> Outcome<R>,
 ) -> Result<R, u8> {
     let logged = || {
-        let mut job = process::job(name);
+        let mut job = Job::new(process::runtime(name));
         let started = job.is_logged().then(Instant::now);
         let outcome = match routine(&mut job) {
             Ok(result) => Ok(result),

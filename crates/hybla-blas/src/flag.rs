@@ -44,7 +44,7 @@ impl Flag {
             Self::Letter(b'N') | Self::Code(111) => Some(Form::Plain),
             Self::Letter(b'T') | Self::Code(112) => Some(Form::Transposed),
             Self::Letter(b'C') | Self::Code(113) => Some(Form::Adjoint),
-            Self::Code(114) => Some(Form::Conjugated),
+            Self::Letter(b'R') | Self::Code(114) => Some(Form::Conjugated),
             _ => None,
         }
     }
@@ -83,7 +83,7 @@ pub(crate) enum Form {
     Plain,
     Transposed,
     Adjoint,
-    /// OpenBLAS's `CblasConjNoTrans`.
+    /// OpenBLAS's `CblasConjNoTrans`, and its letter R.
     Conjugated,
 }
 

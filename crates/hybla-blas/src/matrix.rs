@@ -24,7 +24,8 @@ pub(crate) unsafe fn output<'a, T: Scalar>(
         Order::ColumnMajor => (rows, [1, leading as isize]),
         Order::RowMajor => (cols, [leading as isize, 1]),
     };
-    require(leading >= line.max(1) as i64, position)?;
+    // The reference wants at least 1 even for empty lines, but SciPy passes 0, and OpenBLAS takes it.
+    require(leading >= line as i64, position)?;
     // SAFETY: the caller's promise, and the check has shown that the entries are distinct.
     Ok(unsafe { Block::from_raw(start.cast(), T::ELEMENT, shape, strides) })
 }

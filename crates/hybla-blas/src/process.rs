@@ -3,13 +3,12 @@
 use std::fmt::Display;
 
 use hybla::Runtime;
-use hybla::internal::Job;
 pub(crate) use hybla::internal::print;
 
 /// The first one reads the settings.
 #[inline(always)]
-pub(crate) fn job(routine: &str) -> Job<'static> {
-    Job::new(Runtime::global().unwrap_or_else(|error| stop(routine, &error)))
+pub(crate) fn runtime(routine: &str) -> &'static Runtime {
+    Runtime::global().unwrap_or_else(|error| stop(routine, &error))
 }
 
 /// The BLAS cannot report such a failure, and to return would pass off a wrong result as right.

@@ -1,11 +1,12 @@
 //! How good a least-squares solution is.
 
 use hybla_tile::Scalar;
-use ndarray::ArrayRef2;
+use ndarray::{ArrayRef2, aview1, s};
 use num_complex::Complex64;
 
 use crate::Operator;
-use crate::product::{Part, infinity_norm, largest, times};
+use crate::operator::sum;
+use crate::product::{infinity_norm, largest, peak, residual_bands};
 use crate::residual::scaled;
 
 /// The worst figures among the columns of X and B. NaN stays NaN.
@@ -21,23 +22,21 @@ impl Fit {
     /// The fit of an X that should minimise ‖AX − B‖₂.
     pub fn of<T: Scalar>(a: &ArrayRef2<T>, x: &ArrayRef2<T>, b: &ArrayRef2<T>) -> Self {
         let (by_rows, by_columns) = (infinity_norm(a), infinity_norm(&a.t()));
-        let peak = |vector: &[Complex64]| largest(vector.iter().map(|entry| entry.norm()));
-        let length = |vector: &[Complex64]| vector.iter().fold(0.0, |sum, x| x.norm().hypot(sum));
         let mut worst = Self { error: 0.0, relative_residual: 0.0 };
         for (x, b) in x.columns().into_iter().zip(b.columns()) {
-            let [x, b] =
-                [x, b].map(|column| column.into_iter().map(|entry| entry.to_coefficient()));
-            let [x, b] = [x, b].map(Vec::from_iter);
-            let mut residual = times(a, Part::All, &x);
-            residual.iter_mut().zip(&b).for_each(|(ax, b)| *ax -= b);
-            let relative_residual = scaled(length(&residual), length(&b));
-
-            // Scaling between the two products keeps the square of A's size out of them.
-            let size = by_rows * peak(&x) + peak(&b);
-            for entry in &mut residual {
-                *entry = Complex64::new(scaled(entry.re, size), scaled(entry.im, size));
+            let size = by_rows * peak(x) + peak(b);
+            let (mut gradient, mut length) = (vec![Complex64::ZERO; a.ncols()], 0.0);
+            for (rows, mut residual) in residual_bands(a, x, b) {
+                // Scaling between the two products keeps the square of A's size out of them.
+                for entry in &mut residual {
+                    length = entry.norm().hypot(length);
+                    *entry = Complex64::new(scaled(entry.re, size), scaled(entry.im, size));
+                }
+                gradient = sum(gradient, Operator::Adjoint(a.slice(s![rows, ..])).times(&residual));
             }
-            let error = scaled(peak(&Operator::Adjoint(a.view()).times(&residual)), by_columns);
+            let length_of_b = b.fold(0.0, |sum, entry| entry.to_coefficient().norm().hypot(sum));
+            let relative_residual = scaled(length, length_of_b);
+            let error = scaled(peak(aview1(&gradient)), by_columns);
             worst.error = largest([worst.error, error]);
             worst.relative_residual = largest([worst.relative_residual, relative_residual]);
         }

@@ -6,7 +6,9 @@ use num_complex::Complex64;
 use rayon::prelude::*;
 
 use crate::operator::sum;
-use crate::product::{Part, distance, infinity_norm, largest, length, times, typical_gain};
+use crate::product::{
+    Part, distance, infinity_norm, largest, length, peak, residual_bands, times, typical_gain,
+};
 use crate::{ENTRIES_PER_JOB, Operator, fill_random};
 
 /// What [`gemm_residual`] must stay below.
@@ -102,12 +104,8 @@ pub fn lu_residual<T: Scalar>(a: &ArrayRef2<T>, factors: &ArrayRef2<T>, pivots: 
 pub fn backward_error<T: Scalar>(a: &ArrayRef2<T>, x: &ArrayRef2<T>, b: &ArrayRef2<T>) -> f64 {
     let norm_of_a = infinity_norm(a);
     largest(x.columns().into_iter().zip(b.columns()).map(|(x, b)| {
-        let [x, b] = [x, b]
-            .map(|column| column.iter().map(|entry| entry.to_coefficient()).collect::<Vec<_>>());
-        let error = largest(times(a, Part::All, &x).iter().zip(&b).map(|(ax, b)| (ax - b).norm()));
-        let [norm_of_x, norm_of_b] =
-            [x, b].map(|column| largest(column.iter().map(|entry| entry.norm())));
-        scaled(error, norm_of_a * norm_of_x + norm_of_b)
+        let residual = residual_bands(a, x, b).flat_map(|(_, band)| band);
+        scaled(largest(residual.map(|entry| entry.norm())), norm_of_a * peak(x) + peak(b))
     }))
 }
 

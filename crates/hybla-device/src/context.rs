@@ -1,12 +1,11 @@
 //! A shared device, and the proof that its context is current on this thread.
 
-use std::marker::PhantomData;
 use std::sync::{Arc, OnceLock};
 
 use hybla_tile::DeviceError;
 
 use crate::fork::PerProcess;
-use crate::{Device, DeviceInfo, Result};
+use crate::{Device, DeviceInfo, HeldExceptions, Result};
 
 /// A device that any thread can use after [`push`](Self::push).
 pub struct Context {
@@ -37,8 +36,9 @@ impl Context {
             let cause = "it stayed with the parent of this forked process".into();
             return Err(DeviceError::Failed { operation: "binding the context", cause });
         }
+        let _exceptions = HeldExceptions::new();
         self.device.first().push_context()?;
-        Ok(Guard { context: self, thread_bound: PhantomData })
+        Ok(Guard { context: self, _exceptions })
     }
 
     /// The first failure that made the device unfit for more work.
@@ -83,7 +83,8 @@ impl Context {
 /// ```
 pub struct Guard<'c> {
     context: &'c Arc<Context>,
-    thread_bound: PhantomData<*const ()>,
+    /// Those that the driver and cuBLAS raise. It also ties the guard to its thread.
+    _exceptions: HeldExceptions,
 }
 
 impl<'c> Guard<'c> {

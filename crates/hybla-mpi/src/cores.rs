@@ -3,15 +3,6 @@
 /// As many as the C library's set has room for.
 pub(crate) const MOST_CORES: usize = 1024;
 
-/// Open MPI sets this when it has bound a rank, and one of the others if somebody asked for that.
-const IS_BOUND: &str = "OMPI_MCA_orte_bound_at_launch";
-const BINDING_REQUESTS: [&str; 4] = [
-    "OMPI_MCA_hwloc_",
-    "OMPI_MCA_rmaps_base_mapping",
-    "OMPI_MCA_rmaps_rank_file",
-    "OMPI_MCA_orte_rankfile",
-];
-
 /// One flag for each core, in a form that MPI can send.
 #[derive(Clone, Copy)]
 pub(crate) struct Cores(pub(crate) [u8; MOST_CORES]);
@@ -22,12 +13,8 @@ impl Cores {
             .unwrap_or_else(|| Self(std::array::from_fn(|core| u8::from(core < usable()))))
     }
 
-    /// The launcher's, if it has bound this rank only because it took it for a single thread.
-    pub(crate) fn withheld_by_default() -> Option<Self> {
-        let is_requested = std::env::vars_os().any(|(name, _)| {
-            BINDING_REQUESTS.iter().any(|request| name.to_string_lossy().starts_with(request))
-        });
-        (std::env::var_os(IS_BOUND).is_some() && !is_requested).then(system::of_parent)?
+    pub(crate) fn of_launcher() -> Option<Self> {
+        system::of_parent()
     }
 
     /// Threads that `body` starts inherit these cores. This one gets its own back afterwards.

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use hybla::{Runtime, RuntimeBuilder};
+use mpi::Threading;
 use mpi::traits::Communicator;
 
 use crate::axis::Line;
@@ -62,7 +63,8 @@ impl GridBuilder {
     /// # Errors
     ///
     /// [`InvalidArguments`](crate::Error::InvalidArguments) if the shape does not hold exactly the
-    /// ranks, or [`RankFailed`](crate::Error::RankFailed) if a runtime cannot be built or started.
+    /// ranks or MPI's thread level is too low, or [`RankFailed`](crate::Error::RankFailed) if a
+    /// runtime cannot be built or started.
     pub fn build(self, communicator: &impl Communicator) -> Result<Grid> {
         let world = World::new(communicator);
         let Self { shape, is_column_major, runtime, largest_message } = self;
@@ -74,10 +76,10 @@ impl GridBuilder {
             &format!(
                 "a grid of {rows}×{cols}, column-major: {is_column_major}, {largest_message:?}"
             ),
-            fits,
+            fits.and(require_thread_support()),
         )?;
 
-        let (share, cores) = node::share(world.communicator());
+        let (share, cores) = node::share(&world, &runtime);
         let started = Cores::lend(cores.as_ref(), || {
             let runtime = hybla::internal::sharing_a_node(runtime, share).build()?;
             hybla::Result::Ok((
@@ -148,6 +150,19 @@ impl fmt::Debug for Grid {
             .field("position", &self.position())
             .finish_non_exhaustive()
     }
+}
+
+/// A rank has threads, and calls MPI on the one that builds its grid.
+fn require_thread_support() -> std::result::Result<(), Trouble> {
+    let (level, mut is_main) = (mpi::environment::threading_support(), 0);
+    // SAFETY: MPI has been started, any thread may ask, and the call writes one integer.
+    unsafe { mpi::ffi::MPI_Is_thread_main(&mut is_main) };
+    let needed = if is_main == 0 { Threading::Serialized } else { Threading::Funneled };
+    Trouble::unless(level >= needed, || {
+        format!(
+            "MPI's thread level is {level:?}, but a grid on this thread needs {needed:?}: start MPI with initialize_with_threading"
+        )
+    })
 }
 
 /// LU's panels and row exchanges cross the rows of the grid, so those are the fewer.

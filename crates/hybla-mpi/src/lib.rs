@@ -17,7 +17,8 @@
 //!
 //! Whatever returns a [`Result`] is *collective*: all ranks of the grid call it in the same order, and
 //! all get the same error if any has one. MPI is called only on the calling thread, so
-//! [`Funneled`](mpi::Threading::Funneled) is enough if that is the thread that started MPI.
+//! [`Funneled`](mpi::Threading::Funneled) is enough if that is the thread that started MPI. A grid
+//! checks that when it is built.
 
 mod algorithms;
 mod axis;
@@ -25,6 +26,7 @@ mod collective;
 mod cores;
 mod error;
 mod grid;
+mod launcher;
 mod matrix;
 mod node;
 mod post;

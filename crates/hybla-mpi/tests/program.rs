@@ -7,7 +7,7 @@ use serde_json::Value;
 
 /// Gives the exit status, and what was printed on both streams.
 fn bench(ranks: usize, devices: &str, arguments: &str) -> (i32, String, String) {
-    let mut command = mpirun::mpirun(ranks, env!("CARGO_BIN_EXE_hybla-mpi"));
+    let mut command = mpirun::mpirun(ranks, &[], env!("CARGO_BIN_EXE_hybla-mpi"));
     command
         .arg("bench")
         .args(arguments.split(' '))

@@ -118,7 +118,21 @@ impl Factors {
         in_precision!(self.precision, typed(py, self))
     }
 
-    /// `trans` is "N", or for LU also "T" or "H". QR gives the least-squares solution.
+    fn require_full_rank(&self, py: Python, tolerance: Option<f64>) -> PyResult<()> {
+        fn typed<T: Element>(
+            py: Python,
+            factors: &Factors,
+            tolerance: Option<f64>,
+        ) -> PyResult<()> {
+            let (qr, cost) =
+                (factors.qr::<T>()?, factors.typed::<T>().cost_of_applying(CONDITION_SOLVES));
+            interruptible(py, cost, || qr.require_full_rank(tolerance))
+        }
+        in_precision!(self.precision, typed(py, self, tolerance))
+    }
+
+    /// `trans` is "N", or for LU also "T" or "H". QR gives the least-squares solution, and leaves
+    /// the rank to [`require_full_rank`](Self::require_full_rank).
     fn solve<'py>(&self, b: &Bound<'py, PyAny>, trans: &str) -> PyResult<Bound<'py, PyAny>> {
         in_precision!(self.precision, solve(self, b, trans))
     }
@@ -174,7 +188,7 @@ fn solve<'py, T: Element>(
             (Typed::Lu(lu), "H") => lu.solve_adjoint(b),
             (Typed::Lu(lu), _) => lu.solve(b),
             (Typed::Cholesky(cholesky), _) => cholesky.solve(b),
-            (Typed::Qr(qr), _) => qr.lstsq(b),
+            (Typed::Qr(qr), _) => qr.lstsq_with_tolerance(b, 0.0),
         }
         .map(Output::from))
     })?;

@@ -19,11 +19,15 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 
-/// Names folders to search for cuBLAS, once a call needs it and the system has none.
+/// Names folders to search for cuBLAS, once a call needs it and the system's does not suit.
 #[pyfunction]
 fn set_cublas_folders(folders: Vec<PathBuf>) {
     hybla_device::cuda::set_cublas_folders(folders);
 }
+
+/// By this threadpoolctl tells the file from other packages' `_native`.
+#[unsafe(export_name = "hybla_extension_module")]
+static MARK: u8 = 0;
 
 #[pymodule]
 fn _native(module: &Bound<PyModule>) -> PyResult<()> {

@@ -50,6 +50,10 @@ impl Runtime {
         self.0.threads()
     }
 
+    fn set_threads(&self, threads: usize) -> PyResult<()> {
+        self.0.set_threads(threads).map_err(exception)
+    }
+
     fn warm_up(&self, py: Python) -> PyResult<Report> {
         released(py, || self.0.warm_up()).map(Report)
     }

@@ -135,9 +135,24 @@ def test_lstsq_refuses_very_long_constant_columns():
         hybla.lstsq(a, a[:, 0], runtime=hybla.Runtime(devices="cpu", tile="auto"))
 
 
-def test_rcond_admits_a_badly_scaled_matrix():
+@pytest.mark.parametrize("rcond", [None, 0])
+def test_lstsq_admits_a_badly_scaled_matrix(rcond: float | None) -> None:
     a = [[1e16, -1e15, 0], [0, 1, 0], [0, 0, 1]]
-    assert hybla.lstsq(a, np.zeros(3), rcond=0).x.tolist() == [0, 0, 0]
+    assert hybla.lstsq(a, np.zeros(3), rcond=rcond).x.tolist() == [0, 0, 0]
+
+
+def test_lstsq_does_not_mind_the_units_of_columns(dtype: type) -> None:
+    a, x = random((1000, 3), dtype), random(3, dtype)
+    units = np.array([1, 2.0**40, 2.0**-30], dtype)
+    assert np.abs(hybla.lstsq(a * units, a @ x).x * units - x).max() <= 30 * epsilon(a)
+
+
+def test_rcond_bounds_the_smallest_singular_value_of_the_scaled_columns() -> None:
+    # Columns of length 1 at a small angle θ have a singular value of θ/√2.
+    a = np.array([[1, 1e9], [0, 1e6], [0, 0]])
+    assert hybla.lstsq(a, a[:, 0], rcond=6e-4).x.round(12).tolist() == [1, 0]
+    with pytest.raises(LinAlgError, match="full rank"):
+        hybla.lstsq(a, a[:, 0], rcond=8e-4)
 
 
 @pytest.mark.parametrize(

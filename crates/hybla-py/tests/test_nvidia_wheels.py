@@ -37,7 +37,7 @@ def build(path, source, *flags):
     subprocess.run([*command, "-xnone", *flags], input=source, text=True, check=True)
 
 
-def fake_source(version):
+def fake_source(version, capability=9):
     """It passes the probe, and then refuses a context."""
     constants = {
         "INIT_STATUS": 0,
@@ -46,7 +46,7 @@ def fake_source(version):
         "OTHER_STATUS": CUDA_ERROR_DEVICE_UNAVAILABLE,
         "DRIVER_VERSION": 1000 * version + 40,
         "DEVICE_COUNT": 1,
-        "CAPABILITY": 9,
+        "CAPABILITY": capability,
         "CUBLAS_VERSION": version,
     }
     defined, needed = (set(re.findall(r"\bcu(?:blas)?[A-Z]\w*", text)) for text in (FAKE, PROBE))
@@ -58,11 +58,11 @@ def fake_source(version):
     return "\n".join([*lines, FAKE])
 
 
-def search(root, driver, wheels, system_cublas=None):
+def search(root, driver, wheels, system_cublas=None, capability=9):
     """The files that get loaded, and why the GPU is not used."""
     system, site = root / "system", root / "site"
     for name in "libcuda.so", "libcuda.so.1":
-        build(system / name, fake_source(driver))
+        build(system / name, fake_source(driver, capability))
     # An empty file ends the loader's search, where a missing one would let it go on.
     for suffix in "", ".13", ".12", ".11", ".10":
         (system / f"libcublas.so{suffix}").touch()
@@ -102,4 +102,26 @@ def test_the_systems_cublas_comes_first(tmp_path):
 
 def test_a_wheel_too_new_for_the_driver_is_named(tmp_path):
     loaded, cause = search(tmp_path, 12, [13])
-    assert loaded == [] and "needs a driver for CUDA 13" in cause
+    assert loaded == [] and "cuBLAS 13 needs a newer driver" in cause
+
+
+@pytest.mark.parametrize(("driver", "system", "capability"), [(12, 13, 9), (13, 11, 9), (13, 13, 7)])
+def test_an_unfit_cublas_hides_no_fit_one(tmp_path: Path, driver: int, system: int, capability: int) -> None:
+    """The system's is too new for the driver, too old for Hybla, or has dropped the GPU."""
+    loaded, cause = search(tmp_path, driver, [12], system, capability)
+    assert loaded == [f"site/{FOLDERS[12]}/libcublas{part}.so.12" for part in ("", "Lt")]
+    assert "cuda:0 could not be started" in cause
+
+
+def test_volta_takes_the_older_wheel_or_names_the_newer(tmp_path: Path) -> None:
+    loaded, _ = search(tmp_path / "both", 13, [12, 13], capability=7)
+    assert loaded[0] == f"site/{FOLDERS[12]}/libcublas.so.12"
+    _, cause = search(tmp_path / "newer", 13, [13], capability=7)
+    assert "cuBLAS 13 no longer supports compute capability 7.1" in cause
+
+
+def test_a_release_with_kernels_for_the_gpu_comes_before_an_older_one(tmp_path: Path) -> None:
+    loaded, _ = search(tmp_path / "both", 13, [13], system_cublas=12, capability=10)
+    assert loaded[0] == f"site/{FOLDERS[13]}/libcublas.so.13"
+    loaded, _ = search(tmp_path / "older", 13, [], system_cublas=12, capability=10)
+    assert loaded == ["system/libcublas.so.12"]

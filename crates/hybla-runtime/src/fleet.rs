@@ -6,7 +6,7 @@ use hybla_device::cuda::{self, CudaDevice, Unavailable};
 use hybla_device::emulated::EmulatedDevice;
 use hybla_device::sync::Mutex;
 use hybla_device::sync::thread::JoinHandle;
-use hybla_device::{Context, fork};
+use hybla_device::{Context, HeldExceptions, fork};
 
 use crate::cpu::Queues;
 use crate::gpu::Station;
@@ -93,7 +93,7 @@ impl Drop for Fleet {
 
 impl Roster {
     fn start(settings: &Settings, workers: &Arc<Queues>) -> Self {
-        let mut roster = Self::default();
+        let (mut roster, _exceptions) = (Self::default(), HeldExceptions::new());
         for context in open(settings) {
             match context.and_then(|context| Station::start(&context, workers, settings)) {
                 Ok(station) => roster.stations.push(station),

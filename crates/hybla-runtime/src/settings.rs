@@ -29,8 +29,10 @@ pub struct Settings {
     /// Whether calls go on without devices that are not up yet, or cannot be started. Otherwise
     /// they wait for the start, and its failure is an error.
     pub devices_are_optional: bool,
-    /// CPU workers; at least one.
+    /// CPU workers at first; at least one. [`Engine::threads`](crate::Engine::threads) has their number now.
     pub threads: usize,
+    /// The cores that it may use. The workers can be raised to this many, if they are fewer.
+    pub cores: usize,
     /// The fraction of the flops to force onto the devices.
     pub share: Option<f64>,
     /// The tile width to force. It also turns the inline path off.
@@ -55,7 +57,7 @@ pub struct Settings {
 
 impl Settings {
     /// Those of the engine that takes this one's place in the child of a fork.
-    pub fn after_fork(&self) -> Self {
+    pub(crate) fn after_fork(&self) -> Self {
         let had_devices = !matches!(self.devices, Devices::None) && self.share != Some(0.0);
         Self {
             devices: if had_devices { Devices::LeftBehind } else { Devices::None },

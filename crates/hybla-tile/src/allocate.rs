@@ -10,7 +10,7 @@ pub(crate) const HUGE_PAGE: usize = 2 << 20;
 const SMALLEST_LEAVING_ROOM: usize = 1 << 20;
 
 /// Whether the system would grant this much now, and a little more.
-pub fn has_room(bytes: usize) -> bool {
+pub(crate) fn has_room(bytes: usize) -> bool {
     // A mapping asks for one huge page more than it holds.
     std::hint::black_box(Buffer::<u64>::mapped(bytes / size_of::<u64>())).is_some()
 }

@@ -16,7 +16,7 @@ mod streaming;
 mod structure;
 pub mod unblocked;
 
-pub use allocate::{advise_huge_pages, has_room, try_with_capacity, try_zeros};
+pub use allocate::{advise_huge_pages, try_with_capacity, try_zeros};
 pub use block::{Block, Order, Pinning};
 pub use buffer::Buffer;
 pub use cpu::{Alone, CpuKernels, Team};

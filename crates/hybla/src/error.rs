@@ -39,8 +39,9 @@ pub enum Error {
         index: usize,
     },
 
-    /// A solve with QR's factors met an exact zero on the diagonal of R.
-    #[error("the matrix does not have full rank: diagonal entry {} of R is exactly zero", index + 1)]
+    /// Least squares met columns that are dependent to working precision, or another solve with QR's
+    /// factors an exact zero on the diagonal of R.
+    #[error("the matrix does not have full rank: column {} (or that row of a wide matrix) is zero or depends on those before it", index + 1)]
     #[non_exhaustive]
     RankDeficient {
         /// The first column that depends on those before it; for a wide `lstsq`, the first such row.
@@ -112,7 +113,7 @@ pub enum Error {
     },
 
     /// A device failed in mid-call, and the call could not be finished without it. That happens only
-    /// if it was overwriting an input with a tile too large to hold back until all of it had arrived.
+    /// if it was overwriting an input, and the system had refused the memory to hold the tile back.
     /// The output is unspecified. Later calls avoid the device.
     #[error("{device} failed during the call: {cause}")]
     #[non_exhaustive]

@@ -37,6 +37,7 @@
 mod allocate;
 mod blas;
 mod cancellation;
+mod compact;
 mod error;
 mod factor;
 #[doc(hidden)]

@@ -9,6 +9,7 @@ use hybla_tile::{Order, OwnedBlock};
 use ndarray::{Array2, ArrayView2, ArrayViewMut2};
 
 use crate::allocate::zeros;
+use crate::compact::compacted;
 use crate::error::require_shapes;
 use crate::operand::{Source, sealed};
 use crate::{Error, Operand, OperandMut, Result, Scalar};
@@ -100,11 +101,9 @@ impl<T: Scalar> Matrix<T> {
 }
 
 impl<T: Scalar> From<Array2<T>> for Matrix<T> {
-    /// Takes a row-major or column-major array as it is, and copies any other.
+    /// Takes a row-major or column-major array as it is, and rearranges any other in its own memory.
     fn from(array: Array2<T>) -> Self {
-        let is_contiguous = array.is_standard_layout() || array.t().is_standard_layout();
-        let array = if is_contiguous { array } else { array.as_standard_layout().into_owned() };
-        Self { resident: Resident::new(OwnedBlock::new(array)), element: PhantomData }
+        Self { resident: Resident::new(OwnedBlock::new(compacted(array))), element: PhantomData }
     }
 }
 

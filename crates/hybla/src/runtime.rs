@@ -8,6 +8,7 @@ use std::time::Instant;
 use hybla_runtime::fork::{Once, PerProcess};
 use hybla_runtime::{Engine, Settings};
 
+use crate::settings::check_threads;
 use crate::{Error, Report, Result, RuntimeBuilder};
 
 /// CPU workers and devices, with the routines as methods.
@@ -29,9 +30,7 @@ impl Deref for OwnEngine {
 
     #[inline]
     fn deref(&self) -> &Engine {
-        self.0.get(|parents| {
-            Engine::new(parents.settings().after_fork()).expect("it demands no device")
-        })
+        self.0.get(Engine::after_fork)
     }
 }
 
@@ -54,7 +53,24 @@ impl Runtime {
 
     /// The number of CPU workers.
     pub fn threads(&self) -> usize {
-        self.engine.settings().threads
+        self.engine.threads()
+    }
+
+    /// Changes the number of CPU workers for the calls that begin from now on, on all clones. It is
+    /// capped by the usable cores, or by the number that the runtime was built with if that is more.
+    ///
+    /// ```
+    /// let runtime = hybla::Runtime::builder().threads(4).build()?;
+    /// runtime.set_threads(1)?;
+    /// assert_eq!(runtime.threads(), 1);
+    /// # Ok::<(), hybla::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidSetting`] for a number that [`RuntimeBuilder::threads`] would refuse.
+    pub fn set_threads(&self, threads: usize) -> Result<()> {
+        check_threads(threads).map(|()| self.engine.set_threads(threads))
     }
 
     /// Starts the workers and devices now, so that no later call pays for it. The report lists the

@@ -1,8 +1,8 @@
 //! Under any limit on its address space, a call gives the right result or says what was refused.
 
-use hybla::ndarray::{Array2, ArrayView2};
+use hybla::ndarray::{Array2, ArrayView2, s};
 use hybla::num_complex::Complex64;
-use hybla::{Error, Result, Runtime, Scalar, Triangle};
+use hybla::{Error, Matrix, Result, Runtime, Scalar, Triangle};
 
 use super::assert_in_service;
 use crate::harness::memory::status_bytes;
@@ -78,6 +78,31 @@ fn a_complex_product_on_one_thread() {
     sweep(backend, shifted::<Complex64>(ORDER), |runtime, a| runtime.matmul(&a, &a));
 }
 
+/// faer's buffer takes at least 32 MiB on each thread.
+#[test]
+fn a_complex_product_does_without_the_large_buffer() {
+    in_own_process(|| {
+        let runtime = backend::inline().builder(size_of::<Complex64>()).build().unwrap();
+        runtime.warm_up().unwrap();
+        let a = Array2::from_elem((300, 300), Complex64::new(1.0, 2.0));
+        let square = with_room(24 << 20, || runtime.matmul(&a, &a)).unwrap();
+        assert!(square.iter().all(|&entry| entry == Complex64::new(-900.0, 1200.0)));
+    });
+}
+
+#[test]
+fn a_matrix_takes_a_strided_array_without_room_for_a_copy() {
+    in_own_process(|| {
+        let whole = Array2::from_shape_fn((4000, 4000), |(i, j)| (4000 * i + j) as f64);
+        let matrix = with_room(0, || Matrix::from(whole.slice_move(s![..;-1, 1..])));
+        let is_in_place =
+            |((i, j), &entry): ((usize, usize), &f64)| entry == (4000 * (3999 - i) + j + 1) as f64;
+        assert!(
+            matrix.dim() == (4000, 3999) && matrix.view().unwrap().indexed_iter().all(is_in_place)
+        );
+    });
+}
+
 #[test]
 fn lu_and_all_that_is_taken_from_it() {
     sweep(backend::inline(), shifted::<f64>(2 * ORDER), |runtime, a| {
@@ -89,7 +114,8 @@ fn lu_and_all_that_is_taken_from_it() {
 
 #[test]
 fn cholesky_and_its_factor() {
-    let a = Array2::<Complex64>::eye(ORDER) * (2 * ORDER) as f64 + 1.0;
+    // Its factor is all ones, and so exact whichever loops the room allows.
+    let a = Array2::from_shape_fn((ORDER, ORDER), |(i, j)| Complex64::from(1.0 + i.min(j) as f64));
     sweep(backend::inline(), a, |runtime, a| runtime.cholesky(&a, Triangle::Upper)?.l());
 }
 

@@ -98,6 +98,31 @@ impl Driver {
         }
     }
 
+    /// Captures a graph in the default mode while `work` runs, and checks that the capture holds.
+    pub fn capture_during(&self, work: impl FnOnce()) {
+        type Create = extern "C" fn(&mut usize, c_uint) -> c_int;
+        type Begin = extern "C" fn(usize, c_uint) -> c_int;
+        type Exchange = extern "C" fn(&mut c_uint) -> c_int;
+        type End = extern "C" fn(usize, &mut usize) -> c_int;
+        const NON_BLOCKING: c_uint = 1;
+        const GLOBAL_MODE: c_uint = 0;
+        self.enter_primary_context();
+        let (mut stream, mut mode, mut graph) = (0, GLOBAL_MODE, 0);
+        // SAFETY: these are the functions' signatures.
+        unsafe {
+            assert_eq!(self.function::<Create>("cuStreamCreate")(&mut stream, NON_BLOCKING), 0);
+            assert_eq!(self.function::<Begin>("cuStreamBeginCapture_v2")(stream, GLOBAL_MODE), 0);
+            work();
+            assert_eq!(
+                self.function::<Exchange>("cuThreadExchangeStreamCaptureMode")(&mut mode),
+                0
+            );
+            assert_eq!(mode, GLOBAL_MODE, "this thread's mode was not restored");
+            assert_eq!(self.function::<End>("cuStreamEndCapture")(stream, &mut graph), 0);
+        }
+        assert_ne!(graph, 0);
+    }
+
     /// That of the first GPU, which is never released.
     fn enter_primary_context(&self) {
         type Retain = extern "C" fn(&mut usize, c_int) -> c_int;

@@ -27,8 +27,13 @@ fn products_go_directly(backend: Backend) {
         });
         a.assign(&integers((45, 45), 1));
         b.assign(&integers((45, 45), 2));
-        let mut expected = a.dot(&b.view());
-        assert_all_direct(&backend, &rig.gemm(1.0, &a, &b, 0.0, &mut c).unwrap());
+        // Under a cap or a split, a sum of several tasks may move half done. It is then an input, and
+        // its result needs escrow. A sum of one task never is.
+        let sums_may_move = backend.device_entries.is_some() || backend.share != Some(1.0);
+        let depth = if sums_may_move { backend::TILE } else { 45 };
+        let (left, right) = (a.slice(s![.., ..depth]), b.slice(s![..depth, ..]));
+        let mut expected = left.dot(&right);
+        assert_all_direct(&backend, &rig.gemm(1.0, &left, &right, 0.0, &mut c).unwrap());
         assert_eq!(c.view(), expected);
 
         let (a, b, part) = (a.slice(s![3..40, 1..34]), b.slice(s![5..25, 2..]), s![7..40, 2..]);

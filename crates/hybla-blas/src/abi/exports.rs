@@ -8,7 +8,7 @@ use hybla::internal::Stored;
 use hybla::num_complex::{Complex32, Complex64};
 
 use super::xerbla::{report_to_cblas, report_to_fortran};
-use super::{ByReference, ByValue};
+use super::{ByReference, ByValue, PlainReference, PlainValue, width};
 use crate::flag::Flag;
 use crate::{call, lapack, level3};
 

@@ -4,6 +4,8 @@
 mod stamp;
 
 mod exports;
+mod threads;
+mod width;
 mod xerbla;
 
 #[repr(transparent)]
@@ -14,8 +16,42 @@ struct ByValue<X>(X);
 #[derive(Clone, Copy)]
 struct ByReference<X>(*const X);
 
+/// A size under a plain name, whose [width] is the program's.
+#[repr(transparent)]
+#[derive(Clone, Copy)]
+struct PlainValue(i64);
+
+#[repr(transparent)]
+#[derive(Clone, Copy)]
+struct PlainReference(*const i32);
+
+impl PlainValue {
+    /// Unsafe only so that all kinds of argument are read alike.
+    #[inline(always)]
+    unsafe fn get(self) -> i64 {
+        width::size_in(self.0)
+    }
+}
+
+impl PlainReference {
+    /// # Safety
+    ///
+    /// It must point to a size.
+    #[inline(always)]
+    unsafe fn get(self) -> i64 {
+        // SAFETY: the caller's promise.
+        unsafe { width::size_at(self.0) }
+    }
+}
+
 impl<X> ByValue<X> {
-    /// Unsafe only so that both kinds of argument are read alike.
+    /// Its address if it is a narrow size, and else 0.
+    #[inline(always)]
+    fn address_of_size(self) -> usize {
+        0
+    }
+
+    /// Unsafe only so that all kinds of argument are read alike.
     #[inline(always)]
     unsafe fn get<V: From<X>>(self) -> V {
         self.0.into()
@@ -23,6 +59,12 @@ impl<X> ByValue<X> {
 }
 
 impl<X> ByReference<X> {
+    /// As for a value. LAPACK passes only sizes and letters in this way.
+    #[inline(always)]
+    fn address_of_size(self) -> usize {
+        if size_of::<X>() == size_of::<i32>() { self.0.addr() } else { 0 }
+    }
+
     /// # Safety
     ///
     /// It must point to a value.

@@ -32,39 +32,43 @@ macro_rules! in_precision {
     };
 }
 
-/// Calls `$symbol` for each Fortran name of a routine. NumPy's and SciPy's wheels use the prefix.
-macro_rules! fortran_names {
-    ($symbol:ident, $name:expr, $routine:tt) => {
-        type Letter = ByReference<u8>;
-        type Factor = ByReference<T>;
-        type RealFactor = ByReference<Real>;
-        $symbol!("", $name, "_", i32, $routine);
-        $symbol!("", $name, "_64_", i64, $routine);
-        $symbol!("scipy_", $name, "_", i32, $routine);
-        $symbol!("scipy_", $name, "_64_", i64, $routine);
-    };
-}
-
+/// NumPy's and SciPy's wheels use the names with a prefix.
 macro_rules! blas {
     ($name:expr, $scalar:ty, $real:ty, $cblas_passing:ident, $routine:tt) => {
-        in_precision! { $scalar, $real, fortran_names!(blas_symbol, $name, $routine); }
+        in_precision! {
+            $scalar, $real,
+            type Letter = ByReference<u8>;
+            type Factor = ByReference<T>;
+            type RealFactor = ByReference<Real>;
+            blas_symbol!("", $name, "_", PlainReference, $routine);
+            blas_symbol!("", $name, "_64_", ByReference<i64>, $routine);
+            blas_symbol!("scipy_", $name, "_", ByReference<i32>, $routine);
+            blas_symbol!("scipy_", $name, "_64_", ByReference<i64>, $routine);
+        }
         in_precision! {
             $scalar, $real,
             type Letter = ByValue<c_int>;
             type Factor = $cblas_passing<T>;
             type RealFactor = ByValue<Real>;
-            cblas_symbol!("cblas_", $name, "", i32, $routine);
-            cblas_symbol!("cblas_", $name, "64_", i64, $routine);
-            cblas_symbol!("cblas_", $name, "_64", i64, $routine);
-            cblas_symbol!("scipy_cblas_", $name, "", i32, $routine);
-            cblas_symbol!("scipy_cblas_", $name, "64_", i64, $routine);
+            cblas_symbol!("cblas_", $name, "", PlainValue, $routine);
+            cblas_symbol!("cblas_", $name, "64_", ByValue<i64>, $routine);
+            cblas_symbol!("cblas_", $name, "_64", ByValue<i64>, $routine);
+            cblas_symbol!("scipy_cblas_", $name, "", ByValue<i32>, $routine);
+            cblas_symbol!("scipy_cblas_", $name, "64_", ByValue<i64>, $routine);
         }
     };
 }
 
 macro_rules! lapack {
     ($name:expr, $scalar:ty, $real:ty, $cblas_passing:ident, $routine:tt) => {
-        in_precision! { $scalar, $real, fortran_names!(lapack_symbol, $name, $routine); }
+        in_precision! {
+            $scalar, $real,
+            type Letter = ByReference<u8>;
+            lapack_symbol!(NARROW, "scipy_", $name, "_", i32, $routine);
+            lapack_symbol!(WIDE, "", $name, "_64_", i64, $routine);
+            lapack_symbol!(WIDE_IN_WHEELS, "scipy_", $name, "_64_", i64, $routine);
+            plain_lapack_symbol!($name, $routine);
+        }
     };
 }
 
@@ -86,15 +90,15 @@ macro_rules! run {
 // Fortran's hidden string lengths come last, and are ignored.
 
 macro_rules! blas_symbol {
-    ($prefix:literal, $name:expr, $suffix:literal, $integer:ty,
+    ($prefix:literal, $name:expr, $suffix:literal, $size:ty,
      { $function:expr, $sizes:tt, ($($argument:ident: $type:ty),*) }) => {
         const _: () = {
-            type Size = ByReference<$integer>;
+            type Size = $size;
             #[unsafe(export_name = concat!($prefix, $name, $suffix))]
             unsafe extern "C-unwind" fn symbol($($argument: $type),*) {
                 let outcome = run!($name, $function, $sizes, (Flag::COLUMN_MAJOR), $($argument)*);
                 if let Err(position) = outcome {
-                    report_to_fortran($name, position, <$integer>::BITS == 64);
+                    report_to_fortran($name, position, $suffix == "_64_");
                 }
             }
         };
@@ -102,10 +106,10 @@ macro_rules! blas_symbol {
 }
 
 macro_rules! cblas_symbol {
-    ($prefix:literal, $name:expr, $suffix:literal, $integer:ty,
+    ($prefix:literal, $name:expr, $suffix:literal, $size:ty,
      { $function:expr, $sizes:tt, ($($argument:ident: $type:ty),*) }) => {
         const _: () = {
-            type Size = ByValue<$integer>;
+            type Size = $size;
             #[unsafe(export_name = concat!($prefix, $name, $suffix))]
             unsafe extern "C-unwind" fn symbol(layout: c_int, $($argument: $type),*) {
                 let outcome = run!($name, $function, $sizes, (layout.into()), $($argument)*);
@@ -117,10 +121,11 @@ macro_rules! cblas_symbol {
     };
 }
 
+/// Also defines a constant with its address.
 macro_rules! lapack_symbol {
-    ($prefix:literal, $name:expr, $suffix:literal, $integer:ty,
+    ($address:ident, $prefix:literal, $name:expr, $suffix:literal, $integer:ty,
      { $function:expr, $sizes:tt, ($($argument:ident: $type:ty),*) }) => {
-        const _: () = {
+        const $address: *const () = {
             type Integer = $integer;
             type Size = ByReference<Integer>;
             #[unsafe(export_name = concat!($prefix, $name, $suffix))]
@@ -132,6 +137,25 @@ macro_rules! lapack_symbol {
                 if let Err(position) = outcome {
                     report_to_fortran($name, position, Integer::BITS == 64);
                 }
+            }
+            symbol as *const ()
+        };
+    };
+}
+
+/// Passes the call on to `NARROW` or `WIDE`, whichever has the program's integers.
+macro_rules! plain_lapack_symbol {
+    ($name:expr, { $function:expr, $sizes:tt, ($($argument:ident: $type:ty),*) }) => {
+        const _: () = {
+            type Integer = i32;
+            type Size = ByReference<Integer>;
+            type Symbol = unsafe extern "C-unwind" fn($($type,)* *mut Integer);
+            #[unsafe(export_name = concat!($name, "_"))]
+            unsafe extern "C-unwind" fn symbol($($argument: $type,)* info: *mut Integer) {
+                let addresses = info.addr() $(| $argument.address_of_size())*;
+                let chosen = if width::lapack_is_wide($name, addresses) { WIDE } else { NARROW };
+                // SAFETY: both take as many pointers, and the caller passes what they specify.
+                unsafe { std::mem::transmute::<*const (), Symbol>(chosen)($($argument,)* info) }
             }
         };
     };

@@ -10,6 +10,10 @@ use crate::process::print;
 type Xerbla<I> = unsafe extern "C-unwind" fn(*const u8, *const I, usize);
 type CblasXerbla = unsafe extern "C-unwind" fn(c_int, *const u8, *const c_char, ...);
 
+/// A plain name's handler has the program's width, and in little-endian order reads this in both.
+#[repr(align(8))]
+struct EitherWidth([i32; 2]);
+
 /// What the dynamic linker found under each name.
 #[repr(C)]
 struct Handlers {
@@ -48,7 +52,9 @@ pub(super) fn report_to_fortran(name: &str, position: u8, is_wide: bool) {
         // SAFETY: these are the arguments that a handler of this name takes.
         (Some(handler), _) => unsafe { handler(text, &position.into(), length) },
         // SAFETY: as above.
-        (None, Some(handler)) => unsafe { handler(text, &position.into(), length) },
+        (None, Some(handler)) => unsafe {
+            handler(text, EitherWidth([position.into(), 0]).0.as_ptr(), length)
+        },
         (None, None) => complain("", name, position),
     }
 }

@@ -3,10 +3,10 @@
 use hybla::internal::{Block, Factor, Job, Structure, unblocked};
 use hybla::{Diagonal, Scalar, Triangle};
 
-use super::COLUMNS;
+use super::{input, output};
 use crate::call::{Outcome, size, valid};
 use crate::flag::Flag;
-use crate::matrix::{first_on_diagonal, input, output};
+use crate::matrix::first_on_diagonal;
 use crate::small;
 
 pub(crate) unsafe fn potrf<T: Scalar>(
@@ -18,7 +18,7 @@ pub(crate) unsafe fn potrf<T: Scalar>(
 ) -> Outcome<usize> {
     let (triangle, n) = (valid(uplo.triangle(), 1)?, size(n, 2)?);
     // SAFETY: the caller's promise.
-    factor::<T>(job, unsafe { output(COLUMNS, a, [n, n], lda, 4) }?, triangle)
+    factor::<T>(job, unsafe { output(a, [n, n], lda, 4) }?, triangle)
 }
 
 pub(crate) unsafe fn potrs<T: Scalar>(
@@ -33,8 +33,7 @@ pub(crate) unsafe fn potrs<T: Scalar>(
 ) -> Outcome<usize> {
     let (triangle, n, nrhs) = (valid(uplo.triangle(), 1)?, size(n, 2)?, size(nrhs, 3)?);
     // SAFETY: the caller's promise.
-    let (a, b) =
-        unsafe { (input(COLUMNS, a, [n, n], lda, 5)?, output(COLUMNS, b, [n, nrhs], ldb, 7)?) };
+    let (a, b) = unsafe { (input(a, [n, n], lda, 5)?, output(b, [n, nrhs], ldb, 7)?) };
     solve::<T>(job, a, triangle, b).map(|()| 0)
 }
 
@@ -50,8 +49,7 @@ pub(crate) unsafe fn posv<T: Scalar>(
 ) -> Outcome<usize> {
     let (triangle, n, nrhs) = (valid(uplo.triangle(), 1)?, size(n, 2)?, size(nrhs, 3)?);
     // SAFETY: the caller's promise.
-    let (a, b) =
-        unsafe { (output(COLUMNS, a, [n, n], lda, 5)?, output(COLUMNS, b, [n, nrhs], ldb, 7)?) };
+    let (a, b) = unsafe { (output(a, [n, n], lda, 5)?, output(b, [n, nrhs], ldb, 7)?) };
     let info = factor::<T>(job, a, triangle)?;
     if info == 0 {
         solve::<T>(job, a.read_only(), triangle, b)?;

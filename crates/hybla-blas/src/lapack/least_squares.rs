@@ -4,13 +4,13 @@ use hybla::internal::{Block, Coefficient, Factor, Job, Structure, unblocked};
 use hybla::{Diagonal, Scalar, Triangle};
 use smallvec::{SmallVec, smallvec};
 
-use super::COLUMNS;
+use super::output;
 use super::qr::asks_for_adjoint;
 use super::scaling::Magnitude;
 use super::workspace::{BLOCK, QUERY, Workspace};
 use crate::call::{Outcome, require, size, valid};
 use crate::flag::Flag;
-use crate::matrix::{first_on_diagonal, output};
+use crate::matrix::first_on_diagonal;
 use crate::small;
 
 const R: Structure = Structure::Triangular(Triangle::Upper, Diagonal::NonUnit);
@@ -31,9 +31,7 @@ pub(crate) unsafe fn gels<T: Scalar>(
     let is_adjoint = valid(asks_for_adjoint::<T>(trans), 1)?;
     let (m, n, nrhs) = (size(m, 2)?, size(n, 3)?, size(nrhs, 4)?);
     // SAFETY: the caller's promise.
-    let (a, b) = unsafe {
-        (output(COLUMNS, a, [m, n], lda, 6)?, output(COLUMNS, b, [m.max(n), nrhs], ldb, 8)?)
-    };
+    let (a, b) = unsafe { (output(a, [m, n], lda, 6)?, output(b, [m.max(n), nrhs], ldb, 8)?) };
     let (steps, breadth) = (m.min(n), m.min(n).max(nrhs));
     let best = breadth.saturating_mul(BLOCK).saturating_add(steps);
     let workspace = Workspace { least: steps + breadth, best };

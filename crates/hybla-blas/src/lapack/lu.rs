@@ -4,10 +4,10 @@ use hybla::internal::{Block, Factor, Job, Structure, downward_exchanges};
 use hybla::{Diagonal, Scalar, Triangle};
 use smallvec::{SmallVec, smallvec};
 
-use super::{COLUMNS, Integer};
+use super::{Integer, input, output};
 use crate::call::{Outcome, require, size, valid};
 use crate::flag::{Flag, Form};
-use crate::matrix::{first_on_diagonal, input, output};
+use crate::matrix::first_on_diagonal;
 use crate::small;
 
 /// Row `i` is exchanged with row `i + distances[i]`, for each `i` in turn.
@@ -24,7 +24,7 @@ pub(crate) unsafe fn getrf<T: Scalar, I: Integer>(
     let (m, n) = (size(m, 1)?, size(n, 2)?);
     let mut distances = Distances::new();
     // SAFETY: the caller's promise.
-    unsafe { factor::<T, I>(job, output(COLUMNS, a, [m, n], lda, 4)?, &mut distances, ipiv) }
+    unsafe { factor::<T, I>(job, output(a, [m, n], lda, 4)?, &mut distances, ipiv) }
 }
 
 pub(crate) unsafe fn getrs<T: Scalar, I: Integer>(
@@ -40,8 +40,7 @@ pub(crate) unsafe fn getrs<T: Scalar, I: Integer>(
 ) -> Outcome<usize> {
     let (form, n, nrhs) = (valid(trans.form(), 1)?, size(n, 2)?, size(nrhs, 3)?);
     // SAFETY: the caller's promise.
-    let (a, b) =
-        unsafe { (input(COLUMNS, a, [n, n], lda, 5)?, output(COLUMNS, b, [n, nrhs], ldb, 8)?) };
+    let (a, b) = unsafe { (input(a, [n, n], lda, 5)?, output(b, [n, nrhs], ldb, 8)?) };
     if b.is_empty() {
         return Ok(0);
     }
@@ -52,12 +51,12 @@ pub(crate) unsafe fn getrs<T: Scalar, I: Integer>(
     let exchanges = ipiv.iter().map(|&other| other.into() as usize - 1).enumerate();
     // Filled where it lies, since moving it would take a tiny call's time.
     let mut distances = Distances::new();
-    match form {
-        Form::Plain if exchanges.clone().all(|(row, other)| other >= row) => {
+    match form.transposes() {
+        false if exchanges.clone().all(|(row, other)| other >= row) => {
             distances.extend(exchanges.map(|(row, other)| (other - row) as u64));
         }
-        Form::Plain => distances.extend(downward_exchanges(n, exchanges)?),
-        _ => distances.extend(downward_exchanges(n, exchanges.rev())?),
+        false => distances.extend(downward_exchanges(n, exchanges)?),
+        true => distances.extend(downward_exchanges(n, exchanges.rev())?),
     }
     solve::<T>(job, form, a, &distances, b).map(|()| 0)
 }
@@ -74,8 +73,7 @@ pub(crate) unsafe fn gesv<T: Scalar, I: Integer>(
 ) -> Outcome<usize> {
     let (n, nrhs) = (size(n, 1)?, size(nrhs, 2)?);
     // SAFETY: the caller's promise.
-    let (a, b) =
-        unsafe { (output(COLUMNS, a, [n, n], lda, 4)?, output(COLUMNS, b, [n, nrhs], ldb, 7)?) };
+    let (a, b) = unsafe { (output(a, [n, n], lda, 4)?, output(b, [n, nrhs], ldb, 7)?) };
     let mut distances = Distances::new();
     // SAFETY: the caller's promise.
     let info = unsafe { factor::<T, I>(job, a, &mut distances, ipiv) }?;
@@ -115,8 +113,8 @@ fn solve<T: Scalar>(job: &mut Job, form: Form, a: Block, distances: &[u64], b: B
     let forward = Block::of_columns(distances, [distances.len(), 1]);
     // It is never inverted, so it needs no exchanges that undo it.
     let p = || Factor::Permutation { forward, backward: forward.part(..0, ..) };
-    match form {
-        Form::Plain => small::solve::<T>(job, &[p(), l(), u()], b),
-        _ => small::solve::<T>(job, &[u(), l(), p()], b),
+    match form.transposes() {
+        false => small::solve::<T>(job, &[p(), l(), u()], b),
+        true => small::solve::<T>(job, &[u(), l(), p()], b),
     }
 }

@@ -11,14 +11,40 @@ mod qr;
 mod scaling;
 mod workspace;
 
-use hybla::internal::Order;
+use hybla::Scalar;
+use hybla::internal::{Block, Order};
 
 pub(crate) use self::cholesky::{posv, potrf, potrs};
 pub(crate) use self::least_squares::gels;
 pub(crate) use self::lu::{gesv, getrf, getrs};
 pub(crate) use self::qr::{geqrf, multiply_by_q};
+use crate::call::{Outcome, require};
+use crate::matrix;
 
-const COLUMNS: Order = Order::ColumnMajor;
+/// [`matrix::output`] in columns. Every LAPACK wants a leading dimension of at least 1.
+#[inline]
+unsafe fn output<'a, T: Scalar>(
+    start: *mut T,
+    shape: [usize; 2],
+    leading: i64,
+    position: u8,
+) -> Outcome<Block<'a>> {
+    require(leading > 0, position)?;
+    // SAFETY: the caller's promise.
+    unsafe { matrix::output(Order::ColumnMajor, start, shape, leading, position) }
+}
+
+/// The same for [`matrix::input`].
+#[inline]
+unsafe fn input<'a, T: Scalar>(
+    start: *const T,
+    shape: [usize; 2],
+    leading: i64,
+    position: u8,
+) -> Outcome<Block<'a>> {
+    // SAFETY: the caller's promise, and nothing is written through the block.
+    unsafe { output(start.cast_mut(), shape, leading, position) }.map(Block::read_only)
+}
 
 /// Fortran's INTEGER, in either width.
 pub(crate) trait Integer: Copy + Into<i64> {

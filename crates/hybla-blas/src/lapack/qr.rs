@@ -3,11 +3,10 @@
 use hybla::internal::{Job, unblocked};
 use hybla::{Scalar, Side};
 
-use super::COLUMNS;
 use super::workspace::{BLOCK, QUERY, Workspace};
+use super::{input, output};
 use crate::call::{Outcome, require, size, valid};
 use crate::flag::{Flag, Form, as_left};
-use crate::matrix::{input, output};
 use crate::small;
 
 /// The room that the reference's `ormqr` wants for a block reflector's T.
@@ -25,7 +24,7 @@ pub(crate) unsafe fn geqrf<T: Scalar>(
 ) -> Outcome<usize> {
     let (m, n) = (size(m, 1)?, size(n, 2)?);
     // SAFETY: the caller's promise.
-    let a = unsafe { output(COLUMNS, a, [m, n], lda, 4) }?;
+    let a = unsafe { output(a, [m, n], lda, 4) }?;
     let workspace = match a.is_empty() {
         true => Workspace::NONE,
         false => Workspace { least: n, best: n.saturating_mul(BLOCK) },
@@ -69,12 +68,8 @@ pub(crate) unsafe fn multiply_by_q<T: Scalar>(
     let (order, breadth) = if side == Side::Left { (m, n.max(1)) } else { (n, m.max(1)) };
     require(k <= order, 5)?;
     // SAFETY: the caller's promise.
-    let (v, c) = unsafe {
-        (
-            input(COLUMNS, a, [order, k], lda, 7)?,
-            as_left(side, output(COLUMNS, c, [m, n], ldc, 10)?),
-        )
-    };
+    let (v, c) =
+        unsafe { (input(a, [order, k], lda, 7)?, as_left(side, output(c, [m, n], ldc, 10)?)) };
     let best = breadth.saturating_mul(BLOCK).saturating_add(T_ENTRIES);
     let mut workspace = Workspace { least: breadth, best };
     require(workspace.accepts(lwork), 12)?;

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use crate::program::{CPU, EMULATED, command, compile, in_crate, library, succeed};
 
-/// The functions that the header declares, which must be strictly valid C.
+/// The BLAS and LAPACK routines that the header declares, which must be strictly valid C.
 fn declared(width_flag: &str) -> Vec<String> {
     let compiler = |mode| {
         let flags = [mode, width_flag, "-std=c99", "-pedantic-errors", "-xc"];
@@ -14,7 +14,7 @@ fn declared(width_flag: &str) -> Vec<String> {
     compiler("-fsyntax-only");
     let [text, _] = compiler("-E");
     let name = |line: &str| Some(line.strip_prefix("void ")?.split_once('(')?.0.to_owned());
-    text.lines().filter_map(name).collect()
+    text.lines().filter_map(name).filter(|name| !name.starts_with("hybla_")).collect()
 }
 
 #[test]
@@ -23,7 +23,8 @@ fn the_library_exports_what_the_header_declares_and_its_aliases() {
     let openblas_wide = narrow.iter().map(|name| format!("{name}64_"));
     let in_wheels: Vec<_> = narrow.iter().cloned().chain(openblas_wide).collect();
     let prefixed = in_wheels.iter().map(|name| format!("scipy_{name}"));
-    let expected: BTreeSet<_> = prefixed.chain(in_wheels.clone()).chain(wide).collect();
+    let own = ["hybla_get_num_threads", "hybla_set_num_threads"].map(String::from);
+    let expected: BTreeSet<_> = prefixed.chain(in_wheels.clone()).chain(wide).chain(own).collect();
 
     let [symbols, _] = succeed(Command::new("nm").args(["-D", "--defined-only"]).arg(library()));
     let exported = symbols.lines().map(|line| line.rsplit(' ').next().unwrap().to_owned());

@@ -6,3 +6,4 @@ mod interface;
 mod numbers;
 mod processes;
 mod program;
+mod widths;

@@ -1,64 +1,8 @@
 /* What Netlib's testers miss, in the precision that the macro PRECISION names. */
 
-#include <float.h>
 #include <sys/mman.h>
-#include <tgmath.h>
 
-#include "check.h"
-
-#define PASTE(letter, name) letter##name
-#define NAMED(letter, name) PASTE(letter, name)
-#define FORTRAN(name) HYBLA_FORTRAN(name)
-#define F(name) FORTRAN(NAMED(PRECISION, name))
-
-#if IS_SINGLE
-typedef float Real;
-static const Real EPSILON = FLT_EPSILON, SUBNORMAL = 0x1p-134, HUGE_SCALE = 0x1p110;
-#else
-typedef double Real;
-static const Real EPSILON = DBL_EPSILON, SUBNORMAL = 0x1p-1030, HUGE_SCALE = 0x1p1000;
-#endif
-#if IS_COMPLEX
-typedef __typeof__((Real)0 * I) T;
-#define UNIT I
-#define ADJOINT "C"
-#define MULTIPLY_BY_Q F(unmqr)
-#else
-typedef Real T;
-#define UNIT 0
-#define ADJOINT "T"
-#define MULTIPLY_BY_Q F(ormqr)
-#endif
-
-#define VALUE(value) (&(T){value})
-#define IS_NAN(x) (isnan(creal(x)) || isnan(cimag(x)))
-/* One order for each of the plain loops, the written-out triangles and the tiled algorithms. */
-#define FOR_ORDERS(n) for (hybla_int n = 3; n < 100; n *= 5)
-
-enum { LWORK = 1 << 16 };
-static T work[LWORK];
-static hybla_int info, ipiv[300];
-
-static T *filled(hybla_int count, T value) {
-    T *x = malloc(count * sizeof *x);
-    FOR(i, count) x[i] = value;
-    return x;
-}
-
-/* Products and sums of these are exact. */
-static T *integers(hybla_int count) {
-    T *x = filled(count, 0);
-    FOR(i, count) x[i] = rand() % 9 - 4 + UNIT * (rand() % 9 - 4);
-    return x;
-}
-
-static T *copy_of(const T *x, hybla_int count) { return memcpy(filled(count, 0), x, count * sizeof *x); }
-
-static T *identity(hybla_int n) {
-    T *a = filled(n * n, 0);
-    FOR(i, n) a[i * n + i] = 1;
-    return a;
-}
+#include "precision.h"
 
 static void zero_factors_hide_nan(void) {
     FOR_ORDERS(n) {
@@ -223,6 +167,81 @@ static void offsets_have_64_bits(void) {
     }
 }
 
+/* SciPy passes such leading dimensions, and OpenBLAS takes them. */
+static void empty_operands_may_have_no_leading_dimension(void) {
+    FOR_ORDERS(n) {
+        T *c = filled(n * n, 1);
+        F(gemm)("T", "N", &n, &n, INT(0), VALUE(1), NULL, INT(0), NULL, INT(0), VALUE(2), c, &n);
+        F(gemm)("N", "N", INT(0), &n, &n, VALUE(1), NULL, INT(0), c, &n, VALUE(0), NULL, INT(0));
+        F(syrk)("L", "T", &n, INT(0), VALUE(1), NULL, INT(0), VALUE(3), c, &n);
+        F(syr2k)("U", "T", &n, INT(0), VALUE(1), NULL, INT(0), NULL, INT(0), VALUE(5), c, &n);
+        F(symm)("L", "U", INT(0), &n, VALUE(1), NULL, INT(0), NULL, INT(0), VALUE(0), NULL, INT(0));
+        F(trsm)("L", "U", "N", "N", INT(0), &n, VALUE(1), NULL, INT(0), NULL, INT(0));
+        FOR(j, n) FOR(i, n) CHECK(c[j * n + i] == 2 * (i >= j ? 3 : 1) * (i <= j ? 5 : 1));
+    }
+}
+
+/* OpenBLAS's letter for the conjugate without a transposition. */
+static void r_conjugates(void) {
+    FOR_ORDERS(n) {
+        T *a = integers(n * n), *c = filled(n * n, NAN), *lu = identity(n);
+        F(gemm)("R", "N", &n, &n, &n, VALUE(1), a, &n, lu, &n, VALUE(0), c, &n);
+        FOR(i, n * n) CHECK(c[i] == conj(a[i]));
+        lu[1] = 2 + UNIT;
+        F(gemm)("R", "N", &n, &n, &n, VALUE(1), lu, &n, a, &n, VALUE(0), c, &n);
+        F(getrf)(&n, &n, lu, &n, ipiv, &info);
+        F(getrs)("R", &n, &n, lu, &n, ipiv, c, &n, &info);
+        FOR(i, n * n) CHECK(fabs(c[i] - a[i]) <= 64 * EPSILON);
+    }
+}
+
+/* With a triangle of ones, each result is a partial sum of its line of B, or a difference. */
+static void nan_reaches_only_what_depends_on_it(void) {
+    FOR_ORDERS(n) FOR(form, 32) FOR(solves, 2) {
+        const int is_right = form & 1, is_upper = form >> 1 & 1, is_transposed = form >> 2 & 1;
+        const int goes_down = (is_upper == is_transposed) != is_right;
+        const hybla_int along = is_right ? n : 1, across = is_right ? 1 : n, at = n / 2, line = n - 2;
+        T *a = filled(n * n, 1), *b = filled(n * n, 1);
+        b[at * along + line * across] = form & 8 ? INFINITY : NAN;
+        (solves ? F(trsm) : F(trmm))(is_right ? "R" : "L", is_upper ? "U" : "L", is_transposed ? "T" : "N",
+                                     form & 16 ? "U" : "N", &n, &n, VALUE(2), a, &n, b, &n);
+        FOR(j, n) FOR(i, n) {
+            const T x = b[i * along + j * across];
+            const hybla_int terms = goes_down ? i + 1 : n - i;
+            if (j != line || (goes_down ? i < at : i > at)) CHECK(x == 2 * (solves ? terms == 1 : terms));
+            else if (!solves && !IS_COMPLEX && form & 8) CHECK(x == INFINITY);
+            else CHECK(!isfinite(creal(x)));
+        }
+    }
+}
+
+static void a_bad_pivot_makes_no_nan(void) {
+    for (hybla_int n = 3; n < 400; n *= 5) FOR(is_upper, 2) FOR(is_zero, 2) {
+        T *a = filled(n * n, 1);
+        const hybla_int at = n / 3;
+        /* The factor is all ones, as far as it goes. */
+        FOR(j, n) FOR(i, n) a[j * n + i] = 1 + (i < j ? i : j);
+        a[at * n + at] -= is_zero ? 1 : 5;
+        F(potrf)(is_upper ? "U" : "L", &n, a, &n, &info);
+        CHECK(info == at + 1 && a[at * n + at] == (is_zero ? 0 : -4));
+        FOR(i, n * n) CHECK(isfinite(creal(a[i])) && isfinite(cimag(a[i])));
+        FOR(j, at) FOR(i, n - j) CHECK(a[is_upper ? (j + i) * n + j : j * n + j + i] == 1);
+    }
+}
+
+static void graded_rows_keep_their_digits(void) {
+    for (hybla_int n = 4; n <= 100; n *= 5) {
+        T *a = integers(n * n), *x = integers(n), *b = filled(n, 0);
+        FOR(i, n) {
+            const int reach = IS_SINGLE ? 50 : 450;
+            a[i * n + i] += 8 * n;
+            FOR(j, n) b[i] += (a[j * n + i] *= ldexp(1.0, reach - 2 * reach * i / (n - 1))) * x[j];
+        }
+        F(gels)("N", &n, &n, INT(1), a, &n, b, &n, work, INT(LWORK), &info);
+        FOR(i, n) CHECK(fabs(b[i] - x[i]) <= 200 * EPSILON);
+    }
+}
+
 int main(int argc, char **argv) {
     CHECK(argc == 2);
     CASE(zero_factors_hide_nan);
@@ -236,5 +255,10 @@ int main(int argc, char **argv) {
     CASE(queries_touch_only_the_workspace);
     CASE(operands_may_share_an_array);
     CASE(offsets_have_64_bits);
+    CASE(empty_operands_may_have_no_leading_dimension);
+    CASE(r_conjugates);
+    CASE(nan_reaches_only_what_depends_on_it);
+    CASE(a_bad_pivot_makes_no_nan);
+    CASE(graded_rows_keep_their_digits);
     return 2;
 }

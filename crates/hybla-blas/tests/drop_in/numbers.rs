@@ -1,12 +1,14 @@
-//! Runs each case of `numbers.c` in every precision, on the CPU and on emulated devices.
+//! Runs `exceptions.c` and each case of `numbers.c` in every precision, on the CPU and on emulated devices.
 
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use crate::program::{CPU, EMULATED, command, compile, succeed};
+use crate::program::{CPU, EMULATED, Settings, command, compile, succeed};
+
+static PROGRAMS: LazyLock<[PathBuf; 4]> = LazyLock::new(|| in_each_precision("numbers"));
 
 /// One real and one complex precision use the 64-bit names.
-static PROGRAMS: LazyLock<[PathBuf; 4]> = LazyLock::new(|| {
+fn in_each_precision(name: &str) -> [PathBuf; 4] {
     ['s', 'd', 'c', 'z'].map(|letter| {
         let is_among = |letters: &str| u8::from(letters.contains(letter));
         let flags = [
@@ -15,9 +17,23 @@ static PROGRAMS: LazyLock<[PathBuf; 4]> = LazyLock::new(|| {
             format!("-DIS_COMPLEX={}", is_among("cz")),
             format!("-{}HYBLA_ILP64", if "sz".contains(letter) { 'D' } else { 'U' }),
         ];
-        compile("tests/drop_in/numbers.c", &format!("numbers-{letter}"), &flags)
+        compile(&format!("tests/drop_in/{name}.c"), &format!("{name}-{letter}"), &flags)
     })
-});
+}
+
+/// With one thread the caller runs every kernel. With devices, the cost model has a choice to make.
+#[test]
+fn clean_input_raises_no_exception() {
+    const ALONE: Settings = &[("HYBLA_DEVICES", "cpu"), ("HYBLA_THREADS", "1")];
+    const CHOOSING: Settings = &[("HYBLA_DEVICES", "emulated"), ("HYBLA_THREADS", "2")];
+    for program in in_each_precision("exceptions") {
+        for (settings, largest) in
+            [(ALONE, "150"), (CPU, "150"), (CHOOSING, "200"), (EMULATED, "12")]
+        {
+            assert_eq!(succeed(command(&program, settings).arg(largest)), ["", ""]);
+        }
+    }
+}
 
 macro_rules! cases {
     ($($case:ident)*) => {$(
@@ -44,4 +60,9 @@ cases! {
     queries_touch_only_the_workspace
     operands_may_share_an_array
     offsets_have_64_bits
+    empty_operands_may_have_no_leading_dimension
+    r_conjugates
+    nan_reaches_only_what_depends_on_it
+    a_bad_pivot_makes_no_nan
+    graded_rows_keep_their_digits
 }

@@ -22,7 +22,9 @@ pub fn in_crate(path: &str) -> PathBuf {
 pub fn command(program: impl AsRef<Path>, settings: Settings) -> Command {
     let mut command = Command::new(program.as_ref());
     for (name, _) in std::env::vars_os() {
-        if name.to_string_lossy().starts_with("HYBLA_") {
+        if name.to_string_lossy().starts_with("HYBLA_")
+            || name.to_string_lossy().ends_with("_NUM_THREADS")
+        {
             command.env_remove(name);
         }
     }

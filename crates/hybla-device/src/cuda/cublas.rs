@@ -6,21 +6,30 @@ use cudarc::cublas::sys::{self, cublasMath_t, cublasOperation_t, cublasStatus_t}
 use hybla_tile::{Block, Coefficient, Element};
 
 use super::exit;
+use super::probe::CublasFunctions;
 use super::status::{Status, check_not_lost, narrow};
 use crate::{Guard, Handle, Result};
 
-/// Calls the one of four routines that suits an element type.
-macro_rules! by_element {
-    ($element:expr, [$s:ident, $d:ident, $c:ident, $z:ident], $arguments:tt) => {
-        match $element {
-            Element::F32 => sys::$s $arguments,
-            Element::F64 => sys::$d $arguments,
-            Element::C32 => sys::$c $arguments,
-            Element::C64 => sys::$z $arguments,
-            Element::Index => unreachable!("arithmetic on a block of indices"),
-        }
-    };
-}
+pub(super) type BlasHandle = sys::cublasHandle_t;
+pub(super) type BlasStatus = cublasStatus_t;
+
+/// The product of any precision, since each takes its scalars by address.
+pub(super) type Gemm = unsafe extern "C" fn(
+    handle: BlasHandle,
+    transa: cublasOperation_t,
+    transb: cublasOperation_t,
+    m: i32,
+    n: i32,
+    k: i32,
+    alpha: *const HostScalar,
+    a: *const u8,
+    lda: i32,
+    b: *const u8,
+    ldb: i32,
+    beta: *const HostScalar,
+    c: *mut u8,
+    ldc: i32,
+) -> BlasStatus;
 
 /// Variables with which cuBLAS's default mode rounds to TF32 or emulates a precision.
 const SINGLE_OVERRIDES: &[&str] = &["NVIDIA_TF32_OVERRIDE", "CUBLAS_EMULATE_SINGLE_PRECISION"];
@@ -32,22 +41,30 @@ const DOUBLE_OVERRIDES: &[&str] = &["CUBLAS_EMULATE_DOUBLE_PRECISION"];
 /// kernels, and so its rounding, by timing.
 pub(super) struct Cublas<'g> {
     guard: &'g Guard<'g>,
-    handle: sys::cublasHandle_t,
+    functions: &'g CublasFunctions,
+    handle: BlasHandle,
     stream: Handle,
     single_mode: cublasMath_t,
     double_mode: cublasMath_t,
 }
 
 impl<'g> Cublas<'g> {
-    pub(super) fn new(guard: &'g Guard, stream: Handle) -> Result<Self> {
+    pub(super) fn new(
+        guard: &'g Guard,
+        functions: &'g CublasFunctions,
+        stream: Handle,
+    ) -> Result<Self> {
         let mut handle = null_mut();
         // SAFETY: the context is current, and the call writes one pointer.
-        let status = unsafe { sys::cublasCreate_v2(&mut handle) };
+        let status = unsafe { (functions.cublasCreate_v2)(&mut handle) };
         diagnose(guard, stream, status, "cublasCreate")?;
         let [single_mode, double_mode] = [SINGLE_OVERRIDES, DOUBLE_OVERRIDES].map(math_mode);
-        let cublas = Self { guard, handle, stream, single_mode, double_mode };
+        let cublas = Self { guard, functions, handle, stream, single_mode, double_mode };
         // SAFETY: the handle and the stream are live.
-        cublas.check(unsafe { sys::cublasSetStream_v2(handle, stream as _) }, "cublasSetStream")?;
+        cublas.check(
+            unsafe { (functions.cublasSetStream_v2)(handle, stream as _) },
+            "cublasSetStream",
+        )?;
         cublas.set_mode(double_mode)?;
         Ok(cublas)
     }
@@ -58,13 +75,18 @@ impl<'g> Cublas<'g> {
 
     fn set_mode(&self, mode: cublasMath_t) -> Result {
         // SAFETY: the handle is live.
-        self.check(unsafe { sys::cublasSetMathMode(self.handle, mode) }, "cublasSetMathMode")
+        self.check(
+            unsafe { (self.functions.cublasSetMathMode)(self.handle, mode) },
+            "cublasSetMathMode",
+        )
     }
 
     /// Has cuBLAS choose its kernels for a part of the GPU.
     pub(super) fn plan_for(&self, multiprocessors: usize) -> Result {
         // SAFETY: the handle is live.
-        let status = unsafe { sys::cublasSetSmCountTarget(self.handle, narrow(multiprocessors)?) };
+        let status = unsafe {
+            (self.functions.cublasSetSmCountTarget)(self.handle, narrow(multiprocessors)?)
+        };
         self.check(status, "cublasSetSmCountTarget")
     }
 
@@ -89,27 +111,30 @@ impl<'g> Cublas<'g> {
             let is_single = element.is_single_precision();
             self.set_mode(if is_single { self.single_mode } else { self.double_mode })?;
         }
+        let gemm = match element {
+            Element::F32 => self.functions.cublasSgemm_v2,
+            Element::F64 => self.functions.cublasDgemm_v2,
+            Element::C32 => self.functions.cublasCgemm_v2,
+            Element::C64 => self.functions.cublasZgemm_v2,
+            Element::Index => unreachable!("arithmetic on a block of indices"),
+        };
         // SAFETY: `Block`'s invariants cover the operands, whose shapes and types were checked.
         let status = unsafe {
-            by_element!(
-                element,
-                [cublasSgemm_v2, cublasDgemm_v2, cublasCgemm_v2, cublasZgemm_v2],
-                (
-                    self.handle,
-                    a.operation,
-                    b.operation,
-                    m,
-                    n,
-                    k,
-                    alpha.as_ptr(),
-                    a.start.cast(),
-                    a.pitch,
-                    b.start.cast(),
-                    b.pitch,
-                    beta.as_ptr(),
-                    c.start.cast(),
-                    c.pitch
-                )
+            gemm(
+                self.handle,
+                a.operation,
+                b.operation,
+                m,
+                n,
+                k,
+                &alpha,
+                a.start,
+                a.pitch,
+                b.start,
+                b.pitch,
+                &beta,
+                c.start,
+                c.pitch,
             )
         };
         self.check(status, "cublasGemm")
@@ -120,7 +145,7 @@ impl Drop for Cublas<'_> {
     fn drop(&mut self) {
         let outcome = exit::enter().and_then(|_pass| {
             // SAFETY: the context is current, and the handle is not used again.
-            self.check(unsafe { sys::cublasDestroy_v2(self.handle) }, "cublasDestroy")
+            self.check(unsafe { (self.functions.cublasDestroy_v2)(self.handle) }, "cublasDestroy")
         });
         self.guard.context().record_if_failed(outcome);
     }
@@ -175,7 +200,7 @@ impl Operand {
 
 /// An α or β in the routine's own precision, aligned as `cuDoubleComplex` demands.
 #[repr(C, align(16))]
-union HostScalar {
+pub(super) union HostScalar {
     single: [f32; 2],
     double: [f64; 2],
 }
@@ -187,9 +212,5 @@ impl HostScalar {
         } else {
             Self { double: [value.re, value.im] }
         }
-    }
-
-    fn as_ptr<T>(&self) -> *const T {
-        (&raw const *self).cast()
     }
 }

@@ -1,10 +1,12 @@
 //! The CUDA backend.
 //!
-//! It calls cudarc's raw bindings only. cudarc's safe types set the current context without
+//! It calls cudarc's raw bindings only, and loads cuBLAS itself. cudarc's safe types set the current context without
 //! restoring it, and panic in `Drop`.
 
+mod capture;
 mod copy;
 mod cublas;
+mod cublas_choice;
 mod driver;
 mod exit;
 mod kernels;
@@ -17,5 +19,5 @@ mod unavailable;
 
 pub use driver::CudaDevice;
 pub use libraries::set_cublas_folders;
-pub use probe::{Installation, has_driver, installation, is_inherited};
+pub use probe::{Installation, gpu_ids, has_driver, installation, is_inherited};
 pub use unavailable::Unavailable;

@@ -22,6 +22,8 @@ pub enum Unavailable {
     OldCublas(String),
     #[error("cuBLAS {cublas} needs a newer driver than this one, which is for CUDA {driver}")]
     NewCublas { cublas: i32, driver: i32 },
+    #[error("cuBLAS {cublas} no longer supports compute capability {major}.{minor}")]
+    DroppedDevice { cublas: i32, major: i32, minor: i32 },
     #[error("there is no cuda:{ordinal}: the driver shows {count} GPU(s)")]
     NoSuchDevice { ordinal: usize, count: usize },
     #[error("{model} has compute capability {major}.{minor}, which is too old")]
@@ -55,7 +57,10 @@ impl Unavailable {
                 "Install cuBLAS 12 or 13, and put its folder in LD_LIBRARY_PATH."
             }
             Self::NewCublas { .. } => {
-                "Update the NVIDIA driver, or leave only an older cuBLAS where the loader looks."
+                "Update the NVIDIA driver, or install an older cuBLAS beside this one."
+            }
+            Self::DroppedDevice { .. } => {
+                "Install cuBLAS 12, and put its folder in LD_LIBRARY_PATH."
             }
             Self::OldDevice { .. } => "Use a GPU of compute capability 7.0 or later.",
             Self::Forked => "Start the process afresh, or fork before the first use of a GPU.",

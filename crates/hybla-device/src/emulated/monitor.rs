@@ -48,6 +48,11 @@ impl Monitor {
         self.0.lock().planted = Some((fault, after_calls));
     }
 
+    /// How many more calls succeed before the planted fault.
+    pub fn calls_left(&self) -> Option<usize> {
+        self.0.lock().planted.map(|(_, left)| left)
+    }
+
     /// Takes back a fault that has not struck, and returns whether one has.
     pub fn defuse(&self) -> bool {
         let mut state = self.0.lock();

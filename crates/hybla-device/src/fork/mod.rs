@@ -10,7 +10,7 @@ mod threads;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 pub use self::per_process::{Once, PerProcess};
-pub use self::threads::{join, spawn};
+pub use self::threads::{apart_from_forks, join, spawn};
 
 static GENERATION: AtomicU32 = AtomicU32::new(0);
 static COUNT: AtomicU32 = AtomicU32::new(0);

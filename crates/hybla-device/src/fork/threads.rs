@@ -29,6 +29,7 @@ pub fn spawn(name: String, body: impl FnOnce() + Send + 'static) -> io::Result<J
     drop(Buffer::<u64>::mapped(STACK_BYTES / size_of::<u64>()).ok_or(io::ErrorKind::OutOfMemory)?);
     let (delay, (running, is_running)) = (Delay::new(), mpsc::channel::<()>());
     let thread = thread::Builder::new().name(name).spawn(move || {
+        crate::float_state::reset();
         drop((delay, running));
         body();
     })?;
@@ -41,6 +42,12 @@ pub fn join(threads: impl IntoIterator<Item = JoinHandle<()>>, tell: impl FnOnce
     let _delay = Delay::new();
     tell();
     threads.into_iter().for_each(|thread| drop(thread.join()));
+}
+
+/// Runs brief `work` that takes a lock which a child must not inherit. A fork waits for it.
+pub fn apart_from_forks<R>(work: impl FnOnce() -> R) -> R {
+    let _delay = Delay::new();
+    work()
 }
 
 struct Delay;

@@ -11,6 +11,8 @@ bools count as float64, and float16 as float32. Dense routines do not look for N
 which spread into the results. With no GPU, the same program runs on the CPU.
 """
 
+import contextlib as _contextlib
+
 from . import _native, _nvidia_wheels
 from ._cholesky import Cholesky, cholesky
 from ._lu import LU, lu_factor, solve
@@ -45,3 +47,7 @@ __all__ = [
 __version__: str = _native.__version__
 
 _native.set_cublas_folders(_nvidia_wheels.cublas_folders())
+
+# threadpoolctl may be missing, or older than 3.2, which cannot learn of new libraries.
+with _contextlib.suppress(ImportError):
+    from . import _threadpoolctl  # noqa: F401

@@ -16,14 +16,6 @@ from ._products import gemm
 from ._runtime import Runtime
 
 
-def _rounding_level(rows: int) -> float:
-    """About ten times the multiple of ε that rounding may leave of a dependent column.
-
-    Errors of random signs grow as √m. Those of constant columns share a sign, and grow as m.
-    """
-    return max(4 * math.sqrt(rows), rows / 32)
-
-
 class QR(DenseFactors):
     """The result of `qr`. It unpacks as NumPy's pair `Q, R`, in the reduced form."""
 
@@ -59,20 +51,12 @@ class QR(DenseFactors):
     def _require_full_rank(self, rcond: float | None) -> None:
         if rcond is not None and math.isnan(rcond):
             raise ValueError("rcond is NaN")
-        epsilon = float(np.finfo(self._dtype).eps)
-        if rcond is None:
-            rcond = epsilon * _rounding_level(self.shape[0])
-        elif rcond < 0:
-            rcond = epsilon
-        estimate = self.rcond()
-        if math.isnan(estimate):
+        if rcond is not None and rcond < 0:
+            rcond = float(np.finfo(self._dtype).eps)
+        # Any NaN or infinity in A reaches R.
+        if not np.isfinite(self._native.packed()[: self.shape[1]]).all():
             raise LinAlgError("the matrix holds NaN or infinity, or its norm overflows")
-        if estimate <= rcond:
-            raise LinAlgError(
-                "the matrix does not have full rank to working precision: its reciprocal "
-                f"condition number is about {estimate:.1e}, and rcond is {rcond:.1e}. Scale its "
-                "columns alike, lower rcond, or use numpy.linalg.lstsq, which takes any rank"
-            )
+        self._native.require_full_rank(rcond)
 
     def __iter__(self) -> Iterator[Array]:
         return iter((self.Q, self.R))
@@ -113,8 +97,9 @@ def lstsq(
     For a tall A, X minimises ‖AX - B‖₂. For a wide one it is the shortest X with AX = B.
 
     Raises:
-        numpy.linalg.LinAlgError: A is not finite, or the estimate of its reciprocal condition
-            number is at most `rcond`. The default is ε max(4√k, k/32) for k = max(m, n), and a
+        numpy.linalg.LinAlgError: A is not finite, or does not have full rank: with its columns
+            (a wide A's rows) scaled to length 1, its smallest singular value is at most `rcond`.
+            The default is the level of rounding errors, at most 4√k ε for k = max(m, n). A
             negative value means ε.
 
     >>> x, residuals, rank, _ = hybla.lstsq([[1], [1], [1], [1]], [1, 2, 3, 6])

@@ -71,8 +71,19 @@ class Runtime:
 
     @property
     def threads(self) -> int:
-        """The number of CPU workers."""
+        """The number of CPU workers.
+
+        A new one holds for the calls that begin from then on. It is capped by the usable cores, or
+        by the first number if that is more.
+        """
         return self._native.threads
+
+    @threads.setter
+    def threads(self, threads: int) -> None:
+        try:
+            self._native.set_threads(threads)
+        except OverflowError:
+            raise ValueError(f"threads is negative or too large: {threads}") from None
 
     def warm_up(self) -> _native.Report:
         """Starts the workers and devices now, so that no later call pays for it.

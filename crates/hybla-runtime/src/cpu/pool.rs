@@ -63,18 +63,33 @@ pub(crate) enum Band {
 pub(crate) struct Queues {
     injectors: [Injector<Job>; 3],
     stealers: Vec<Stealer<Job>>,
+    /// How many workers have been started, and how many of the first of them may take jobs.
+    started: AtomicUsize,
+    active: AtomicUsize,
     sleepers: AtomicUsize,
     bed: Mutex<()>,
     alarm: Condvar,
+    /// Wakes the workers beyond the active ones, which no job must be wasted on.
+    recall: Condvar,
     stopping: AtomicBool,
     /// By worker.
-    pub(crate) doings: Vec<Doing>,
+    doings: Vec<Doing>,
     pub(crate) calls: Register,
 }
 
 impl Queues {
+    /// How many take jobs now.
     pub(crate) fn workers(&self) -> usize {
-        self.stealers.len()
+        self.active.load(Ordering::Relaxed)
+    }
+
+    /// By worker, for those that have been started.
+    pub(crate) fn doings(&self) -> &[Doing] {
+        &self.doings[..self.started.load(Ordering::SeqCst)]
+    }
+
+    fn stealers(&self) -> &[Stealer<Job>] {
+        &self.stealers[..self.started.load(Ordering::SeqCst)]
     }
 
     /// For a job that a worker of this pool is running.
@@ -98,12 +113,26 @@ impl Queues {
         }
     }
 
-    fn sleep(&self) {
+    fn wake_all(&self, change: impl FnOnce()) {
+        let bed = self.bed.lock();
+        change();
+        drop(bed);
+        self.alarm.notify_all();
+        self.recall.notify_all();
+    }
+
+    fn sleep(&self, index: usize) {
         let mut _bed = self.bed.lock();
+        if index >= self.workers() {
+            if !self.stopping.load(Ordering::Relaxed) {
+                _bed = self.recall.wait(_bed, None);
+            }
+            return;
+        }
         self.sleepers.fetch_add(1, Ordering::Relaxed);
         fence(Ordering::SeqCst);
         let is_quiet = self.injectors.iter().all(Injector::is_empty)
-            && self.stealers.iter().all(Stealer::is_empty);
+            && self.stealers().iter().all(Stealer::is_empty);
         if is_quiet && !self.stopping.load(Ordering::Relaxed) {
             _bed = self.alarm.wait(_bed, None);
         }
@@ -154,7 +183,7 @@ impl Worker {
         let queues = &self.queues;
         (queues.take(Band::Transfer).or_else(|| queues.take(Band::Urgent)))
             .or_else(|| self.local.pop())
-            .or_else(|| settle(|| queues.stealers.iter().map(Stealer::steal).collect()))
+            .or_else(|| settle(|| queues.stealers().iter().map(Stealer::steal).collect()))
             .or_else(|| queues.take(Band::Bulk))
     }
 
@@ -163,18 +192,20 @@ impl Worker {
         INDEX.with(|own| own.set(Some(index)));
         let (doing, mut idle_since) = (&self.queues.doings[index], None);
         loop {
-            if let Some(job) = self.next_job() {
+            let is_active = index < self.queues.workers();
+            if let Some(job) = is_active.then(|| self.next_job()).flatten() {
                 doing.set(Activity::Helping);
                 job(self);
                 doing.set(Activity::Looking);
                 idle_since = None;
             } else if self.queues.stopping.load(Ordering::Relaxed) {
                 return;
-            } else if idle_since.get_or_insert_with(Instant::now).elapsed() < SPIN_TIME {
+            } else if is_active && idle_since.get_or_insert_with(Instant::now).elapsed() < SPIN_TIME
+            {
                 thread::yield_now();
             } else {
                 doing.set(Activity::Asleep);
-                self.queues.sleep();
+                self.queues.sleep(index);
                 idle_since = None;
             }
         }
@@ -184,42 +215,69 @@ impl Worker {
 /// Owns the threads. Jobs hold only [`Queues`], so a worker is never asked to join itself.
 pub(crate) struct Pool {
     pub(crate) queues: Arc<Queues>,
-    threads: Vec<JoinHandle<()>>,
+    threads: Mutex<Threads>,
     _watchdog: Option<Watchdog>,
 }
 
+struct Threads {
+    running: Vec<JoinHandle<()>>,
+    /// The deques of the workers to come, the next one's last. Each stays in its slot until its
+    /// thread runs, so that a refused start can be tried again.
+    unstarted: Vec<Arc<Mutex<Option<crossbeam_deque::Worker<Job>>>>>,
+}
+
 impl Pool {
-    pub(crate) fn start(size: usize, patience: Option<Duration>) -> Result<Self, Error> {
-        let deques: Vec<_> = (0..size).map(|_| crossbeam_deque::Worker::new_lifo()).collect();
+    /// It has no thread until it is [resized](Self::resize), to at most `capacity`.
+    pub(crate) fn new(capacity: usize, patience: Option<Duration>) -> Result<Self, Error> {
+        let deques: Vec<_> = (0..capacity).map(|_| crossbeam_deque::Worker::new_lifo()).collect();
         let queues = Arc::new(Queues {
             injectors: Default::default(),
             stealers: deques.iter().map(crossbeam_deque::Worker::stealer).collect(),
+            started: AtomicUsize::new(0),
+            active: AtomicUsize::new(0),
             sleepers: AtomicUsize::new(0),
             bed: Mutex::new(()),
             alarm: Condvar::default(),
+            recall: Condvar::default(),
             stopping: AtomicBool::new(false),
-            doings: (0..size).map(|_| Doing::default()).collect(),
+            doings: (0..capacity).map(|_| Doing::default()).collect(),
             calls: Register::default(),
         });
         let _watchdog = patience.map(|patience| Watchdog::start(&queues, patience)).transpose()?;
-        let mut pool = Self { queues, threads: Vec::new(), _watchdog };
-        for (index, local) in deques.into_iter().enumerate() {
-            let worker = Worker { queues: Arc::clone(&pool.queues), local };
-            let thread = fork::spawn(format!("hybla-cpu-{index}"), move || worker.run(index));
-            pool.threads.push(thread.map_err(|error| Error::Thread(error.to_string()))?);
+        let unstarted = deques.into_iter().rev().map(|deque| Arc::new(Mutex::new(Some(deque))));
+        let threads = Mutex::new(Threads { running: Vec::new(), unstarted: unstarted.collect() });
+        Ok(Self { queues, threads, _watchdog })
+    }
+
+    /// Lets this many workers take jobs, and starts those that are missing. The others finish their
+    /// job and go to sleep.
+    pub(crate) fn resize(&self, size: usize) -> Result<(), Error> {
+        if self.queues.workers() == size {
+            return Ok(());
         }
-        Ok(pool)
+        let mut threads = self.threads.lock();
+        for index in threads.running.len()..size {
+            let slot =
+                Arc::clone(threads.unstarted.last().expect("the size is within the capacity"));
+            let queues = Arc::clone(&self.queues);
+            let thread = fork::spawn(format!("hybla-cpu-{index}"), move || {
+                let local = slot.lock().take().expect("each slot gets one thread");
+                Worker { queues, local }.run(index)
+            });
+            threads.running.push(thread.map_err(|error| Error::Thread(error.to_string()))?);
+            threads.unstarted.pop();
+            self.queues.started.store(index + 1, Ordering::SeqCst);
+        }
+        self.queues.wake_all(|| self.queues.active.store(size, Ordering::Relaxed));
+        Ok(())
     }
 }
 
 impl Drop for Pool {
     fn drop(&mut self) {
         // Jobs catch their own panics and fail their call, so there is nothing to report here.
-        fork::join(self.threads.drain(..), || {
-            let bed = self.queues.bed.lock();
-            self.queues.stopping.store(true, Ordering::Relaxed);
-            drop(bed);
-            self.queues.alarm.notify_all();
+        fork::join(self.threads.get_mut().running.drain(..), || {
+            self.queues.wake_all(|| self.queues.stopping.store(true, Ordering::Relaxed));
         });
     }
 }

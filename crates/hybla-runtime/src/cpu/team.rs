@@ -20,17 +20,19 @@ pub(crate) struct WorkerTeam<'w> {
     /// `None` for a calling thread, which takes the place of one worker.
     owner: Option<&'w Worker>,
     band: Band,
+    /// As it was at first, since a kernel cuts its work by it more than once.
+    size: usize,
 }
 
 impl Worker {
     pub(crate) fn team(&self, band: Band) -> WorkerTeam<'_> {
-        WorkerTeam { queues: self.queues(), owner: Some(self), band }
+        WorkerTeam { queues: self.queues(), owner: Some(self), band, size: self.queues().workers() }
     }
 }
 
 impl Queues {
     pub(crate) fn led_by_caller(&self) -> WorkerTeam<'_> {
-        WorkerTeam { queues: self, owner: None, band: Band::Bulk }
+        WorkerTeam { queues: self, owner: None, band: Band::Bulk, size: self.workers() }
     }
 }
 
@@ -101,7 +103,7 @@ impl Pieces {
 
 impl Team for WorkerTeam<'_> {
     fn size(&self) -> usize {
-        self.queues.workers()
+        self.size
     }
 
     fn for_each(&self, count: usize, piece: &(dyn Fn(usize) + Sync)) {

@@ -9,14 +9,15 @@ use super::Dispatcher;
 use super::escrow_ring::Room;
 use crate::Task;
 use crate::directory::{Operations, Origin};
+use crate::gpu::Escrow;
 use crate::journal::{Accesses, Group, Journal};
 use crate::operation::Operation;
 use crate::policy::Place;
 use crate::work::{Transfer, Work};
 
-/// A larger commit goes without escrow, which would otherwise be a second copy of the operands: it
-/// may take this many bytes, or this part of all tiles.
-const LARGEST_ESCROW: (usize, usize) = (256 << 20, 8);
+/// A commit may pin this many bytes, or this part of all tiles. A larger one gets pageable escrow,
+/// which is slower, and is freed with the call.
+const MOST_PINNED: (usize, usize) = (256 << 20, 8);
 /// Keeps each tile in escrow on cache lines of its own.
 const ALIGNMENT: usize = 256;
 /// Bounds the memory that the journal takes.
@@ -145,10 +146,10 @@ impl Dispatcher<'_> {
     }
 
     fn borrow_escrow(&mut self, bytes: usize, device: usize) -> Option<Room> {
-        if bytes > LARGEST_ESCROW.0 && bytes > self.operand_bytes() / LARGEST_ESCROW.1 {
-            return None;
-        }
-        self.caches[device].escrow.take(bytes, &self.executors.stations[device].escrow)
+        let may_pin = bytes <= MOST_PINNED.0 || bytes <= self.operand_bytes() / MOST_PINNED.1;
+        let pool = &self.executors.stations[device].escrow;
+        let lease = || if may_pin { pool.lease(bytes) } else { Escrow::pageable(bytes) };
+        self.caches[device].escrow.take(bytes, lease)
     }
 
     fn operand_bytes(&self) -> usize {

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::directory::Operations;
-use crate::gpu::{Escrow, EscrowPool};
+use crate::gpu::Escrow;
 use crate::operation::Operation;
 
 /// A call keeps about this much escrow busy, in this many loans. With three, one fills and one
@@ -38,7 +38,11 @@ pub(super) struct Room {
 
 impl EscrowRing {
     /// [`occupy`](Self::occupy) must follow. `None` when the system refuses the memory.
-    pub(super) fn take(&mut self, bytes: usize, pool: &Arc<EscrowPool>) -> Option<Room> {
+    pub(super) fn take(
+        &mut self,
+        bytes: usize,
+        lease: impl FnOnce() -> Option<Escrow>,
+    ) -> Option<Room> {
         self.loans
             .iter_mut()
             .for_each(|loan| loan.uses.retain(|(_, commit)| !commit.is_finished()));
@@ -48,7 +52,7 @@ impl EscrowRing {
             .last()
             .is_none_or(|loan| loan.uses.is_empty() || start + bytes > loan.escrow.bytes())
         {
-            let next = self.next_loan(bytes, pool)?;
+            let next = self.next_loan(bytes, lease)?;
             self.loans.push(next);
             start = 0;
         }
@@ -70,13 +74,13 @@ impl EscrowRing {
         loan.uses.push((part, Arc::clone(commit)));
     }
 
-    fn next_loan(&mut self, bytes: usize, pool: &Arc<EscrowPool>) -> Option<Loan> {
+    fn next_loan(&mut self, bytes: usize, lease: impl FnOnce() -> Option<Escrow>) -> Option<Loan> {
         self.loans.retain(|loan| !loan.uses.is_empty());
         self.latest = 0..0;
         let mut fitting =
             (0..self.loans.len()).filter(|&index| self.loans[index].escrow.bytes() >= bytes);
         let (earliest, wanted) = (fitting.clone().next(), loans_for(bytes));
-        match fitting.nth(wanted - 1).is_none().then(|| pool.lease(bytes)).flatten() {
+        match fitting.nth(wanted - 1).is_none().then(lease).flatten() {
             Some(escrow) => Some(Loan { escrow, uses: Vec::new() }),
             None => Some(self.loans.remove(earliest?)),
         }

@@ -39,7 +39,8 @@ impl Engine {
             }
             (None, _) => Some(Model::device_with_rate(PRESUMED_GPU_RATE)),
         };
-        let core = self.team.claimed().rate(element) / self.settings.threads as f64;
+        let team = self.team.record();
+        let core = team.speed.claimed().rate(element) / team.threads as f64;
         Ok(device.map(|device| Rates { core, device: device.rate(element) }))
     }
 

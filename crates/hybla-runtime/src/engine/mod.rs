@@ -2,14 +2,17 @@
 
 mod lending;
 mod route;
+mod team_size;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
+use hybla_device::HeldExceptions;
 use hybla_device::sync::Mutex;
 use hybla_tile::Block;
 
 pub use self::lending::Rates;
 use self::route::{Route, Routing};
+use self::team_size::TeamSize;
 use crate::call::Call;
 use crate::clock::Clock;
 use crate::cpu::Pool;
@@ -17,7 +20,7 @@ use crate::dispatch::{Dispatcher, Executors};
 use crate::fleet::{self, Fleet, Roster};
 use crate::gpu::Station;
 use crate::graph::Runner;
-use crate::policy::{History, Model, Side, Speed};
+use crate::policy::{Model, Side};
 use crate::resident::Attachment;
 use crate::simulation::CLAIMED_CORE_RATE;
 use crate::trace::Trace;
@@ -47,8 +50,7 @@ pub struct Engine {
     pool: OnceLock<Pool>,
     starting_pool: Mutex<()>,
     clock: Clock,
-    team: Arc<Speed>,
-    history: History,
+    team: TeamSize,
     /// Held by a reproducible call on the devices, so that no other pushes its tasks onto the CPU.
     turn: Mutex<()>,
 }
@@ -69,8 +71,7 @@ impl Engine {
             pool: OnceLock::new(),
             starting_pool: Mutex::default(),
             clock,
-            team: Arc::new(Speed::new(Model::team(settings.threads, core_rate))),
-            history: History::default(),
+            team: TeamSize::new(settings.threads, settings.cores, core_rate),
             turn: Mutex::default(),
             settings,
         })
@@ -79,6 +80,23 @@ impl Engine {
     /// Its settings.
     pub fn settings(&self) -> &Settings {
         &self.settings
+    }
+
+    /// The number of CPU workers now.
+    pub fn threads(&self) -> usize {
+        self.team.get()
+    }
+
+    /// For the calls that begin from now on. It is capped by the cores, or by a larger first number.
+    pub fn set_threads(&self, threads: usize) {
+        self.team.set(threads);
+    }
+
+    /// The engine that takes this one's place in the child of a fork. It locks nothing of this one.
+    pub fn after_fork(&self) -> Self {
+        let engine = Self::new(self.settings.after_fork()).expect("it demands no device");
+        engine.set_threads(self.threads());
+        engine
     }
 
     /// Starts the workers and devices now, and tells which devices are in service.
@@ -104,6 +122,7 @@ impl Engine {
 
     /// The executors that a call would get now, with no allowance for its resident operands.
     pub fn machine_for(&self, request: Request) -> Result<Machine, Error> {
+        let _exceptions = self.hold_exceptions(&request);
         let route = self.route(&request)?.route;
         Ok(self.machine(route, &self.executors(route), &request.workload, &[]))
     }
@@ -114,6 +133,7 @@ impl Engine {
         request: Request,
         submit: impl FnOnce(&mut Graph<'_, 'm>),
     ) -> Result<Usage, Error> {
+        let (mut exceptions, team) = (self.hold_exceptions(&request), self.team.record());
         let (Routing { route, is_contested }, workload) = (self.route(&request)?, request.workload);
         let started = is_contested.then(|| self.clock.now());
         let pool = if route == Route::Caller { None } else { Some(self.pool()?) };
@@ -137,16 +157,20 @@ impl Engine {
             helpers => Runner::Caller { helpers, trace: trace.as_deref() },
         };
 
+        // What the caller computes itself raises its flags, as in any BLAS.
+        let is_computed_here = matches!(runner, Runner::Caller { .. });
+        let was_held = exceptions.take_if(|_| is_computed_here).is_some();
         let mut graph = Graph::new(machine, runner);
         submit(&mut graph);
         let outcome = graph.finish();
+        let _exceptions = was_held.then(HeldExceptions::new);
         attachments.into_iter().for_each(|attachment| attachment.conclude(outcome.as_ref().err()));
         let is_typical = self.settings.learns()
             && stop.is_none_or(|stop| !stop.is_raised())
             && outcome.as_ref().is_ok_and(|usage| usage.fallback.is_none());
         if let (Some(started), true) = (started, is_typical) {
             let side = if route == Route::Devices { Side::Devices } else { Side::Cpu };
-            self.history.record(&workload, side, self.clock.now() - started);
+            team.history.record(&workload, side, self.clock.now() - started);
         }
         trace.inspect(|trace| trace.end());
 
@@ -162,13 +186,20 @@ impl Engine {
         Ok(usage)
     }
 
+    /// For a call that meets the cost model or the scheduler. A smaller one could not afford it.
+    fn hold_exceptions(&self, request: &Request) -> Option<HeldExceptions> {
+        let is_modelled =
+            self.may_use_devices(request) || self.route_on_cpu(request) == Route::Workers;
+        is_modelled.then(HeldExceptions::new)
+    }
+
     fn executors(&self, route: Route) -> Executors<'_> {
         let roster = self.fleet.roster().filter(|_| route == Route::Devices);
         // Timing would decide which of several devices gets a task, and so how its tiles are aligned.
         let most = if self.settings.is_reproducible { 1 } else { usize::MAX };
         let stations = roster.into_iter().flat_map(Roster::in_service).take(most).collect();
         Executors {
-            team: &self.team,
+            team: &self.team.record().speed,
             stations,
             expected: (route == Route::Expecting).then_some(&self.fleet),
             won_the_call: false,
@@ -182,7 +213,8 @@ impl Engine {
         workload: &Workload,
         attachments: &[Attachment],
     ) -> Machine {
-        let Settings { threads, tile, device_memory, .. } = self.settings;
+        let Settings { tile, device_memory, .. } = self.settings;
+        let threads = self.threads();
         let share = self.settings.fixed_share();
         let on_cpu =
             Machine { threads, runs_in_order: false, forced_tile: tile, ..Machine::INLINE };
@@ -220,15 +252,15 @@ impl Engine {
     }
 
     fn pool(&self) -> Result<&Pool, Error> {
-        if let Some(pool) = self.pool.get() {
-            return Ok(pool);
-        }
         // A refusal is not remembered, since it may pass.
-        let _starting = self.starting_pool.lock();
         if self.pool.get().is_none() {
-            drop(self.pool.set(Pool::start(self.settings.threads, self.settings.watchdog)?));
+            let _starting = self.starting_pool.lock();
+            if self.pool.get().is_none() {
+                drop(self.pool.set(Pool::new(self.team.most(), self.settings.watchdog)?));
+            }
         }
-        Ok(self.pool.wait())
+        let pool = self.pool.wait();
+        pool.resize(self.threads()).map(|()| pool)
     }
 
     /// Waits for the start.

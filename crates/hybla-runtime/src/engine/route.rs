@@ -69,7 +69,7 @@ impl Engine {
         }
         let outlook = self.executors(Route::Devices).outlook(request.workload, self.clock.now());
         let modelled = [self.seconds_on_team(&request.workload), outlook.seconds_with_devices()];
-        let route = match self.history.choose(&request.workload, modelled) {
+        let route = match self.team.record().history.choose(&request.workload, modelled) {
             Side::Cpu => on_cpu,
             Side::Devices => Route::Devices,
         };
@@ -77,7 +77,7 @@ impl Engine {
         Ok(Routing { route, is_contested: were_up })
     }
 
-    fn route_on_cpu(&self, request: &Request) -> Route {
+    pub(super) fn route_on_cpu(&self, request: &Request) -> Route {
         let flops = request.workload.flops;
         match () {
             // A task's body that waited for other tasks could leave no worker to run them.
@@ -85,7 +85,7 @@ impl Engine {
             () if request.always_scheduled || self.settings.tile.is_some() => Route::Workers,
             // Only operations take virtual time.
             () if flops >= SCHEDULED_FLOPS || self.settings.simulation.is_some() => Route::Workers,
-            () if flops >= INLINE_FLOPS && self.settings.threads > 1 => Route::Led,
+            () if flops >= INLINE_FLOPS && self.threads() > 1 => Route::Led,
             () => Route::Caller,
         }
     }
@@ -129,11 +129,11 @@ impl Engine {
 
     /// Whether the team would be done before a device had begun, so that choosing only costs time.
     fn is_brief(&self, workload: &Workload) -> bool {
-        workload.seconds_on_team(self.team.claimed()) < DEVICE_CALL_LATENCY / 2.0
+        workload.seconds_on_team(self.team.record().speed.claimed()) < DEVICE_CALL_LATENCY / 2.0
     }
 
     pub(super) fn seconds_on_team(&self, workload: &Workload) -> f64 {
-        workload.seconds_on_team(self.team.model(workload.element, self.clock.now()))
+        workload.seconds_on_team(self.team.record().speed.model(workload.element, self.clock.now()))
     }
 
     #[inline]

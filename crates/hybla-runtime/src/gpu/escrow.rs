@@ -5,6 +5,7 @@
 //! still copied only once on the host.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use hybla_device::sync::Mutex;
 use hybla_device::{Context, Registration, fork};
@@ -12,8 +13,6 @@ use hybla_tile::{Buffer, advise_huge_pages};
 
 use super::size_class;
 
-/// Pinning memory takes several times as long as filling it, so an idle runtime keeps this much.
-const KEPT_WHEN_IDLE: usize = 640 << 20;
 /// Spares that are too small for a request are kept until they add up to this many times its size.
 const MOST_OUTGROWN: usize = 4;
 /// A busy runtime frees a spare that this many loans have done without. It would otherwise keep
@@ -25,10 +24,12 @@ pub(crate) struct EscrowPool {
     context: Arc<Context>,
     /// The smallest first, and among equals the one that was used last.
     spare: Mutex<Vec<Vault>>,
+    /// The loans that will come back as spares.
+    lent: AtomicUsize,
 }
 
 struct Vault {
-    /// `None` if the system refused. Declared before the memory, which must outlive it.
+    /// `None` for pageable memory. Declared before the memory, which must outlive it.
     registration: Option<Registration>,
     memory: Buffer<u64>,
     loans_unused: usize,
@@ -36,7 +37,8 @@ struct Vault {
 
 /// Memory on loan. It must not be dropped while an operation uses it.
 pub(crate) struct Escrow {
-    pool: Arc<EscrowPool>,
+    /// Where it goes back to, unless it is freed.
+    pool: Option<Arc<EscrowPool>>,
     start: *mut u8,
     /// `None` only while it is dropped.
     vault: Option<Vault>,
@@ -44,7 +46,11 @@ pub(crate) struct Escrow {
 
 impl EscrowPool {
     pub(super) fn new(context: &Arc<Context>) -> Arc<Self> {
-        Arc::new(Self { context: Arc::clone(context), spare: Mutex::default() })
+        Arc::new(Self {
+            context: Arc::clone(context),
+            spare: Mutex::default(),
+            lent: AtomicUsize::new(0),
+        })
     }
 
     /// `None` when the system refuses the memory.
@@ -66,11 +72,15 @@ impl EscrowPool {
         })?;
         vault.loans_unused = 0;
         let start = vault.memory.as_mut_ptr().cast();
-        Some(Escrow { pool: Arc::clone(self), start, vault: Some(vault) })
+        self.lent.fetch_add(1, SeqCst);
+        Some(Escrow { pool: Some(Arc::clone(self)), start, vault: Some(vault) })
     }
 
-    pub(super) fn trim(&self) {
-        self.trim_to(KEPT_WHEN_IDLE);
+    /// Frees the spares, and returns whether any memory is still on loan.
+    pub(super) fn trim(&self) -> bool {
+        let is_lent = self.lent.load(SeqCst) > 0;
+        self.trim_to(0);
+        is_lent
     }
 
     fn trim_to(&self, most_bytes: usize) {
@@ -88,28 +98,39 @@ impl EscrowPool {
 
     /// Registering huge pages is ten times as fast as having CUDA allocate pinned memory.
     fn build_vault(&self, bytes: usize) -> Option<Vault> {
-        let mut memory = Buffer::<u64>::mapped(bytes / size_of::<u64>())?;
-        advise_huge_pages(&mut memory);
+        let mut vault = Vault::pageable(bytes)?;
         // SAFETY: a child never uses or drops its parent's engine.
-        if !unsafe { fork::withhold(&mut memory) } {
-            return Some(Vault { registration: None, memory, loans_unused: 0 });
+        if !unsafe { fork::withhold(&mut vault.memory) } {
+            return Some(vault);
         }
-        let start = memory.as_mut_ptr() as usize;
+        let start = vault.memory.as_mut_ptr() as usize;
         let registration = self.context.push().and_then(|guard| {
             // SAFETY: the vault keeps the memory for longer than the registration.
             unsafe { Registration::new(&guard, start..start + bytes, false) }
         });
-        Some(Vault { registration: registration.ok(), memory, loans_unused: 0 })
+        Some(Vault { registration: registration.ok(), ..vault })
     }
 }
 
 impl Vault {
+    fn pageable(bytes: usize) -> Option<Self> {
+        let mut memory = Buffer::<u64>::mapped(bytes.div_ceil(size_of::<u64>()))?;
+        advise_huge_pages(&mut memory);
+        Some(Self { registration: None, memory, loans_unused: 0 })
+    }
+
     fn bytes(&self) -> usize {
         size_of_val(&*self.memory)
     }
 }
 
 impl Escrow {
+    /// For more than should be pinned. `None` when the system refuses the memory.
+    pub(crate) fn pageable(bytes: usize) -> Option<Self> {
+        let mut vault = Vault::pageable(bytes)?;
+        Some(Self { pool: None, start: vault.memory.as_mut_ptr().cast(), vault: Some(vault) })
+    }
+
     pub(crate) fn start(&self) -> *mut u8 {
         self.start
     }
@@ -125,10 +146,11 @@ impl Escrow {
 
 impl Drop for Escrow {
     fn drop(&mut self) {
-        if let Some(vault) = self.vault.take() {
-            let mut spare = self.pool.spare.lock();
+        if let (Some(pool), Some(vault)) = (&self.pool, self.vault.take()) {
+            let mut spare = pool.spare.lock();
             let index = spare.partition_point(|other| other.bytes() < vault.bytes());
             spare.insert(index, vault);
+            pool.lent.fetch_sub(1, SeqCst);
         }
     }
 }
@@ -139,11 +161,26 @@ mod tests {
 
     use super::*;
 
-    #[test]
-    fn what_a_past_peak_needed_is_freed_while_calls_go_on() {
+    fn monitored_pool() -> (Arc<EscrowPool>, Arc<Monitor>) {
         let monitor = Arc::new(Monitor::default());
         let emulation = Emulation { monitor: Some(Arc::clone(&monitor)), ..Emulation::default() };
-        let pool = EscrowPool::new(&Context::new(EmulatedDevice::new(0, emulation)));
+        (EscrowPool::new(&Context::new(EmulatedDevice::new(0, emulation))), monitor)
+    }
+
+    #[test]
+    fn an_idle_runtime_keeps_none() {
+        let (pool, monitor) = monitored_pool();
+        let [kept, _] = [PAGE, 16 * PAGE].map(|bytes| pool.lease(bytes).unwrap());
+        assert!(pool.trim());
+        assert_eq!(monitor.census().pinned_bytes, PAGE);
+        drop(kept);
+        assert!(!pool.trim());
+        assert_eq!(monitor.census().pinned_bytes, 0);
+    }
+
+    #[test]
+    fn what_a_past_peak_needed_is_freed_while_calls_go_on() {
+        let (pool, monitor) = monitored_pool();
         drop([PAGE, PAGE, 16 * PAGE].map(|bytes| pool.lease(bytes).unwrap()));
         (0..MOST_LOANS_UNUSED).for_each(|_| drop(pool.lease(PAGE)));
         assert_eq!(monitor.census().pinned_bytes, 18 * PAGE);

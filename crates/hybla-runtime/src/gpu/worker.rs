@@ -34,7 +34,7 @@ const POLL_TIME: Duration = Duration::from_millis(if IS_MODELLED { 0 } else { 2 
 const NAP: Duration = Duration::from_micros(50);
 /// Beside a team that needs every core, long tasks are not polled for, and looked at this often.
 const LONG_NAP: Duration = Duration::from_micros(250);
-/// After this long with no task, spare device memory is given back.
+/// After this long with no task, spare device memory and escrow are given back.
 const TRIM_DELAY: Duration = Duration::from_secs(10);
 
 /// The thread's body. It tells `report` whether the device is fit for work.
@@ -51,10 +51,7 @@ pub(super) fn run(inbox: &Inbox, memory: &MemoryPool, escrow: &EscrowPool, repor
         let mut worker = Worker::new(&guard, &streams, &link.stopwatch)?;
         self_test(&guard, &streams[URGENT], &mut *worker.queues[URGENT].kernels)?;
         if report.send(Ok(())).is_ok() {
-            worker.serve(inbox, &|| {
-                escrow.trim();
-                memory.trim()
-            });
+            worker.serve(inbox, &|| escrow.trim() | memory.trim());
         }
         Ok(())
     };

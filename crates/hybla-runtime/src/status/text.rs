@@ -17,7 +17,7 @@ const MOST_BLOCKED_OPERATIONS: usize = 32;
 
 pub(crate) fn describe(workers: &Queues) -> String {
     let mut lines: Vec<String> = Vec::new();
-    for (index, doing) in workers.doings.iter().enumerate() {
+    for (index, doing) in workers.doings().iter().enumerate() {
         let activity = match doing.get() {
             Activity::Looking => "looks for work".into(),
             Activity::Asleep => "sleeps until there is work".into(),

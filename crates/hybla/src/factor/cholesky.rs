@@ -38,7 +38,8 @@ pub fn cholesky<T: Scalar>(
 
 /// As [`cholesky`], but overwrites `triangle` with the factor. The other is neither read nor written.
 ///
-/// After [`Error::NotPositiveDefinite`], the triangle from that row and column on is unspecified.
+/// After [`Error::NotPositiveDefinite`], the triangle from that row and column on is unspecified, but
+/// holds no NaN that was not there.
 ///
 /// ```
 /// use hybla::{Triangle, ndarray::array};

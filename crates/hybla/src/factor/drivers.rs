@@ -44,9 +44,8 @@ pub fn solve<T: Scalar, B: Operand<Elem = T> + ?Sized>(
 ///
 /// # Errors
 ///
-/// [`Error::RankDeficient`] when R's diagonal holds an exact zero, as
-/// in LAPACK's `gels`. Columns that are dependent only up to rounding give a very large X instead;
-/// [`Qr::rcond`](crate::Qr::rcond) detects them.
+/// [`Error::RankDeficient`] if the columns of a tall A, or the rows of a wide one, are dependent to
+/// working precision. [`Qr::require_full_rank`](crate::Qr::require_full_rank) has the rule.
 pub fn lstsq<T: Scalar, B: Operand<Elem = T> + ?Sized>(
     a: &(impl Operand<Elem = T> + ?Sized),
     b: &B,

@@ -10,6 +10,7 @@ mod drivers;
 mod factored;
 mod lu;
 mod qr;
+mod rank;
 
 pub use self::cholesky::{Cholesky, cholesky, cholesky_in_place};
 pub use self::drivers::{lstsq, solve};

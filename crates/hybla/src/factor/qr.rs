@@ -1,5 +1,7 @@
 //! Householder QR, and least squares with it.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use hybla_dense::Factor;
 use hybla_runtime::Steps;
 use hybla_tile::Structure;
@@ -16,7 +18,7 @@ use crate::{
     Diagonal, Error, Matrix, Operand, OperandMut, Report, Result, Runtime, Scalar, Side, Triangle,
 };
 
-const R: Structure = Structure::Triangular(Triangle::Upper, Diagonal::NonUnit);
+pub(super) const R: Structure = Structure::Triangular(Triangle::Upper, Diagonal::NonUnit);
 
 /// Factors a copy of an m×n matrix as A = QR, with the reflectors that LAPACK's `geqrf` chooses.
 ///
@@ -69,10 +71,13 @@ impl Runtime {
 /// The factors A = QR of an m×n matrix. They stay on the device as an [`Lu`](crate::Lu)'s do.
 ///
 /// Whatever solves with R fails with [`Error::RankDeficient`] if its diagonal holds a zero.
+/// Least squares also does if the columns are [dependent to working precision](Self::require_full_rank).
 pub struct Qr<'a, T> {
     factored: Factored<'a, T>,
     /// The triangular factors of the block reflectors, side by side.
     t: Storage<'a, T>,
+    /// Whether the default test of the rank has been passed, so that later fits need not repeat it.
+    has_full_rank: AtomicBool,
 }
 
 impl<'a, T: Scalar> Qr<'a, T> {
@@ -100,7 +105,7 @@ impl<'a, T: Scalar> Qr<'a, T> {
             Some(target),
             hybla_dense::qr,
         )?;
-        Ok(Self { factored, t: Storage::Owned(t) })
+        Ok(Self { factored, t: Storage::Owned(t), has_full_rank: AtomicBool::new(false) })
     }
 
     /// LAPACK's form: R on and above the diagonal, and each reflector's vector, without its
@@ -157,7 +162,20 @@ impl<'a, T: Scalar> Qr<'a, T> {
     }
 
     /// The X that minimises ‖AX − B‖₂ column by column, for an A with no more columns than rows.
+    ///
+    /// # Errors
+    ///
+    /// As [`require_full_rank`](Self::require_full_rank), and [`solve`](Self::solve).
     pub fn lstsq<B: Operand<Elem = T> + ?Sized>(&self, b: &B) -> Result<B::Owned> {
+        self.lstsq_with_tolerance(b, None)
+    }
+
+    /// The same with a tolerance for [`require_full_rank`](Self::require_full_rank).
+    pub fn lstsq_with_tolerance<B: Operand<Elem = T> + ?Sized>(
+        &self,
+        b: &B,
+        tolerance: impl Into<Option<f64>>,
+    ) -> Result<B::Owned> {
         let ([m, n], [rows, sides]) = (self.factored.source().shape(), b.source()?.shape());
         require_shapes(
             m >= n && rows == m,
@@ -165,6 +183,7 @@ impl<'a, T: Scalar> Qr<'a, T> {
             "A must be m×n with m ≥ n, and B have m rows",
             &[("A", &[m, n]), ("B", &[rows, sides])],
         )?;
+        self.require_full_rank(tolerance)?;
         let (chain, runtime) = (self.chain()?, &self.factored.runtime);
         afresh_if_lost(|| {
             let (mut work, mut x) = (zeros_like(b, [m, sides])?, zeros_like(b, [n, sides])?);
@@ -179,6 +198,37 @@ impl<'a, T: Scalar> Qr<'a, T> {
         })
     }
 
+    /// Checks that the columns of a square or tall A are independent, whatever their units.
+    ///
+    /// They are scaled to length 1, and the smallest singular value is estimated by three solves.
+    /// It must exceed `tolerance`, so with 0 only an exact zero in R fails. `None` stands for the
+    /// rounding errors: 4√m ε, or less where the last rows of A are much smaller than the first.
+    ///
+    /// ```
+    /// use hybla::{Error, ndarray::array};
+    ///
+    /// assert!(hybla::qr(&array![[1.0, 1e20], [1.0, 3e20]])?.require_full_rank(None).is_ok());
+    /// let dependent = hybla::qr(&array![[0.1, 0.3], [0.7, 2.1], [0.3, 0.9]])?;
+    /// assert!(matches!(dependent.require_full_rank(None), Err(Error::RankDeficient { index: 1, .. })));
+    /// # Ok::<(), hybla::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::RankDeficient`], or [`Error::ShapeMismatch`] for a wide A.
+    pub fn require_full_rank(&self, tolerance: impl Into<Option<f64>>) -> Result<()> {
+        let ([m, n], tolerance) = (self.factored.source().shape(), tolerance.into());
+        require_shapes(m >= n, "require_full_rank", "A must be m×n with m ≥ n", &[("A", &[m, n])])?;
+        if tolerance.is_none() && self.has_full_rank.load(Relaxed) {
+            return Ok(());
+        }
+        if let Some(index) = self.chain()?.first_dependent_column(tolerance)? {
+            return Err(Error::RankDeficient { index });
+        }
+        self.has_full_rank.fetch_or(tolerance.is_none(), Relaxed);
+        Ok(())
+    }
+
     factor_methods!();
 
     /// The shortest X with AᴴX = B, for an A with no more columns than rows.
@@ -186,6 +236,7 @@ impl<'a, T: Scalar> Qr<'a, T> {
         &self,
         b: &B,
     ) -> Result<B::Owned> {
+        self.require_full_rank(None)?;
         let (chain, [m, n]) = (self.chain()?, self.factored.source().shape());
         let mut x = zeros_like(b, [m, b.source()?.shape()[1]])?;
         self.factored.runtime.copy(b.source()?, x.target()?.map(|x| x.part(..n, ..)))?;

@@ -14,12 +14,12 @@ use std::time::Duration;
 
 pub use hybla_dense::Factor;
 use hybla_device::emulated::Emulation;
-pub use hybla_runtime::fork::print;
+pub use hybla_runtime::fork::{apart_from_forks, print};
 use hybla_runtime::{Graph, Request, Usage, Workload};
 pub use hybla_tile::{Block, Coefficient, Element, Order, Stored, Structure, unblocked};
 use hybla_tile::{DeviceError, Kernels};
 
-pub use self::node::{NodeShare, run_with_errands, sharing_a_node};
+pub use self::node::{NodeShare, gpus_to_share, run_with_errands, sharing_a_node};
 pub use self::reflectors::Reflectors;
 use crate::cancellation::on_this_thread;
 pub use crate::factor::downward_exchanges;

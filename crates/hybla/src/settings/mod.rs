@@ -10,11 +10,11 @@ use hybla_device::emulated::Emulation;
 use hybla_runtime::Settings;
 
 pub use self::devices::Devices;
-pub(crate) use self::variables::threads_of_environment;
 use self::variables::{
     DEVICE_MEMORY, DEVICES, Environment, GPU_SHARE, GPU_SMS, LOG, REPRODUCIBLE, THREADS, TILE,
-    WATCHDOG, trace_file,
+    WATCHDOG, borrowed_thread_limit, trace_file, usable_cores,
 };
+pub(crate) use self::variables::{check_threads, threads_of_environment};
 use crate::internal::NodeShare;
 use crate::{Result, Runtime};
 
@@ -52,7 +52,9 @@ impl RuntimeBuilder {
         Self { devices: Some(devices), ..self }
     }
 
-    /// `HYBLA_THREADS`: the number of CPU workers. The default respects affinity and cgroup limits.
+    /// `HYBLA_THREADS`: the number of CPU workers. Automatic is one for each core that affinity and
+    /// cgroups allow. If neither this nor its variable is given, `OPENBLAS_NUM_THREADS`,
+    /// `MKL_NUM_THREADS` and `OMP_NUM_THREADS` lower that.
     pub fn threads(self, threads: impl Into<Option<usize>>) -> Self {
         Self { threads: Some(threads.into()), ..self }
     }
@@ -112,8 +114,15 @@ impl RuntimeBuilder {
         Runtime::new(settings, log)
     }
 
+    /// Whether it leaves open which GPUs to use. A bad variable is left for `build` to report.
+    pub(crate) fn takes_all_gpus(&self) -> bool {
+        let devices = DEVICES.resolve(self.devices.clone(), &|name| std::env::var_os(name));
+        self.emulations.is_empty() && matches!(devices, Ok(Devices::Auto | Devices::Cuda))
+    }
+
     fn resolve(self, environment: Environment) -> Result<(Settings, bool)> {
-        let all_cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        let cores = self.node_share.as_ref().map_or_else(usable_cores, |share| share.threads);
+        let limit = borrowed_thread_limit(environment).filter(|_| self.threads.is_none());
         // A forked child inherits the variable's demand for a GPU, but cannot meet it.
         let is_excused = self.devices.is_none() && hybla_device::cuda::is_inherited();
         let devices = DEVICES.resolve(self.devices, environment)?;
@@ -126,8 +135,8 @@ impl RuntimeBuilder {
             is_reproducible: REPRODUCIBLE.resolve(self.reproducible, environment)?,
             threads: THREADS
                 .resolve(self.threads, environment)?
-                .or(self.node_share.map(|share| share.threads))
-                .unwrap_or_else(all_cores),
+                .unwrap_or(limit.map_or(cores, |limit| limit.min(cores))),
+            cores,
             device_neighbours: 0,
             share: GPU_SHARE.resolve(self.gpu_share, environment)?,
             tile: TILE.resolve(self.tile, environment)?,
@@ -138,8 +147,9 @@ impl RuntimeBuilder {
             forgoes_recovery: self.forgoes_recovery,
             simulation: None,
         };
-        if let Some(share) = self.node_share {
-            (settings.devices, settings.device_neighbours) = share.of_devices(settings.devices);
+        if let Some(share) = self.node_share.filter(|share| !share.gpus.is_empty()) {
+            settings.devices = hybla_runtime::Devices::Cuda(share.gpus);
+            settings.device_neighbours = share.neighbours;
         }
         Ok((settings, LOG.resolve(self.log, environment)?))
     }
@@ -149,6 +159,7 @@ impl RuntimeBuilder {
 mod tests {
     use super::*;
     use crate::Error;
+    use crate::internal::sharing_a_node;
 
     fn with_variable(builder: RuntimeBuilder, name: &str, value: &str) -> Result<Settings> {
         builder
@@ -197,6 +208,33 @@ mod tests {
                 );
             }
         }
+    }
+
+    #[test]
+    fn other_libraries_limits_hold_unless_ours_is_set() {
+        let threads = |builder: RuntimeBuilder, variables: &str| {
+            let share = NodeShare { threads: 8, gpus: Vec::new(), neighbours: 0 };
+            let environment = |name: &str| {
+                variables.split(' ').find_map(|set| Some(set.strip_prefix(name)?[1..].into()))
+            };
+            sharing_a_node(builder, share).resolve(&environment).unwrap().0.threads
+        };
+        for (variables, expected) in [
+            ("", 8),
+            ("OMP_NUM_THREADS=3", 3),
+            ("OMP_NUM_THREADS=4,2", 4),
+            ("OMP_NUM_THREADS=99", 8),
+            ("OMP_NUM_THREADS=1 MKL_NUM_THREADS=5", 5),
+            ("OPENBLAS_NUM_THREADS=2 MKL_NUM_THREADS=5", 2),
+            ("OMP_NUM_THREADS=3 OPENBLAS_NUM_THREADS=0 MKL_NUM_THREADS=many", 3),
+            ("OMP_NUM_THREADS=3 HYBLA_THREADS=", 3),
+            ("OMP_NUM_THREADS=3 HYBLA_THREADS=12", 12),
+            ("OMP_NUM_THREADS=3 HYBLA_THREADS=auto", 8),
+        ] {
+            assert_eq!(threads(RuntimeBuilder::default(), variables), expected, "{variables}");
+        }
+        assert_eq!(threads(RuntimeBuilder::default().threads(5), "OMP_NUM_THREADS=1"), 5);
+        assert_eq!(threads(RuntimeBuilder::default().threads(None), "OMP_NUM_THREADS=1"), 8);
     }
 
     #[test]

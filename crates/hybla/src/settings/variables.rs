@@ -17,9 +17,34 @@ const MOST_THREADS: usize = 4096;
 
 pub(super) type Environment<'e> = &'e dyn Fn(&str) -> Option<OsString>;
 
-/// What `HYBLA_THREADS` says, where `None` is automatic.
+/// The threads that the environment asks for, where `None` is all the usable cores.
 pub(crate) fn threads_of_environment() -> Result<Option<usize>> {
-    THREADS.resolve(None, &|name| std::env::var_os(name))
+    let environment = &|name: &str| std::env::var_os(name);
+    let own = THREADS.resolve(None, environment)?;
+    Ok(own.or_else(|| Some(borrowed_thread_limit(environment)?.min(usable_cores()))))
+}
+
+pub(crate) fn check_threads(threads: usize) -> Result<()> {
+    THREADS.resolve(Some(Some(threads)), &|_| None).map(drop)
+}
+
+pub(super) fn usable_cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+/// The limit that batch systems and process pools set for other libraries, unless `HYBLA_THREADS`
+/// is set. As in those, a BLAS's own variable overrides OpenMP's, and a bad value counts as none.
+pub(super) fn borrowed_thread_limit(environment: Environment) -> Option<usize> {
+    if THREADS.text(environment).is_some() {
+        return None;
+    }
+    let limit = |name| {
+        // OpenMP's is a list, with a number for each level of nesting.
+        let number = environment(name)?.to_str()?.split(',').next()?.trim().parse().ok();
+        number.filter(|&threads| threads > 0)
+    };
+    let of_a_blas = ["OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"].into_iter().filter_map(limit).min();
+    of_a_blas.or_else(|| limit("OMP_NUM_THREADS"))
 }
 
 pub(super) fn trace_file(
@@ -59,14 +84,16 @@ pub(super) struct Setting<T> {
 
 impl<T: Debug> Setting<T> {
     /// An empty variable counts as unset.
+    fn text(&self, environment: Environment) -> Option<String> {
+        let text = environment(self.variable).map(|text| text.to_string_lossy().into_owned());
+        text.filter(|text| !text.trim().is_empty())
+    }
+
     pub(super) fn resolve(&self, given: Option<T>, environment: Environment) -> Result<T> {
         let (name, value, parsed) = match given {
             Some(given) => (self.method, without_some(format!("{given:?}")), Some(given)),
             None => {
-                let text =
-                    environment(self.variable).map(|text| text.to_string_lossy().into_owned());
-                let text = text.filter(|text| !text.trim().is_empty());
-                let text = text.unwrap_or_else(|| self.default.into());
+                let text = self.text(environment).unwrap_or_else(|| self.default.into());
                 let parsed = (self.parse)(&text.trim().to_ascii_lowercase());
                 (self.variable, text, parsed)
             }

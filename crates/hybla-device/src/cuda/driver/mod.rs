@@ -10,13 +10,15 @@ use hybla_tile::Kernels;
 
 use super::copy::copy;
 use super::cublas::Cublas;
-use super::exit;
 use super::kernels::CudaKernels;
 use super::module::Modules;
 use super::partition::Partition;
-use super::probe::ElapsedTime;
+use super::probe::{CublasFunctions, ElapsedTime};
 use super::status::Status;
-use crate::{CopyRequest, Device, DeviceInfo, Guard, Handle, Resource, Result, Role};
+use super::{capture, exit};
+use crate::{
+    CopyRequest, Device, DeviceInfo, Guard, Handle, HeldExceptions, Resource, Result, Role,
+};
 
 /// One GPU.
 pub struct CudaDevice {
@@ -29,6 +31,7 @@ pub struct CudaDevice {
     /// The part that kernels may use, unless that is all of it.
     partition: Option<Partition>,
     elapsed_time: ElapsedTime,
+    cublas: &'static CublasFunctions,
     context: OnceLock<Result<Handle>>,
     modules: Modules,
 }
@@ -67,15 +70,18 @@ impl CudaDevice {
         if !matches!(self.context.get(), Some(Ok(_))) {
             return Ok(());
         }
-        let _pass = exit::enter()?;
+        let (_pass, _exceptions) = (exit::enter()?, HeldExceptions::new());
+        capture::relax()?;
         let modules = std::mem::take(&mut self.modules);
         let unloaded = self.push_context().and_then(|()| modules.unload().and(self.pop_context()));
         let unloaded = unloaded.and(self.partition.take().map_or(Ok(()), Partition::destroy));
         // SAFETY: this pairs with the one retain, and no guard is left.
-        unloaded.and(
-            unsafe { sys::cuDevicePrimaryCtxRelease_v2(self.device) }
-                .check("cuDevicePrimaryCtxRelease"),
-        )
+        unloaded
+            .and(
+                unsafe { sys::cuDevicePrimaryCtxRelease_v2(self.device) }
+                    .check("cuDevicePrimaryCtxRelease"),
+            )
+            .and(capture::restore())
     }
 }
 
@@ -100,14 +106,20 @@ impl Device for CudaDevice {
 
     fn push_context(&self) -> Result {
         let _pass = exit::enter()?;
-        // SAFETY: the context is retained for as long as `self` lives.
-        unsafe { sys::cuCtxPushCurrent_v2(self.primary_context()? as _) }.check("cuCtxPushCurrent")
+        capture::relax()?;
+        let pushed = self.primary_context().and_then(|context| {
+            // SAFETY: the context is retained for as long as `self` lives.
+            unsafe { sys::cuCtxPushCurrent_v2(context as _) }.check("cuCtxPushCurrent")
+        });
+        pushed.inspect_err(|_| drop(capture::restore()))
     }
 
     fn pop_context(&self) -> Result {
         let _pass = exit::enter()?;
         // SAFETY: the call writes one pointer.
-        unsafe { sys::cuCtxPopCurrent_v2(&mut null_mut()) }.check("cuCtxPopCurrent")
+        unsafe { sys::cuCtxPopCurrent_v2(&mut null_mut()) }
+            .check("cuCtxPopCurrent")
+            .and(capture::restore())
     }
 
     fn is_current(&self) -> Result<bool> {
@@ -227,7 +239,7 @@ impl Device for CudaDevice {
     fn kernels<'g>(&'g self, guard: &'g Guard, stream: Handle) -> Result<Box<dyn Kernels + 'g>> {
         let _pass = exit::enter_to_load()?;
         guard.verify_current()?;
-        let cublas = Cublas::new(guard, stream)?;
+        let cublas = Cublas::new(guard, self.cublas, stream)?;
         if let Some(partition) = &self.partition {
             cublas.plan_for(partition.multiprocessors)?;
         }

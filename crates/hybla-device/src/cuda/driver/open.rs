@@ -8,10 +8,10 @@ use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
 use super::CudaDevice;
 use crate::cuda::module::Modules;
 use crate::cuda::partition::Partition;
-use crate::cuda::probe::{elapsed_time_function, installation};
+use crate::cuda::probe::{attribute, capability, device, elapsed_time_function, installation};
 use crate::cuda::status::Status;
 use crate::cuda::{Unavailable, exit};
-use crate::{DeviceInfo, Result};
+use crate::{DeviceInfo, HeldExceptions};
 
 /// Large enough to hide the cost of a driver call, and small enough that many cores share a tile.
 const CHUNK_BYTES: usize = 4 << 20;
@@ -21,36 +21,26 @@ const SUSTAINED_FRACTION: f64 = 0.8;
 impl CudaDevice {
     /// Describes the GPU with this ordinal, without creating a context. Its kernels will run on
     /// `multiprocessors` only, or on the next number that the driver can set aside.
-    pub fn open(
-        ordinal: usize,
-        multiprocessors: Option<usize>,
-    ) -> std::result::Result<Self, Unavailable> {
-        let count = installation()?.device_count;
+    pub fn open(ordinal: usize, multiprocessors: Option<usize>) -> Result<Self, Unavailable> {
+        let found = installation()?;
+        let count = found.device_count;
         if ordinal >= count {
             return Err(Unavailable::NoSuchDevice { ordinal, count });
         }
-        let _pass = exit::enter()?;
-        let (mut device, mut memory, mut name) = (0, 0, [0u8; 256]);
+        let (_pass, _exceptions) = (exit::enter()?, HeldExceptions::new());
+        let (device, mut memory, mut name) = (device(ordinal)?, 0, [0u8; 256]);
         // SAFETY: the driver is initialised, and the name's last byte stays zero.
         unsafe {
-            sys::cuDeviceGet(&mut device, ordinal as i32).check("cuDeviceGet")?;
             sys::cuDeviceTotalMem_v2(&mut memory, device).check("cuDeviceTotalMem")?;
             sys::cuDeviceGetName(name.as_mut_ptr().cast(), 255, device).check("cuDeviceGetName")?;
         }
         let model =
             CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned();
-        let attribute = |which| -> Result<i32> {
-            let mut value = 0;
-            // SAFETY: the device is valid, and the call writes one integer.
-            unsafe { sys::cuDeviceGetAttribute(&mut value, which, device) }
-                .check("cuDeviceGetAttribute")?;
-            Ok(value)
-        };
-        let major = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
-        let minor = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+        let ((major, minor), attribute) = (capability(device)?, |which| attribute(device, which));
         if major < hybla_kernels::OLDEST_ARCHITECTURE {
             return Err(Unavailable::OldDevice { model, major, minor });
         }
+        found.cublas.require_support((major, minor))?;
         let all = attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize;
         let partition = (multiprocessors.filter(|&asked| asked < all))
             .map(|asked| Partition::new(device, asked as u32))
@@ -80,6 +70,7 @@ impl CudaDevice {
             largest_pitch: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_PITCH)? as usize,
             partition,
             elapsed_time: elapsed_time_function()?,
+            cublas: &found.cublas.functions,
             context: OnceLock::new(),
             modules: Modules::default(),
         })

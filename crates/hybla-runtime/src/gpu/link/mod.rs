@@ -74,7 +74,9 @@ impl Link {
         workers: &Arc<Queues>,
         settings: &Settings,
     ) -> Result<Arc<Self>> {
-        let (guard, speed) = (context.push()?, LinkSpeed::new(workers.workers()));
+        // The lanes outlast a passing limit on the threads.
+        let threads = workers.workers().max(settings.threads);
+        let (guard, speed) = (context.push()?, LinkSpeed::new(threads));
         let slot = || Slot::new(&guard, settings.trace.is_some());
         let lane = |index| Ok(Lane { index, slots: [slot()?, slot()?] });
         let streams = || {
