@@ -2,10 +2,10 @@
 
 use std::sync::{Arc, OnceLock};
 
-use hybla_tile::DeviceError;
+use hybla_tile::{DeviceError, HeldExceptions};
 
 use crate::fork::PerProcess;
-use crate::{Device, DeviceInfo, HeldExceptions, Result};
+use crate::{Device, DeviceInfo, Result};
 
 /// A device that any thread can use after [`push`](Self::push).
 pub struct Context {

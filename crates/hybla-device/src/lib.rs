@@ -22,7 +22,6 @@ mod context;
 pub mod cuda;
 mod device;
 pub mod emulated;
-mod float_state;
 pub mod fork;
 mod resources;
 pub mod sync;
@@ -31,5 +30,4 @@ pub use context::{Context, Guard};
 pub use device::{
     CopyRequest, Device, DeviceInfo, Direction, Handle, Lines, Resource, Result, Role,
 };
-pub use float_state::HeldExceptions;
 pub use resources::{DeviceBuffer, Event, PinnedBuffer, Registration, Stream};

@@ -6,7 +6,8 @@ use hybla_device::cuda::{self, CudaDevice, Unavailable};
 use hybla_device::emulated::EmulatedDevice;
 use hybla_device::sync::Mutex;
 use hybla_device::sync::thread::JoinHandle;
-use hybla_device::{Context, HeldExceptions, fork};
+use hybla_device::{Context, fork};
+use hybla_tile::HeldExceptions;
 
 use crate::cpu::Queues;
 use crate::gpu::Station;

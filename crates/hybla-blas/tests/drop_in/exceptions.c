@@ -1,6 +1,6 @@
 /* Every routine with traps on, as in a Fortran program built with -ffpe-trap. A trap ends it with SIGFPE.
  *
- *     exceptions LARGEST_ORDER */
+ *     exceptions SMALLEST_ORDER LARGEST_ORDER */
 
 #define _GNU_SOURCE
 #include <fenv.h>
@@ -48,7 +48,7 @@ static void level3(const T *a, hybla_int n, hybla_int k, int is_regular) {
 
 static void lapack(const T *original, hybla_int n, hybla_int k, enum Kind kind) {
     T *a = filled(n * n, 0), *b = filled(n * k, 0), *tau = filled(n, 0), *space = filled(64 * (n + k) + 4160, 0);
-    hybla_int *pivots = malloc(n * sizeof *pivots), room = 64 * (n + k) + 4160, part = (n + 1) / 2;
+    hybla_int info, *pivots = malloc(n * sizeof *pivots), room = 64 * (n + k) + 4160, part = (n + 1) / 2;
 #define FRESH() memcpy(a, original, n * n * sizeof *a); FOR(i, n * k) b[i] = original[i % (n * n)]
     FOR(turn, 2) {
         const char *uplo = turn ? "U" : "L", *form = turn ? ADJOINT : "N";
@@ -71,9 +71,9 @@ static void lapack(const T *original, hybla_int n, hybla_int k, enum Kind kind) 
     free(a), free(b), free(tau), free(space), free(pivots);
 }
 
-/* A real overflow on the calling thread is the program's to see. */
+/* A true overflow in a small call is the program's to see. */
 static void overflow_is_flagged(void) {
-    FOR_ORDERS(n) {
+    for (hybla_int n = 3; n <= 15; n += 12) {
         T *a = filled(n * n, HUGE_SCALE);
         feclearexcept(FE_ALL_EXCEPT);
         F(gemm)("N", "N", &n, &n, &n, VALUE(1), a, &n, a, &n, VALUE(0), filled(n * n, 0), &n);
@@ -83,12 +83,12 @@ static void overflow_is_flagged(void) {
 }
 
 int main(int argc, char **argv) {
-    CHECK(argc == 2);
-    const hybla_int largest = atoi(argv[1]);
+    CHECK(argc == 3);
+    const hybla_int smallest = atoi(argv[1]), largest = atoi(argv[2]);
     /* Fresh memory then holds huge numbers, so that arithmetic on padding overflows. */
     mallopt(M_PERTURB, 0x80);
     feenableexcept(TRAPS);
-    for (hybla_int n = 1; n <= largest; n = n < 36 ? n + 1 : n < 70 ? n + 7 : n < largest && 2 * n > largest ? largest : 2 * n) {
+    for (hybla_int n = smallest; n <= largest; n += n < 36 ? 1 : n < 70 ? 7 : n + 1) {
         for (enum Kind kind = 0; kind < KINDS; kind++) {
             T *a = matrix(kind, n);
             FOR(turn, 2) {

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs the drop-in library's process tests on a GPU. It needs a C compiler, and the GPU to itself.
 #
-#   gpu.sh LIBRARY [GROUP...]     groups are threads, exits, sharing and traps
+#   gpu.sh LIBRARY [GROUP...]     groups are threads, exits, sharing, traps and exceptions
 set -euo pipefail
 here=$(dirname "$(realpath "$0")")
 folder=$(dirname "$(realpath "$1")")
@@ -61,7 +61,15 @@ traps() {
     done
 }
 
-[ $# -gt 0 ] || set -- threads exits sharing traps
+# CUDA starts under the program's traps: on its thread, and then in the background.
+exceptions() {
+    cc -O1 -I "$here/../../include" -DPRECISION=d -DIS_SINGLE=0 -DIS_COMPLEX=0 "$here/exceptions.c" \
+        -L "$folder" -Wl,-rpath,"$folder" -lhybla_blas -lm -o "$work/exceptions"
+    silent exceptions 200 200
+    HYBLA_DEVICES=auto HYBLA_GPU_SHARE=auto silent exceptions 1500 1500
+}
+
+[ $# -gt 0 ] || set -- threads exits sharing traps exceptions
 for group in "$@"; do
     echo "== $group"
     "$group"

@@ -4,6 +4,10 @@
 
 #include "precision.h"
 
+enum { LWORK = 1 << 16 };
+static T work[LWORK];
+static hybla_int info, ipiv[300];
+
 static void zero_factors_hide_nan(void) {
     FOR_ORDERS(n) {
         T *nans = filled(n * n, NAN), *ones = filled(n * n, 1), *c = filled(n * n, NAN);

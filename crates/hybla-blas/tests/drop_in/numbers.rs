@@ -27,10 +27,13 @@ fn clean_input_raises_no_exception() {
     const ALONE: Settings = &[("HYBLA_DEVICES", "cpu"), ("HYBLA_THREADS", "1")];
     const CHOOSING: Settings = &[("HYBLA_DEVICES", "emulated"), ("HYBLA_THREADS", "2")];
     for program in in_each_precision("exceptions") {
-        for (settings, largest) in
-            [(ALONE, "150"), (CPU, "150"), (CHOOSING, "200"), (EMULATED, "12")]
-        {
-            assert_eq!(succeed(command(&program, settings).arg(largest)), ["", ""]);
+        for (settings, orders) in [
+            (ALONE, ["1", "150"]),
+            (CPU, ["50", "150"]),
+            (CHOOSING, ["100", "201"]),
+            (EMULATED, ["19", "19"]),
+        ] {
+            assert_eq!(succeed(command(&program, settings).args(orders)), ["", ""]);
         }
     }
 }

@@ -34,10 +34,6 @@ typedef Real T;
 /* One order for each of the plain loops, the written-out triangles and the tiled algorithms. */
 #define FOR_ORDERS(n) for (hybla_int n = 3; n < 100; n *= 5)
 
-enum { LWORK = 1 << 16 };
-static T work[LWORK];
-static hybla_int info, ipiv[300];
-
 static inline T *filled(hybla_int count, T value) {
     T *x = malloc(count * sizeof *x);
     FOR(i, count) x[i] = value;

@@ -61,10 +61,8 @@ impl<'g> Cublas<'g> {
         let [single_mode, double_mode] = [SINGLE_OVERRIDES, DOUBLE_OVERRIDES].map(math_mode);
         let cublas = Self { guard, functions, handle, stream, single_mode, double_mode };
         // SAFETY: the handle and the stream are live.
-        cublas.check(
-            unsafe { (functions.cublasSetStream_v2)(handle, stream as _) },
-            "cublasSetStream",
-        )?;
+        let status = unsafe { (functions.cublasSetStream_v2)(handle, stream as _) };
+        cublas.check(status, "cublasSetStream")?;
         cublas.set_mode(double_mode)?;
         Ok(cublas)
     }

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 
 use cudarc::cublas::sys as blas;
 use cudarc::driver::sys::{self, CUdevice, CUdevice_attribute as Attribute, CUresult};
+use hybla_tile::HeldExceptions;
 
 use super::cublas::{BlasHandle, BlasStatus, Gemm};
 use super::cublas_choice::{self, CublasLibrary, Version};
@@ -15,7 +16,6 @@ use super::libraries::{driver, function, function_table, require_symbols};
 use super::partition::Resource;
 use super::status::Status;
 use super::{Unavailable, exit};
-use crate::HeldExceptions;
 use crate::fork::{self, Once};
 
 static FOUND: Once<Result<Installation, Unavailable>> = Once::new();

@@ -7,7 +7,7 @@ use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
-use hybla_tile::Buffer;
+use hybla_tile::{Buffer, reset_float_state};
 
 use crate::sync::mpsc;
 use crate::sync::thread::{self, JoinHandle};
@@ -29,7 +29,7 @@ pub fn spawn(name: String, body: impl FnOnce() + Send + 'static) -> io::Result<J
     drop(Buffer::<u64>::mapped(STACK_BYTES / size_of::<u64>()).ok_or(io::ErrorKind::OutOfMemory)?);
     let (delay, (running, is_running)) = (Delay::new(), mpsc::channel::<()>());
     let thread = thread::Builder::new().name(name).spawn(move || {
-        crate::float_state::reset();
+        reset_float_state();
         drop((delay, running));
         body();
     })?;

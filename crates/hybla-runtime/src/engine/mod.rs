@@ -6,9 +6,8 @@ mod team_size;
 
 use std::sync::OnceLock;
 
-use hybla_device::HeldExceptions;
 use hybla_device::sync::Mutex;
-use hybla_tile::Block;
+use hybla_tile::{Block, HeldExceptions};
 
 pub use self::lending::Rates;
 use self::route::{Route, Routing};

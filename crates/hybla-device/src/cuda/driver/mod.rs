@@ -6,7 +6,7 @@ use std::ptr::null_mut;
 use std::sync::OnceLock;
 
 use cudarc::driver::sys::{self, CUresult};
-use hybla_tile::Kernels;
+use hybla_tile::{HeldExceptions, Kernels};
 
 use super::copy::copy;
 use super::cublas::Cublas;
@@ -16,9 +16,7 @@ use super::partition::Partition;
 use super::probe::{CublasFunctions, ElapsedTime};
 use super::status::Status;
 use super::{capture, exit};
-use crate::{
-    CopyRequest, Device, DeviceInfo, Guard, Handle, HeldExceptions, Resource, Result, Role,
-};
+use crate::{CopyRequest, Device, DeviceInfo, Guard, Handle, Resource, Result, Role};
 
 /// One GPU.
 pub struct CudaDevice {

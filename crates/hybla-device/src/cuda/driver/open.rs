@@ -4,14 +4,15 @@ use std::ffi::CStr;
 use std::sync::OnceLock;
 
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
+use hybla_tile::HeldExceptions;
 
 use super::CudaDevice;
+use crate::DeviceInfo;
 use crate::cuda::module::Modules;
 use crate::cuda::partition::Partition;
 use crate::cuda::probe::{attribute, capability, device, elapsed_time_function, installation};
 use crate::cuda::status::Status;
 use crate::cuda::{Unavailable, exit};
-use crate::{DeviceInfo, HeldExceptions};
 
 /// Large enough to hide the cost of a driver call, and small enough that many cores share a tile.
 const CHUNK_BYTES: usize = 4 << 20;

@@ -8,6 +8,7 @@ use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::packing_buffer;
+use crate::HeldExceptions;
 
 /// The process that has begun the first product, or one of the two values below.
 static FIRST_USER: AtomicU32 = AtomicU32::new(NOBODY);
@@ -34,6 +35,8 @@ pub(super) fn try_blocked(product: impl FnOnce()) -> bool {
     if IS_ENDING.get() || is_first && was_begun_by_a_parent() || !packing_buffer::secure() {
         return false;
     }
+    // Its last vector also multiplies whatever lies beyond the end of A's columns.
+    let _exceptions = HeldExceptions::new();
     product();
     if is_first {
         FIRST_USER.store(FINISHED, Ordering::Release);

@@ -1,7 +1,7 @@
-//! Keeps our bookkeeping out of the host program's floating-point flags, and its traps out of ours.
+//! Keeps what is no part of a result out of the host program's floating-point flags.
 //!
-//! The cost model computes with zero and infinity, and CUDA's libraries raise exceptions of their
-//! own. NumPy would warn of those, and a program that traps them would die.
+//! The cost model computes with zero and infinity, and faer and CUDA's libraries raise exceptions of
+//! their own. NumPy would warn of those, and a program that traps them would die.
 
 use std::marker::PhantomData;
 
@@ -47,7 +47,7 @@ impl Drop for HeldExceptions {
 
 /// For a new thread, which would otherwise keep for good the traps and the rounding that its
 /// creator had at that moment.
-pub(crate) fn reset() {
+pub fn reset_float_state() {
     #[cfg(all(target_os = "linux", not(miri)))]
     {
         const FE_DFL_ENV: *const Environment = std::ptr::without_provenance(usize::MAX);
