@@ -105,8 +105,12 @@ def test_a_wheel_too_new_for_the_driver_is_named(tmp_path):
     assert loaded == [] and "cuBLAS 13 needs a newer driver" in cause
 
 
-@pytest.mark.parametrize(("driver", "system", "capability"), [(12, 13, 9), (13, 11, 9), (13, 13, 7)])
-def test_an_unfit_cublas_hides_no_fit_one(tmp_path: Path, driver: int, system: int, capability: int) -> None:
+@pytest.mark.parametrize(
+    ("driver", "system", "capability"), [(12, 13, 9), (13, 11, 9), (13, 13, 7)]
+)
+def test_an_unfit_cublas_hides_no_fit_one(
+    tmp_path: Path, driver: int, system: int, capability: int
+) -> None:
     """The system's is too new for the driver, too old for Hybla, or has dropped the GPU."""
     loaded, cause = search(tmp_path, driver, [12], system, capability)
     assert loaded == [f"site/{FOLDERS[12]}/libcublas{part}.so.12" for part in ("", "Lt")]

@@ -33,7 +33,9 @@ def test_threadpoolctl_limits_the_default_runtime() -> None:
     with threadpoolctl.threadpool_limits(1, user_api="blas"):
         assert hybla.default_runtime().threads == 1
     ours = [each for each in threadpoolctl.threadpool_info() if each["internal_api"] == "hybla"]
-    assert [(each["num_threads"], each["version"]) for each in ours] == [(before, hybla.__version__)]
+    assert [(each["num_threads"], each["version"]) for each in ours] == [
+        (before, hybla.__version__)
+    ]
 
 
 @pytest.mark.skipif("DROP_IN" not in os.environ, reason="DROP_IN must name libhybla_blas.so")
