@@ -98,8 +98,8 @@ impl Driver {
         }
     }
 
-    /// Captures a graph in the default mode while `work` runs, and checks that the capture holds.
-    pub fn capture_during(&self, work: impl FnOnce()) {
+    /// Captures a graph in the default mode while `work` runs.
+    pub fn capture_survives(&self, work: impl FnOnce()) -> bool {
         type Create = extern "C" fn(&mut usize, c_uint) -> c_int;
         type Begin = extern "C" fn(usize, c_uint) -> c_int;
         type Exchange = extern "C" fn(&mut c_uint) -> c_int;
@@ -118,9 +118,8 @@ impl Driver {
                 0
             );
             assert_eq!(mode, GLOBAL_MODE, "this thread's mode was not restored");
-            assert_eq!(self.function::<End>("cuStreamEndCapture")(stream, &mut graph), 0);
+            self.function::<End>("cuStreamEndCapture")(stream, &mut graph) == 0 && graph != 0
         }
-        assert_ne!(graph, 0);
     }
 
     /// That of the first GPU, which is never released.

@@ -5,9 +5,9 @@ use std::ptr::null_mut;
 use cudarc::cublas::sys::{self, cublasMath_t, cublasOperation_t, cublasStatus_t};
 use hybla_tile::{Block, Coefficient, Element};
 
-use super::exit;
 use super::probe::CublasFunctions;
 use super::status::{Status, check_not_lost, narrow};
+use super::{exit, spare_handles};
 use crate::{Guard, Handle, Result};
 
 pub(super) type BlasHandle = sys::cublasHandle_t;
@@ -42,6 +42,7 @@ const DOUBLE_OVERRIDES: &[&str] = &["CUBLAS_EMULATE_DOUBLE_PRECISION"];
 pub(super) struct Cublas<'g> {
     guard: &'g Guard<'g>,
     functions: &'g CublasFunctions,
+    context: u64,
     handle: BlasHandle,
     stream: Handle,
     single_mode: cublasMath_t,
@@ -54,12 +55,15 @@ impl<'g> Cublas<'g> {
         functions: &'g CublasFunctions,
         stream: Handle,
     ) -> Result<Self> {
-        let mut handle = null_mut();
-        // SAFETY: the context is current, and the call writes one pointer.
-        let status = unsafe { (functions.cublasCreate_v2)(&mut handle) };
-        diagnose(guard, stream, status, "cublasCreate")?;
+        let context = spare_handles::context_id(guard)?;
+        let mut handle = spare_handles::take(context).unwrap_or(null_mut());
+        if handle.is_null() {
+            // SAFETY: the context is current, and the call writes one pointer.
+            let status = unsafe { (functions.cublasCreate_v2)(&mut handle) };
+            diagnose(guard, stream, status, "cublasCreate")?;
+        }
         let [single_mode, double_mode] = [SINGLE_OVERRIDES, DOUBLE_OVERRIDES].map(math_mode);
-        let cublas = Self { guard, functions, handle, stream, single_mode, double_mode };
+        let cublas = Self { guard, functions, context, handle, stream, single_mode, double_mode };
         // SAFETY: the handle and the stream are live.
         let status = unsafe { (functions.cublasSetStream_v2)(handle, stream as _) };
         cublas.check(status, "cublasSetStream")?;
@@ -79,7 +83,7 @@ impl<'g> Cublas<'g> {
         )
     }
 
-    /// Has cuBLAS choose its kernels for a part of the GPU.
+    /// Has cuBLAS choose its kernels for a part of the GPU, or with zero for all of it.
     pub(super) fn plan_for(&self, multiprocessors: usize) -> Result {
         // SAFETY: the handle is live.
         let status = unsafe {
@@ -141,11 +145,7 @@ impl<'g> Cublas<'g> {
 
 impl Drop for Cublas<'_> {
     fn drop(&mut self) {
-        let outcome = exit::enter().and_then(|_pass| {
-            // SAFETY: the context is current, and the handle is not used again.
-            self.check(unsafe { (self.functions.cublasDestroy_v2)(self.handle) }, "cublasDestroy")
-        });
-        self.guard.context().record_if_failed(outcome);
+        spare_handles::keep(self.context, self.handle);
     }
 }
 

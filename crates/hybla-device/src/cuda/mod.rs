@@ -14,6 +14,7 @@ mod libraries;
 mod module;
 mod partition;
 mod probe;
+mod spare_handles;
 mod status;
 mod unavailable;
 

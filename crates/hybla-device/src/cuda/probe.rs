@@ -26,7 +26,7 @@ static PROBED_BY: AtomicU32 = AtomicU32::new(u32::MAX);
 const DRIVER_SYMBOLS: &str = "cuInit cuDriverGetVersion cuDeviceGetCount cuDeviceGet \
     cuDeviceGetName cuDeviceGetAttribute cuDeviceTotalMem_v2 cuDevicePrimaryCtxRetain \
     cuDevicePrimaryCtxRelease_v2 cuCtxPushCurrent_v2 cuCtxPopCurrent_v2 cuCtxGetCurrent \
-    cuCtxGetStreamPriorityRange cuMemAlloc_v2 cuMemFree_v2 cuMemHostAlloc cuMemFreeHost \
+    cuCtxGetId cuCtxGetStreamPriorityRange cuMemAlloc_v2 cuMemFree_v2 cuMemHostAlloc cuMemFreeHost \
     cuMemGetInfo_v2 cuMemcpyHtoDAsync_v2 cuMemcpyDtoHAsync_v2 cuMemsetD8Async \
     cuGetErrorName cuGetErrorString cuStreamQuery cuDeviceGetUuid_v2 cuThreadExchangeStreamCaptureMode \
     cuMemcpy2DAsync_v2 cuMemHostRegister_v2 cuMemHostUnregister cuStreamCreateWithPriority \
@@ -56,7 +56,6 @@ function_table! {
     CublasFunctions {
         cublasGetProperty: unsafe extern "C" fn(blas::libraryPropertyType, *mut c_int) -> BlasStatus,
         cublasCreate_v2: unsafe extern "C" fn(*mut BlasHandle) -> BlasStatus,
-        cublasDestroy_v2: unsafe extern "C" fn(BlasHandle) -> BlasStatus,
         cublasSetStream_v2: unsafe extern "C" fn(BlasHandle, sys::CUstream) -> BlasStatus,
         cublasSetMathMode: unsafe extern "C" fn(BlasHandle, blas::cublasMath_t) -> BlasStatus,
         cublasSetSmCountTarget: unsafe extern "C" fn(BlasHandle, c_int) -> BlasStatus,

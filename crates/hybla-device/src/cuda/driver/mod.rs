@@ -238,9 +238,7 @@ impl Device for CudaDevice {
         let _pass = exit::enter_to_load()?;
         guard.verify_current()?;
         let cublas = Cublas::new(guard, self.cublas, stream)?;
-        if let Some(partition) = &self.partition {
-            cublas.plan_for(partition.multiprocessors)?;
-        }
+        cublas.plan_for(self.partition.as_ref().map_or(0, |part| part.multiprocessors))?;
         Ok(Box::new(CudaKernels::new(guard, cublas, &self.modules, stream, self.resident_blocks)?))
     }
 }
