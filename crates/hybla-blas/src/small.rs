@@ -107,7 +107,8 @@ pub(crate) fn multiply<T: Scalar>(job: &mut Job, alpha: T, a: Block, b: Block) -
 pub(crate) fn solve<'m, T: Scalar>(job: &mut Job, factors: &[Factor<'m>], b: Block<'m>) -> Outcome {
     let most_rows = if b.cols() == 1 { LARGEST } else { MOST_SUBSTITUTED / b.cols().max(1) };
     let clears = matches!(factors, [Factor::Scalar(Coefficient::ZERO), ..]);
-    if b.is_empty() || b.rows() > most_rows || b.row_stride() != 1 || clears || !is_allowed(job) {
+    let is_small = b.rows() <= most_rows || unblocked::solves_by_rows::<T>(&b);
+    if b.is_empty() || !is_small || b.row_stride() != 1 || clears || !is_allowed(job) {
         return Ok(job.apply(factors, b)?);
     }
     substitute::<T>(factors, &b);

@@ -41,7 +41,7 @@ pub enum Error {
 
     /// Least squares met columns that are dependent to working precision, or another solve with QR's
     /// factors an exact zero on the diagonal of R.
-    #[error("the matrix does not have full rank: column {} (or that row of a wide matrix) is zero or depends on those before it", index + 1)]
+    #[error("the matrix does not have full rank: diagonal entry {} of R is zero, or within its rounding error", index + 1)]
     #[non_exhaustive]
     RankDeficient {
         /// The first column that depends on those before it; for a wide `lstsq`, the first such row.

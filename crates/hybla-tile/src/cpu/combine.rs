@@ -60,10 +60,9 @@ fn combine_in_column<T: Scalar>(
         target.set(col, col, real(target.get(col, col)));
     }
 
-    let is_contiguous = a.row_stride() == 1
-        && b.row_stride() == 1
-        && stored.start <= rows.start
-        && rows.end <= stored.end;
+    let has_columns = a.row_stride() == 1 && b.row_stride() == 1;
+    let is_contiguous = has_columns && stored.start <= rows.start && rows.end <= stored.end;
+    let is_triangular = matches!(a.structure(), Structure::Triangular(..));
     let is_plain_sum = alpha.is_one()
         && beta.is_one()
         && a.structure() == Structure::General
@@ -72,13 +71,21 @@ fn combine_in_column<T: Scalar>(
         let (from, to) = (source.at(rows.start, col), target.at(rows.start, col));
         // SAFETY: the rows are inside both blocks and contiguous.
         (0..rows.len()).for_each(|row| unsafe { *to.add(row) += from.add(row).read() });
-    } else if is_contiguous && is_plain_copy {
+    } else if is_plain_copy && (is_contiguous || has_columns && is_triangular) {
+        let kept = stored.start.max(rows.start)..stored.end.min(rows.end);
         // SAFETY: the rows are inside both blocks and contiguous, and operands do not overlap.
         unsafe {
-            source
-                .at(rows.start, col)
-                .copy_to_nonoverlapping(target.at(rows.start, col), rows.len())
-        };
+            if !is_contiguous && !rows.is_empty() {
+                target.at(rows.start, col).write_bytes(0, rows.len());
+            }
+            if !kept.is_empty() {
+                let (from, to) = (source.at(kept.start, col), target.at(kept.start, col));
+                from.copy_to_nonoverlapping(to, kept.len());
+            }
+        }
+        if rows.contains(&col) && !stored.contains(&col) {
+            target.set(col, col, T::one());
+        }
     } else {
         let entry = |row: usize| match a.structure() {
             Structure::Hermitian(_) if row == col => real(source.get(row, col)),

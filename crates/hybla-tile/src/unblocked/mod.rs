@@ -19,7 +19,7 @@ pub use self::lu::lu_factor;
 pub use self::padded::mend_padded_product;
 pub use self::product::{Copied, try_in_registers, write_out};
 pub use self::rank_update::{LARGEST_RANK_UPDATE, rank_update};
-pub use self::triangular::{copy_columns, scale, solve_triangle, swap_rows};
+pub use self::triangular::{copy_columns, scale, solve_triangle, solves_by_rows, swap_rows};
 
 /// Runs `body`, which must be inlined, with AVX2 where the processor has it.
 #[inline(always)]

@@ -40,11 +40,50 @@ pub fn swap_rows<T: Scalar>(b: &Block, distances: &Block) {
 pub fn solve_triangle<T: Scalar>(a: &Block, b: &Block) {
     assert!(a.row_stride() == 1 || a.col_stride() == 1);
     let (order, is_lower) = (a.rows(), a.structure().triangle() == Some(Triangle::Lower));
+    if solves_by_rows::<T>(b) {
+        return solve_by_rows::<T>(a, is_lower, b);
+    }
     // Each step visits every column, so that their divisions overlap.
     for step in 0..order {
         let index = if is_lower { step } else { order - 1 - step };
         for x in columns_mut::<T>(b) {
             substitute(a, is_lower, index, &mut x[..order]);
+        }
+    }
+}
+
+/// A B of this many rows and columns fits the registers.
+const SQUARE: usize = 8;
+
+/// Whether [`solve_triangle`] finds a whole row of unknowns at a time.
+#[inline(always)]
+pub fn solves_by_rows<T: Scalar>(b: &Block) -> bool {
+    !T::ELEMENT.is_complex() && b.rows() <= SQUARE && (SQUARE / 2 + 1..=SQUARE).contains(&b.cols())
+}
+
+#[inline(always)]
+fn solve_by_rows<T: Scalar>(a: &Block, is_lower: bool, b: &Block) {
+    let order = a.rows();
+    assert!(order <= b.rows() && b.element() == T::ELEMENT && b.is_writable());
+    let index = |step| if is_lower { step } else { order - 1 - step };
+    let mut solved = [[T::zero(); SQUARE]; SQUARE];
+    for step in 0..order {
+        let row = index(step);
+        // SAFETY: the entries are in B, or in the stored triangle.
+        unsafe {
+            // Spare lanes repeat the last column, so they raise no exception of their own.
+            let mut x: [T; SQUARE] =
+                std::array::from_fn(|col| at::<T>(b, row, col.min(b.cols() - 1)).read());
+            for (earlier, known) in solved[..step].iter().enumerate() {
+                let multiplier = value::<T>(a, row, index(earlier));
+                x = std::array::from_fn(|col| x[col] - multiplier * known[col]);
+            }
+            if !a.structure().has_unit_diagonal() {
+                let pivot = value::<T>(a, row, row);
+                x = x.map(|x| x.divided_by(pivot));
+            }
+            (0..b.cols()).for_each(|col| at::<T>(b, row, col).write(x[col]));
+            solved[step] = x;
         }
     }
 }
