@@ -13,6 +13,7 @@ use crate::call::Outcome;
 const LARGEST: usize = 64;
 const LARGEST_CHOLESKY: usize = 8;
 const LARGEST_LU: usize = 12;
+const SMALLEST_HALVED: usize = 32;
 const WIDEST_QR: usize = 48;
 const WIDEST_REFLECTED: usize = 20;
 /// A B of up to this many entries is solved by plain substitution.
@@ -63,7 +64,19 @@ fn structured_product<T: Scalar>(
     if unblocked::try_in_registers(alpha, &full, b, beta, c) {
         return Ok(());
     }
-    Ok(job.product(alpha.to_coefficient(), full, *b, beta.to_coefficient(), *c)?)
+    let (order, alpha, beta) = (a.rows(), alpha.to_coefficient(), beta.to_coefficient());
+    let (Structure::Triangular(triangle, _), SMALLEST_HALVED..) = (a.structure(), order) else {
+        return Ok(job.product(alpha, full, *b, beta, *c)?);
+    };
+    // One half of the rows leaves out the quarter that is zero.
+    let half = (order / 2).next_multiple_of(8);
+    let (short, long) =
+        if triangle == Triangle::Lower { (0..half, half..order) } else { (half..order, 0..half) };
+    for (rows, steps) in [(short.clone(), short), (long, 0..order)] {
+        let a = full.part(rows.clone(), steps.clone());
+        job.product(alpha, a, b.part(steps, ..), beta, c.part(rows, ..))?;
+    }
+    Ok(())
 }
 
 /// As [`Job::rank_update`].

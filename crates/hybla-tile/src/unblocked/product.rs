@@ -9,7 +9,7 @@ use super::widely_vectorized;
 use crate::{Block, Diagonal, Scalar, Structure, Triangle};
 
 /// A copy of a small matrix, in columns.
-pub type Copied<T> = SmallVec<[T; 64]>;
+pub type Copied<T> = SmallVec<[T; 256]>;
 
 /// Fills an empty vector with the columns of the matrix that a structured block stands for.
 pub fn write_out<T: Scalar>(a: &Block, entries: &mut Copied<T>) {

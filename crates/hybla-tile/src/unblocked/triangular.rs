@@ -2,6 +2,7 @@
 
 use super::columns::{at, column, column_mut, dot, subtract_multiple, value};
 use super::product::Copied;
+use super::vectorized;
 use crate::{Block, Scalar, Triangle};
 
 /// Appends B's entries to a vector.
@@ -41,7 +42,7 @@ pub fn solve_triangle<T: Scalar>(a: &Block, b: &Block) {
     assert!(a.row_stride() == 1 || a.col_stride() == 1);
     let (order, is_lower) = (a.rows(), a.structure().triangle() == Some(Triangle::Lower));
     if solves_by_rows::<T>(b) {
-        return solve_by_rows::<T>(a, is_lower, b);
+        return solve_by_rows_apart::<T>(a, is_lower, b);
     }
     // Each step visits every column, so that their divisions overlap.
     for step in 0..order {
@@ -59,6 +60,15 @@ const SQUARE: usize = 8;
 #[inline(always)]
 pub fn solves_by_rows<T: Scalar>(b: &Block) -> bool {
     !T::ELEMENT.is_complex() && b.rows() <= SQUARE && (SQUARE / 2 + 1..=SQUARE).contains(&b.cols())
+}
+
+/// Inlined, it would slow the solves for one column.
+#[inline(never)]
+fn solve_by_rows_apart<T: Scalar>(a: &Block, is_lower: bool, b: &Block) {
+    vectorized(
+        #[inline(always)]
+        || solve_by_rows::<T>(a, is_lower, b),
+    );
 }
 
 #[inline(always)]
