@@ -201,7 +201,7 @@ static void r_conjugates(void) {
 
 /* With a triangle of ones, each result is a partial sum of its line of B, or a difference. */
 static void nan_reaches_only_what_depends_on_it(void) {
-    FOR_ORDERS(n) FOR(form, 32) FOR(solves, 2) {
+    for (hybla_int n = 3; n < 100; n += n + 2) FOR(form, 32) FOR(solves, 2) {
         const int is_right = form & 1, is_upper = form >> 1 & 1, is_transposed = form >> 2 & 1;
         const int goes_down = (is_upper == is_transposed) != is_right;
         const hybla_int along = is_right ? n : 1, across = is_right ? 1 : n, at = n / 2, line = n - 2;
