@@ -13,6 +13,7 @@ use crate::call::Outcome;
 const LARGEST: usize = 64;
 const LARGEST_CHOLESKY: usize = 8;
 const LARGEST_LU: usize = 12;
+const SMALLEST_HALVED: usize = 32;
 const WIDEST_QR: usize = 48;
 const WIDEST_REFLECTED: usize = 20;
 /// A B of up to this many entries is solved by plain substitution.
@@ -63,7 +64,19 @@ fn structured_product<T: Scalar>(
     if unblocked::try_in_registers(alpha, &full, b, beta, c) {
         return Ok(());
     }
-    Ok(job.product(alpha.to_coefficient(), full, *b, beta.to_coefficient(), *c)?)
+    let (order, alpha, beta) = (a.rows(), alpha.to_coefficient(), beta.to_coefficient());
+    let (Structure::Triangular(triangle, _), SMALLEST_HALVED..) = (a.structure(), order) else {
+        return Ok(job.product(alpha, full, *b, beta, *c)?);
+    };
+    // One half of the rows leaves out the quarter that is zero.
+    let half = (order / 2).next_multiple_of(8);
+    let (short, long) =
+        if triangle == Triangle::Lower { (0..half, half..order) } else { (half..order, 0..half) };
+    for (rows, steps) in [(short.clone(), short), (long, 0..order)] {
+        let a = full.part(rows.clone(), steps.clone());
+        job.product(alpha, a, b.part(steps, ..), beta, c.part(rows, ..))?;
+    }
+    Ok(())
 }
 
 /// As [`Job::rank_update`].
@@ -96,7 +109,10 @@ pub(crate) fn multiply<T: Scalar>(job: &mut Job, alpha: T, a: Block, b: Block) -
     let lines = if by_columns { b } else { b.t() };
     unblocked::copy_columns(&lines, &mut entries);
     let old = Block::of_columns(&entries, [lines.rows(), lines.cols()]);
-    structured_product(job, alpha, &a, &if by_columns { old } else { old.t() }, T::zero(), &b)
+    let old = if by_columns { old } else { old.t() };
+    structured_product(job, alpha, &a, &old, T::zero(), &b)?;
+    unblocked::mend_padded_product(alpha, &a, &old, &b);
+    Ok(())
 }
 
 /// As [`Job::apply`], for scalars, permutations and inverted triangles.
@@ -104,7 +120,8 @@ pub(crate) fn multiply<T: Scalar>(job: &mut Job, alpha: T, a: Block, b: Block) -
 pub(crate) fn solve<'m, T: Scalar>(job: &mut Job, factors: &[Factor<'m>], b: Block<'m>) -> Outcome {
     let most_rows = if b.cols() == 1 { LARGEST } else { MOST_SUBSTITUTED / b.cols().max(1) };
     let clears = matches!(factors, [Factor::Scalar(Coefficient::ZERO), ..]);
-    if b.is_empty() || b.rows() > most_rows || b.row_stride() != 1 || clears || !is_allowed(job) {
+    let is_small = b.rows() <= most_rows || unblocked::solves_by_rows::<T>(&b);
+    if b.is_empty() || !is_small || b.row_stride() != 1 || clears || !is_allowed(job) {
         return Ok(job.apply(factors, b)?);
     }
     substitute::<T>(factors, &b);

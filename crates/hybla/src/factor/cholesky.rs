@@ -2,6 +2,7 @@
 
 use hybla_dense::{Factor, Subject};
 use hybla_runtime::Steps;
+use hybla_tile::unblocked::is_positive;
 use hybla_tile::{Block, Structure};
 use ndarray::{Array2, ArrayView2};
 
@@ -37,7 +38,8 @@ pub fn cholesky<T: Scalar>(
 
 /// As [`cholesky`], but overwrites `triangle` with the factor. The other is neither read nor written.
 ///
-/// After [`Error::NotPositiveDefinite`], the triangle from that row and column on is unspecified.
+/// After [`Error::NotPositiveDefinite`], the triangle from that row and column on is unspecified, but
+/// holds no NaN that was not there.
 ///
 /// ```
 /// use hybla::{Triangle, ndarray::array};
@@ -99,8 +101,7 @@ impl<'a, T: Scalar> Cholesky<'a, T> {
             let matrix = a.matrix.with(Structure::Hermitian(triangle));
             hybla_dense::cholesky(graph, Subject { matrix, ..a })
         })?;
-        let is_positive = |pivot: &T| pivot.to_coefficient().re > 0.0;
-        match factored.view().diag().iter().position(|pivot| !is_positive(pivot)) {
+        match factored.view().diag().iter().position(|&pivot| !is_positive(pivot)) {
             Some(index) => Err(Error::NotPositiveDefinite { index }),
             None => Ok(Self { factored, triangle }),
         }
