@@ -75,10 +75,6 @@ impl Model {
         from_entries(self.order, self.entries.iter().map(|&(i, j, v)| (i, j, T::narrow(v))))
     }
 
-    pub fn dense(&self) -> Matrix {
-        self.times(&Matrix::eye(self.order))
-    }
-
     pub fn times(&self, x: &Matrix) -> Matrix {
         let mut product = Matrix::zeros(x.dim());
         for &(row, col, value) in &self.entries {
