@@ -37,7 +37,7 @@ impl<'e> Dense<'e> {
     }
 
     pub(crate) fn may_use_all_cores(&self) -> bool {
-        self.engine.is_some_and(|engine| engine.settings().threads > 1)
+        self.engine.is_some_and(|engine| engine.threads() > 1)
     }
 
     /// Whether the settings send even the smallest work through the scheduler.
@@ -45,7 +45,7 @@ impl<'e> Dense<'e> {
         self.engine.is_some_and(|engine| engine.settings().tile.is_some())
     }
 
-    /// Of a square's lower triangle. A pivot that is not positive leaves zero or NaN.
+    /// Of a square's lower triangle. It stops at a pivot that is not positive.
     pub(crate) fn cholesky(&mut self, a: Block) -> Result {
         let (a, cost) = (
             a.with(Structure::Hermitian(Triangle::Lower)),

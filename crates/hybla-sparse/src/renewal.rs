@@ -99,7 +99,7 @@ impl<T: Scalar> Renewable<T> {
         setbacks: &mut Setbacks,
     ) -> Result<Usage> {
         let Some(_turn) = self.wait_for_turn(failed) else { return Ok(Usage::default()) };
-        let (numeric, usage) = apart(engine.settings().threads, || {
+        let (numeric, usage) = apart(engine.threads(), || {
             let mut dense = Dense::new(Some(engine));
             let mut made = factor_and_probe(&self.recipe, engine, setbacks, &mut dense)?;
             // The cores choose other pivots than a device does.

@@ -71,7 +71,7 @@ pub(crate) fn factor<T: Scalar>(
 impl<T: Scalar> Walk<T> {
     /// `None` if tasks would not pay.
     fn pieces(&self, ranges: &[Range<usize>], engine: &Engine) -> Option<Pieces> {
-        let (work, threads) = (&self.tracker.work, engine.settings().threads);
+        let (work, threads) = (&self.tracker.work, engine.threads());
         let total: f64 = ranges.iter().map(|range| work.of(range)).sum();
         // Forced tiles send even small problems through the scheduler.
         let smallest = if engine.settings().tile.is_some() { 0.0 } else { SMALLEST_TASK_WORK };

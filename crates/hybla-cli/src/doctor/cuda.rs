@@ -19,7 +19,11 @@ pub fn describe(console: &mut Console) -> Result {
             finding(console, "cuBLAS", format_args!("version {}", found.cublas_version))?;
             (0..found.device_count).try_for_each(|ordinal| describe_gpu(console, ordinal))
         }
-        Err(cause @ (Unavailable::NoCublas(_) | Unavailable::OldCublas(_))) => {
+        Err(
+            cause @ (Unavailable::NoCublas(_)
+            | Unavailable::OldCublas(_)
+            | Unavailable::NewCublas { .. }),
+        ) => {
             finding(console, "driver", "works, and shows a GPU")?;
             problem(console, "cuBLAS", &cause)
         }

@@ -8,6 +8,7 @@
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -23,6 +24,9 @@ const STANDSTILL: Duration = Duration::from_secs(1);
 const PATIENCE: Duration = Duration::from_secs(30);
 /// Each handler costs memory until the exit, and a process soon stops loading new parts of CUDA.
 const MOST_HANDLERS_IN_A_ROW: usize = 1024;
+/// In so many of the first calls that may load, the handler is renewed this often.
+const WATCHED_LOADS: usize = 32;
+const RENEWAL: Duration = Duration::from_micros(250);
 
 static GATE: PerProcess<Gate> = PerProcess::at_load(Gate::new());
 
@@ -56,9 +60,26 @@ pub(super) fn enter() -> Result<Pass<'static>> {
 
 /// The same for calls that may load a part of CUDA, with exit handlers of its own.
 pub(super) fn enter_to_load() -> Result<Pass<'static>> {
+    static LOADS: AtomicUsize = AtomicUsize::new(0);
     let mut pass = enter()?;
     pass.may_load = true;
+    pass.stays_ahead = (LOADS.fetch_add(1, SeqCst) < WATCHED_LOADS).then(stay_ahead);
     Ok(pass)
+}
+
+/// Registers our handler over and over until the result is dropped. CUDA's first calls take long,
+/// and register handlers midway, which an exit from another thread would otherwise run under them.
+fn stay_ahead() -> Sender<()> {
+    let (sender, end) = mpsc::channel();
+    let renew = move || {
+        let is_open = || !GATE.own().is_closed.load(SeqCst);
+        while end.recv_timeout(RENEWAL) == Err(RecvTimeoutError::Timeout) && is_open() {
+            push_handler();
+        }
+    };
+    // If the thread is refused, the handler at the end of the call remains.
+    _ = thread::Builder::new().name("hybla-exit".into()).spawn(renew);
+    sender
 }
 
 /// Puts our handler ahead of those registered so far, for an exit from another thread than main.
@@ -66,9 +87,13 @@ pub(super) fn register_handler() {
     static REQUESTS: AtomicUsize = AtomicUsize::new(0);
     let requests = REQUESTS.fetch_add(1, SeqCst);
     if requests < MOST_HANDLERS_IN_A_ROW || requests.is_power_of_two() {
-        // SAFETY: the handler neither unwinds nor exits. If it is refused, earlier ones remain.
-        _ = unsafe { libc::atexit(close) };
+        push_handler();
     }
+}
+
+fn push_handler() {
+    // SAFETY: the handler neither unwinds nor exits. If it is refused, earlier ones remain.
+    _ = unsafe { libc::atexit(close) };
 }
 
 extern "C" fn close() {
@@ -88,6 +113,7 @@ struct Gate {
 pub(super) struct Pass<'g> {
     gate: &'g Gate,
     may_load: bool,
+    stays_ahead: Option<Sender<()>>,
 }
 
 impl Gate {
@@ -103,7 +129,7 @@ impl Gate {
     fn enter(&self) -> Result<Pass<'_>> {
         self.inside.fetch_add(1, SeqCst);
         let is_nested = DEPTH.replace(DEPTH.get() + 1) > 0;
-        let pass = Pass { gate: self, may_load: false };
+        let pass = Pass { gate: self, may_load: false, stays_ahead: None };
         if is_nested || !self.is_closed.load(SeqCst) {
             return Ok(pass);
         }

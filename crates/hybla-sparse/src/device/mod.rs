@@ -113,7 +113,7 @@ impl Roles {
     ) -> Result<Option<Self>> {
         let (tree, work, share) = (&problem.plan.tree, &tracker.work, engine.settings().share);
         let (threads, is_reproducible) =
-            (engine.settings().threads as f64, engine.settings().is_reproducible);
+            (engine.threads() as f64, engine.settings().is_reproducible);
         dense.cpu_only = true;
         let may_gain = share.is_some() || has_arithmetic(problem.plan.forecast());
         if !may_gain || setbacks.is_host_only {
@@ -238,8 +238,7 @@ impl Roles {
             schedule::factor(problem, &self.on_host, engine, &mut dense, tracker)
                 .map(|walked| (walked, dense.usage))
         };
-        let on_cores =
-            || watch.over(|| with_threads(engine.settings().threads, || guarded(subtrees)));
+        let on_cores = || watch.over(|| with_threads(engine.threads(), || guarded(subtrees)));
         thread::scope(|scope| {
             // The scope waits for the cores, whose work is of no use once the device's has failed.
             let _recall = Recall(&is_recalled);
