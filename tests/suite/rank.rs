@@ -57,6 +57,11 @@ fn dependence_is_found_in_any_units<T: Number>(rig: &Rig) {
         assert_depends::<T>(rig, &(&a * &falling(shape.1, reach).t()), col, turn);
         assert_depends::<T>(rig, &(&a * &falling(shape.0, reach.sqrt())), col, turn);
     }
+    for row in 0..6 {
+        let mut a = with_a_combination_at(independent::<T>((30, 5), row as u64), 4);
+        a.row_mut(row).mapv_inplace(|entry| entry / T::EPSILON.sqrt().sqrt());
+        assert_depends::<T>(rig, &a, 4, row);
+    }
     // The third is a small difference of the others, so no diagonal entry of R is tiny.
     let mut a = independent::<T>((40, 3), 1);
     let near = &a.column(0) + &a.column(2) * T::EPSILON.sqrt();

@@ -154,6 +154,11 @@ pub enum ErrorKind {
     )]
     AmbiguousComma { text: String },
     #[error(
+        "`{text}` could be one number with thousands separators; remove them, or put semicolons \
+         between the columns"
+    )]
+    GroupedRow { text: String },
+    #[error(
         "this could be the size line of a Matrix Market file without its banner; add the banner \
          (`%%MatrixMarket matrix coordinate real general`), or write the first number with a \
          decimal point if this is a table"

@@ -22,8 +22,10 @@ pub(super) fn is_number(text: &str) -> bool {
 
 /// Whether `text` could be a number spelled in some other way, or stand in for a missing one.
 pub(super) fn resembles_number(text: &str) -> bool {
-    const MISSING: [&str; 7] = ["na", "n/a", "nan", "null", "none", "inf", "-inf"];
-    text.starts_with('#')
+    const MISSING: [&str; 9] = ["na", "n/a", "nan", "null", "none", "missing", "-", "inf", "-inf"];
+    // Those of spreadsheets, of Fortran's overflowed fields, and of Windows's C library.
+    const STARTS: [&str; 5] = ["#", "Err:", "**", "nan(", "-nan"];
+    STARTS.iter().any(|start| text.starts_with(start))
         || MISSING.iter().any(|word| text.eq_ignore_ascii_case(word))
         || text.chars().find(|character| character.is_alphanumeric()).is_some_and(char::is_numeric)
 }

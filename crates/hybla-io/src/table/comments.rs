@@ -1,5 +1,8 @@
 //! Tells a comment from a cell that has `#` or `%` in it, which must not vanish.
 
+/// Excel's `#N/A` in the languages that write it with neither a slash nor a mark at its end.
+const MISSING: [&str; 5] = ["NV", "NB", "YOK", "HIÁNYZIK", "SAKNAS"];
+
 /// The line up to any comment.
 pub(super) fn strip(line: &str) -> &str {
     // A spreadsheet quotes a comment that has a separator in it.
@@ -15,12 +18,18 @@ pub(super) fn strip(line: &str) -> &str {
     comment.map_or(line, |(before, _)| before)
 }
 
-/// It is not a spreadsheet's error, such as `#DIV/0!`, `#NAME?`, `#N/A` or German Excel's `#NV`.
+/// It is not a spreadsheet's error, such as `#DIV/0!`, `#NAME?`, `#N/A` or `#####`.
 fn is_hash_comment(text: &str) -> bool {
     text.strip_prefix('#').is_some_and(|rest| {
         let word = rest.split([' ', '\t', ',', ';', '"']).next().unwrap_or(rest);
         let is_capitals = word.contains(char::is_uppercase) && !word.contains(char::is_lowercase);
-        !(is_capitals && (word.ends_with(['!', '?']) || word.contains('/') || word == "NV"))
+        let is_error = word.ends_with(['!', '?']) || word.contains('/') || MISSING.contains(&word);
+        // A cell too narrow for its number, with others beside it.
+        let after = rest.trim_start_matches('#').strip_prefix([',', ';', '\t']);
+        let is_hidden = word.starts_with("##")
+            && after
+                .is_some_and(|cells| cells.starts_with(|c: char| c.is_ascii_digit() || c == '-'));
+        !(is_capitals && is_error || is_hidden)
     })
 }
 

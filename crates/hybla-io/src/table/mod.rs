@@ -9,6 +9,7 @@ mod numbering;
 mod rows;
 mod separator;
 mod survey;
+mod thousands;
 mod titles;
 mod write;
 
@@ -53,6 +54,12 @@ pub(crate) fn read(path: &Path, role: Role, lines: &mut Lines) -> Result<MatrixF
         let added = rows.add(line, text, separator, &mut splitter);
         added
             .and_then(|()| {
+                if titles
+                    .last()
+                    .is_some_and(|title: &Title| title.announces_row_numbers(rows.width()))
+                {
+                    rows.expect_row_numbers();
+                }
                 titles.drain(..).try_for_each(|title| title.check(rows.width(), rows.indent()))
             })
             .map_err(|fault| fault.blame(lines))?;
@@ -67,6 +74,10 @@ fn advance(lines: &mut Lines) -> Result<bool, ErrorKind> {
     while lines.advance()? {
         if comments::strip(lines.text()).contains(is_content) {
             return Ok(true);
+        }
+        // pandas writes a missing value so in a table of one column.
+        if lines.text().trim() == "\"\"" {
+            return Err(ErrorKind::EmptyCell(1));
         }
         // Its size line and indices would pass for numbers of the matrix.
         if lines.text().trim_start().starts_with("%%MatrixMarket") {

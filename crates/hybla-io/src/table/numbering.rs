@@ -9,6 +9,8 @@ pub(super) struct Numbering {
     first_row_is_data: bool,
     first_column_is_data: bool,
     second_row_has_integer: bool,
+    /// Whether the header suggests row numbers.
+    pub(super) is_announced: bool,
 }
 
 impl Numbering {
@@ -32,7 +34,7 @@ impl Numbering {
             return Err(ErrorKind::BannerMissing);
         }
         // Numbering makes a square matrix oblong, so a square table is taken to have none.
-        if rows == columns || rows < 2 || columns < 2 {
+        if rows == columns && !self.is_announced || rows < 2 || columns < 2 {
             return Ok(());
         }
         // pandas names columns 0, 1, 2 and so on. `0 1` alone also starts many a line fit.
@@ -43,7 +45,8 @@ impl Numbering {
             return Err(ErrorKind::Counting { line: "row", start: 0, meaning: "a header" });
         }
         let is_line_fit = role == Role::Coefficients && columns == 2;
-        let could_count = !self.first_column_is_data && !is_line_fit && (rows > 2 || columns == 3);
+        let is_likely = self.is_announced || !is_line_fit && (rows > 2 || columns == 3);
+        let could_count = !self.first_column_is_data && is_likely;
         let counts =
             |&start: &u8| could_count && counts_from(start, values.iter().step_by(columns));
         match [0, 1].into_iter().find(counts) {

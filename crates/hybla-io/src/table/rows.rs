@@ -6,6 +6,7 @@ use super::Fault;
 use super::cell::{Number, NumberReader, not_a_number};
 use super::numbering::Numbering;
 use super::separator::{Separator, Splitter};
+use super::thousands::Thousands;
 use crate::text::number::NumberFault;
 use crate::values::Values;
 use crate::{ErrorKind, MatrixFile, Role, limits, memory};
@@ -21,6 +22,7 @@ pub(super) struct Rows {
     imaginary: Vec<f64>,
     numbers: NumberReader,
     numbering: Numbering,
+    thousands: Thousands,
 }
 
 impl Rows {
@@ -34,6 +36,7 @@ impl Rows {
             imaginary: Vec::new(),
             numbers: NumberReader::default(),
             numbering: Numbering::default(),
+            thousands: Thousands::default(),
         }
     }
 
@@ -45,6 +48,10 @@ impl Rows {
         self.indent
     }
 
+    pub(super) fn expect_row_numbers(&mut self) {
+        self.numbering.is_announced = true;
+    }
+
     pub(super) fn add(
         &mut self,
         line: u64,
@@ -52,6 +59,7 @@ impl Rows {
         separator: Separator,
         splitter: &mut Splitter,
     ) -> Result<(), Fault> {
+        self.thousands.note(text);
         let (mut cells, mut found) = (0, 0);
         let read = splitter.split(text, separator, |cell| {
             let index = cells;
@@ -116,6 +124,9 @@ impl Rows {
     pub(super) fn finish(mut self, path: &Path, role: Role) -> Result<MatrixFile, Fault> {
         let (shape, line) = ((self.count, self.width), self.first_line);
         self.numbers.finish()?;
+        if shape.1 > 1 {
+            self.thousands.check(role).map_err(|kind| Fault { line, kind })?;
+        }
         self.real.shrink_to_fit();
         let imaginary = Some(self.imaginary).filter(|parts| !parts.is_empty());
         let entries = (self.numbering.check(&self.real, shape, role))

@@ -28,6 +28,12 @@ pub(super) fn find_table(
         }
         let separator = declared.or(Separator::of(text)).unwrap_or(Separator::Blank);
         if is_row(text, separator, splitter)? {
+            // MATLAB ends a row with a semicolon, and so does a spreadsheet with an empty column.
+            let before_end = text.trim().strip_suffix(';').filter(|row| row.contains(','));
+            let is_doubtful = declared.is_none() && role != Role::RightHandSide;
+            if let Some(row) = before_end.filter(|row| is_doubtful && is_one_number_or_two(row)) {
+                return Err(ErrorKind::AmbiguousComma { text: excerpt(row) });
+            }
             let is_settled = declared.is_some()
                 || !is_one_number_or_two(text)
                 || (has_two_names && separator == Separator::Comma);

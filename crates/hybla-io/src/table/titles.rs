@@ -5,6 +5,8 @@ use super::cell::{is_number, not_a_number, resembles_number};
 use super::separator::{Separator, Splitter};
 use crate::ErrorKind;
 
+const INDEX_NAMES: [&str; 6] = ["id", "idx", "index", "row", "no", "nr"];
+
 pub(super) struct Title {
     line: u64,
     /// How many cells are empty before the first that is not.
@@ -14,6 +16,11 @@ pub(super) struct Title {
     numeric_cells: usize,
     /// Its cells have a separator between them, and one is a true number.
     has_number_in_a_column: bool,
+    /// Numbers that touch in their fixed fields, or the common factor that MATLAB prints.
+    is_data: bool,
+    starts_with_quote: bool,
+    /// Its first cell names a column of row numbers.
+    names_an_index: bool,
     /// What is wrong with it as a row.
     flaw: Option<ErrorKind>,
 }
@@ -28,7 +35,10 @@ impl Title {
         let has_columns = separator != Separator::Blank || text.trim().contains('\t');
         let (mut indent, mut filled_cells, mut numeric_cells) = (0, 0, 0);
         let (mut index, mut has_number, mut flaw) = (0, false, None);
+        let mut names_an_index = false;
         splitter.split(text, separator, |cell| {
+            names_an_index |=
+                index == 0 && INDEX_NAMES.iter().any(|name| cell.eq_ignore_ascii_case(name));
             if cell.is_empty() {
                 indent += usize::from(filled_cells == 0);
             } else if is_number(cell) {
@@ -43,7 +53,27 @@ impl Title {
             Ok(())
         })?;
         let has_number_in_a_column = has_columns && has_number;
-        Ok(Self { line, indent, filled_cells, numeric_cells, has_number_in_a_column, flaw })
+        let is_numeric =
+            |c: char| c.is_ascii_digit() || c.is_whitespace() || ".+-*eEdD".contains(c);
+        let is_data =
+            text.chars().all(is_numeric) && text.contains('.') && text.contains(['-', '*']);
+        Ok(Self {
+            line,
+            indent,
+            filled_cells,
+            numeric_cells,
+            has_number_in_a_column,
+            is_data,
+            starts_with_quote: text.starts_with('"'),
+            names_an_index,
+            flaw,
+        })
+    }
+
+    /// Whether it is a header that names the first column as an index, or like R's has no name for it.
+    pub(super) fn announces_row_numbers(&self, width: usize) -> bool {
+        self.names_an_index && self.filled_cells == width
+            || self.starts_with_quote && self.filled_cells + 1 == width
     }
 
     /// Against a table of `width` numbers in a row, after `indent` empty cells.
@@ -52,7 +82,8 @@ impl Title {
         if self.indent == indent + 1 && self.filled_cells + 1 == width {
             return Err(Fault { line, kind: ErrorKind::EmptyCorner });
         }
-        let could_be_a_row = 2 * self.numeric_cells >= self.filled_cells.max(width)
+        let could_be_a_row = self.is_data
+            || 2 * self.numeric_cells >= self.filled_cells.max(width)
             || (self.has_number_in_a_column && self.filled_cells == width);
         match self.flaw {
             Some(kind) if could_be_a_row => Err(Fault { line, kind }),

@@ -174,5 +174,13 @@ fn row_weights<T: Scalar>(factors: ArrayView2<T>, lengths: &[f64]) -> Result<Opt
             weights[i] = weights[i].max(tail.value() * row_size.max(remainders[i].value()));
         }
     }
+    // What a heavy row has left in row k, that row's own reflector passes on.
+    for k in 0..n {
+        let mut tail = tail_below(k);
+        for i in (k + 1..n).rev() {
+            tail.add(factors[[i, k]].to_coefficient());
+            weights[i] = weights[i].max(tail.value().min(1.0) * weights[k]);
+        }
+    }
     Ok(Some(collected(weights.iter().map(|weight| weight.min(1.0)))?))
 }
