@@ -101,7 +101,7 @@ pub fn solve<T: Scalar + Element>(
 
     bar.set_message("solving");
     let solve_started = Instant::now();
-    let solution = factors.solve(&b)?;
+    let solution = factors.solve(&b).map_err(blame)?;
     let [seconds, solve_seconds] = [started, solve_started].map(|at| at.elapsed().as_secs_f64());
 
     bar.set_message("estimating the condition");
@@ -160,6 +160,9 @@ fn blame_file(path: &Path, error: hybla::Error) -> Failure {
         }
         hybla::Error::StructurallySingular { .. } | hybla::Error::NumericallySingular { .. } => {
             Failure::Numerical(error.to_string().replace("allow_singular", "--allow-singular"))
+        }
+        hybla::Error::Inaccurate { backward_error, .. } if backward_error.is_infinite() => {
+            Failure::Numerical("no accurate solution was found: it is not finite".into())
         }
         _ => error.into(),
     }

@@ -150,7 +150,7 @@ fn cholesky_takes_a_matrix_that_is_symmetric_to_rounding() {
 /// that in the small one, and only other pivots do in the large one.
 #[test]
 fn a_penalty_hides_no_wrong_solution() {
-    for (n, method) in [(45, "lu"), (200, "auto"), (200, "qr")] {
+    for (n, method) in [(45, "lu"), (80, "auto"), (200, "auto"), (200, "qr")] {
         let a = Array2::from_shape_fn((n + 1, n + 1), |(row, col)| match (row, col) {
             _ if row == n || col == n => f64::from(row == col) * 1e30,
             _ if row == col || col == n - 1 => 1.0,

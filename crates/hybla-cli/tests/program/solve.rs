@@ -119,18 +119,10 @@ fn a_numerical_failure_names_its_cause_and_writes_nothing() {
     sandbox.write_mtx("singular.mtx", "array real general\n2 2\n1\n2\n2\n4");
     sandbox.write_mtx("tiny.mtx", "array real general\n1 1\n1e-300");
     sandbox.write_mtx("huge.mtx", "array real general\n1 1\n1e300");
-    // Wilkinson's matrix: under partial pivoting its last column doubles at every step.
-    let growing = Array2::from_shape_fn((80, 80), |(i, j)| match (i, j) {
-        _ if i == j || j == 79 => 1.0,
-        _ if i > j => -1.0,
-        _ => 0.0,
-    });
-    write_matrix(sandbox.path("growing.npy"), growing.view()).unwrap();
 
     for (inputs, cause) in [
         ("singular.mtx", "singular: the pivot in column 2"),
         ("tiny.mtx --rhs huge.mtx", "not finite"),
-        ("growing.npy", "above the bound"),
     ] {
         let run = sandbox.run(&format!("solve {inputs} --out x.mtx --json"));
         assert_eq!(run.fails(1, cause).stdout, "");

@@ -7,7 +7,7 @@ use hybla_io::read_matrix;
 use serde_json::json;
 
 use crate::sandbox::{SPLIT, Sandbox, number};
-use crate::solve::KEYS;
+use crate::solve::{self, KEYS};
 
 macro_rules! fixture {
     ($name:literal) => {
@@ -35,7 +35,8 @@ fn keys(has_inertia: bool, has_rank: bool) -> Vec<&'static str> {
 
 #[track_caller]
 fn assert_solves(sandbox: &Sandbox, options: &str, method: &str, inertia: Option<[usize; 3]>) {
-    let keys = keys(inertia.is_some(), false);
+    // Only the dense solver has QR.
+    let keys = if method == "qr" { solve::keys(&[]) } else { keys(inertia.is_some(), false) };
     for settings in [&[][..], SPLIT] {
         let run = sandbox.run_with(settings, &format!("solve a --json --out x.npy {options}"));
         let object = &run.objects(&keys)[0];
