@@ -141,7 +141,7 @@ def test_determinant_and_condition(dtype):
     factors = hybla.sparse_factor(sparse.csr_array(a))
     sign, log = factors.slogdet()
     assert isinstance(sign, complex if np.iscomplexobj(a) else float)
-    assert (sign, log) == pytest.approx(np.linalg.slogdet(a), abs=1000 * np.finfo(dtype).eps)
+    assert (sign, log) == pytest.approx(np.linalg.slogdet(a), abs=float(1e3 * np.finfo(dtype).eps))
     assert 0.99 < factors.rcond() * np.linalg.cond(a, 1) < 3
     assert (factors.rank, factors.null_space().shape) == (20, (20, 0))
 

@@ -78,9 +78,9 @@ impl Options {
     /// ```
     /// # use hybla::ndarray::array;
     /// # use hybla::sparse::{Analysis, Options, SparseMatrix};
-    /// let a = SparseMatrix::from_triplets(2, &[0], &[0], &[2.0])?;
+    /// let a = SparseMatrix::from_triplets(2, &[0], &[0], &[4.0])?;
     /// let factors = Analysis::new(&a, &Options::default().allow_singular(true))?.factor(&a)?;
-    /// assert_eq!(factors.solve(&array![4.0, 0.0])?.x, array![2.0, 0.0]);
+    /// assert_eq!(factors.solve(&array![8.0, 0.0])?.x, array![2.0, 0.0]);
     /// assert!(matches!(factors.solve(&array![4.0, 1.0]), Err(hybla::Error::Incompatible { .. })));
     /// # Ok::<(), hybla::Error>(())
     /// ```
