@@ -16,7 +16,7 @@ use crate::{Error, Grid, Matrix, Result, View};
 ///
 /// ```
 /// # use hybla_mpi::{Grid, Layout, Matrix, mpi};
-/// # let universe = mpi::initialize().unwrap();
+/// # let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).unwrap();
 /// let grid = Grid::new(&universe.world())?;
 /// let a = Matrix::from_fn(&grid, Layout::new((100, 30), (16, 8)), |_, _| 1.0)?;
 /// let mut c = Matrix::zeros(&grid, Layout::new((100, 100), (16, 16)))?;
@@ -58,7 +58,7 @@ pub fn gemm<'a, T: Scalar>(
 ///
 /// ```
 /// # use hybla_mpi::{Grid, Layout, Matrix, mpi};
-/// # let universe = mpi::initialize().unwrap();
+/// # let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).unwrap();
 /// let grid = Grid::new(&universe.world())?;
 /// let reversal = |i, j| f64::from(i + j == 2);
 /// let mut a = Matrix::from_fn(&grid, Layout::new((3, 3), (1, 1)), reversal)?;
@@ -87,7 +87,7 @@ pub fn lu_factor<'a, T: Scalar>(a: &'a mut Matrix<'_, T>) -> Result<Lu<'a, T>> {
 ///
 /// ```
 /// # use hybla_mpi::{Grid, Layout, Matrix, mpi};
-/// # let universe = mpi::initialize().unwrap();
+/// # let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).unwrap();
 /// let grid = Grid::new(&universe.world())?;
 /// let mut a = Matrix::from_fn(&grid, Layout::new((9, 9), (2, 2)), |i, j| 4.0 * f64::from(i == j))?;
 /// let mut x = Matrix::from_fn(&grid, Layout::new((9, 1), (2, 1)), |_, _| 2.0)?;
