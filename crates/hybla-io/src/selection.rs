@@ -78,7 +78,9 @@ impl<'a> Candidates<'a> {
         };
         if could_matter {
             match read() {
-                Err(error) if holds_no_matrix(&error) => return Ok(()),
+                Err(error) if holds_no_matrix(&error) || !is_preferred && is_note(&error) => {
+                    return Ok(());
+                }
                 outcome => self.best = Some(outcome.map_err(|error| error.within(name))),
             }
         }
@@ -109,4 +111,12 @@ impl<'a> Candidates<'a> {
 
 fn holds_no_matrix(error: &Error) -> bool {
     matches!(error.kind(), ErrorKind::Empty | ErrorKind::UnrecognisedFormat)
+}
+
+/// A scalar, a string or an object, as people save beside a matrix.
+fn is_note(error: &Error) -> bool {
+    match error.kind() {
+        ErrorKind::NpyElementType(descriptor) => descriptor.contains(['U', 'S', 'O']),
+        kind => matches!(kind, ErrorKind::Rank(0)),
+    }
 }

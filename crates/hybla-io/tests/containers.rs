@@ -70,6 +70,11 @@ fn several_matrices_are_listed_and_one_can_be_named() {
 }
 
 #[test]
+fn notes_beside_a_matrix_are_no_rivals() {
+    assert_eq!(dense::<f64>(sample("annotated.npz")), real());
+}
+
+#[test]
 fn the_collections_matlab_file_gives_a_and_b() {
     let content = sample("real_problem.mat");
     assert_eq!(pick(&content, None, Role::Coefficients), Ok(real()));

@@ -22,7 +22,7 @@ pub(super) fn is_number(text: &str) -> bool {
 
 /// Whether `text` could be a number spelled in some other way, or stand in for a missing one.
 pub(super) fn resembles_number(text: &str) -> bool {
-    const MISSING: [&str; 9] = ["na", "n/a", "nan", "null", "none", "missing", "-", "inf", "-inf"];
+    const MISSING: [&str; 8] = ["na", "n/a", "nan", "null", "none", "missing", "inf", "-inf"];
     // Those of spreadsheets, of Fortran's overflowed fields, and of Windows's C library.
     const STARTS: [&str; 5] = ["#", "Err:", "**", "nan(", "-nan"];
     STARTS.iter().any(|start| text.starts_with(start))

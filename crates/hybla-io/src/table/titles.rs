@@ -16,7 +16,7 @@ pub(super) struct Title {
     numeric_cells: usize,
     /// Its cells have a separator between them, and one is a true number.
     has_number_in_a_column: bool,
-    /// Numbers that touch in their fixed fields, or the common factor that MATLAB prints.
+    /// An accountant's zero, numbers that touch in fixed fields, or MATLAB's printed factor.
     is_data: bool,
     starts_with_quote: bool,
     /// Its first cell names a column of row numbers.
@@ -55,8 +55,8 @@ impl Title {
         let has_number_in_a_column = has_columns && has_number;
         let is_numeric =
             |c: char| c.is_ascii_digit() || c.is_whitespace() || ".+-*eEdD".contains(c);
-        let is_data =
-            text.chars().all(is_numeric) && text.contains('.') && text.contains(['-', '*']);
+        let is_data = text.trim() == "-"
+            || text.chars().all(is_numeric) && text.contains('.') && text.contains(['-', '*']);
         Ok(Self {
             line,
             indent,
