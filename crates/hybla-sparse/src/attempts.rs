@@ -117,6 +117,10 @@ impl<'e> Attempts<'e> {
             true => FREE_EXCESS + plan.forecast().factor_entries + 2 * usual_excess,
             false => usize::MAX,
         };
+        let given_interior = match Arc::ptr_eq(given, &factored) {
+            true => Arc::clone(&interior),
+            false => schur::interior(given, plan.kept())?,
+        };
         let progress = self.progress.clone();
         let scales = || plan.scales_for(&interior, diagonal, is_analysed);
         let recipe_for = |method, mut scales| -> Result<Recipe<T>> {
@@ -127,6 +131,7 @@ impl<'e> Attempts<'e> {
             Ok(Recipe {
                 plan: Arc::clone(plan),
                 given: Arc::clone(given),
+                interior: Arc::clone(&given_interior),
                 factored: Arc::clone(&factored),
                 scales: Arc::new(scales),
                 method,
@@ -188,9 +193,9 @@ pub(crate) fn factor_and_probe<T: Scalar>(
     setbacks: &mut Setbacks,
     dense: &mut Dense,
 ) -> Result<Verdict<Eliminated<T>>> {
-    let plan = &recipe.plan;
-    let blocks = if plan.blocks.is_some() { &recipe.factored } else { &recipe.given };
-    let (a, may_improve) = (&*schur::interior(blocks, plan.kept())?, recipe.may_improve());
+    // A plan with blocks keeps no unknowns.
+    let a = if recipe.plan.blocks.is_some() { &*recipe.factored } else { &*recipe.interior };
+    let may_improve = recipe.may_improve();
     setbacks.retry(|setbacks| {
         Ok(match Numeric::new(recipe, engine, setbacks, dense)? {
             Ok(made) => {

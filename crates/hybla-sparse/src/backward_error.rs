@@ -63,8 +63,7 @@ impl<T: Scalar> Factors<T> {
         // Too small a sum only overstates the error, where an infinite one would hide it.
         let finite = |sums: [f64; 2]| sums.map(|sum| sum.min(f64::MAX));
         self.plan.bands.fold_rows((&self.matrix, form), &mut sums, |_| [0.0; 2], add, finite);
-        self.plan.kept().iter().for_each(|&row| sums[row as usize] = [0.0; 2]);
-        self.dependent_equations(form).for_each(|row| sums[row] = [0.0; 2]);
+        self.left_out(form).for_each(|row| sums[row] = [0.0; 2]);
         let norm = largest(sums.len(), |row| sums[row][0]);
         Ok(known.get_or_init(|| RowSums { sums, norm }))
     }

@@ -13,14 +13,14 @@ use crate::numeric::Defect;
 use crate::renewal::Renewable;
 use crate::scaling::Scales;
 use crate::symmetry::Symmetry;
-use crate::{Error, Matrix, Method, Plan, Progress, Result, Statistics, headroom, schur};
+use crate::{Error, Matrix, Method, Plan, Progress, Result, Statistics, headroom};
 
 /// The factors of a matrix, which they keep for refining solutions and for a loss of their device.
 pub struct Factors<T> {
     /// The one that the fronts follow.
     pub(crate) plan: Arc<Plan>,
     pub(crate) whole: Arc<Matrix<T>>,
-    /// What solves are refined against: all of it, its [interior](schur::interior) if unknowns are
+    /// What solves are refined against: all of it, its [interior](crate::schur::interior) if unknowns are
     /// kept, or its [regular part](crate::rank) if it is singular.
     pub(crate) matrix: Arc<Matrix<T>>,
     /// The rows and columns that a singular matrix's regular part leaves out.
@@ -78,7 +78,7 @@ impl<T: Scalar> Factors<T> {
         let is_strictly_pivoted = recipe.pivoting == Pivoting::Strict;
         Ok(Self {
             whole: Arc::clone(whole),
-            matrix: schur::interior(&recipe.given, plan.kept())?,
+            matrix: Arc::clone(&recipe.interior),
             dependent,
             scales: Arc::clone(&recipe.scales),
             row_sums: Default::default(),

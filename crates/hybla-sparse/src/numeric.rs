@@ -21,6 +21,8 @@ use crate::{Error, Matrix, Method, Plan, Progress, Result, Statistics};
 pub(crate) struct Recipe<T> {
     pub(crate) plan: Arc<Plan>,
     pub(crate) given: Arc<Matrix<T>>,
+    /// Its [interior](crate::schur::interior), which is all of it unless some unknowns are kept.
+    pub(crate) interior: Arc<Matrix<T>>,
     /// Its [part](Plan::factored_part) that goes into the fronts.
     pub(crate) factored: Arc<Matrix<T>>,
     pub(crate) scales: Arc<Scales>,

@@ -58,12 +58,23 @@ impl<T: Scalar> Factors<T> {
         Ok(dense.usage)
     }
 
-    pub(crate) fn refine(
+    /// The kept and the dependent equations, where the factors have the identity.
+    pub(crate) fn left_out(&self, form: Form) -> impl Iterator<Item = usize> {
+        self.plan.kept().iter().map(|&row| row as usize).chain(self.dependent_equations(form))
+    }
+
+    /// Ignores B's rows that are [left out](Self::left_out), and leaves zeros at their unknowns.
+    pub(crate) fn solve_rest(
         &self,
         engine: &Engine,
         form: Form,
-        b: ArrayView2<T>,
+        mut b: Array2<T>,
     ) -> Result<(Refined<T>, Usage)> {
+        self.left_out(form).for_each(|row| b.row_mut(row).fill(T::zero()));
+        self.refine(engine, form, b.view())
+    }
+
+    fn refine(&self, engine: &Engine, form: Form, b: ArrayView2<T>) -> Result<(Refined<T>, Usage)> {
         let ((len, sides), b, mut dense) = (b.dim(), entries(&b), Dense::on_cpu(engine));
         let ([equations, unknowns], column) =
             (self.scales.of(form), |col: usize| col * len..(col + 1) * len);

@@ -112,7 +112,7 @@ impl<T: Scalar> Factors<T> {
         require_finite("B", b)?;
         let (kept, mut b1) = (self.plan.kept(), zeros(b.dim().into())?);
         fill_columns(&mut b1, |row, col| b[[row, col]]);
-        let (Refined { x, .. }, usage) = self.solve_interior(engine, b1)?;
+        let (Refined { x, .. }, usage) = self.solve_rest(engine, Form::Plain, b1)?;
         let (left, mut reduced) = (self.less_product(b, &x)?, zeros([kept.len(), b.ncols()])?);
         fill_columns(&mut reduced, |row, col| left[[kept[row] as usize, col]]);
         require_finite("the reduced right-hand side", reduced.view()).map(|()| (reduced, usage))
@@ -133,15 +133,10 @@ impl<T: Scalar> Factors<T> {
         };
         let mut known = zeros(b.dim().into())?;
         put_kept(&mut known);
-        let (mut solution, usage) = self.solve_interior(engine, self.less_product(b, &known)?)?;
+        let (mut solution, usage) =
+            self.solve_rest(engine, Form::Plain, self.less_product(b, &known)?)?;
         put_kept(&mut solution.x);
         Ok((solution, usage))
-    }
-
-    /// Ignores B's kept rows, and leaves zeros in X's.
-    fn solve_interior(&self, engine: &Engine, mut b: Array2<T>) -> Result<(Refined<T>, Usage)> {
-        self.plan.kept().iter().for_each(|&row| b.row_mut(row as usize).fill(T::zero()));
-        self.refine(engine, Form::Plain, b.view())
     }
 
     /// B − AX, with all of A.

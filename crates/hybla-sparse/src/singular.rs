@@ -33,7 +33,7 @@ impl<T: Scalar> Factors<T> {
         for (index, col) in cols() {
             self.whole.column(col).for_each(|(row, value)| b[[row, index]] = -value);
         }
-        let (Refined { mut x, .. }, usage) = self.solve_regular_part(engine, Form::Plain, b)?;
+        let (Refined { mut x, .. }, usage) = self.solve_rest(engine, Form::Plain, b)?;
         cols().for_each(|(index, col)| x[[col, index]] = T::one());
         Ok((x, usage))
     }
@@ -50,7 +50,7 @@ impl<T: Scalar> Factors<T> {
     ) -> Result<(Refined<T>, Usage)> {
         let mut copy = zeros(b.dim().into())?;
         fill_columns(&mut copy, |row, col| b[[row, col]]);
-        let (refined, usage) = self.solve_regular_part(engine, form, copy)?;
+        let (refined, usage) = self.solve_rest(engine, form, copy)?;
         let (mut dense, mut signs, len) = (Dense::on_cpu(engine), None, b.nrows().max(1));
         dense.count(usage);
         let columns = entries(&refined.x).chunks(len).zip(entries(&b).chunks(len));
@@ -72,17 +72,6 @@ impl<T: Scalar> Factors<T> {
             }
         }
         Ok((refined, dense.usage))
-    }
-
-    /// Ignores B's dependent rows.
-    fn solve_regular_part(
-        &self,
-        engine: &Engine,
-        form: Form,
-        mut b: Array2<T>,
-    ) -> Result<(Refined<T>, Usage)> {
-        self.dependent_equations(form).for_each(|row| b.row_mut(row).fill(T::zero()));
-        self.refine(engine, form, b.view())
     }
 
     /// The size of each dependent equation's residual, and that of its terms.
@@ -142,7 +131,7 @@ impl<T: Scalar> Factors<T> {
         b: Array2<T>,
         dense: &mut Dense,
     ) -> Result<Option<Array2<T>>> {
-        match self.solve_regular_part(engine, form, b) {
+        match self.solve_rest(engine, form, b) {
             Err(Error::Inaccurate(_)) => Ok(None),
             outcome => outcome.map(|(refined, usage)| {
                 dense.count(usage);
