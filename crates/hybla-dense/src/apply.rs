@@ -202,11 +202,11 @@ impl Stage {
             * column.width as f64;
         match self.kind {
             Kind::Scale(value) => {
-                Task::new(Cost::default(), [b], move |kernels, [b]| kernels.scale(value, b))
+                Task::new(Cost::memory_bound(), [b], move |kernels, [b]| kernels.scale(value, b))
                     .on_host_if(column.on_host)
             }
             Kind::Exchange { pivots } => {
-                Task::new(Cost::default(), [b, pivots.read()], |kernels, [b, pivots]| {
+                Task::new(Cost::memory_bound(), [b, pivots.read()], |kernels, [b, pivots]| {
                     kernels.swap_rows(b, pivots)
                 })
                 .on_host_if(column.on_host)

@@ -104,7 +104,7 @@ impl Factorization for Cholesky {
     /// A finished column comes home anyway, and no other task waits for this one.
     fn inspect_panel(&self, k: usize) -> Option<Task> {
         let stop = self.stop.clone();
-        let task = Task::new(Cost::default(), [self.columns[k].read()], move |_, [column]| {
+        let task = Task::new(Cost::memory_bound(), [self.columns[k].read()], move |_, [column]| {
             stop_at_a_bad_pivot(&stop, &column);
             Ok(())
         });

@@ -10,7 +10,7 @@ pub fn copy<'m>(graph: &mut Graph<'_, 'm>, source: Block<'m>, target: Block<'m>)
     }
     let on_host = !graph.is_mirrored(&source);
     let accesses = [graph.whole(source).read(), graph.whole(target).overwrite()];
-    let task = Task::new(Cost::default(), accesses, |kernels, [source, target]| {
+    let task = Task::new(Cost::memory_bound(), accesses, |kernels, [source, target]| {
         kernels.copy(source, target)
     });
     graph.submit(task.on_host_if(on_host));
@@ -24,7 +24,7 @@ pub(crate) fn scale<'m>(graph: &mut Graph<'_, 'm>, beta: Coefficient, b: Block<'
     let (on_host, b) = (!graph.is_mirrored(&b), graph.whole(b));
     let access = if beta == Coefficient::ZERO { b.overwrite() } else { b.update() };
     graph.submit(
-        Task::new(Cost::default(), [access], move |kernels, [b]| kernels.scale(beta, b))
+        Task::new(Cost::memory_bound(), [access], move |kernels, [b]| kernels.scale(beta, b))
             .on_host_if(on_host),
     );
 }

@@ -73,7 +73,7 @@ impl<F: Factorization> Run<'_, '_, '_, F> {
     fn copy_on_host(&mut self) {
         for (&original, &column) in std::mem::take(&mut self.originals).iter().zip(self.a.columns())
         {
-            let nothing = Task::new(Cost::default(), [column.update()], |_, _| Ok(()));
+            let nothing = Task::new(Cost::memory_bound(), [column.update()], |_, _| Ok(()));
             self.graph.submit(nothing.starting_from(original, column).on_host_if(true));
         }
     }

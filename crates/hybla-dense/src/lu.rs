@@ -35,7 +35,7 @@ pub fn lu_factor<'m>(graph: &mut Graph<'_, 'm>, subject: Subject<'m>, pivots: Bl
     for k in 0..lu.panels() - 1 {
         let (below, accesses) =
             (lu.pivots.rows(k).end, [lu.columns[k].update(), all_pivots.read()]);
-        let exchange = Task::new(Cost::default(), accesses, move |kernels, [l, pivots]| {
+        let exchange = Task::new(Cost::memory_bound(), accesses, move |kernels, [l, pivots]| {
             kernels.swap_rows(l.part(below.., ..), pivots.part(below.., ..))
         });
         graph.submit(exchange.on_each_copy());

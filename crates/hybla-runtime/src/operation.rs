@@ -18,14 +18,14 @@ use crate::Error;
 use crate::call::Call;
 use crate::clock::{Clock, wall_time};
 use crate::cpu::Band;
-use crate::errand::Errand;
+use crate::external::ExternalTask;
 use crate::host::{run_body, with_team};
 use crate::policy::{Charge, Place, Speed};
 use crate::status::Activity;
 use crate::work::{BoundTask, Work};
 
 /// What placement expects of an operation.
-pub(crate) struct Forecast {
+pub(crate) struct Prediction {
     pub(crate) finish: f64,
     pub(crate) charge: Charge,
     /// The executor that learns from it, if it is a task.
@@ -43,7 +43,7 @@ pub(crate) struct Operation {
     /// device. It means nothing in operations that others start.
     pub(crate) place: Place,
     /// `None` where there is nothing to choose.
-    forecast: Option<Forecast>,
+    forecast: Option<Prediction>,
     unmet: AtomicUsize,
     has_begun: AtomicBool,
     /// Whether it has had its whole effect. A device's task has, unless that device fails.
@@ -64,7 +64,7 @@ impl Operation {
         call: &Arc<Call>,
         work: Work,
         place: Place,
-        forecast: Option<Forecast>,
+        forecast: Option<Prediction>,
         predecessors: &[Arc<Operation>],
     ) -> Arc<Self> {
         static NEXT_SEQUENCE: AtomicU64 = AtomicU64::new(0);
@@ -164,7 +164,7 @@ impl Operation {
         let is_whole = match self.work {
             // Any of its steps may have been left out since it began.
             Work::Transfer(..) | Work::Deposit(..) => !self.call.is_halted(),
-            Work::Cpu(..) | Work::Device(..) | Work::Commit(..) | Work::Errand(..) => {
+            Work::Cpu(..) | Work::Device(..) | Work::Commit(..) | Work::External(..) => {
                 self.has_begun()
             }
         };
@@ -195,10 +195,10 @@ impl Operation {
             }
             Work::Device(inbox, _) | Work::Deposit(inbox, _) => inbox.deliver(operation),
             Work::Transfer(link, _) | Work::Commit(link, _) => link.enqueue(operation),
-            Work::Errand(queues, handler) => {
+            Work::External(queues, handler) => {
                 let handler = handler.lock().take();
                 match handler.filter(|_| self.begin()) {
-                    Some(handler) => handler(Errand(operation)),
+                    Some(handler) => handler(ExternalTask(operation)),
                     None => {
                         queues.push(Band::Transfer, Box::new(move |_| operation.mark_finished()))
                     }

@@ -26,6 +26,10 @@ pub struct Hardware {
     pub team_rate: f64,
     /// The same for a device, at a time in seconds. It is asked once for each task.
     pub device_rate: Box<dyn FnMut(f64) -> f64 + Send>,
+    /// How many times as fast the workers are in single precision. They claim twice.
+    pub team_single_speedup: f64,
+    /// The same for a device, which claims it truly: 1 for an H200, and 64 for a desktop card.
+    pub device_single_speedup: f64,
     /// The bytes per second of each device's link, in each direction.
     pub link_rate: f64,
     /// The bytes per second that the host stages for all links together.
@@ -77,6 +81,10 @@ impl Simulation {
     /// The virtual time, in seconds.
     pub fn now(&self) -> f64 {
         self.0.lock().now
+    }
+
+    pub(crate) fn device_single_speedup(&self) -> f64 {
+        self.0.lock().hardware.device_single_speedup
     }
 
     pub(crate) fn release(&self, operation: Arc<Operation>) {
@@ -144,10 +152,15 @@ impl World {
             }
             (work, _) => {
                 let demand = work.task().expect("it is no transfer").demand;
-                let Hardware { threads, team_rate, device_rate, .. } = &mut self.hardware;
+                let (hardware, is_single) =
+                    (&mut self.hardware, demand.element.is_single_precision());
+                let team_rate = hardware.team_rate
+                    * if is_single { hardware.team_single_speedup / 2.0 } else { 1.0 };
                 let timing = match server {
-                    Server::Team => Model::team(*threads, *team_rate / *threads as f64),
-                    _ => Model::device_with_rate(device_rate(now)),
+                    Server::Team => {
+                        Model::team(hardware.threads, team_rate / hardware.threads as f64)
+                    }
+                    _ => Model::device((hardware.device_rate)(now), hardware.device_single_speedup),
                 }
                 .timing(demand);
                 operation.begin_measurement();

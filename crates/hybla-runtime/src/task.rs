@@ -6,7 +6,7 @@ use hybla_tile::{Block, DeviceError, Kernels, Structure};
 use smallvec::SmallVec;
 
 use crate::StopFlag;
-use crate::errand::{Errand, Handler};
+use crate::external::{ExternalTask, Handler};
 
 /// A rectangle of a matrix that moves between memories as a whole.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,7 +52,7 @@ pub enum Steps {
 }
 
 /// What placement needs to know about a task's arithmetic.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct Cost {
     pub(crate) multiply_adds: f64,
     pub(crate) steps: Steps,
@@ -61,19 +61,25 @@ pub struct Cost {
 }
 
 impl Cost {
+    /// Work that memory limits, such as a copy, a conversion or a norm. It takes as long as its
+    /// executor needs to pass over the task's tiles once.
+    pub fn memory_bound() -> Self {
+        Self::parallel(0.0)
+    }
+
     /// Level-3 work.
     pub fn parallel(multiply_adds: f64) -> Self {
-        Self { multiply_adds, ..Self::default() }
+        Self { multiply_adds, steps: Steps::None, single_core: false }
     }
 
     /// Work that a device spreads out, but that the CPU team cannot share.
     pub fn sequential(multiply_adds: f64) -> Self {
-        Self { multiply_adds, single_core: true, ..Self::default() }
+        Self { single_core: true, ..Self::parallel(multiply_adds) }
     }
 
     /// A factorization that proceeds column by column.
     pub fn panel(multiply_adds: f64, steps: Steps) -> Self {
-        Self { multiply_adds, steps, ..Self::default() }
+        Self { steps, ..Self::parallel(multiply_adds) }
     }
 
     /// The first block decides what a multiply-add is.
@@ -100,7 +106,7 @@ pub(crate) enum Kind {
     Panel,
     /// One that takes a single core, as a user's does.
     Custom,
-    /// One that only copies, scales or exchanges entries.
+    /// One that [memory limits](Cost::memory_bound).
     Move,
 }
 
@@ -166,9 +172,13 @@ impl Task {
 
     /// A task that occupies no executor: `handler` gets it once its tiles are home, and is dropped
     /// unused if the call fails first. Its graph must be scheduled, and must forgo recovery.
-    pub fn errand(accesses: &[Access], handler: impl Fn(Errand) + Send + Sync + 'static) -> Self {
-        let task =
-            Self::with_slice(Cost::default(), accesses, |_, _| unreachable!("it has a handler"));
+    pub fn external(
+        accesses: &[Access],
+        handler: impl Fn(ExternalTask) + Send + Sync + 'static,
+    ) -> Self {
+        let task = Self::with_slice(Cost::memory_bound(), accesses, |_, _| {
+            unreachable!("it has a handler")
+        });
         Self { handler: Some(Arc::new(handler)), ..task.on_host_if(true) }
     }
 

@@ -8,7 +8,7 @@ use hybla_tile::Block;
 use smallvec::SmallVec;
 
 use crate::cpu::Queues;
-use crate::errand::Handler;
+use crate::external::Handler;
 use crate::gpu::{Inbox, Link};
 use crate::policy::Demand;
 use crate::task::Body;
@@ -22,21 +22,21 @@ pub(crate) enum Work {
     /// Moves tiles home from escrow, where each transfer's device block lies. It needs no device, so
     /// once it has begun it finishes, whatever becomes of the call.
     Commit(Arc<Link>, Vec<Transfer>),
-    Errand(Arc<Queues>, Mutex<Option<Arc<Handler>>>),
+    External(Arc<Queues>, Mutex<Option<Arc<Handler>>>),
 }
 
 impl Work {
     pub(crate) fn task(&self) -> Option<&BoundTask> {
         match self {
             Self::Cpu(_, task) | Self::Device(_, task) => Some(task),
-            Self::Transfer(..) | Self::Deposit(..) | Self::Commit(..) | Self::Errand(..) => None,
+            Self::Transfer(..) | Self::Deposit(..) | Self::Commit(..) | Self::External(..) => None,
         }
     }
 
     /// The workers of the runtime that it runs in.
     pub(crate) fn workers(&self) -> &Queues {
         match self {
-            Self::Cpu(queues, _) | Self::Errand(queues, _) => queues,
+            Self::Cpu(queues, _) | Self::External(queues, _) => queues,
             Self::Device(inbox, _) | Self::Deposit(inbox, _) => &inbox.link.workers,
             Self::Transfer(link, _) | Self::Commit(link, _) => &link.workers,
         }

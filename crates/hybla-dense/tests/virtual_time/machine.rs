@@ -15,6 +15,8 @@ pub struct Machine {
     pub devices: usize,
     pub device_rate: f64,
     pub claimed_rate: f64,
+    /// How many times as fast a device is in single precision. The cores are twice as fast.
+    pub device_single_speedup: f64,
     pub link_rate: f64,
     pub staging_rate: f64,
 }
@@ -43,10 +45,17 @@ impl Machine {
         share: Option<f64>,
         device_rate: impl FnMut(f64) -> f64 + Send + 'static,
     ) -> Runtime {
-        let Self { threads, team_rate, link_rate, staging_rate, .. } = self;
+        let Self { threads, team_rate, device_single_speedup, link_rate, staging_rate, .. } = self;
         let device_rate = Box::new(device_rate);
-        let simulation =
-            Simulation::new(Hardware { threads, team_rate, device_rate, link_rate, staging_rate });
+        let simulation = Simulation::new(Hardware {
+            threads,
+            team_rate,
+            device_rate,
+            team_single_speedup: 2.0,
+            device_single_speedup,
+            link_rate,
+            staging_rate,
+        });
         let emulation = Emulation {
             memory: 64 << 30,
             rate: self.claimed_rate,

@@ -11,10 +11,12 @@ const FAST_GPU: Machine = Machine {
     devices: 1,
     device_rate: 55e12,
     claimed_rate: 50e12,
+    device_single_speedup: 1.0,
     link_rate: 40e9,
     staging_rate: 50e9,
 };
-const SLOW_GPU: Machine = Machine { device_rate: 1e12, claimed_rate: 0.8e12, ..FAST_GPU };
+const SLOW_GPU: Machine =
+    Machine { device_rate: 1e12, claimed_rate: 0.8e12, device_single_speedup: 64.0, ..FAST_GPU };
 const SLOW_LINK: Machine = Machine { link_rate: 1e9, ..FAST_GPU };
 const EIGHT_GPUS: Machine = Machine {
     threads: 128,
@@ -22,6 +24,7 @@ const EIGHT_GPUS: Machine = Machine {
     devices: 8,
     device_rate: 4e12,
     claimed_rate: 5e12,
+    device_single_speedup: 2.0,
     link_rate: 25e9,
     staging_rate: 200e9,
 };

@@ -99,7 +99,7 @@ impl Permutation {
             let (distances, top) = (Arc::clone(distances), local.start);
             if distances.iter().any(|&distance| distance > 0) {
                 let task =
-                    Task::new(Cost::default(), [column.update()], move |kernels, [column]| {
+                    Task::new(Cost::memory_bound(), [column.update()], move |kernels, [column]| {
                         kernels.swap_rows(
                             column.part(top.., ..),
                             Block::of_columns(&distances, [distances.len(), 1]),

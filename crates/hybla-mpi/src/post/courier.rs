@@ -3,7 +3,7 @@
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use hybla_runtime::Errand;
+use hybla_runtime::ExternalTask;
 use mpi::traits::Source;
 
 use super::letter::{Exchange, LateParts, Letter, Parts, Peer, bytes_of};
@@ -19,8 +19,8 @@ const NAPS_PER_WAIT: u32 = 4;
 /// With a GPU to do the arithmetic, it first polls for this long, since MPI moves data only when called.
 const POLL_TIME: Duration = Duration::from_millis(2);
 
-/// An exchange, and its errand unless it was abandoned.
-pub(super) type Mail = (Exchange<'static>, Option<Errand>);
+/// An exchange, and its task unless it was abandoned.
+pub(super) type Mail = (Exchange<'static>, Option<ExternalTask>);
 
 pub(super) struct Courier<'g> {
     grid: &'g Grid,
@@ -32,7 +32,7 @@ pub(super) struct Courier<'g> {
 /// An exchange under way.
 struct Flight {
     transits: Vec<Transit>,
-    errand: Option<Errand>,
+    task: Option<ExternalTask>,
 }
 
 impl<'g> Courier<'g> {
@@ -58,7 +58,7 @@ impl<'g> Courier<'g> {
                 Ok(first) => {
                     std::iter::once(first)
                         .chain(mail.try_iter())
-                        .for_each(|(exchange, errand)| self.post(exchange, errand));
+                        .for_each(|(exchange, task)| self.post(exchange, task));
                     last_move = Instant::now();
                 }
                 Err(RecvTimeoutError::Disconnected) if is_idle => return,
@@ -68,15 +68,15 @@ impl<'g> Courier<'g> {
         }
     }
 
-    fn post(&mut self, exchange: Exchange<'static>, errand: Option<Errand>) {
+    fn post(&mut self, exchange: Exchange<'static>, task: Option<ExternalTask>) {
         let letters = exchange.letters.into_iter();
-        let transits = letters.map(|letter| self.dispatch(letter, errand.as_ref())).collect();
-        self.flights.push(Flight { transits, errand });
+        let transits = letters.map(|letter| self.dispatch(letter, task.as_ref())).collect();
+        self.flights.push(Flight { transits, task });
     }
 
-    fn dispatch(&mut self, letter: Letter<'static>, errand: Option<&Errand>) -> Transit {
+    fn dispatch(&mut self, letter: Letter<'static>, task: Option<&ExternalTask>) -> Transit {
         let (Letter { from, to, parts, most_bytes }, Grid { office, .. }) = (letter, self.grid);
-        let Some((parts, buffer)) = self.with_buffer(parts, errand) else {
+        let Some((parts, buffer)) = self.with_buffer(parts, task) else {
             self.unwanted.extend(from.map(|from| (from, Transit::pieces(self.grid, most_bytes))));
             return Transit::empty(self.grid, to, most_bytes);
         };
@@ -92,12 +92,12 @@ impl<'g> Courier<'g> {
     fn with_buffer(
         &self,
         parts: LateParts<'static>,
-        errand: Option<&Errand>,
+        task: Option<&ExternalTask>,
     ) -> Option<(Parts<'static>, Vec<u8>)> {
-        let (errand, parts) = (errand?, parts());
+        let (task, parts) = (task?, parts());
         let buffer = self.grid.office.buffer(Transit::bytes(&parts));
         if buffer.is_none() {
-            errand.fail(NO_MEMORY);
+            task.fail(NO_MEMORY);
         }
         buffer.map(|buffer| (parts, buffer))
     }
@@ -116,12 +116,12 @@ impl<'g> Courier<'g> {
             }
             *pieces > 0
         });
-        for Flight { transits, errand } in &mut self.flights {
+        for Flight { transits, task } in &mut self.flights {
             for transit in
                 transits.extract_if(.., |transit| transit.is_complete(grid, &mut has_moved))
             {
                 if !transit.deliver(grid) {
-                    errand.iter().for_each(|errand| errand.fail(ECHO));
+                    task.iter().for_each(|task| task.fail(ECHO));
                 }
             }
         }

@@ -13,7 +13,7 @@ pub(super) struct Letter<'m> {
     pub(super) from: Option<Peer>,
     /// If it comes from elsewhere, it is passed on to these as it arrives.
     pub(super) to: Vec<Peer>,
-    /// It is asked when the errand is due, so it may depend on pivots.
+    /// It is asked when the task is due, so it may depend on pivots.
     pub(super) parts: LateParts<'m>,
     /// The same on both sides, and known beforehand. It decides how the message is split.
     pub(super) most_bytes: usize,
@@ -44,7 +44,7 @@ impl<'m> Exchange<'m> {
         }
     }
 
-    /// Sends and receives blocks that are known only when the errand is due.
+    /// Sends and receives blocks that are known only when the task is due.
     pub(crate) fn trade(
         &mut self,
         rank: usize,

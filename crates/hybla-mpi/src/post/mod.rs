@@ -1,7 +1,7 @@
 //! Messages as tasks of a rank's graph.
 //!
 //! Every rank goes through the same loop, and submits the tasks and the *exchanges* that concern it.
-//! An exchange is an errand that names the tiles it sends and fills, so the runtime overlaps it with
+//! An exchange is an external task that names the tiles it sends and fills, so the runtime overlaps it with
 //! whatever does not depend on it, and moves tiles to and from the GPU as for any task. Each waits only
 //! for what comes earlier in the loop, on any rank, which rules out deadlock.
 //!
@@ -18,7 +18,7 @@ use std::sync::mpsc::{self, Sender};
 use std::thread;
 
 use hybla::Report;
-use hybla::internal::run_with_errands;
+use hybla::internal::run_with_external_tasks;
 use hybla_runtime::sync::Mutex;
 use hybla_runtime::{Access, Graph, Task, Workload};
 use hybla_tile::{Block, Order, OwnedBlock, Watch};
@@ -45,12 +45,12 @@ impl<'m> Job<'_, '_, 'm> {
         if exchange.letters.is_empty() {
             return;
         }
-        // SAFETY: the blocks are used only under the errand, which the graph waits for.
+        // SAFETY: the blocks are used only under the task, which the graph waits for.
         let mut exchange = unsafe { exchange.detached() };
         self.tags.assign(&mut exchange);
         let pending =
             Pending { exchange: Mutex::new(Some(exchange)), mailbox: self.mailbox.clone() };
-        self.graph.submit(Task::errand(accesses, move |errand| pending.post(Some(errand))));
+        self.graph.submit(Task::external(accesses, move |task| pending.post(Some(task))));
     }
 
     pub(crate) fn submit(&mut self, task: Task) {
@@ -58,17 +58,17 @@ impl<'m> Job<'_, '_, 'm> {
     }
 }
 
-/// An exchange that reaches the courier once, with its errand or abandoned.
+/// An exchange that reaches the courier once, with its task or abandoned.
 struct Pending {
     exchange: Mutex<Option<Exchange<'static>>>,
     mailbox: Sender<Mail>,
 }
 
 impl Pending {
-    fn post(&self, errand: Option<hybla_runtime::Errand>) {
+    fn post(&self, task: Option<hybla_runtime::ExternalTask>) {
         if let Some(exchange) = self.exchange.lock().take() {
             // The courier stays for as long as anything can send.
-            drop(self.mailbox.send((exchange, errand)));
+            drop(self.mailbox.send((exchange, task)));
         }
     }
 }
@@ -110,7 +110,7 @@ pub(crate) fn run<'m, const N: usize>(
         let blocks = std::array::from_fn(|index| unsafe { buffers[index].block().detached() });
         let submit =
             |graph: &mut Graph<'_, 'm>| submit(&mut Job { graph, rank, tags, mailbox }, blocks);
-        Some(watch.over(|| run_with_errands(runtime, workload, sizes, submit)))
+        Some(watch.over(|| run_with_external_tasks(runtime, workload, sizes, submit)))
     };
     thread::scope(|scope| {
         let go = go;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hybla_device::Direction;
 
 use super::Dispatcher;
-use crate::operation::{Forecast, Operation};
+use crate::operation::{Operation, Prediction};
 use crate::policy::{Demand, Place};
 
 impl Dispatcher<'_> {
@@ -15,7 +15,7 @@ impl Dispatcher<'_> {
         is_urgent: bool,
         place: Place,
         predecessors: &[Arc<Operation>],
-    ) -> Forecast {
+    ) -> Prediction {
         let (now, speed) = (self.call.clock.now(), self.executors.speed(place));
         let (timing, ready) = (speed.predict(demand, now), ready_at(predecessors, now));
         let free = if is_urgent { ready } else { now + speed.backlog.seconds(now) };
@@ -23,7 +23,7 @@ impl Dispatcher<'_> {
         // would all seem able to start with it, and would all go to the fastest executor.
         let wait = (ready - free).max(0.0);
         let holds_executor = place != Place::Host || !demand.cost.single_core;
-        Forecast {
+        Prediction {
             finish: free + wait + timing.latency,
             charge: speed
                 .backlog
@@ -38,11 +38,11 @@ impl Dispatcher<'_> {
         device: usize,
         direction: Direction,
         predecessors: &[Arc<Operation>],
-    ) -> Forecast {
+    ) -> Prediction {
         let (now, link) = (self.call.clock.now(), &self.executors.stations[device].link.speed);
         let (backlog, seconds) = (link.backlog(direction), bytes as f64 / link.rate());
         let start = ready_at(predecessors, now + backlog.seconds(now));
-        Forecast { finish: start + seconds, charge: backlog.charge(seconds, now), speed: None }
+        Prediction { finish: start + seconds, charge: backlog.charge(seconds, now), speed: None }
     }
 }
 

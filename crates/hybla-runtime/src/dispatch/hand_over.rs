@@ -7,7 +7,7 @@ use hybla_tile::Structure;
 use super::Dispatcher;
 use crate::directory::Operations;
 use crate::journal::Accesses;
-use crate::operation::{Forecast, Operation};
+use crate::operation::{Operation, Prediction};
 use crate::policy::{Demand, Place};
 use crate::work::{BoundTask, Work};
 use crate::{Task, Tile};
@@ -94,7 +94,7 @@ impl Dispatcher<'_> {
 
         let (work, forecast) = match &task.handler {
             Some(handler) => (
-                Work::Errand(Arc::clone(&self.pool.queues), Some(Arc::clone(handler)).into()),
+                Work::External(Arc::clone(&self.pool.queues), Some(Arc::clone(handler)).into()),
                 None,
             ),
             None => self.bind(task, demand, place, &predecessors),
@@ -113,7 +113,7 @@ impl Dispatcher<'_> {
         demand: Demand,
         place: Place,
         predecessors: &[Arc<Operation>],
-    ) -> (Work, Option<Forecast>) {
+    ) -> (Work, Option<Prediction>) {
         let blocks = task.bind(|tile| self.tiles[tile.0].block_at(place));
         let (body, name, urgent) = (Some(Arc::clone(&task.body)).into(), task.name, task.urgent);
         let bound = BoundTask { body, blocks, name, demand, urgent };

@@ -27,7 +27,7 @@ use crate::clock::Clock;
 use crate::cpu::Pool;
 use crate::directory::{Entry, Origin};
 use crate::journal::Journal;
-use crate::operation::{Forecast, Operation};
+use crate::operation::{Operation, Prediction};
 use crate::policy::{Demand, Place};
 use crate::resident::Attachment;
 use crate::work::Work;
@@ -221,7 +221,7 @@ impl<'e> Dispatcher<'e> {
         &self,
         work: Work,
         place: Place,
-        forecast: Option<Forecast>,
+        forecast: Option<Prediction>,
         predecessors: &[Arc<Operation>],
     ) -> Arc<Operation> {
         let unfinished = self.call.operation_started();

@@ -7,7 +7,7 @@ use super::route::START_SECONDS;
 use crate::cpu::is_worker;
 use crate::gpu::Station;
 use crate::policy::Model;
-use crate::{Devices, Error, Outpost};
+use crate::{DeviceHandle, Devices, Error};
 
 /// The double-precision flop/s that a GPU is taken to have until it is up: those of a fast one, so
 /// that none is left off that would have helped.
@@ -18,7 +18,7 @@ const PRESUMED_GPU_RATE: f64 = 40e12;
 pub struct Rates {
     /// On one core.
     pub core: f64,
-    /// On the device that [`Engine::outpost`] would lend.
+    /// On the device that [`Engine::acquire_device`] would lend.
     pub device: f64,
 }
 
@@ -35,9 +35,9 @@ impl Engine {
         let device = match (self.fleet.roster(), &self.settings.devices) {
             (Some(_), _) => self.roomiest(avoided).map(|station| station.speed.claimed()),
             (None, Devices::Emulated(all)) => {
-                all.first().map(|first| Model::device_with_rate(first.rate))
+                all.first().map(|first| Model::device(first.rate, 2.0))
             }
-            (None, _) => Some(Model::device_with_rate(PRESUMED_GPU_RATE)),
+            (None, _) => Some(Model::device(PRESUMED_GPU_RATE, 2.0)),
         };
         let team = self.team.record();
         let core = team.speed.claimed().rate(element) / team.threads as f64;
@@ -46,15 +46,12 @@ impl Engine {
 
     /// A device for work that it would shorten by this much, unless that is too little to wait for
     /// optional devices to start. A reproducible call always waits.
-    pub fn outpost(
+    pub fn acquire_device(
         &self,
         seconds_saved: f64,
         avoided: &[String],
-    ) -> Result<Option<Outpost>, Error> {
-        let may_go_without = self.settings.devices_are_optional
-            && !self.is_forced()
-            && !self.settings.is_reproducible;
-        if may_go_without && self.fleet.roster().is_none() && seconds_saved < START_SECONDS {
+    ) -> Result<Option<DeviceHandle>, Error> {
+        if self.goes_ahead_of_devices() && seconds_saved < START_SECONDS {
             if self.fleet.is_worth_starting(seconds_saved) {
                 self.fleet.start_in_background(&self.settings, &self.pool()?.queues);
             }
@@ -62,7 +59,9 @@ impl Engine {
             return Ok(None);
         }
         self.roster()?;
-        Ok(self.roomiest(avoided).map(|station| Outpost::new(station, self.settings.trace.clone())))
+        Ok(self
+            .roomiest(avoided)
+            .map(|station| DeviceHandle::new(station, self.settings.trace.clone())))
     }
 
     /// Why a device that the settings allow is left out, if they have been started.

@@ -1,5 +1,6 @@
 //! Owns the workers and devices, and sets up each call on those that it gets.
 
+mod forecast;
 mod lending;
 mod route;
 mod team_size;
@@ -9,6 +10,7 @@ use std::sync::OnceLock;
 use hybla_device::sync::Mutex;
 use hybla_tile::{Block, HeldExceptions};
 
+pub use self::forecast::Forecast;
 pub use self::lending::Rates;
 use self::route::{Route, Routing};
 use self::team_size::TeamSize;

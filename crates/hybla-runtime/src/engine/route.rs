@@ -96,8 +96,7 @@ impl Engine {
         request: &Request,
         on_cpu: Route,
     ) -> Result<Option<Route>, Error> {
-        if !self.settings.devices_are_optional || self.is_forced() || self.settings.is_reproducible
-        {
+        if !self.may_go_without_devices() {
             return Ok(None);
         }
         if request.always_scheduled {
@@ -110,6 +109,15 @@ impl Engine {
         }
         let goes_ahead = self.fleet.roster().is_none() && seconds < SECONDS_WORTH_WAITING;
         Ok(goes_ahead.then_some(if seconds < START_SECONDS { on_cpu } else { Route::Expecting }))
+    }
+
+    /// A forced or reproducible call waits even for optional devices.
+    fn may_go_without_devices(&self) -> bool {
+        self.settings.devices_are_optional && !self.is_forced() && !self.settings.is_reproducible
+    }
+
+    pub(super) fn goes_ahead_of_devices(&self) -> bool {
+        self.may_go_without_devices() && self.fleet.roster().is_none()
     }
 
     pub(super) fn may_use_devices(&self, request: &Request) -> bool {

@@ -64,13 +64,16 @@ impl Station {
         let run = move || worker::run(&shared.0, &shared.1, &shared.2, report);
         let worker =
             fork::spawn(format!("hybla-{label}"), run).map_err(|error| describe(&error))?;
+        let (info, simulation) = (context.info(), settings.simulation.as_ref());
+        let single_speedup =
+            simulation.map_or(info.single_rate / info.double_rate, |it| it.device_single_speedup());
         let station = Self {
             context: Arc::clone(context),
             inbox,
             link,
             memory,
             escrow,
-            speed: Arc::new(Speed::new(Model::device(context.info()))),
+            speed: Arc::new(Speed::new(Model::device(info.double_rate, single_speedup))),
             worker: Some(worker),
         };
         match started.recv() {

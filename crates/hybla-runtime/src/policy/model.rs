@@ -1,13 +1,17 @@
 //! How long things are expected to take before they have been measured.
 
-use hybla_device::DeviceInfo;
 use hybla_tile::Element;
 
+use crate::task::Kind;
 use crate::{Cost, Steps};
 
 /// What one core copies from memory to memory, and what all of a socket's cores do.
 pub(super) const CORE_BYTES_PER_SECOND: f64 = 5e9;
 const SOCKET_BYTES_PER_SECOND: f64 = 80e9;
+/// A GPU's memory is built to match its arithmetic: a desktop card moves about a byte for this many
+/// single-precision flops, and a data-centre card one for this many double-precision flops.
+const SINGLE_FLOPS_PER_BYTE: f64 = 64.0;
+const DOUBLE_FLOPS_PER_BYTE: f64 = 16.0;
 const TEAM_TASK_LATENCY: f64 = 2e-6;
 const DEVICE_TASK_LATENCY: f64 = 20e-6;
 /// For each column of a panel, on either kind of executor.
@@ -64,20 +68,23 @@ pub(crate) struct Model {
     cores: Option<f64>,
     double_rate: f64,
     single_rate: f64,
+    /// The bytes per second of its memory.
+    pub(crate) bandwidth: f64,
 }
 
 impl Model {
     pub(crate) fn team(threads: usize, core_rate: f64) -> Self {
-        let double_rate = threads as f64 * core_rate;
-        Self { cores: Some(threads as f64), double_rate, single_rate: 2.0 * double_rate }
+        let (cores, double_rate) = (threads as f64, threads as f64 * core_rate);
+        let (single_rate, bandwidth) = (2.0 * double_rate, bandwidth_of(cores));
+        Self { cores: Some(cores), double_rate, single_rate, bandwidth }
     }
 
-    pub(crate) fn device(info: &DeviceInfo) -> Self {
-        Self { cores: None, double_rate: info.double_rate, single_rate: info.single_rate }
-    }
-
-    pub(crate) fn device_with_rate(double_rate: f64) -> Self {
-        Self { cores: None, double_rate, single_rate: 2.0 * double_rate }
+    /// A device that is `single_speedup` times as fast in single precision.
+    pub(crate) fn device(double_rate: f64, single_speedup: f64) -> Self {
+        let single_rate = single_speedup * double_rate;
+        let bandwidth =
+            (single_rate / SINGLE_FLOPS_PER_BYTE).max(double_rate / DOUBLE_FLOPS_PER_BYTE);
+        Self { cores: None, double_rate, single_rate, bandwidth }
     }
 
     /// The double-precision flop/s to expect of one of this machine's cores.
@@ -115,7 +122,10 @@ impl Model {
         let steps = demand.cost.steps;
         let arithmetic = demand.flops() / self.rate(demand.element) / self.efficiency(steps);
         let Some(cores) = self.cores else {
-            let latency = DEVICE_TASK_LATENCY + latency_of(steps) + arithmetic;
+            let is_memory_bound = demand.cost.kind() == Kind::Move;
+            let work =
+                if is_memory_bound { demand.bytes as f64 / self.bandwidth } else { arithmetic };
+            let latency = DEVICE_TASK_LATENCY + latency_of(steps) + work;
             return Timing { latency, load: latency };
         };
         let busy = match demand.cost.single_core {
@@ -124,14 +134,18 @@ impl Model {
                 (demand.flops().max(demand.bytes as f64) / FLOPS_PER_EXTRA_CORE).clamp(1.0, cores)
             }
         };
-        // Reading a tile where it lies is half the traffic of copying it.
-        let bandwidth = SOCKET_BYTES_PER_SECOND.min(2.0 * CORE_BYTES_PER_SECOND * busy);
+
         let latency = TEAM_TASK_LATENCY
             + latency_of(steps)
-            + (arithmetic * cores / busy).max(demand.bytes as f64 / bandwidth);
+            + (arithmetic * cores / busy).max(demand.bytes as f64 / bandwidth_of(busy));
         let occupancy = if steps == Steps::None { 1.0 } else { PANEL_OCCUPANCY };
         Timing { latency, load: latency * occupancy * busy / cores }
     }
+}
+
+/// Reading a tile where it lies is half the traffic of copying it.
+fn bandwidth_of(cores: f64) -> f64 {
+    SOCKET_BYTES_PER_SECOND.min(2.0 * CORE_BYTES_PER_SECOND * cores)
 }
 
 fn latency_of(steps: Steps) -> f64 {
@@ -199,12 +213,20 @@ impl Outlook {
     }
 
     pub(crate) fn seconds_with_devices(&self) -> f64 {
-        let on_devices = if self.team_computes() { 1.0 - self.team_share() } else { 1.0 };
+        self.seconds_of_devices(if self.team_computes() { 1.0 - self.team_share() } else { 1.0 })
+    }
+
+    /// With this share of the flops forced onto the devices.
+    pub(crate) fn seconds_with_share(&self, share: f64) -> f64 {
+        self.seconds_of_devices(share).max((1.0 - share) * self.team)
+    }
+
+    fn seconds_of_devices(&self, share: f64) -> f64 {
         let longest = self.devices.max(self.links).max(self.staging);
         DEVICE_CALL_LATENCY
             + (self.workload.bytes / 2.0).min(UNHIDDEN_BYTES) / CORE_BYTES_PER_SECOND
             + latency_of(self.workload.steps)
-            + on_devices * longest
+            + share * longest
     }
 
     /// The part with which the team and the devices finish together.
@@ -232,5 +254,14 @@ mod tests {
             flops / workload.seconds_on_team(Model::team(16, 45e9))
         };
         assert!(rate(131072.0, 512.0) < rate(8192.0, 8192.0) / 2.0);
+    }
+
+    #[test]
+    fn memory_bound_work_takes_the_time_of_its_bytes() {
+        for model in [Model::team(16, 45e9), Model::device(1e12, 64.0)] {
+            let (cost, bytes) = (Cost::memory_bound(), model.bandwidth as usize);
+            let timing = model.timing(Demand { routine: "", cost, element: Element::F32, bytes });
+            assert!((timing.latency - 1.0).abs() < 1e-3);
+        }
     }
 }

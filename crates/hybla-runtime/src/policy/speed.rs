@@ -84,8 +84,11 @@ impl Speed {
 
     /// The model, at the rate that large products have reached.
     pub(crate) fn model(&self, element: Element, now: f64) -> Model {
-        let peak = self.learned.lock().peaks[usize::from(element.is_single_precision())];
-        self.model.slowed(peak.ratio(now).unwrap_or(1.0))
+        let (peaks, own) = (self.learned.lock().peaks, usize::from(element.is_single_precision()));
+        // A precision that is untried, or whose record has lapsed, is judged by the other one. It
+        // might otherwise look so much worse that it would never get a task to prove itself with.
+        let presumed = peaks[1 - own].ratio(now).unwrap_or(1.0);
+        self.model.slowed(peaks[own].ratio_or_at_most(presumed, now).unwrap_or(presumed))
     }
 
     pub(crate) fn predict(&self, demand: Demand, now: f64) -> Timing {
@@ -176,8 +179,12 @@ impl Record {
     }
 
     fn ratio(&self, now: f64) -> Option<f64> {
+        self.ratio_or_at_most(1.0, now)
+    }
+
+    fn ratio_or_at_most(&self, once_lapsed: f64, now: f64) -> Option<f64> {
         let ratio = self.ratios.estimate(MOST_FOR_ONE_SAMPLE)?;
-        Some(if now < self.lapses_at { ratio } else { ratio.min(1.0) }.max(SMALLEST_RATIO))
+        Some(if now < self.lapses_at { ratio } else { ratio.min(once_lapsed) }.max(SMALLEST_RATIO))
     }
 }
 
@@ -204,6 +211,23 @@ mod tests {
         assert_eq!(after_overlapping(&[0.0..2.0, 0.0..4.0, 0.0..6.0], 6.0), 2.0);
         assert_eq!(after_overlapping(&[0.0..6.0, 0.0..6.0, 0.0..6.0], 6.0), 2.0);
         assert_eq!(after_overlapping(&[0.0..2.0, 10.0..12.0], 12.0), 2.0);
+    }
+
+    #[test]
+    fn a_precision_without_a_fresh_record_follows_the_other() {
+        let speed = Speed::new(Model::team(1, 1e9));
+        let run = |element, span: Range<f64>| {
+            speed.begin(Demand { element, ..product() });
+            speed.end(Demand { element, ..product() }, Some(span));
+        };
+        let speedup = |now| {
+            let rate = |element| speed.model(element, now).rate(element);
+            (10.0 * rate(Element::F32) / rate(Element::F64)).round() / 10.0
+        };
+        run(Element::F64, 0.0..0.5);
+        assert_eq!(speedup(1.0), 2.0);
+        run(Element::F32, 1.0..2.0);
+        assert_eq!([speedup(2.0), speedup(1000.0)], [0.5, 2.0]);
     }
 
     #[test]

@@ -63,9 +63,8 @@ impl Attachment {
 
         let mut attachments = Vec::new();
         for (device, (resident, intent)) in located {
-            let (device, bytes) = (device.unwrap_or(preferred), resident.0.columns.bytes());
-            let fits =
-                0 < bytes && bytes <= room && resident.0.columns.rows() <= LARGEST_DEVICE_DIMENSION;
+            let (device, bytes) = (device.unwrap_or(preferred), resident.0.mirror_bytes());
+            let fits = 0 < bytes && bytes <= room && resident.0.pitch() <= LARGEST_DEVICE_DIMENSION;
             let station = stations.get(device).filter(|_| fits);
             let attachment =
                 Self::new(&resident.0, *intent, station.map(|&station| (device, station)))?;
@@ -85,6 +84,10 @@ impl Attachment {
         intent: Intent,
         station: Option<(usize, &Station)>,
     ) -> Result<Self, Error> {
+        assert!(
+            !shared.is_borrowed || intent != Intent::Write,
+            "borrowed memory is written through"
+        );
         let mut state = shared.lock()?;
         state.check_intact()?;
         let mirror = match station {
@@ -109,14 +112,12 @@ impl Attachment {
     }
 
     pub(crate) fn mirrored_bytes(&self) -> usize {
-        self.mirror.map_or(0, |_| self.shared.columns.bytes())
+        self.mirror.map_or(0, |_| self.shared.mirror_bytes())
     }
 
     /// For a block inside a mirrored matrix: its area, the device, and its twin there.
     pub(crate) fn locate(&self, block: &Block) -> Option<(Area, usize, Block<'static>)> {
-        let (device, address) = self
-            .mirror
-            .filter(|_| self.shared.columns.addresses().contains(&(block.start() as usize)))?;
+        let (device, address) = self.mirror.filter(|_| self.shared.contains(block))?;
         Some((self.shared.area_of(block), device, self.shared.twin(block, address)))
     }
 
@@ -154,7 +155,7 @@ fn move_in(
             return Ok(None);
         }
         shared.vacate(state)?;
-        let memory = station.memory.lease(shared.columns.bytes(), Fit::Exact);
+        let memory = station.memory.lease(shared.mirror_bytes(), Fit::Exact);
         state.mirror = memory.map(|memory| Mirror { memory, link: Arc::clone(&station.link) });
     }
     station.memory.note_tenant(shared);

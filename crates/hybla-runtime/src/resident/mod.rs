@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use hybla_device::Direction;
 use hybla_device::sync::{Mutex, MutexGuard};
-use hybla_tile::{Block, OwnedBlock};
+use hybla_tile::{Block, OwnedBlock, Structure};
 
 pub(crate) use self::attachment::Attachment;
 pub use self::attachment::{Intent, ResidentUse};
@@ -36,8 +36,9 @@ pub(crate) struct Shared {
     /// The host's copy, transposed if need be to be column-major. Areas refer to it.
     columns: Block<'static>,
     as_given: Block<'static>,
+    is_borrowed: bool,
     state: Ledger,
-    /// `None` once the owner has taken it back. Nobody else locks it.
+    /// `None` if it is borrowed, or once the owner has taken it back. Nobody else locks it.
     storage: Mutex<Option<OwnedBlock>>,
 }
 
@@ -67,8 +68,42 @@ impl Resident {
             columns.is_empty()
                 || columns.is_column_major() && columns.addresses().len() == columns.bytes()
         );
-        let state = Ledger::new([columns.rows(), columns.cols()]);
-        Self(Arc::new(Shared { columns, as_given, state, storage: Mutex::new(Some(storage)) }))
+        Self::over(columns, as_given, Some(storage))
+    }
+
+    /// Lets the graphs of one user call share a device copy of the caller's own memory. They name
+    /// it with [`Intent::Read`] or [`Intent::WriteThrough`], so the host's copy is always whole.
+    ///
+    /// The gaps between its lines are never touched. `None` for an empty block, for one whose
+    /// lines are not contiguous, and if the gaps would take more than half of the device's copy.
+    ///
+    /// # Safety
+    ///
+    /// The memory must outlive the resident, and meanwhile be written only by graphs that name it,
+    /// or straight after [`recall`](Self::recall). That holds for the whole rectangle, since a tile
+    /// on the diagonal travels with the triangle that it does not store.
+    pub unsafe fn borrowing(block: Block) -> Option<Self> {
+        // SAFETY: the caller's promise.
+        let as_given = unsafe { block.detached() };
+        let columns = [as_given, as_given.t()].into_iter().find(Block::is_column_major)?;
+        let is_compact = !columns.is_empty() && columns.addresses().len() / 2 <= columns.bytes();
+        is_compact.then(|| Self::over(columns.with(Structure::General), as_given, None))
+    }
+
+    fn over(
+        columns: Block<'static>,
+        as_given: Block<'static>,
+        storage: Option<OwnedBlock>,
+    ) -> Self {
+        let (is_borrowed, state) =
+            (storage.is_none(), Ledger::new([columns.rows(), columns.cols()]));
+        Self(Arc::new(Shared {
+            columns,
+            as_given,
+            is_borrowed,
+            state,
+            storage: Mutex::new(storage),
+        }))
     }
 
     /// The host's copy. Its entries may be read after [`fetch`](Self::fetch), or in a call that
@@ -98,7 +133,7 @@ impl Resident {
         self.0.vacate(&mut *self.0.lock()?).map(|()| self.0.as_given)
     }
 
-    /// Brings everything home and returns the storage.
+    /// Brings everything home and returns the storage. It must not be borrowed.
     pub fn into_storage(mut self) -> Result<OwnedBlock, Error> {
         self.recall()?;
         Ok(self.0.storage.lock().take().expect("only the owner takes the storage"))
@@ -107,6 +142,15 @@ impl Resident {
     /// The bytes of its entries that are valid on a device.
     pub fn bytes_on_device(&self) -> usize {
         self.0.state.entries_on_device() * self.0.columns.element().bytes()
+    }
+}
+
+impl Drop for Resident {
+    /// A thread that is looking for memory may keep the shared part alive for a little longer.
+    fn drop(&mut self) {
+        if self.0.is_borrowed {
+            self.0.state.lock().mirror = None;
+        }
     }
 }
 
@@ -205,11 +249,42 @@ impl Shared {
         if part.is_empty() {
             return [0..0, 0..0];
         }
-        let (addresses, size, rows) =
-            (part.addresses(), part.element().bytes(), self.columns.rows());
+        let (addresses, size, pitch) = (part.addresses(), part.element().bytes(), self.pitch());
         let [first, last] = [addresses.start, addresses.end - size]
             .map(|address| (address - self.columns.start() as usize) / size);
-        [first % rows..last % rows + 1, first / rows..last / rows + 1]
+        [first % pitch..last % pitch + 1, first / pitch..last / pitch + 1]
+    }
+
+    /// The entries from the start of one column to the start of the next.
+    fn pitch(&self) -> usize {
+        if self.columns.cols() > 1 {
+            self.columns.col_stride() as usize
+        } else {
+            self.columns.rows()
+        }
+    }
+
+    /// Whether a block is a rectangle of this matrix. Among borrowed memory,
+    /// another operand may lie in the gaps, or read the same entries with other strides.
+    fn contains(&self, block: &Block) -> bool {
+        let starts_here = self.columns.addresses().contains(&(block.start() as usize));
+        if !starts_here || !self.is_borrowed {
+            return starts_here;
+        }
+        let is_part = |block: Block| {
+            let ([rows, cols], whole) = (self.area_of(&block), self.columns);
+            (rows.len(), cols.len()) == (block.rows(), block.cols())
+                && rows.end <= whole.rows()
+                && cols.end <= whole.cols()
+                && whole.part(rows, cols).addresses() == block.addresses()
+        };
+        let views = [*block, block.t()].into_iter();
+        block.element() == self.columns.element()
+            && views.filter(Block::is_column_major).any(is_part)
+    }
+
+    fn mirror_bytes(&self) -> usize {
+        self.columns.addresses().len()
     }
 
     fn twin(&self, part: &Block, mirror: usize) -> Block<'static> {

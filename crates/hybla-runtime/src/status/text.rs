@@ -104,13 +104,13 @@ fn name_of(operation: &Operation) -> String {
             Direction::Down => format!("download of {} bytes from {place}", transfer.host.bytes()),
         },
         Work::Commit(..) => format!("commit of results from {place}"),
-        Work::Errand(..) => "exchange with other processes".into(),
+        Work::External(..) => "exchange with other processes".into(),
     }
 }
 
 fn link_of(operation: &Operation) -> Option<&Arc<Link>> {
     match &operation.work {
-        Work::Cpu(..) | Work::Errand(..) => None,
+        Work::Cpu(..) | Work::External(..) => None,
         Work::Device(inbox, _) | Work::Deposit(inbox, _) => Some(&inbox.link),
         Work::Transfer(link, _) | Work::Commit(link, _) => Some(link),
     }

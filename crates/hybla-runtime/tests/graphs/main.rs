@@ -2,6 +2,7 @@
 
 mod background_start;
 mod device_faults;
+mod forecasts;
 mod panics;
 mod program;
 mod random_graphs;

@@ -180,7 +180,7 @@ fn task(step: Step, cost: Cost, tiles: &Tiling, pivots: Tile) -> Task {
         }
         Step::CopyOnHost { source, target } => {
             let accesses = [tile(source).read(), tile(target).overwrite()];
-            Task::new(Cost::default(), accesses, |cpu, [from, to]| cpu.copy(from, to))
+            Task::new(Cost::memory_bound(), accesses, |cpu, [from, to]| cpu.copy(from, to))
                 .on_host_if(true)
         }
     }

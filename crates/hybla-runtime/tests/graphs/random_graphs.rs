@@ -24,6 +24,8 @@ fn in_virtual_time(settings: &Settings) -> Engine {
         threads: settings.threads,
         team_rate: 1e11,
         device_rate: Box::new(|_| 1e12),
+        team_single_speedup: 2.0,
+        device_single_speedup: 2.0,
         link_rate: 2e10,
         staging_rate: 2e10,
     };

@@ -1,11 +1,11 @@
-//! What a fetch of a resident matrix moves, and what it says when the device is gone.
+//! What a resident matrix moves, owned or borrowed, and what it says when the device is gone.
 
-use hybla_device::emulated::Emulation;
+use hybla_device::emulated::{Emulation, Fault};
 use hybla_runtime::{Cost, Engine, Error, Intent, Request, Resident, Task};
-use hybla_tile::{Coefficient, OwnedBlock};
-use ndarray::{Array2, ShapeBuilder};
+use hybla_tile::{Block, Coefficient, OwnedBlock};
+use ndarray::{Array2, ShapeBuilder, s};
 
-use crate::{emulations, engine};
+use crate::{emulations, engine, monitored};
 
 const SHAPE: (usize, usize) = (300, 270);
 
@@ -56,19 +56,19 @@ fn a_task_body_is_refused_memory_that_only_a_download_would_free() {
     let (engine, mut resident) =
         (engine(emulations(1, 1), 2, Some(1.0), Some(1 << 20)), ones(true));
     double(&engine, &mut resident).unwrap();
-    let outpost = engine.outpost(1.0, &[]).unwrap().unwrap();
+    let handle = engine.acquire_device(1.0, &[]).unwrap().unwrap();
 
     let usage = engine.run(Request::default(), |graph| {
-        let outpost = outpost.clone();
+        let handle = handle.clone();
         let task = Task::new(Cost::sequential(1e6), [], move |_, []| {
-            assert!(outpost.lease(outpost.cap()).is_none());
+            assert!(handle.lease(handle.cap()).is_none());
             Ok(())
         });
         graph.submit(task.on_host_if(true));
     });
     assert_eq!(usage.unwrap().cpu.tasks, 1);
 
-    assert!(outpost.lease(outpost.cap()).is_some());
+    assert!(handle.lease(handle.cap()).is_some());
     assert_eq!(resident.block().view::<f64>(), Array2::from_elem(SHAPE, 2.0));
 }
 
@@ -101,4 +101,93 @@ fn a_lost_copy_is_an_error_and_never_stale_entries() {
             assert!(call < 1000, "no fault ever met the download");
         }
     }
+}
+
+/// Doubles the top six of nine rows in one graph, and adds their first three to the rows in the
+/// gaps in another. Returns the bytes uploaded.
+fn use_borrowed_rows(engine: &Engine, transposed: bool) -> u64 {
+    let mut all = Array2::from_shape_fn((9, 4).f(), |(i, j)| (i + 10 * j) as f64);
+    let mut expected = all.clone();
+    expected.slice_mut(s![..6, ..]).mapv_inplace(|entry| 2.0 * entry);
+    expected.slice_mut(s![6.., ..]).scaled_add(2.0, &all.slice(s![..3, ..]));
+
+    let (top, gaps) = Block::of_mut(&mut all).split_rows(6);
+    // SAFETY: the array outlives it, and its rows are written only by the graphs below.
+    let resident = unsafe { Resident::borrowing(if transposed { top.t() } else { top }) }.unwrap();
+    let mut uploaded = 0;
+    for intent in [Intent::WriteThrough, Intent::Read] {
+        let request = Request { residents: &[(&resident, intent)], ..Request::default() };
+        let usage = engine.run(request, |graph| {
+            let [top, gaps] = [top, gaps].map(|block| graph.tile(block, [3, 2]));
+            let cost = Cost::parallel(1e6);
+            if intent == Intent::WriteThrough {
+                for tile in [top.row(0), top.row(1)].concat() {
+                    graph.submit(Task::new(cost, [tile.update()], |kernels, [a]| {
+                        kernels.scale(2.0.into(), a)
+                    }));
+                }
+                return;
+            }
+            for (x, y) in top.row(0).into_iter().zip(gaps.row(0)) {
+                graph.submit(Task::new(cost, [x.read(), y.update()], |kernels, [x, y]| {
+                    kernels.combine(Coefficient::ONE, x, Coefficient::ONE, y)
+                }));
+            }
+        });
+        uploaded += usage.unwrap().devices.iter().map(|(_, tally)| tally.bytes_up).sum::<u64>();
+    }
+    drop(resident);
+    assert_eq!(all, expected);
+    uploaded
+}
+
+#[test]
+fn borrowed_memory_is_uploaded_once_and_its_gaps_belong_to_others() {
+    let engine = engine(emulations(1, 1), 2, Some(1.0), None);
+    for transposed in [false, true] {
+        assert_eq!(use_borrowed_rows(&engine, transposed), 9 * 4 * 8);
+        let device = engine.acquire_device(1.0, &[]).unwrap().unwrap();
+        assert_eq!(device.room(), device.cap());
+    }
+}
+
+#[test]
+fn borrowed_memory_outlives_any_failure_of_its_device() {
+    for fault in Fault::ALL {
+        let strikes = |&call: &usize| {
+            let (emulations, monitors) = monitored(1, call as u64);
+            let engine = engine(emulations, 2, Some(1.0), None);
+            engine.start().unwrap();
+            monitors[0].plant(fault, call);
+            use_borrowed_rows(&engine, call % 2 == 1);
+            monitors[0].defuse()
+        };
+        assert!((0..).take_while(strikes).count() > 10);
+    }
+}
+
+#[test]
+fn only_compact_lines_are_borrowed_and_only_their_rectangles_are_mirrored() {
+    let all = Array2::<f64>::zeros((8, 8).f());
+    // SAFETY: the array outlives them, and is not written.
+    let borrow = |block| unsafe { Resident::borrowing(block) };
+    let [empty, sparse, stepped, skewed] =
+        [s![..0, ..], s![..3, ..], s![..;2, ..], s![..2, ..;2]].map(|part| all.slice(part));
+    assert!([&empty, &sparse, &stepped].iter().all(|&view| borrow(Block::of(view)).is_none()));
+
+    let (block, engine) = (Block::of(&all), engine(emulations(1, 1), 2, Some(1.0), None));
+    let resident = borrow(block.part(..6, ..6)).unwrap();
+    let request = Request { residents: &[(&resident, Intent::Read)], ..Request::default() };
+    let usage = engine.run(request, |graph| {
+        let inside = [block.part(1..6, 2..6), block.part(2..3, ..6).t(), block.part(..6, 5..6)];
+        let outside = [
+            block.part(6.., ..2),
+            block.part(4..7, ..2),
+            block.part(..2, 5..7),
+            Block::of(&skewed),
+        ];
+        assert!(inside.iter().all(|part| graph.is_mirrored(part)));
+        assert!(!outside.iter().any(|part| graph.is_mirrored(part)));
+    });
+    usage.unwrap();
 }

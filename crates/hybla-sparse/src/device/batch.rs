@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use hybla_runtime::Visit;
+use hybla_runtime::DeviceCall;
 use hybla_tile::fronts::{Batch, Child, Front, Pieces, Step, Verdict, rank};
 use hybla_tile::{Scalar, Watch};
 
@@ -53,7 +53,7 @@ impl<'a, T: Scalar> Attempt<'a, T> {
         setting: &'a Setting<T>,
         (seating, space): (&'a Seating, &'a Space),
         children_of: impl Fn(usize) -> C,
-        visit: &mut Visit,
+        call: &mut DeviceCall,
     ) -> Result<Self> {
         let (Problem { plan, method, .. }, scratch) = (setting.problem, space.scratch.address());
         let count = seating.seats.len();
@@ -133,7 +133,7 @@ impl<'a, T: Scalar> Attempt<'a, T> {
 
         // SAFETY: the seating left room for them there.
         let pair = unsafe { pairs::records(&children, scratch + seating.records.children) };
-        visit.upload(&[&arriving[..], &[pair]].concat()).map_err(Error::Runtime)?;
+        call.upload(&[&arriving[..], &[pair]].concat()).map_err(Error::Runtime)?;
         let (span, entries) = (Arc::clone(&space.factors), seating.factor_bytes / size_of::<T>());
         let factored = Factored { span, entries, fronts, unknowns, origins: vec![0; origins] };
         Ok(Self { setting, seating, space, records, children: Arc::new(children), factored })
@@ -141,11 +141,11 @@ impl<'a, T: Scalar> Attempt<'a, T> {
 
     /// Runs the kernels until every front has passed, or is summed and waits for the host.
     /// Returns the seats of those that wait.
-    pub(super) fn eliminate(&mut self, visit: &mut Visit) -> Result<Vec<usize>> {
+    pub(super) fn eliminate(&mut self, call: &mut DeviceCall) -> Result<Vec<usize>> {
         let (mut pending, mut for_host): (Vec<usize>, _) =
             ((0..self.records.len()).collect(), Vec::new());
         while !pending.is_empty() {
-            let (verdicts, mut failed) = (self.launch(&pending, visit)?, Vec::new());
+            let (verdicts, mut failed) = (self.launch(&pending, call)?, Vec::new());
             for (&seat, Verdict { safe_pivots, negatives }) in pending.iter().zip(verdicts) {
                 let (kept, pivots) =
                     (&mut self.factored.fronts[seat], &mut self.records[seat].pivots);
@@ -171,24 +171,24 @@ impl<'a, T: Scalar> Attempt<'a, T> {
         let address = self.space.scratch.address() + self.seating.records.origins;
         // SAFETY: the seating left room for them there.
         let origins = unsafe { pairs::records_mut(&mut self.factored.origins, address) };
-        visit.download(&[origins]).map_err(Error::Runtime)?;
+        call.download(&[origins]).map_err(Error::Runtime)?;
         self.permute();
         Ok(for_host)
     }
 
-    fn launch(&self, seats: &[usize], visit: &mut Visit) -> Result<Vec<Verdict>> {
+    fn launch(&self, seats: &[usize], call: &mut DeviceCall) -> Result<Vec<Verdict>> {
         let fronts: Vec<Front> = seats.iter().map(|&seat| self.records[seat]).collect();
         let (scratch, places, band) =
             (self.space.scratch.address(), self.seating.records, self.setting.band);
         // SAFETY: the seating left room for them there.
         let pair = unsafe { pairs::records(&fronts, scratch + places.fronts) };
-        visit.upload(&[pair]).map_err(Error::Runtime)?;
+        call.upload(&[pair]).map_err(Error::Runtime)?;
 
         let (children, method) = (Arc::clone(&self.children), kind(self.setting.problem));
         let pivoting = self.setting.problem.pivoting;
         let largest_multiplier = pivoting.threshold(self.setting.problem.method).recip();
         let watch = Watch::current();
-        let launched = visit.run("fronts", move |kernels| {
+        let launched = call.run("fronts", move |kernels| {
             let batch = Batch {
                 element: T::ELEMENT,
                 method,
@@ -212,7 +212,7 @@ impl<'a, T: Scalar> Attempt<'a, T> {
         let mut verdicts = vec![Verdict::default(); seats.len()];
         // SAFETY: the seating left room for them there.
         let pair = unsafe { pairs::records_mut(&mut verdicts, scratch + places.verdicts) };
-        visit.download(&[pair]).map_err(Error::Runtime).map(|()| verdicts)
+        call.download(&[pair]).map_err(Error::Runtime).map(|()| verdicts)
     }
 
     /// Puts the unknowns in the order in which the kernels left them.

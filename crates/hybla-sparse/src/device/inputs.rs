@@ -1,6 +1,6 @@
 //! What the kernels need of A and of the analysis, on the device.
 
-use hybla_runtime::Visit;
+use hybla_runtime::DeviceCall;
 use hybla_tile::Scalar;
 use hybla_tile::fronts::{Address, Landing, Method as Kind, Pieces};
 
@@ -23,7 +23,7 @@ pub(super) struct Positions(Plot);
 pub(super) fn upload<T: Scalar>(
     problem: &Problem<T>,
     loan: &Loan,
-    visit: &mut Visit,
+    call: &mut DeviceCall,
 ) -> Result<Option<(Entries, Positions)>> {
     let (assembly, values) = (&problem.plan.assembly, &problem.values[..]);
     let (targets, positions) = (&assembly.targets[..], &assembly.positions_in_parent[..]);
@@ -41,7 +41,7 @@ pub(super) fn upload<T: Scalar>(
             pairs::records(positions, for_positions.address()),
         ]
     };
-    visit.upload(&pairs).map_err(Error::Runtime)?;
+    call.upload(&pairs).map_err(Error::Runtime)?;
     Ok(Some((Entries { values: for_values, targets: for_targets }, Positions(for_positions))))
 }
 

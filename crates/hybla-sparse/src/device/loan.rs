@@ -7,7 +7,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-use hybla_runtime::{Lease, Outpost};
+use hybla_runtime::{DeviceHandle, Lease};
 
 use crate::setbacks::fallback;
 use crate::{Error, Result};
@@ -15,7 +15,7 @@ use crate::{Error, Result};
 /// Clones share the account.
 #[derive(Clone)]
 pub(super) struct Loan {
-    pub(super) outpost: Outpost,
+    pub(super) handle: DeviceHandle,
     pub(super) is_reproducible: bool,
     account: Arc<Account>,
 }
@@ -34,8 +34,8 @@ pub(super) struct Plot {
 }
 
 impl Loan {
-    pub(super) fn new(outpost: Outpost, is_reproducible: bool) -> Self {
-        Self { outpost, is_reproducible, account: Arc::default() }
+    pub(super) fn new(handle: DeviceHandle, is_reproducible: bool) -> Self {
+        Self { handle, is_reproducible, account: Arc::default() }
     }
 
     /// One for a solve, which starts from this account and leaves it alone.
@@ -48,16 +48,18 @@ impl Loan {
     /// The bytes to plan with.
     pub(super) fn room(&self) -> usize {
         if self.is_reproducible {
-            self.outpost.cap().saturating_sub(self.account.held.load(Relaxed))
+            self.handle.cap().saturating_sub(self.account.held.load(Relaxed))
         } else {
-            self.outpost.room()
+            self.handle.room()
         }
     }
 
     /// At least this many bytes, or `None` if there is no room.
     pub(super) fn lease(&self, bytes: usize) -> Option<Plot> {
-        let Some(lease) = self.outpost.lease(bytes) else {
-            self.account.was_let_down.fetch_or(Outpost::lease_size(bytes) <= self.room(), Relaxed);
+        let Some(lease) = self.handle.lease(bytes) else {
+            self.account
+                .was_let_down
+                .fetch_or(DeviceHandle::lease_size(bytes) <= self.room(), Relaxed);
             return None;
         };
         self.account.held.fetch_add(lease.bytes(), Relaxed);
@@ -66,16 +68,16 @@ impl Loan {
 
     /// A device that fails while it allocates seems only to have no room. This tells them apart.
     pub(super) fn require_service(&self) -> Result {
-        self.outpost.fault().map_or(Ok(()), |fault| Err(Error::Runtime(fault)))
+        self.handle.fault().map_or(Ok(()), |fault| Err(Error::Runtime(fault)))
     }
 
     /// For the report, if the device has failed or had less memory than was planned with.
     pub(super) fn fallback(&self) -> Option<String> {
         let shortage = || {
             let was_let_down = self.account.was_let_down.load(Relaxed);
-            was_let_down.then(|| format!("{}: short of memory", self.outpost.label()))
+            was_let_down.then(|| format!("{}: short of memory", self.handle.label()))
         };
-        let cause = self.outpost.fault().map(|fault| fault.to_string()).or_else(shortage)?;
+        let cause = self.handle.fault().map(|fault| fault.to_string()).or_else(shortage)?;
         Some(fallback(cause, self.is_reproducible))
     }
 }

@@ -26,7 +26,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
-use hybla_runtime::{Engine, Usage, Visit};
+use hybla_runtime::{DeviceCall, Engine, Usage};
 use hybla_tile::{Scalar, Watch};
 
 use self::arena::{Arena, End};
@@ -80,12 +80,12 @@ pub(crate) fn factor<T: Scalar>(
 ) -> Result<(Walked<T>, Option<Resident>)> {
     if let Some(roles) = Roles::choose(problem, engine, setbacks, dense, tracker)? {
         let loan = &roles.loan;
-        let mut visit = loan.outpost.visit("sparse factor").map_err(Error::Runtime)?;
-        let inputs = inputs::upload(problem, loan, &mut visit)?;
+        let mut call = loan.handle.begin_call("sparse factor").map_err(Error::Runtime)?;
+        let inputs = inputs::upload(problem, loan, &mut call)?;
         if let Some(((entries, positions), itinerary)) = inputs.zip(roles.itinerary(problem)) {
             let band = engine.settings().tile.unwrap_or(BAND);
             let setting = Setting { problem, loan, entries, positions, band };
-            return roles.factor((setting, &itinerary), &mut visit, engine, dense, tracker);
+            return roles.factor((setting, &itinerary), &mut call, engine, dense, tracker);
         }
         loan.require_service()?;
         dense.count(Usage { fallback: loan.fallback(), ..Usage::default() });
@@ -142,8 +142,9 @@ impl Roles {
         let Some(split) = useful_split(presumed) else { return Ok(None) };
         // Beside the arenas, a tiled call would get whatever memory is left.
         dense.cpu_only = is_reproducible;
-        let outpost =
-            engine.outpost(split.seconds_saved, &setbacks.avoided).map_err(Error::Runtime)?;
+        let handle = engine
+            .acquire_device(split.seconds_saved, &setbacks.avoided)
+            .map_err(Error::Runtime)?;
         dense.count(Usage { fallback: engine.fallback(), ..Usage::default() });
         // The device may only now have shown what it is.
         let split = match rates()? {
@@ -152,8 +153,8 @@ impl Roles {
         };
         let main = problem.plan.main_fronts();
         let may_keep_factors = work.of(&main) >= MAIN_BLOCK_SHARE * work.total();
-        Ok(outpost.zip(split).map(|(outpost, split)| Self {
-            loan: Loan::new(outpost, is_reproducible),
+        Ok(handle.zip(split).map(|(handle, split)| Self {
+            loan: Loan::new(handle, is_reproducible),
             on_host: match may_keep_factors {
                 true => with_all_outside(split.on_host, main, tree.fronts()),
                 false => split.on_host,
@@ -177,7 +178,7 @@ impl Roles {
     fn factor<T: Scalar>(
         &self,
         (setting, itinerary): (Setting<T>, &Itinerary),
-        visit: &mut Visit,
+        call: &mut DeviceCall,
         engine: &Engine,
         dense: &mut Dense,
         tracker: &Arc<Tracker>,
@@ -198,23 +199,23 @@ impl Roles {
             end: End::High,
             multiply_adds: 0.0,
         };
-        self.travel(&mut walk, itinerary, visit, engine, tracker)?;
+        self.travel(&mut walk, itinerary, call, engine, tracker)?;
 
         // Only the last front can have left a contribution: the Schur complement.
         let contributions =
-            walk.bring_home(count - 1, visit)?.filter(|last| !last.values.is_empty());
+            walk.bring_home(count - 1, call)?.filter(|last| !last.values.is_empty());
         let Walk { mut store, first_delayed, multiply_adds, waiting, arenas, .. } = walk;
         let Setting { positions, entries, .. } = setting;
         drop((waiting, arenas, entries));
         if !self.may_keep_factors {
-            store.spill_all(visit)?;
+            store.spill_all(call)?;
         }
         let resident =
-            Resident::new(problem, (&mut store, &first_delayed), (&self.loan, positions), visit)?;
-        store.spill_all(visit)?;
+            Resident::new(problem, (&mut store, &first_delayed), (&self.loan, positions), call)?;
+        store.spill_all(call)?;
         store.receive(true)?;
         let flops = multiply_adds * T::ELEMENT.flops_per_multiply_add();
-        dense.count(Usage { fallback: self.loan.fallback(), ..visit.usage(flops) });
+        dense.count(Usage { fallback: self.loan.fallback(), ..call.usage(flops) });
         Ok((
             Walked { shelves: store.shelves, contributions: Vec::from_iter(contributions) },
             resident,
@@ -227,7 +228,7 @@ impl Roles {
         &self,
         walk: &mut Walk<T>,
         itinerary: &Itinerary,
-        visit: &mut Visit,
+        call: &mut DeviceCall,
         engine: &Engine,
         tracker: &Arc<Tracker>,
     ) -> Result {
@@ -264,10 +265,10 @@ impl Roles {
                     .take_if(|_| !walk.is_ready_for(wave))
                     .map(|cores| join(cores, walk))
                     .transpose()?;
-                walk.take(wave, visit)?;
+                walk.take(wave, call)?;
                 // What cannot stay leaves at once, so that its download hides behind later waves.
                 if bytes_left > walk.arenas.factors.bytes() {
-                    walk.store.spill_all(visit)?;
+                    walk.store.spill_all(call)?;
                 }
                 bytes_left -= wave.factor_bytes;
             }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use hybla_runtime::Visit;
+use hybla_runtime::DeviceCall;
 use hybla_tile::fronts::{Address, Factor, Method as Kind, SolveStep, Sweep, Tail, rank};
 use hybla_tile::{Block, DeviceError, Element, Kernels, Scalar};
 
@@ -62,7 +62,7 @@ impl Program {
         problem: &Problem<T>,
         (waves, first_delayed): (&mut [Factored], &[u32]),
         (records, positions): (Records, Positions),
-        visit: &mut Visit,
+        call: &mut DeviceCall,
     ) -> Result<Self> {
         let count = waves.iter().map(|wave| wave.fronts.len()).sum();
         let mut program = Self {
@@ -96,7 +96,7 @@ impl Program {
                 pairs::records(&places, for_places),
             ]
         };
-        visit.upload(&pairs).map_err(Error::Runtime)?;
+        call.upload(&pairs).map_err(Error::Runtime)?;
         Ok(program)
     }
 

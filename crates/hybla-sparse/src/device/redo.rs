@@ -1,6 +1,6 @@
 //! Eliminates on the host the fronts whose pivots failed on the device, and puts them back.
 
-use hybla_runtime::{Pair, Visit};
+use hybla_runtime::{BlockPair, DeviceCall};
 use hybla_tile::{Buffer, Scalar};
 
 use super::batch::Attempt;
@@ -15,20 +15,25 @@ type Copy<T> = [Buffer<T>; 2];
 
 impl<T: Scalar> Attempt<'_, T> {
     /// The fronts in these seats must be summed, with nothing eliminated.
-    pub(super) fn redo(&mut self, seats: &[usize], visit: &mut Visit, dense: &mut Dense) -> Result {
+    pub(super) fn redo(
+        &mut self,
+        seats: &[usize],
+        call: &mut DeviceCall,
+        dense: &mut Dense,
+    ) -> Result {
         let copy = |&seat: &usize| {
             let layout = self.seating.seats[seat].layout;
             Ok([buffer([layout.len(), 1])?, buffer([layout.border; 2])?])
         };
         let mut copies = seats.iter().map(copy).collect::<Result<Vec<Copy<T>>>>()?;
-        visit.download(&self.pairs(seats, &mut copies)).map_err(Error::Runtime)?;
+        call.download(&self.pairs(seats, &mut copies)).map_err(Error::Runtime)?;
         for (&seat, copy) in seats.iter().zip(&mut copies) {
             self.eliminate_on_host(seat, copy, dense)?;
         }
-        visit.upload(&self.pairs(seats, &mut copies)).map_err(Error::Runtime)
+        call.upload(&self.pairs(seats, &mut copies)).map_err(Error::Runtime)
     }
 
-    fn pairs<'c>(&self, seats: &[usize], copies: &'c mut [Copy<T>]) -> Vec<Pair<'c>> {
+    fn pairs<'c>(&self, seats: &[usize], copies: &'c mut [Copy<T>]) -> Vec<BlockPair<'c>> {
         let both = |(&seat, [values, border]): (&usize, &'c mut Copy<T>)| {
             let pieces = self.records[seat].pieces;
             // SAFETY: the copies have the sizes of the front's places in the wave's space.

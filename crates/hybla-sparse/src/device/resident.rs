@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use hybla_runtime::sync::Mutex;
-use hybla_runtime::{Lease, Outpost, Usage, Visit};
+use hybla_runtime::{DeviceCall, DeviceHandle, Lease, Usage};
 use hybla_tile::fronts::{Factor, Method as Kind};
 use hybla_tile::{Kernels, Scalar, spans};
 use ndarray::Array2;
@@ -67,7 +67,7 @@ impl Resident {
         problem: &Problem<T>,
         (store, first_delayed): (&mut Store<T>, &[u32]),
         (loan, positions): (&Loan, Positions),
-        visit: &mut Visit,
+        call: &mut DeviceCall,
     ) -> Result<Option<Self>> {
         let (tree, waves) = (&problem.plan.tree, store.staying.make_contiguous());
         let (mut rows, mut multiply_adds, mut negatives) = (0, 0, 0);
@@ -85,7 +85,7 @@ impl Resident {
         };
 
         headroom::require(256 * tree.fronts() + 40 * tree.order.len());
-        let program = Program::new(problem, (waves, first_delayed), (records, positions), visit)?;
+        let program = Program::new(problem, (waves, first_delayed), (records, positions), call)?;
         let sides = 0..1 + usize::from(program.method == Kind::Lu);
         Ok(Some(Self {
             loan: loan.clone(),
@@ -100,7 +100,7 @@ impl Resident {
 
     /// Whether its device is still in service.
     pub(crate) fn is_intact(&self) -> bool {
-        self.loan.outpost.fault().is_none()
+        self.loan.handle.fault().is_none()
     }
 
     /// `None` if the host holds the front.
@@ -133,10 +133,10 @@ impl Resident {
             }
         };
         let pairs = Vec::from_iter(self.program.factors.iter().map(pair));
-        let mut visit = self.loan.outpost.visit("sparse determinant").map_err(Error::Runtime)?;
-        visit.download(&pairs).map_err(Error::Runtime)?;
+        let mut call = self.loan.handle.begin_call("sparse determinant").map_err(Error::Runtime)?;
+        call.download(&pairs).map_err(Error::Runtime)?;
         drop(pairs);
-        Ok((diagonal, visit.usage(0.0)))
+        Ok((diagonal, call.usage(0.0)))
     }
 
     /// Both sweeps over its fronts. It reads y at their pivot rows and fills x at their pivot
@@ -148,10 +148,10 @@ impl Resident {
         x: &mut Array2<T>,
     ) -> Result<Usage> {
         let loan = self.loan.sublet();
-        let mut visit = loan.outpost.visit("sparse solve").map_err(Error::Runtime)?;
+        let mut call = loan.handle.begin_call("sparse solve").map_err(Error::Runtime)?;
         let (pivots, (len, sides)) = (self.program.pivot_rows, y.dim());
         let bytes_per_side = (pivots + self.program.tail_rows) * size_of::<T>();
-        let affordable = Outpost::largest_lease_within(loan.room()) / bytes_per_side;
+        let affordable = DeviceHandle::largest_lease_within(loan.room()) / bytes_per_side;
         let width = sides.min(MOST_SIDES).min(affordable);
         let lease = (width > 1).then(|| loan.lease(width * bytes_per_side)).flatten();
 
@@ -164,8 +164,8 @@ impl Resident {
             fill_columns(&mut rows, |slot, col| y[col * len + unknowns[slot] as usize]);
             // The lock is never held across rayon, whose waiting threads may start another solve.
             match &lease {
-                Some(lease) => self.sweep(is_transposed, &mut rows, lease, &mut visit)?,
-                None => self.sweep(is_transposed, &mut rows, &self.reserve.lock(), &mut visit)?,
+                Some(lease) => self.sweep(is_transposed, &mut rows, lease, &mut call)?,
+                None => self.sweep(is_transposed, &mut rows, &self.reserve.lock(), &mut call)?,
             }
             let columns = entries_mut(x)[cols.start * len..].chunks_mut(len);
             for (x, solved) in columns.zip(entries(&rows).chunks(pivots)) {
@@ -175,7 +175,7 @@ impl Resident {
             }
         }
         let flops = self.multiply_adds * sides as f64 * T::ELEMENT.flops_per_multiply_add();
-        Ok(Usage { fallback: loan.fallback(), ..visit.usage(flops) })
+        Ok(Usage { fallback: loan.fallback(), ..call.usage(flops) })
     }
 
     /// `room` must hold these rows and their tails.
@@ -184,7 +184,7 @@ impl Resident {
         is_transposed: bool,
         rows: &mut Array2<T>,
         room: &Lease,
-        visit: &mut Visit,
+        call: &mut DeviceCall,
     ) -> Result {
         let (program, place) = (Arc::clone(&self.program), (rows.ncols(), room.address()));
         assert!(
@@ -196,7 +196,7 @@ impl Resident {
         // SAFETY: the same, and `self` holds the waves' values.
         let solve =
             move |kernels: &mut dyn Kernels| unsafe { program.run(kernels, is_transposed, place) };
-        let solved = visit.upload(&[pair]).and_then(|()| visit.run("substitution", solve));
-        solved.and_then(|()| visit.download(&[pair])).map_err(Error::Runtime)
+        let solved = call.upload(&[pair]).and_then(|()| call.run("substitution", solve));
+        solved.and_then(|()| call.download(&[pair])).map_err(Error::Runtime)
     }
 }

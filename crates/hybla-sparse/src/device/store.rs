@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use hybla_runtime::{Shipment, Visit};
+use hybla_runtime::{DeviceCall, PendingDownload};
 use hybla_tile::{Buffer, Scalar};
 
 use super::arena::Span;
@@ -39,7 +39,7 @@ pub(super) struct Kept {
 
 struct Leaving<T> {
     /// First, so that it is waited for before its memory is dropped.
-    shipment: Shipment,
+    download: PendingDownload,
     values: Buffer<T>,
     wave: Factored,
 }
@@ -56,14 +56,14 @@ impl<T: Scalar> Store<T> {
     }
 
     /// Starts all waves on their way.
-    pub(super) fn spill_all(&mut self, visit: &mut Visit) -> Result {
-        (0..self.staying.len()).try_for_each(|_| self.spill_oldest(visit))
+    pub(super) fn spill_all(&mut self, call: &mut DeviceCall) -> Result {
+        (0..self.staying.len()).try_for_each(|_| self.spill_oldest(call))
     }
 
     /// Waits until the oldest wave on the device is home, and returns whether there was one.
-    pub(super) fn make_room(&mut self, visit: &mut Visit) -> Result<bool> {
+    pub(super) fn make_room(&mut self, call: &mut DeviceCall) -> Result<bool> {
         if self.leaving.is_empty() {
-            self.spill_oldest(visit)?;
+            self.spill_oldest(call)?;
         }
         self.leaving
             .pop_front()
@@ -75,26 +75,26 @@ impl<T: Scalar> Store<T> {
     /// Shelves the waves that have arrived, or waits for all.
     pub(super) fn receive(&mut self, waits: bool) -> Result {
         while let Some(leaving) =
-            self.leaving.pop_front_if(|next| waits || next.shipment.has_arrived())
+            self.leaving.pop_front_if(|next| waits || next.download.is_complete())
         {
             self.shelve(leaving)?;
         }
         Ok(())
     }
 
-    fn spill_oldest(&mut self, visit: &mut Visit) -> Result {
+    fn spill_oldest(&mut self, call: &mut DeviceCall) -> Result {
         let Some(wave) = self.staying.pop_front() else { return Ok(()) };
         let mut values = buffer([wave.entries, 1])?;
         // SAFETY: the span holds these entries, which no kernel writes any more. Both sides are kept
-        // with the shipment, and the buffer's entries do not move with it.
-        let shipment =
-            unsafe { visit.ship_home(pairs::entries_mut(&mut values, wave.span.address())) };
-        self.leaving.push_back(Leaving { shipment, values, wave });
+        // with the download, and the buffer's entries do not move with it.
+        let download =
+            unsafe { call.start_download(pairs::entries_mut(&mut values, wave.span.address())) };
+        self.leaving.push_back(Leaving { download, values, wave });
         Ok(())
     }
 
-    fn shelve(&mut self, Leaving { shipment, values, wave }: Leaving<T>) -> Result {
-        shipment.wait().map_err(Error::Runtime)?;
+    fn shelve(&mut self, Leaving { download, values, wave }: Leaving<T>) -> Result {
+        download.wait().map_err(Error::Runtime)?;
         let record = |kept: &Kept| {
             let [front, pivots, summed] =
                 [kept.index, kept.pivots, kept.summed].map(|count| count as usize);

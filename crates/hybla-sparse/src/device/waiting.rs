@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hybla_runtime::Visit;
+use hybla_runtime::DeviceCall;
 use hybla_tile::fronts::Pieces;
 use hybla_tile::{Block, Scalar};
 
@@ -47,7 +47,7 @@ impl<T: Scalar> Waiting<T> {
         self,
         front: usize,
         method: Method,
-        visit: &mut Visit,
+        call: &mut DeviceCall,
     ) -> Result<Contribution<T>> {
         let [rows, cols] = self.delayed().map(<[u32]>::to_vec);
         // The spans stay taken until the download is over.
@@ -71,7 +71,7 @@ impl<T: Scalar> Waiting<T> {
             // SAFETY: the remainder holds the spans that its pieces lie in.
             (host, unsafe { pieces.block(T::ELEMENT, rows, cols) })
         };
-        visit.download(&parts.map(pair).collect::<Vec<_>>()).map_err(Error::Runtime)?;
+        call.download(&parts.map(pair).collect::<Vec<_>>()).map_err(Error::Runtime)?;
         drop(remainder);
         Ok(Contribution { front, rows, cols, values })
     }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use hybla_runtime::Visit;
+use hybla_runtime::DeviceCall;
 use hybla_tile::Scalar;
 
 use super::arena::End;
@@ -51,16 +51,16 @@ impl<T: Scalar> Walk<'_, '_, T> {
     }
 
     /// A wave that does not fit is halved, and the host factors a front that does not fit alone.
-    pub(super) fn take(&mut self, wave: &Wave, visit: &mut Visit) -> Result {
+    pub(super) fn take(&mut self, wave: &Wave, call: &mut DeviceCall) -> Result {
         self.end = if self.end == End::Low { End::High } else { End::Low };
         let mut parts = vec![&wave.fronts[..]];
         while let Some(fronts) = parts.pop() {
             self.dense.lookout.check();
-            let place = self.find_space((fronts, wave.stretch_end), visit)?;
+            let place = self.find_space((fronts, wave.stretch_end), call)?;
             self.setting.loan.require_service()?;
             match place {
-                Some((seating, space)) => self.factor(&seating, &space, visit)?,
-                None if fronts.len() == 1 => self.factor_on_host(fronts[0] as usize, visit)?,
+                Some((seating, space)) => self.factor(&seating, &space, call)?,
+                None if fronts.len() == 1 => self.factor_on_host(fronts[0] as usize, call)?,
                 None => parts.extend(fronts.chunks(fronts.len().div_ceil(2)).rev()),
             }
         }
@@ -71,12 +71,12 @@ impl<T: Scalar> Walk<'_, '_, T> {
     pub(super) fn bring_home(
         &mut self,
         front: usize,
-        visit: &mut Visit,
+        call: &mut DeviceCall,
     ) -> Result<Option<Contribution<T>>> {
         let method = self.setting.problem.method;
         self.waiting[front]
             .take()
-            .map(|waiting| waiting.bring_home(front, method, visit))
+            .map(|waiting| waiting.bring_home(front, method, call))
             .transpose()
     }
 
@@ -95,7 +95,7 @@ impl<T: Scalar> Walk<'_, '_, T> {
     fn find_space(
         &mut self,
         part: (&[u32], usize),
-        visit: &mut Visit,
+        call: &mut DeviceCall,
     ) -> Result<Option<(Seating, Space)>> {
         let (is_alone, mut batch) = (part.0.len() == 1, 1);
         // Which waves have arrived depends on timing, and their memory on whether they are shelved.
@@ -109,7 +109,7 @@ impl<T: Scalar> Walk<'_, '_, T> {
             let space = loop {
                 let space = self.arenas.space_for(&seating, self.setting.loan, self.end, false);
                 let may_help = || is_alone || self.arenas.lacks_factor_space(&seating);
-                if space.is_some() || !(may_help() && self.store.make_room(visit)?) {
+                if space.is_some() || !(may_help() && self.store.make_room(call)?) {
                     break space;
                 }
             };
@@ -120,7 +120,7 @@ impl<T: Scalar> Walk<'_, '_, T> {
             {
                 return Ok(Some((seating, space)));
             }
-            if self.send_home(batch, visit)? == 0 {
+            if self.send_home(batch, call)? == 0 {
                 return Ok(None);
             }
             batch *= 2;
@@ -128,10 +128,10 @@ impl<T: Scalar> Walk<'_, '_, T> {
     }
 
     /// Up to `most` contributions, those that have waited longest. Returns how many there were.
-    fn send_home(&mut self, most: usize, visit: &mut Visit) -> Result<usize> {
+    fn send_home(&mut self, most: usize, call: &mut DeviceCall) -> Result<usize> {
         let mut count = 0;
         while let Some(front) = self.left_on_device.pop_front_if(|_| count < most) {
-            if let Some(contribution) = self.bring_home(front as usize, visit)? {
+            if let Some(contribution) = self.bring_home(front as usize, call)? {
                 self.accept(contribution);
                 count += 1;
             }
@@ -139,16 +139,16 @@ impl<T: Scalar> Walk<'_, '_, T> {
         Ok(count)
     }
 
-    fn factor(&mut self, seating: &Seating, space: &Space, visit: &mut Visit) -> Result {
+    fn factor(&mut self, seating: &Seating, space: &Space, call: &mut DeviceCall) -> Result {
         let (plan, is_symmetric) =
             (&self.setting.problem.plan, self.setting.problem.method != crate::Method::Lu);
         for seat in &seating.seats {
             self.setting.problem.admit(seat.index, seat.layout)?;
         }
         let mut attempt =
-            Attempt::new(self.setting, (seating, space), |front| self.contributions(front), visit)?;
-        let for_host = attempt.eliminate(visit)?;
-        attempt.redo(&for_host, visit, self.dense)?;
+            Attempt::new(self.setting, (seating, space), |front| self.contributions(front), call)?;
+        let for_host = attempt.eliminate(call)?;
+        attempt.redo(&for_host, call, self.dense)?;
 
         let Factored { fronts, unknowns, span, .. } = &attempt.factored;
         for (number, (seat, kept)) in seating.seats.iter().zip(fronts).enumerate() {
@@ -185,15 +185,15 @@ impl<T: Scalar> Walk<'_, '_, T> {
         }
         self.store.staying.push_back(attempt.factored);
         // Factors that stayed in the work arena would keep all of it from being given back.
-        if space.may_be_borrowed { self.store.spill_all(visit) } else { Ok(()) }
+        if space.may_be_borrowed { self.store.spill_all(call) } else { Ok(()) }
     }
 
     /// All factors have been spilled by now, so the host holds all below it.
-    fn factor_on_host(&mut self, front: usize, visit: &mut Visit) -> Result {
+    fn factor_on_host(&mut self, front: usize, call: &mut DeviceCall) -> Result {
         let problem = self.setting.problem;
         let children = problem.plan.assembly.children(front).iter();
         let children =
-            children.filter_map(|&child| self.bring_home(child as usize, visit).transpose());
+            children.filter_map(|&child| self.bring_home(child as usize, call).transpose());
         let children = children.collect::<Result<_>>()?;
         let (shelf, contribution) = problem.factor_alone(front, children, self.dense)?;
         self.store.shelves.push(shelf);

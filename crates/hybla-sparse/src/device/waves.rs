@@ -4,7 +4,7 @@
 //! memory allows, a wave is a whole level of the tree. Otherwise the postorder is cut into
 //! *stretches*, each of which is taken level by level.
 
-use hybla_runtime::Outpost;
+use hybla_runtime::DeviceHandle;
 use hybla_tile::Scalar;
 use hybla_tile::fronts::{Child, Front, Verdict, WINDOW};
 
@@ -55,14 +55,14 @@ impl Itinerary {
         let work_at = |wave: usize| waves.get(wave).map_or(0, |wave| wave.work_bytes);
         let work = (0..waves.len()).map(|wave| work_at(wave) + work_at(wave + 1)).max();
         let work = with_slack(work.unwrap_or(0));
-        let [factors, work] = [factors, work].map(Outpost::lease_size);
+        let [factors, work] = [factors, work].map(DeviceHandle::lease_size);
         if factors.saturating_add(work) <= room {
             return Self { waves, extra_waves: 0, factor_bytes: factors, work_bytes: work };
         }
 
         let for_work = ((room as f64 * WORK_SHARE) as usize).max(room.saturating_sub(factors));
-        let work_bytes = work.min(Outpost::largest_lease_within(for_work));
-        let factor_bytes = factors.min(Outpost::largest_lease_within(room - work_bytes));
+        let work_bytes = work.min(DeviceHandle::largest_lease_within(for_work));
+        let factor_bytes = factors.min(DeviceHandle::largest_lease_within(room - work_bytes));
         let limit =
             |bytes, needed| if bytes < needed { bytes / PARTS_OF_AN_ARENA } else { usize::MAX };
         let limits = [limit(factor_bytes, factors), limit(work_bytes, work)];

@@ -19,7 +19,7 @@ use hybla_runtime::{Graph, Request, Usage, Workload};
 pub use hybla_tile::{Block, Coefficient, Element, Order, Stored, Structure, unblocked};
 use hybla_tile::{DeviceError, Kernels};
 
-pub use self::node::{NodeShare, gpus_to_share, run_with_errands, sharing_a_node};
+pub use self::node::{NodeShare, gpus_to_share, run_with_external_tasks, sharing_a_node};
 pub use self::reflectors::Reflectors;
 use crate::cancellation::on_this_thread;
 pub use crate::factor::downward_exchanges;

@@ -33,8 +33,8 @@ pub fn sharing_a_node(mut builder: RuntimeBuilder, share: NodeShare) -> RuntimeB
     builder
 }
 
-/// Runs a graph that may have errands, and so is always scheduled and never run again.
-pub fn run_with_errands<'m>(
+/// Runs a graph that may have external tasks, and so is always scheduled and never run again.
+pub fn run_with_external_tasks<'m>(
     runtime: &Runtime,
     workload: Workload,
     sizes: &[(&str, usize)],

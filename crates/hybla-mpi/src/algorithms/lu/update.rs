@@ -69,7 +69,7 @@ impl<'c, 'm> Updater<'c, 'm> {
         let trades = Arc::new(OnceLock::new());
         let step = Step { k, panel, pivots: local_pivots, trades: Some(Arc::clone(&trades)) };
         let task = Task::new(
-            Cost::default(),
+            Cost::memory_bound(),
             [pivots.read(), local_pivots.overwrite()],
             move |_, [pivots, local]| {
                 let own = trades.get_or_init(|| {
@@ -150,13 +150,13 @@ impl<'c, 'm> Updater<'c, 'm> {
         };
         if self.a.rows.owns(k) {
             return Task::new(
-                Cost::default(),
+                Cost::memory_bound(),
                 [column.read(), traded],
                 move |kernels, [column, traded]| copy_out(kernels, column, traded),
             );
         }
         Task::new(
-            Cost::default(),
+            Cost::memory_bound(),
             [column.update(), traded, pivots.read()],
             move |kernels, [column, traded, pivots]| {
                 kernels.swap_rows(column.part(rows.start.., ..), pivots.part(..count, ..))?;

@@ -1,7 +1,7 @@
 //! A device for an algorithm that lays out its own data there, instead of naming tiles.
 //!
 //! Its kernels still go through the cuBLAS worker and its memory comes from the device's pool. The
-//! algorithm orders its own steps: all but a [`Shipment`] are over when they return.
+//! algorithm orders its own steps: all but a [`PendingDownload`] are over when they return.
 
 use std::sync::Arc;
 
@@ -21,7 +21,7 @@ use crate::{Cost, Error, Tally, TraceFile, Usage};
 
 /// One device of an engine, which must outlive it.
 #[derive(Clone)]
-pub struct Outpost {
+pub struct DeviceHandle {
     context: Arc<Context>,
     inbox: Arc<Inbox>,
     link: Arc<Link>,
@@ -29,21 +29,21 @@ pub struct Outpost {
     trace_file: Option<Arc<TraceFile>>,
 }
 
-/// One call's use of an outpost.
-pub struct Visit<'o> {
-    outpost: &'o Outpost,
+/// One call's use of a device.
+pub struct DeviceCall<'o> {
+    handle: &'o DeviceHandle,
     routine: &'static str,
     trace: Option<Arc<Trace>>,
     tally: Tally,
 }
 
 /// A block of the host's, and one of the same shape on the device.
-pub type Pair<'a> = (Block<'a>, Block<'a>);
+pub type BlockPair<'a> = (Block<'a>, Block<'a>);
 
 /// Downloads that are under way. Dropping it waits for them.
-pub struct Shipment(Arc<Call>);
+pub struct PendingDownload(Arc<Call>);
 
-impl Outpost {
+impl DeviceHandle {
     pub(crate) fn new(station: &Station, trace_file: Option<Arc<TraceFile>>) -> Self {
         Self {
             context: Arc::clone(&station.context),
@@ -90,7 +90,7 @@ impl Outpost {
     }
 
     /// Begins a call, which a trace knows by this name.
-    pub fn visit(&self, routine: &'static str) -> Result<Visit<'_>, Error> {
+    pub fn begin_call(&self, routine: &'static str) -> Result<DeviceCall<'_>, Error> {
         if is_worker() {
             return Err(Error::Nested);
         }
@@ -98,18 +98,18 @@ impl Outpost {
             return Err(Error::Lost("it was on a device when this process was forked".into()));
         }
         let trace = self.trace_file.as_ref().map(|file| Trace::begin(file, routine));
-        Ok(Visit { outpost: self, routine, trace, tally: Tally::default() })
+        Ok(DeviceCall { handle: self, routine, trace, tally: Tally::default() })
     }
 }
 
-impl Visit<'_> {
+impl DeviceCall<'_> {
     /// Copies each host block to its device block.
-    pub fn upload(&mut self, pairs: &[Pair]) -> Result<(), Error> {
+    pub fn upload(&mut self, pairs: &[BlockPair]) -> Result<(), Error> {
         self.carry(Direction::Up, pairs)
     }
 
     /// Copies each device block to its host block.
-    pub fn download(&mut self, pairs: &[Pair]) -> Result<(), Error> {
+    pub fn download(&mut self, pairs: &[BlockPair]) -> Result<(), Error> {
         self.carry(Direction::Down, pairs)
     }
 
@@ -117,11 +117,11 @@ impl Visit<'_> {
     ///
     /// # Safety
     ///
-    /// Both blocks must be left alone until the shipment has been dropped, and it must not leak.
-    pub unsafe fn ship_home(&mut self, pair: Pair) -> Shipment {
+    /// Both blocks must be left alone until the download has been dropped, and it must not leak.
+    pub unsafe fn start_download(&mut self, pair: BlockPair) -> PendingDownload {
         let (transfers, call) = (self.transfers(Direction::Down, &[pair]), self.call());
-        self.outpost.link.start(&call, transfers);
-        Shipment(call)
+        self.handle.link.start(&call, transfers);
+        PendingDownload(call)
     }
 
     /// Runs kernels on one stream, and waits for them. The body may stop early once the caller's
@@ -133,7 +133,7 @@ impl Visit<'_> {
     ) -> Result<(), Error> {
         let demand = Demand {
             routine: self.routine,
-            cost: Cost::default(),
+            cost: Cost::memory_bound(),
             element: Element::F64,
             bytes: 0,
         };
@@ -142,7 +142,7 @@ impl Visit<'_> {
                 Arc::new(move |kernels: &mut dyn Kernels, _: &[Block]| body(kernels)) as _
             ));
         let task = BoundTask { body, blocks: Default::default(), name, demand, urgent: false };
-        let (work, call) = (Work::Device(Arc::clone(&self.outpost.inbox), task), self.call());
+        let (work, call) = (Work::Device(Arc::clone(&self.handle.inbox), task), self.call());
         call.operation_started();
         Operation::start(&call, work, Place::Device(0), None, &[]);
         self.tally.tasks += 1;
@@ -152,13 +152,13 @@ impl Visit<'_> {
 
     /// What it has done, given the flops of the kernels that it ran.
     pub fn usage(&self, flops: f64) -> Usage {
-        let tally = Tally { flops, peak_bytes: self.outpost.memory.peak() as u64, ..self.tally };
-        Usage { devices: vec![(Arc::clone(&self.outpost.context), tally)], ..Usage::default() }
+        let tally = Tally { flops, peak_bytes: self.handle.memory.peak() as u64, ..self.tally };
+        Usage { devices: vec![(Arc::clone(&self.handle.context), tally)], ..Usage::default() }
     }
 
-    fn carry(&mut self, direction: Direction, pairs: &[Pair]) -> Result<(), Error> {
+    fn carry(&mut self, direction: Direction, pairs: &[BlockPair]) -> Result<(), Error> {
         let (transfers, call) = (self.transfers(direction, pairs), self.call());
-        self.outpost.link.carry_promptly(&call, transfers)
+        self.handle.link.carry_promptly(&call, transfers)
     }
 
     fn call(&self) -> Arc<Call> {
@@ -166,13 +166,13 @@ impl Visit<'_> {
     }
 
     /// The blocks are detached, so the transfers must be over before the borrow is.
-    fn transfers(&mut self, direction: Direction, pairs: &[Pair]) -> Vec<Transfer> {
+    fn transfers(&mut self, direction: Direction, pairs: &[BlockPair]) -> Vec<Transfer> {
         let moved = if direction == Direction::Up {
             &mut self.tally.bytes_up
         } else {
             &mut self.tally.bytes_down
         };
-        let transfer = |&(host, device): &Pair| {
+        let transfer = |&(host, device): &BlockPair| {
             assert_eq!(
                 (host.rows(), host.cols(), host.element()),
                 (device.rows(), device.cols(), device.element())
@@ -185,15 +185,15 @@ impl Visit<'_> {
     }
 }
 
-impl Drop for Visit<'_> {
+impl Drop for DeviceCall<'_> {
     fn drop(&mut self) {
         self.trace.iter().for_each(|trace| trace.end());
     }
 }
 
-impl Shipment {
+impl PendingDownload {
     /// Whether [`wait`](Self::wait) would return at once.
-    pub fn has_arrived(&self) -> bool {
+    pub fn is_complete(&self) -> bool {
         self.0.is_idle()
     }
 
@@ -204,7 +204,7 @@ impl Shipment {
     }
 }
 
-impl Drop for Shipment {
+impl Drop for PendingDownload {
     fn drop(&mut self) {
         self.0.wait_for_at_most(0);
     }

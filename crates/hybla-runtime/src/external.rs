@@ -5,13 +5,13 @@ use std::sync::Arc;
 use crate::Error;
 use crate::operation::Operation;
 
-/// It is called on whichever thread releases the task, so it must only pass the errand on.
-pub(crate) type Handler = dyn Fn(Errand) + Send + Sync;
+/// It is called on whichever thread releases the task, so it must only pass the task on.
+pub(crate) type Handler = dyn Fn(ExternalTask) + Send + Sync;
 
 /// The right to use a task's tiles in host memory. Dropping it finishes the task.
-pub struct Errand(pub(crate) Arc<Operation>);
+pub struct ExternalTask(pub(crate) Arc<Operation>);
 
-impl Errand {
+impl ExternalTask {
     /// Fails its call with [`Error::Task`], unless a device has failed, which may be the cause of this too.
     pub fn fail(&self, message: &str) {
         if !self.0.call.is_halted() {
@@ -20,7 +20,7 @@ impl Errand {
     }
 }
 
-impl Drop for Errand {
+impl Drop for ExternalTask {
     fn drop(&mut self) {
         self.0.mark_finished();
     }

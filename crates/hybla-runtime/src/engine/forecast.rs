@@ -1,0 +1,44 @@
+//! What a call would take, for a caller that can choose between algorithms.
+
+use hybla_tile::HeldExceptions;
+
+use super::route::Route;
+use super::{Engine, Request};
+use crate::{Error, Workload};
+
+/// What to expect of a call.
+#[derive(Clone, Copy, Debug)]
+pub struct Forecast {
+    /// Its length.
+    pub seconds: f64,
+    /// Whether the devices would get it, rather than the cores alone.
+    pub on_devices: bool,
+    /// The memory bandwidth of the first device if so, and otherwise that of the cores.
+    pub bytes_per_second: f64,
+}
+
+impl Engine {
+    /// For a call on host memory that began now, by the rates learnt in its precision.
+    ///
+    /// It answers for the cores while optional devices are not up, and waits for a start only
+    /// where every call does: with required devices, a forced share or tile, or reproducible bits.
+    /// The times of whole calls only choose the side, since they could not be compared with the
+    /// forecast for a call that has never run.
+    pub fn forecast(&self, workload: &Workload) -> Result<Forecast, Error> {
+        let (_exceptions, workload) = (HeldExceptions::new(), *workload);
+        let request = Request { workload, ..Request::default() };
+        let on_devices =
+            !self.goes_ahead_of_devices() && self.route(&request)?.route == Route::Devices;
+        let executors = self.executors(if on_devices { Route::Devices } else { Route::Workers });
+        let Some(first) = executors.stations.first() else {
+            let (seconds, team) = (self.seconds_on_team(&workload), executors.team.claimed());
+            return Ok(Forecast { seconds, on_devices: false, bytes_per_second: team.bandwidth });
+        };
+        let outlook = executors.outlook(workload, self.clock.now());
+        let seconds = match self.settings.fixed_share() {
+            Some(share) => outlook.seconds_with_share(share),
+            None => outlook.seconds_with_devices(),
+        };
+        Ok(Forecast { seconds, on_devices, bytes_per_second: first.speed.claimed().bandwidth })
+    }
+}
