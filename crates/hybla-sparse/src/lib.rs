@@ -9,59 +9,19 @@
 #![deny(unsafe_code)]
 #![warn(unreachable_pub)]
 
-mod address_space;
 mod analysis;
-mod assembly;
-mod attempts;
-mod backward_error;
-mod balancing;
-mod blocks;
-mod bulk;
-mod dense;
-mod determinant;
-mod device;
-mod diagonal;
+mod driver;
 mod error;
-mod factors;
-mod front;
-mod headroom;
-mod interrupt;
-mod matching;
+mod factorization;
 mod matrix;
-mod numeric;
-mod pattern;
-mod plan;
-mod pool;
-mod probe;
-mod progress;
-mod rank;
-mod refine;
-mod renewal;
-mod residual;
-mod rows;
-mod scalar;
-mod scaling;
-mod schedule;
-mod schur;
-mod setbacks;
-mod shelf;
-mod singular;
 mod solve;
-mod statistics;
-mod storage;
-mod symmetry;
-mod work;
+mod support;
 
-pub use analysis::Ordering;
+pub use analysis::{Choices, Method, Ordering, Plan, Statistics};
 pub use error::Error;
-pub use factors::Factors;
-pub use interrupt::guarded;
+pub use factorization::Progress;
 pub use matrix::{Form, Matrix};
-use pattern::Pattern;
-pub use plan::{Choices, Method, Plan};
-pub use pool::with_threads;
-pub use progress::Progress;
-pub use refine::Refined;
-pub use statistics::Statistics;
+pub use solve::{Factors, Refined};
+pub use support::{guarded, with_threads};
 
 type Result<T = ()> = std::result::Result<T, Error>;

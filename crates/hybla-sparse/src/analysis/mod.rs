@@ -1,63 +1,266 @@
-//! Orderings and the assembly tree.
-//!
-//! The pattern becomes a graph, in which each pair of indices is one vertex. An ordering of the
-//! vertices gives an elimination tree with column counts, whose nodes are merged into fronts. Only
-//! then are the rows of each front listed, so comparing orderings costs about as much as reading A.
+//! Everything that is decided before the arithmetic: the method, the matching and the tree.
 
-mod amalgamation;
-mod borders;
-mod dissection;
-mod elimination;
-mod forest;
-mod graph;
-mod hints;
-mod levels;
-mod minimum_fill;
-mod ordering;
-#[cfg(test)]
-mod tests;
-mod tree;
+mod assembly;
+mod blocks;
+mod diagonal;
+mod kept;
+mod matching;
+mod partition;
+mod scaling;
+mod statistics;
+mod symbolic;
+mod symmetry;
+mod work;
 
-pub(crate) use forest::{Buckets, NO_PARENT, invert};
-pub(crate) use hints::Hint;
-pub use ordering::Ordering;
-pub(crate) use tree::Tree;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
-use crate::{Pattern, headroom};
-use amalgamation::Fronts;
-use graph::{Graph, Groups};
-use hints::Hints;
-use ordering::Problem;
+use hybla_tile::Scalar;
 
-/// Analyses the pattern of A + Aᵀ; `pattern` may be unsymmetric and may lack diagonal entries.
-///
-/// The `hints` are ignored with [`Ordering::Given`], and so is one with a kept index.
-///
-/// The distinct `kept` indices are never eliminated, and get the last new indices in their order.
-/// If there are any, the tree ends with a front that has no columns and has them as its border.
-pub(crate) fn analyse(pattern: &Pattern, hints: &[Hint], kept: &[u32], ordering: Ordering) -> Tree {
-    let graph = Graph::of_symmetrized(pattern);
-    headroom::require(48 * graph.len() + 16 * hints.len());
-    let is_kept = marked(graph.len(), kept);
-    let hints = if matches!(ordering, Ordering::Given(_)) { &[] } else { hints };
-    let Hints { pairs, supports } = Hints::new(hints, &is_kept);
-    if pairs.is_empty() {
-        let (name, elimination) = Problem { graph: &graph, is_kept, supports }.order(&ordering);
-        return Tree::new(&graph, Fronts::new(elimination, kept), name);
-    }
-    let groups = Groups::of_pairs(graph.len(), &pairs);
-    let kept = Vec::from_iter(kept.iter().map(|&index| groups.group_of(index)));
-    let (is_kept, supports) = (marked(groups.len(), &kept), supports.contract(&groups));
-    let (name, elimination) =
-        Problem { graph: &graph.contract(&groups), is_kept, supports }.order(&ordering);
-    let mut fronts = Fronts::new(elimination, &kept);
-    fronts.order = groups.expand(&fronts.order);
-    Tree::new(&graph, fronts, name)
+use self::assembly::Assembly;
+pub(crate) use self::blocks::Blocks;
+pub(crate) use self::diagonal::Diagonal;
+pub(crate) use self::kept::interior_of;
+pub(crate) use self::partition::{Piece, Sweep};
+use self::scaling::long_lines;
+pub(crate) use self::scaling::{Matched, Scales};
+pub(crate) use self::statistics::Outline;
+pub use self::statistics::Statistics;
+pub use self::symbolic::Ordering;
+pub(crate) use self::symbolic::{NO_PARENT, Tree, marked};
+use self::symbolic::{analyse, invert};
+pub(crate) use self::symmetry::Symmetry;
+pub(crate) use self::work::{Pieces, Work};
+use crate::matrix::{Bands, Matrix, Pattern};
+use crate::support::{all, are_equal, memory};
+use crate::{Error, Result};
+
+/// A factorization.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    /// LLᴴ.
+    Cholesky,
+    /// LDLᴴ, or LDLᵀ for a complex symmetric matrix.
+    Ldlt,
+    /// LU.
+    Lu,
 }
 
-/// For each index below `len`, whether it is listed.
-pub(crate) fn marked(len: usize, indices: &[u32]) -> Vec<bool> {
-    let mut marks = vec![false; len];
-    indices.iter().for_each(|&index| marks[index as usize] = true);
-    marks
+/// What the user decides. A plan keeps it, to be made again for another matrix.
+#[derive(Clone, Default)]
+pub struct Choices {
+    /// The unknowns that are not eliminated.
+    pub kept: Arc<Vec<usize>>,
+    /// `None` lets the matrix decide.
+    pub method: Option<Method>,
+    /// How the unknowns are ordered.
+    pub ordering: Ordering,
+    /// Whether a singular matrix is factored as far as its rank.
+    pub allows_singular: bool,
+    /// Whether a reducible matrix is factored as a whole, and not block by block.
+    pub ignores_blocks: bool,
+}
+
+/// The analysis of one pattern.
+pub struct Plan {
+    pub(crate) choices: Choices,
+    pub(crate) pattern: Arc<Pattern>,
+    /// The [identity](Matrix::id) of the matrix whose values it saw, and their diagonal.
+    pub(crate) analysed: (u64, Diagonal),
+    pub(crate) symmetry: Symmetry,
+    /// Those of a reducible matrix, with the fronts of each in the order of a solve.
+    pub(crate) blocks: Option<(Blocks, Vec<Range<usize>>)>,
+    main_fronts: Range<usize>,
+    pub(crate) tree: Tree,
+    /// For each row in the tree's numbering, A's row. The columns' are in the tree.
+    pub(crate) row_order: Vec<u32>,
+    /// The inverses of those orders. The rows have their own only if they were matched.
+    pub(crate) col_positions: Vec<u32>,
+    matched_row_positions: Option<Vec<u32>>,
+    /// `None` unless the diagonal was weak.
+    pub(crate) matched: Option<Matched>,
+    /// Whether the matching has shaped the tree.
+    pub(crate) is_guided: bool,
+    pub(crate) long_lines: [Vec<u32>; 2],
+    pub(crate) assembly: Assembly,
+    pub(crate) bands: Bands,
+    forecast: Statistics,
+    /// What delayed pivots added to the fronts when the analysed values were factored.
+    pub(crate) usual_excess: OnceLock<usize>,
+}
+
+impl Plan {
+    /// The values decide only the symmetry and the matching.
+    pub fn new<T: Scalar>(given: &Arc<Matrix<T>>, choices: Choices) -> Result<Self> {
+        memory::forget();
+        match Self::with(Symmetry::of(given, choices.method)?, given, choices.clone()) {
+            // Tiny entries that cancel in the symmetric part may be what makes A regular.
+            Err(Error::StructurallySingular { .. })
+                if given.symmetric_part.is_some() && choices.method.is_none() =>
+            {
+                Self::with(Symmetry::None, given, choices)
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn with<T: Scalar>(
+        symmetry: Symmetry,
+        given: &Arc<Matrix<T>>,
+        choices: Choices,
+    ) -> Result<Self> {
+        memory::require(2 * given.order() + 8 * choices.kept.len());
+        let kept = &kept::checked(&choices.kept, given.order())?;
+        if let Ordering::Given(order) = &choices.ordering {
+            require_permutation(order, given.order())?;
+        }
+        if choices.allows_singular && !kept.is_empty() {
+            return Err(Error::Invalid("a Schur complement needs a nonsingular A₁₁".into()));
+        }
+        let (blocks, known) = blocks_of(given, symmetry, &choices)?;
+        let whole = factored_part(given, symmetry, blocks.as_ref())?;
+        let a = &*interior_of(&whole, kept)?;
+        let diagonal = Diagonal::of(a, symmetry, choices.method)?;
+        let matching = || match known.filter(|_| blocks.is_none()) {
+            Some(matched) => Ok((matched, Vec::new())),
+            None => Matched::new(a, symmetry, choices.allows_singular),
+        };
+        let (matched, hints) = (diagonal == Diagonal::Weak).then(matching).transpose()?.unzip();
+        let (hints, is_symmetric) = (hints.unwrap_or_default(), symmetry != Symmetry::None);
+        let is_moved = |rows: &&Vec<u32>| !is_symmetric && !rows.is_sorted();
+        let rows = matched.as_ref().map(|matched| &matched.row_of_column).filter(is_moved);
+
+        memory::require(rows.map_or(0, |_| 12 * a.order() + 4 * whole.stored()));
+        let renamed = rows.map(|rows| with_rows_renamed(&whole.pattern, &invert(rows)));
+        let ordering = choices.ordering.clone();
+        let tree = analyse(renamed.as_ref().unwrap_or(&whole.pattern), &hints, kept, ordering);
+        drop(renamed);
+        memory::require(4 * given.order());
+        let row_of = |&col: &u32| rows.map_or(col, |rows| rows[col as usize]);
+        let row_order: Vec<u32> = tree.order.iter().map(row_of).collect();
+        let assembly = Assembly::new(&whole.pattern, &tree, &row_order, is_symmetric);
+        let mut forecast = Statistics::forecast(&tree, is_symmetric, T::ELEMENT);
+        forecast.factor_entries += blocks.as_ref().map_or(0, |blocks| blocks.couplings);
+        let main_fronts = blocks.as_ref().and_then(|_| costliest_component(&tree));
+        let stages = blocks.as_ref().map(|blocks| blocks.stages(&tree));
+        memory::require(9 * given.order());
+        Ok(Self {
+            assembly,
+            forecast,
+            bands: Bands::new(&given.pattern),
+            long_lines: long_lines(&a.pattern),
+            pattern: Arc::clone(&given.pattern),
+            analysed: (given.id, diagonal),
+            col_positions: invert(&tree.order),
+            matched_row_positions: rows.map(|_| invert(&row_order)),
+            is_guided: rows.is_some() || !hints.is_empty(),
+            main_fronts: main_fronts.unwrap_or(0..tree.fronts()),
+            blocks: blocks.zip(stages),
+            usual_excess: OnceLock::new(),
+            choices,
+            symmetry,
+            tree,
+            row_order,
+            matched,
+        })
+    }
+
+    /// What a factorization takes if no pivot is delayed.
+    pub fn forecast(&self) -> &Statistics {
+        &self.forecast
+    }
+
+    /// A's unknowns that are not eliminated, in the order in which they were given.
+    pub(crate) fn kept(&self) -> &[u32] {
+        &self.tree.order[self.tree.kept()]
+    }
+
+    pub(crate) fn row_positions(&self) -> &Vec<u32> {
+        self.matched_row_positions.as_ref().unwrap_or(&self.col_positions)
+    }
+
+    /// All fronts, or of a reducible matrix those of its costliest block.
+    pub(crate) fn main_fronts(&self) -> Range<usize> {
+        self.main_fronts.clone()
+    }
+
+    /// What the fronts are assembled from.
+    pub(crate) fn factored_part<T: Scalar>(&self, a: &Arc<Matrix<T>>) -> Result<Arc<Matrix<T>>> {
+        factored_part(a, self.symmetry, self.blocks.as_ref().map(|(blocks, _)| blocks))
+    }
+
+    /// Why it cannot serve this matrix, if it cannot.
+    pub(crate) fn misfit<T: Scalar>(&self, a: &Matrix<T>) -> Result<Option<&'static str>> {
+        let (ours, theirs) = (&self.pattern, &a.pattern);
+        if a.id == self.analysed.0 {
+            return Ok(None);
+        }
+        if ours.order() != theirs.order() {
+            let [analysed, given] = [ours.order(), theirs.order()];
+            return Err(Error::Invalid(format!(
+                "its order is {given}, but {analysed} was analysed"
+            )));
+        }
+        let has_pattern = Arc::ptr_eq(ours, theirs)
+            || are_equal(&ours.starts, &theirs.starts) && are_equal(&ours.rows, &theirs.rows);
+        Ok(match Symmetry::of(a, self.choices.method)? {
+            _ if !has_pattern => Some("the pattern has changed"),
+            symmetry if symmetry != self.symmetry => Some("the symmetry has changed"),
+            _ => None,
+        })
+    }
+}
+
+/// The diagonal blocks of a reducible matrix, or the symmetric part of a nearly symmetric one.
+fn factored_part<T: Scalar>(
+    a: &Arc<Matrix<T>>,
+    symmetry: Symmetry,
+    blocks: Option<&Blocks>,
+) -> Result<Arc<Matrix<T>>> {
+    let Some(blocks) = blocks else { return Ok(Arc::clone(symmetry.part_of(a))) };
+    let inside = |col| a.column(col).filter(move |&(row, _)| blocks.is_inside(row, col));
+    Matrix::of_columns(a.order(), a.stored() - blocks.couplings, inside).map(Arc::new)
+}
+
+/// With the matching, if it took one to find them. A Schur complement and a user's ordering need
+/// the matrix as a whole.
+fn blocks_of<T: Scalar>(
+    a: &Matrix<T>,
+    symmetry: Symmetry,
+    choices: &Choices,
+) -> Result<(Option<Blocks>, Option<Matched>)> {
+    let is_whole = choices.ignores_blocks
+        || !choices.kept.is_empty()
+        || matches!(choices.ordering, Ordering::Given(_));
+    if is_whole || symmetry != Symmetry::None || a.is_symmetric || a.is_hermitian {
+        return Ok((None, None));
+    }
+    if all(a.order(), a.order(), |index| a.diagonal_size(index) > 0.0) {
+        return Ok((Blocks::of(&a.pattern, None), None));
+    }
+    let (matched, _) = Matched::new(a, symmetry, choices.allows_singular)?;
+    let rows = matched.is_perfect.then_some(&matched.row_of_column[..]);
+    Ok((rows.and_then(|rows| Blocks::of(&a.pattern, Some(rows))), Some(matched)))
+}
+
+fn costliest_component(tree: &Tree) -> Option<Range<usize>> {
+    let work = Work::of_factoring(tree, Method::Lu);
+    tree.components().max_by(|a, b| work.of(a).total_cmp(&work.of(b)))
+}
+
+fn require_permutation(order: &[u32], len: usize) -> Result {
+    let mut is_taken = vec![false; len];
+    let is_new = |&index: &u32| {
+        is_taken.get_mut(index as usize).is_some_and(|taken| !std::mem::replace(taken, true))
+    };
+    if order.len() == len && order.iter().all(is_new) {
+        return Ok(());
+    }
+    Err(Error::Invalid(format!("the ordering must hold each index below {len} once")))
+}
+
+fn with_rows_renamed(pattern: &Pattern, names: &[u32]) -> Pattern {
+    let mut rows: Vec<u32> = pattern.rows.iter().map(|&row| names[row as usize]).collect();
+    (0..pattern.order()).for_each(|col| rows[pattern.span(col)].sort_unstable());
+    Pattern { starts: pattern.starts.clone(), rows }
 }

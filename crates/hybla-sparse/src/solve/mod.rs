@@ -1,142 +1,95 @@
-//! One solve with the factors, without refinement.
+//! A finished factorization.
 
-mod bands;
-mod front;
-mod loops;
-mod sweep;
-mod window;
+mod backward_error;
+mod determinant;
+mod probe;
+mod recovery;
+mod refine;
+mod schur;
+mod singular;
+mod substitution;
 
-use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 use hybla_tile::Scalar;
 use ndarray::Array2;
 
-use self::front::Step;
-pub(crate) use self::sweep::Sweep;
-use self::sweep::whole;
-use crate::blocks::Couplings;
-use crate::bulk::fill_columns;
-use crate::dense::Dense;
-use crate::numeric::Numeric;
-use crate::scalar::mirror;
-use crate::storage::{entries, entries_mut, zeros};
-use crate::symmetry::Symmetry;
-use crate::{Form, Method, Result};
+use self::backward_error::RowSums;
+pub(crate) use self::probe::factor_and_probe;
+use self::recovery::Renewable;
+pub use self::refine::Refined;
+use crate::Result;
+use crate::analysis::{Method, Plan, Scales, Statistics, Symmetry};
+use crate::factorization::{Contribution, Dependent, Numeric, Pivoting, Recipe};
+use crate::matrix::Matrix;
 
-impl<T: Scalar> Numeric<T> {
-    /// Solves with one form of the scaled matrix. B has `sides` columns, one after another.
-    pub(crate) fn substitute(
-        &self,
-        form: Form,
-        b: &[T],
-        sides: usize,
-        dense: &mut Dense,
-    ) -> Result<Array2<T>> {
-        self.permute_and_substitute(form, (b, sides), self.couplings.as_ref(), dense)
+/// The factors of a matrix, which they keep for refining solutions and for a loss of their device.
+pub struct Factors<T> {
+    /// The one that the fronts follow.
+    pub(crate) plan: Arc<Plan>,
+    pub(crate) whole: Arc<Matrix<T>>,
+    /// What solves are refined against: all of it, its [interior](crate::analysis::interior_of) if unknowns are
+    /// kept, or its [regular part](crate::driver) if it is singular.
+    pub(crate) matrix: Arc<Matrix<T>>,
+    /// The rows and columns that a singular matrix's regular part leaves out.
+    pub(crate) dependent: Vec<Dependent>,
+    pub(crate) scales: Arc<Scales>,
+    /// Those of `matrix` and of its transpose, once they have been needed.
+    pub(crate) row_sums: [OnceLock<RowSums>; 2],
+    pub(crate) numeric: Renewable<T>,
+    /// The Schur complement on the kept unknowns.
+    pub complement: Array2<T>,
+    /// The method that made them.
+    pub method: Method,
+    /// Their size.
+    pub statistics: Statistics,
+    /// The analysis to try first with the next values.
+    pub next_plan: Arc<Plan>,
+    /// Why that is not the one that they were given, if it is not.
+    pub reanalysis: Option<&'static str>,
+}
+
+/// Factors that have passed their probe.
+pub(crate) struct Made<T> {
+    pub(crate) recipe: Recipe<T>,
+    pub(crate) numeric: Numeric<T>,
+    /// What they contribute to the kept unknowns.
+    pub(crate) last: Option<Contribution<T>>,
+}
+
+impl<T: Scalar> Factors<T> {
+    pub(crate) fn of(
+        Made { recipe, numeric, last }: Made<T>,
+        whole: &Arc<Matrix<T>>,
+        dependent: Vec<Dependent>,
+    ) -> Result<Self> {
+        let plan = Arc::clone(&recipe.plan);
+        let is_strictly_pivoted = recipe.pivoting == Pivoting::Strict;
+        Ok(Self {
+            whole: Arc::clone(whole),
+            matrix: Arc::clone(&recipe.interior),
+            dependent,
+            scales: Arc::clone(&recipe.scales),
+            row_sums: Default::default(),
+            complement: plan.complement(last, &recipe.scales)?,
+            method: numeric.method,
+            statistics: Statistics { is_strictly_pivoted, ..numeric.statistics() },
+            numeric: Renewable::new(numeric, recipe),
+            next_plan: Arc::clone(&plan),
+            reanalysis: None,
+            plan,
+        })
     }
 
-    /// The same for one vector, and with only the diagonal blocks of a reducible matrix.
-    pub(crate) fn substitute_in_blocks(
-        &self,
-        form: Form,
-        b: &[T],
-        dense: &mut Dense,
-    ) -> Result<Array2<T>> {
-        self.permute_and_substitute(form, (b, 1), None, dense)
+    /// The eliminated unknowns, less those that depend on others.
+    pub fn rank(&self) -> usize {
+        self.plan.tree.kept().start - self.dependent.len()
     }
 
-    fn permute_and_substitute(
-        &self,
-        form: Form,
-        (b, sides): (&[T], usize),
-        couplings: Option<&Couplings>,
-        dense: &mut Dense,
-    ) -> Result<Array2<T>> {
-        // Every other form is the conjugate of a system with A or, for LU, with Aᵀ.
-        let is_transposed = self.method == Method::Lu && form != Form::Plain;
-        let is_hermitian = self.plan.symmetry == Symmetry::Hermitian;
-        let is_conjugated = form == if is_hermitian { Form::Transposed } else { Form::Adjoint };
-        let (plan, side) = (&self.plan, usize::from(is_transposed));
-        let order = [&plan.row_order, &plan.tree.order][side];
-        let positions = [&plan.col_positions, plan.row_positions()][side];
-
-        let len = order.len();
-        let (mut y, mut x) = (zeros::<T>([len, sides])?, zeros::<T>([len, sides])?);
-        fill_columns(&mut y, |row, col| mirror(b[col * len + order[row] as usize], is_conjugated));
-        let step = Step { tree: &plan.tree, shelves: &self.shelves, is_transposed, is_hermitian };
-        match (&plan.blocks, couplings) {
-            (Some((_, stages)), Some(couplings)) => {
-                self.block_by_block(&step, (stages, couplings), [&mut y, &mut x], dense)?;
-            }
-            _ => {
-                let main = plan.main_fronts();
-                for fronts in [0..main.start, main.end..plan.tree.fronts(), main] {
-                    self.through(&step, fronts, [&mut y, &mut x], dense)?;
-                }
-            }
-        }
-        let x = entries(&x);
-        fill_columns(&mut y, |row, col| {
-            mirror(x[col * len + positions[row] as usize], is_conjugated)
-        });
-        Ok(y)
-    }
-
-    fn block_by_block(
-        &self,
-        step: &Step<T>,
-        (stages, couplings): (&[Range<usize>], &Couplings),
-        [y, x]: [&mut Array2<T>; 2],
-        dense: &mut Dense,
-    ) -> Result {
-        let len = y.nrows();
-        for turn in 0..stages.len() {
-            let fronts = &stages[if step.is_transposed { stages.len() - 1 - turn } else { turn }];
-            let apply = |how: fn(&Couplings, _, &[T], &mut [T]), y: &mut _, x: &Array2<T>| {
-                for (y, x) in entries_mut(y).chunks_exact_mut(len).zip(entries(x).chunks(len)) {
-                    how(couplings, step.tree.columns_of(fronts), x, y);
-                }
-            };
-            if step.is_transposed {
-                apply(Couplings::collect, y, x);
-            }
-            self.through(step, fronts.clone(), [y, x], dense)?;
-            if !step.is_transposed {
-                apply(Couplings::pass_on, y, x);
-            }
-        }
-        Ok(())
-    }
-
-    /// Both sweeps over whole trees of the forest, which are the main fronts or none of them.
-    fn through(
-        &self,
-        step: &Step<T>,
-        fronts: Range<usize>,
-        [y, x]: [&mut Array2<T>; 2],
-        dense: &mut Dense,
-    ) -> Result {
-        if fronts.is_empty() {
-            return Ok(());
-        }
-        // Most blocks of a reducible matrix are single entries, for which a sweep is mostly set-up.
-        let unknowns = step.tree.columns_of(&fronts);
-        if unknowns.len() == 1
-            && self.plan.blocks.is_some()
-            && let Some(front) = self.shelves.get(fronts.start)
-        {
-            let row = y.row(unknowns.start);
-            x.row_mut(unknowns.start).zip_mut_with(&row, |x, y| *x = y.divided_by(front.panel[0]));
-            return Ok(());
-        }
-        if fronts != self.plan.main_fronts() {
-            step.forward(fronts.clone(), &mut whole(y), dense)?;
-            return step.backward(fronts, y, &mut whole(x), dense);
-        }
-        self.sweep.forward(step, y, dense)?;
-        if let Some(top) = &self.resident {
-            dense.count(top.substitute(step.is_transposed, y, x)?);
-        }
-        self.sweep.backward(step, y, x, dense)
+    /// The positive, negative and zero eigenvalues, if it was factored as a Hermitian matrix.
+    pub fn inertia(&self) -> Option<[usize; 3]> {
+        let negatives = self.numeric.current().negatives();
+        (self.plan.symmetry == Symmetry::Hermitian)
+            .then(|| [self.rank() - negatives, negatives, self.dependent.len()])
     }
 }

@@ -1,0 +1,199 @@
+//! Where each entry of A, and each row of a contribution, goes in its front.
+//!
+//! Positions are those of a front with no delayed pivots: its own columns, and then its border.
+
+use std::ops::Range;
+
+use hybla_tile::{Scalar, advise_huge_pages};
+use rayon::prelude::*;
+
+use super::scaling::Scales;
+use super::symbolic::{Buckets, NO_PARENT, Tree, invert};
+use crate::Result;
+use crate::matrix::{Matrix, Pattern};
+use crate::support::{
+    CancelCheck, FEWEST_SHARED_STEPS, PIECE_STEPS, for_each_span, memory, reserve, scaled, sharing,
+};
+
+pub(crate) struct Assembly {
+    entry_starts: Vec<usize>,
+    /// Front by front: the entry's column in A, and how many entries of that column precede it.
+    sources: Vec<[u32; 2]>,
+    /// Beside the sources: the entry's row and column in the front.
+    pub(crate) targets: Vec<[u32; 2]>,
+    /// Beside the tree's borders: each row's position in the parent.
+    pub(crate) positions_in_parent: Vec<u32>,
+    children: Buckets,
+}
+
+impl Assembly {
+    /// Of a symmetric matrix it takes only what lands in the lower triangle. The entries among the
+    /// tree's [kept](Tree::kept) unknowns go to the border of its last front.
+    pub(crate) fn new(
+        pattern: &Pattern,
+        tree: &Tree,
+        row_order: &[u32],
+        is_symmetric: bool,
+    ) -> Self {
+        memory::require(48 * pattern.order() + 16 * pattern.rows.len() + 4 * tree.borders.len());
+        let (new_rows, new_cols) = (invert(row_order), invert(&tree.order));
+        let (entry_starts, sources) =
+            sources_by_front(pattern, tree, [&new_rows, &new_cols], is_symmetric);
+        let mut targets = vec![[0; 2]; sources.len()];
+        for_each_span(&entry_starts, &mut targets, |front, targets| {
+            for (target, &[col, rank]) in targets.iter_mut().zip(&sources[entry_starts[front]..]) {
+                let row = pattern.column(col as usize)[rank as usize];
+                *target = [new_rows[row as usize], new_cols[col as usize]]
+                    .map(|index| position_in(tree, front, index));
+            }
+        });
+        drop((new_rows, new_cols));
+        Self {
+            entry_starts,
+            sources,
+            targets,
+            positions_in_parent: positions_in_parents(tree),
+            children: Buckets::children(&tree.parents),
+        }
+    }
+
+    /// A's scaled values, beside [`targets`](Self::targets).
+    pub(crate) fn gather<T: Scalar>(&self, a: &Matrix<T>, scales: &Scales) -> Result<Vec<T>> {
+        let Pattern { starts, rows } = &*a.pattern;
+        let value = |&[col, rank]: &[u32; 2]| {
+            let entry = starts[col as usize] + rank as usize;
+            scaled(a.values[entry], [scales.rows[rows[entry] as usize], scales.cols[col as usize]])
+        };
+        let mut values = Vec::new();
+        reserve(&mut values, self.sources.len())?;
+        if self.sources.len() < FEWEST_SHARED_STEPS {
+            values.extend(self.sources.iter().map(value));
+            return Ok(values);
+        }
+        advise_huge_pages(values.spare_capacity_mut());
+        sharing(|_| {
+            values.par_extend(self.sources.par_iter().with_min_len(PIECE_STEPS).map(value))
+        });
+        Ok(values)
+    }
+
+    pub(crate) fn entries(&self, front: usize) -> Range<usize> {
+        self.entry_starts[front]..self.entry_starts[front + 1]
+    }
+
+    /// In ascending order.
+    pub(crate) fn children(&self, front: usize) -> &[u32] {
+        self.children.get(front)
+    }
+
+    pub(crate) fn positions_in_parent(&self, tree: &Tree, front: usize) -> &[u32] {
+        &self.positions_in_parent[tree.border_starts[front]..tree.border_starts[front + 1]]
+    }
+}
+
+/// Sorts the entries by the front that eliminates the earlier of their row and their column, and
+/// returns where each front's begin.
+fn sources_by_front(
+    pattern: &Pattern,
+    tree: &Tree,
+    [new_rows, new_cols]: [&[u32]; 2],
+    is_symmetric: bool,
+) -> (Vec<usize>, Vec<[u32; 2]>) {
+    let mut front_of = vec![tree.fronts().saturating_sub(1) as u32; pattern.order()];
+    (0..tree.fronts()).for_each(|front| front_of[tree.columns(front)].fill(front as u32));
+    let (front_of, cancel) = (&front_of, CancelCheck::new());
+    let entries = (0..).zip(new_cols).flat_map(|(col, &new_col)| {
+        cancel.check();
+        (0..).zip(pattern.column(col as usize)).filter_map(move |(rank, &row)| {
+            let new_row = new_rows[row as usize];
+            (new_row >= new_col || !is_symmetric)
+                .then(|| (front_of[new_row.min(new_col) as usize] as usize, [col, rank]))
+        })
+    });
+
+    let mut starts = vec![0; tree.fronts() + 2];
+    entries.clone().for_each(|(front, _)| starts[front + 2] += 1);
+    (1..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
+    let mut sources = vec![[0; 2]; starts[tree.fronts() + 1]];
+    entries.for_each(|(front, source)| {
+        sources[starts[front + 1]] = source;
+        starts[front + 1] += 1;
+    });
+    starts.pop();
+    (starts, sources)
+}
+
+/// The position of one of a front's rows.
+fn position_in(tree: &Tree, front: usize, row: u32) -> u32 {
+    let [first, end] = [front, front + 1].map(|front| tree.first_columns[front]);
+    if row < end {
+        return row - first;
+    }
+    end - first + tree.border(front).partition_point(|&other| other < row) as u32
+}
+
+fn positions_in_parents(tree: &Tree) -> Vec<u32> {
+    let mut positions = vec![0; tree.borders.len()];
+    for_each_span(&tree.border_starts, &mut positions, |front, positions| {
+        if tree.parents[front] == NO_PARENT {
+            return;
+        }
+        let parent = tree.parents[front] as usize;
+        let (columns, border) = (tree.columns(parent), tree.border(parent));
+        let mut next = 0;
+        for (position, &row) in positions.iter_mut().zip(tree.border(front)) {
+            // Rows mostly come in runs, within which no search is needed.
+            *position = match border.get(next) {
+                Some(&expected) if expected == row => (columns.len() + next) as u32,
+                _ => position_in(tree, parent, row),
+            };
+            next = (*position as usize + 1).saturating_sub(columns.len());
+        }
+    });
+    positions
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::symbolic::{Ordering, analyse};
+
+    #[test]
+    fn every_entry_and_border_row_finds_its_place() {
+        // The larger matrix is shared among threads.
+        for (order, is_symmetric) in [(300, true), (300, false), (40_000, false)] {
+            let band = (0..order).flat_map(|col| [0, 1, 2, 7].map(|k| ((col + k) % order, col)));
+            let entries = band.flat_map(|(i, j)| [(i, j), (j, i)]);
+            let a = Matrix::new(order, entries.map(|(i, j)| (i, j, (i + 2 * j) as f64))).unwrap();
+            let tree = analyse(&a.pattern, &[], &[9, 200, 8, 10], Ordering::MinimumFill);
+            let assembly = Assembly::new(&a.pattern, &tree, &tree.order, is_symmetric);
+            let powers = |period| (0..order).map(|i| f64::from(1 << (i % period))).collect();
+            let scales = Scales { rows: powers(3), cols: powers(5) };
+            let values = assembly.gather(&a, &scales).unwrap();
+
+            let mut placed = Vec::new();
+            for front in 0..tree.fronts() {
+                let own = tree.columns(front).map(|col| col as u32);
+                let rows = Vec::from_iter(own.chain(tree.border(front).iter().copied()));
+                for entry in assembly.entries(front) {
+                    let target = assembly.targets[entry].map(|position| position as usize);
+                    let is_own = target[0].min(target[1]) < tree.columns(front).len();
+                    assert_eq!(is_own, front + 1 < tree.fronts());
+                    assert!(target[0] >= target[1] || !is_symmetric);
+                    let [i, j] = target.map(|k| tree.order[rows[k] as usize] as usize);
+                    let expected = a.get(i, j).unwrap() * scales.rows[i] * scales.cols[j];
+                    assert_eq!(values[entry], expected);
+                    placed.push([i, j]);
+                }
+                for child in assembly.children(front).iter().map(|&child| child as usize) {
+                    let positions = assembly.positions_in_parent(&tree, child).iter();
+                    assert!(positions.map(|&k| &rows[k as usize]).eq(tree.border(child)));
+                }
+            }
+            placed.sort_unstable();
+            placed.dedup();
+            let expected = if is_symmetric { (a.stored() + order) / 2 } else { a.stored() };
+            assert_eq!([placed.len(), values.len()], [expected; 2]);
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! Scales under which the largest entries are near 1, so that pivots can be judged by their size.
+
+use hybla_tile::Scalar;
+
+use super::Plan;
+use super::diagonal::Diagonal;
+use super::matching::{Unmatched, maximum_product, partial, symmetric};
+use super::symbolic::Hint;
+use super::symmetry::Symmetry;
+use crate::matrix::{Form, Matrix, Pattern};
+use crate::support::{
+    all, collect, exponent_of, magnitude, memory, power_of_two, scale_for_both_sides, vector,
+};
+use crate::{Error, Result};
+
+/// Old scales serve new values while the matched entries stay within this factor of 1, and no
+/// other entry exceeds it.
+const DRIFT: f64 = 8.0;
+/// A long row has more entries than this, and than so many times the mean.
+const LONG_ROW: [usize; 2] = [40, 10];
+
+/// The factors by which A's rows and columns are multiplied. They are powers of two.
+pub(crate) struct Scales {
+    pub(crate) rows: Vec<f64>,
+    pub(crate) cols: Vec<f64>,
+}
+
+impl Scales {
+    /// Those of the equations and of the unknowns, in a system with one form of A.
+    pub(crate) fn of(&self, form: Form) -> [&[f64]; 2] {
+        if form == Form::Plain { [&self.rows, &self.cols] } else { [&self.cols, &self.rows] }
+    }
+
+    fn try_clone(&self) -> Result<Self> {
+        let copy = |scales: &[f64]| collect(scales.len(), |index| scales[index]);
+        Ok(Self { rows: copy(&self.rows)?, cols: copy(&self.cols)? })
+    }
+}
+
+/// The large entries that a matching found, and the scales that bring them to 1.
+pub(crate) struct Matched {
+    pub(crate) row_of_column: Vec<u32>,
+    /// Whether every matched entry is nonzero.
+    pub(crate) is_perfect: bool,
+    pub(crate) scales: Scales,
+}
+
+impl Matched {
+    /// With what the ordering of a symmetric matrix should respect.
+    pub(crate) fn new<T: Scalar>(
+        a: &Matrix<T>,
+        symmetry: Symmetry,
+        allows_singular: bool,
+    ) -> Result<(Self, Vec<Hint>)> {
+        // For the matching, its scales and its hints, and then for the renamed pattern.
+        memory::require(160 * a.order() + 24 * a.stored());
+        let magnitudes: Vec<f64> = a.values.iter().copied().map(magnitude).collect();
+        let (matching, is_perfect) = match maximum_product(&a.pattern, &magnitudes) {
+            Ok(matching) => (matching, true),
+            Err(_) if allows_singular => (partial(&a.pattern, &magnitudes), false),
+            Err(Unmatched { column }) => return Err(Error::StructurallySingular { index: column }),
+        };
+        let (scales, hints) = if symmetry == Symmetry::None {
+            (Scales { rows: matching.row_scales, cols: matching.col_scales }, Vec::new())
+        } else {
+            let both_sides = symmetric(&a.pattern, &magnitudes, &matching);
+            (Scales { rows: both_sides.scales.clone(), cols: both_sides.scales }, both_sides.hints)
+        };
+        Ok((Self { row_of_column: matching.row_of_column, is_perfect, scales }, hints))
+    }
+
+    fn suits<T: Scalar>(&self, a: &Matrix<T>) -> bool {
+        all(a.order(), a.stored(), |col| {
+            a.magnitudes(col).all(|(row, size)| {
+                let size = size * self.scales.rows[row] * self.scales.cols[col];
+                size <= DRIFT && (row != self.row_of_column[col] as usize || DRIFT * size >= 1.0)
+            })
+        })
+    }
+}
+
+/// The rows and the columns with far more entries than the others.
+pub(crate) fn long_lines(pattern: &Pattern) -> [Vec<u32>; 2] {
+    let order = pattern.order();
+    let limit = LONG_ROW[0].max(LONG_ROW[1] * pattern.rows.len() / order.max(1));
+    memory::require(8 * order);
+    let mut counts = vec![0u32; order];
+    pattern.rows.iter().for_each(|&row| counts[row as usize] += 1);
+    let longer = |len: &dyn Fn(usize) -> usize| {
+        (0..order as u32).filter(|&index| len(index as usize) > limit).collect()
+    };
+    [longer(&|row| counts[row] as usize), longer(&|col| pattern.span(col).len())]
+}
+
+impl Plan {
+    /// The scales that a new analysis of `a` would give, or ones that are as good. `is_analysed`
+    /// says that its values are the ones that this analysis saw.
+    pub(crate) fn scales_for<T: Scalar>(
+        &self,
+        a: &Matrix<T>,
+        diagonal: Diagonal,
+        is_analysed: bool,
+    ) -> Result<Scales> {
+        let rows = match (diagonal, &self.matched) {
+            (Diagonal::Weak, Some(old)) if is_analysed || old.is_perfect && old.suits(a) => {
+                return old.scales.try_clone();
+            }
+            (Diagonal::Weak, _) => {
+                return Ok(Matched::new(a, self.symmetry, self.choices.allows_singular)?.0.scales);
+            }
+            _ => collect(a.order(), |index| scale_for_both_sides(a.diagonal_size(index)))?,
+        };
+        Ok(Scales { cols: collect(rows.len(), |index| rows[index])?, rows })
+    }
+
+    /// Scales the long rows and columns down to a sum near 1.
+    ///
+    /// Elimination adds a long row's entries up. At their full size they would soon exceed every
+    /// pivot, and all later pivots would be delayed to one dense front.
+    pub(crate) fn damp_long_lines<T: Scalar>(&self, a: &Matrix<T>, scales: &mut Scales) -> Result {
+        let sums = |form, lines: &[u32]| -> Result<Vec<f64>> {
+            let mut sums = vector(if lines.is_empty() { 0 } else { a.order() })?;
+            let across = scales.of(form)[1];
+            let add = |sum: &mut f64, index: usize, value| *sum += magnitude(value) * across[index];
+            if !lines.is_empty() {
+                self.bands.fold_rows((a, form), &mut sums, |_| 0.0, add, |sum| sum);
+            }
+            Ok(sums)
+        };
+        let [rows, cols] = &self.long_lines;
+        let sums = [sums(Form::Plain, rows)?, sums(Form::Transposed, cols)?];
+        let sides = [&mut scales.rows, &mut scales.cols].into_iter().zip(&self.long_lines);
+        for ((scales, lines), sums) in sides.zip(sums) {
+            for index in lines.iter().map(|&index| index as usize) {
+                let sum = (sums[index] * scales[index]).clamp(1.0, a.order() as f64);
+                scales[index] /= power_of_two(exponent_of(sum));
+            }
+        }
+        Ok(())
+    }
+}

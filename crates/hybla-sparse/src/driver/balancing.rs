@@ -1,0 +1,87 @@
+//! Scales that owe nothing to the units in which an unsymmetric matrix was given.
+//!
+//! Multiplying a matched row by d and dividing its column by d keeps the matched entry, so a
+//! matching leaves d open wherever the other entries stay small. Units that drift across a mesh then
+//! survive in the scaled matrix, and give it a huge inverse. Curtis and Reid's scaling removes them:
+//! it minimises the squares of the entries' logarithms. That takes a solve with the graph's
+//! Laplacian, so it is tried only when LU has failed without it.
+
+use std::sync::Arc;
+
+use hybla_runtime::Engine;
+use hybla_tile::Scalar;
+
+use crate::Result;
+use crate::analysis::{Choices, Matched, Plan, Scales, Symmetry};
+use crate::matrix::{Form, Matrix};
+use crate::solve::Factors;
+use crate::support::{exponent_of, memory, power_of_two, smallest_normal, vector};
+
+/// Scales that span fewer powers of two than this hide no drift that matters.
+const HARMLESS_SPAN: i64 = 8;
+/// Larger powers of two could overflow when several are multiplied.
+const LARGEST_SHIFT: i64 = 300;
+/// Makes the Laplacian definite.
+const TIE: f64 = 1e-12;
+
+impl Plan {
+    /// `None` if they would hardly differ from the present `scales`, or be out of range.
+    pub(crate) fn balanced_scales<T: Scalar>(
+        &self,
+        engine: &Engine,
+        a: &Matrix<T>,
+        scales: &Scales,
+    ) -> Result<Option<Scales>> {
+        if span(&scales.rows).max(span(&scales.cols)) < HARMLESS_SPAN {
+            return Ok(None);
+        }
+        let (order, rows, cols) = (a.order(), self.row_positions(), &self.col_positions);
+        let sizes = |col: usize| {
+            let scaled = move |(row, size)| (row, size * scales.rows[row] * scales.cols[col]);
+            a.magnitudes(col).map(scaled).filter(|(_, size): &(usize, f64)| size.is_normal())
+        };
+        // A row and its matched column are one vertex.
+        let edges = (0..order).flat_map(|col| {
+            sizes(col).map(move |(row, size)| (rows[row] as usize, cols[col] as usize, size.log2()))
+        });
+        let edges = edges.filter(|(from, to, _)| from != to);
+        let mut logs = vector::<f64>(order)?;
+        for (from, to, log) in edges.clone() {
+            logs[from] += log;
+            logs[to] -= log;
+        }
+        let springs =
+            edges.flat_map(|(i, j, _)| [(i, i, 1.0), (j, j, 1.0), (i, j, -1.0), (j, i, -1.0)]);
+        let laplacian =
+            Arc::new(Matrix::new(order, springs.chain((0..order).map(|i| (i, i, TIE))))?);
+        let choices = Choices { allows_singular: true, ..Choices::default() };
+        let plan = Arc::new(Plan::new(&laplacian, choices)?);
+        let (factors, _) = Factors::new(engine, &plan, &laplacian, None)?;
+        factors.apply_inverse(engine, Form::Plain, &mut logs)?;
+        let (logs, most) = (&logs, (-exponent_of(smallest_normal::<T>())).min(LARGEST_SHIFT));
+        if !logs.iter().all(|log| log.abs() < most as f64) || logs.iter().all(|log| log.abs() < 1.0)
+        {
+            return Ok(None);
+        }
+
+        // A second matching brings the largest entries back to 1, and changes no more than it must.
+        let shift = |vertex: u32| power_of_two(logs[vertex as usize].round() as i64);
+        let shifted = |col: usize| {
+            sizes(col).map(move |(row, size)| (row, size / shift(rows[row]) * shift(cols[col])))
+        };
+        let balanced = Matrix::of_columns(order, a.stored(), shifted)?;
+        let Scales { rows: more_rows, cols: more_cols } =
+            Matched::new(&balanced, Symmetry::None, true)?.0.scales;
+        memory::require(16 * order);
+        Ok(Some(Scales {
+            rows: (0..order).map(|i| scales.rows[i] / shift(rows[i]) * more_rows[i]).collect(),
+            cols: (0..order).map(|j| scales.cols[j] * shift(cols[j]) * more_cols[j]).collect(),
+        }))
+    }
+}
+
+/// The powers of two from the least to the greatest.
+fn span(scales: &[f64]) -> i64 {
+    let exponents = || scales.iter().copied().map(exponent_of);
+    exponents().max().unwrap_or(0) - exponents().min().unwrap_or(0)
+}

@@ -1,0 +1,98 @@
+//! A device as one factorization has it, with an account of the memory that it holds there.
+//!
+//! What fits decides which fronts the device takes, and so the bits. A reproducible factorization
+//! therefore judges by the cap and its own account, and not by what other calls have left.
+
+use std::ops::Deref;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+
+use hybla_runtime::{DeviceHandle, Lease};
+
+use crate::factorization::failures::fallback;
+use crate::{Error, Result};
+
+/// Clones share the account.
+#[derive(Clone)]
+pub(super) struct Loan {
+    pub(super) handle: DeviceHandle,
+    pub(super) is_reproducible: bool,
+    account: Arc<Account>,
+}
+
+#[derive(Default)]
+struct Account {
+    held: AtomicUsize,
+    /// Whether a lease was refused that there should have been room for.
+    was_let_down: AtomicBool,
+}
+
+/// A lease that is on the account until it is dropped.
+pub(super) struct Plot {
+    lease: Lease,
+    account: Arc<Account>,
+}
+
+impl Loan {
+    pub(super) fn new(handle: DeviceHandle, is_reproducible: bool) -> Self {
+        Self { handle, is_reproducible, account: Arc::default() }
+    }
+
+    /// One for a solve, which starts from this account and leaves it alone.
+    pub(super) fn sublet(&self) -> Self {
+        let account =
+            Account { held: self.account.held.load(Relaxed).into(), ..Account::default() };
+        Self { account: Arc::new(account), ..self.clone() }
+    }
+
+    /// The bytes to plan with.
+    pub(super) fn room(&self) -> usize {
+        if self.is_reproducible {
+            self.handle.cap().saturating_sub(self.account.held.load(Relaxed))
+        } else {
+            self.handle.room()
+        }
+    }
+
+    /// At least this many bytes, or `None` if there is no room.
+    pub(super) fn lease(&self, bytes: usize) -> Option<Plot> {
+        let Some(lease) = self.handle.lease(bytes) else {
+            self.account
+                .was_let_down
+                .fetch_or(DeviceHandle::lease_size(bytes) <= self.room(), Relaxed);
+            return None;
+        };
+        self.account.held.fetch_add(lease.bytes(), Relaxed);
+        Some(Plot { lease, account: Arc::clone(&self.account) })
+    }
+
+    /// A device that fails while it allocates seems only to have no room. This tells them apart.
+    pub(super) fn require_service(&self) -> Result {
+        self.handle.fault().map_or(Ok(()), |fault| Err(Error::Runtime(fault)))
+    }
+
+    /// For the report, if the device has failed or had less memory than was planned with.
+    pub(super) fn fallback(&self) -> Option<String> {
+        let shortage = || {
+            let was_let_down = self.account.was_let_down.load(Relaxed);
+            was_let_down.then(|| format!("{}: short of memory", self.handle.label()))
+        };
+        let cause = self.handle.fault().map(|fault| fault.to_string()).or_else(shortage)?;
+        Some(fallback(cause, self.is_reproducible))
+    }
+}
+
+impl Deref for Plot {
+    type Target = Lease;
+
+    fn deref(&self) -> &Lease {
+        &self.lease
+    }
+}
+
+impl Drop for Plot {
+    fn drop(&mut self) {
+        self.account.held.fetch_sub(self.lease.bytes(), Relaxed);
+    }
+}

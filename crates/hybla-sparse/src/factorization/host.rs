@@ -1,0 +1,163 @@
+//! Walks the assembly tree on the host.
+//!
+//! Small subtrees are tasks, which the workers take side by side. The fronts above them follow one
+//! after another, each with the tiled algorithms. Fronts are in postorder, so their contributions
+//! form a stack, and nothing recurses.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use hybla_runtime::sync::Mutex;
+use hybla_runtime::{Cost, Engine, Request, Task, Workload};
+use hybla_tile::Scalar;
+
+use super::dense::Dense;
+use super::front::{Contribution, Problem};
+use super::progress::Tracker;
+use super::storage::Shelf;
+use crate::analysis::{NO_PARENT, Pieces};
+use crate::support::{SMALL_BLOCKS_BYTES, guarded, memory, reserve};
+use crate::{Error, Result};
+
+/// Enough that the last task to finish is a small part of the whole.
+const TASKS_PER_WORKER: f64 = 6.0;
+const SMALLEST_TASK_WORK: f64 = 2e6;
+/// A long spine has a small subtree at each joint. Those share tasks, whose memory is thus bounded.
+const MOST_TASKS: usize = 512;
+
+/// What some subtrees come to.
+pub(crate) struct Walked<T> {
+    pub(crate) shelves: Vec<Shelf<T>>,
+    /// Those of their roots, in ascending order. A root with neither a parent nor a border has
+    /// none.
+    pub(crate) contributions: Vec<Contribution<T>>,
+}
+
+struct Walk<T> {
+    problem: Problem<T>,
+    tracker: Arc<Tracker>,
+    has_failed: AtomicBool,
+}
+
+/// Factors ascending runs of whole subtrees. `dense` counts what ran where.
+pub(crate) fn factor<T: Scalar>(
+    problem: &Problem<T>,
+    ranges: &[Range<usize>],
+    engine: &Engine,
+    dense: &mut Dense,
+    tracker: &Arc<Tracker>,
+) -> Result<Walked<T>> {
+    let (problem, tracker) = (problem.clone(), Arc::clone(tracker));
+    let walk = Arc::new(Walk { problem, tracker, has_failed: AtomicBool::new(false) });
+    let Some(Pieces { subtrees, above }) = walk.pieces(ranges, engine) else {
+        return walk.run(ranges.iter().cloned().flatten(), Vec::new(), dense);
+    };
+    let (mut shelves, mut below) = (Vec::new(), Vec::new());
+    for walked in walk.run_tasks(&subtrees, engine, dense)? {
+        reserve(&mut shelves, walked.shelves.len())?;
+        shelves.extend(walked.shelves);
+        reserve(&mut below, walked.contributions.len())?;
+        below.extend(walked.contributions);
+    }
+    let mut all = walk.run(above.iter().copied(), below, dense)?;
+    reserve(&mut all.shelves, shelves.len())?;
+    all.shelves.append(&mut shelves);
+    Ok(all)
+}
+
+impl<T: Scalar> Walk<T> {
+    /// `None` if tasks would not pay.
+    fn pieces(&self, ranges: &[Range<usize>], engine: &Engine) -> Option<Pieces> {
+        let (work, threads) = (&self.tracker.work, engine.threads());
+        let total: f64 = ranges.iter().map(|range| work.of(range)).sum();
+        // Forced tiles send even small problems through the scheduler.
+        let smallest = if engine.settings().tile.is_some() { 0.0 } else { SMALLEST_TASK_WORK };
+        (threads > 1 && total >= 2.0 * smallest)
+            .then(|| work.cut(ranges, (total / threads as f64 / TASKS_PER_WORKER).max(smallest)))
+    }
+
+    fn run_tasks(
+        self: &Arc<Self>,
+        ranges: &[Range<usize>],
+        engine: &Engine,
+        dense: &mut Dense,
+    ) -> Result<Vec<Walked<T>>> {
+        if ranges.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (tasks, work) = (ranges.len().min(MOST_TASKS), &self.tracker.work);
+        memory::require(tasks * SMALL_BLOCKS_BYTES + 256 * ranges.len());
+        let outcomes = Arc::new(Mutex::new(Vec::with_capacity(ranges.len())));
+        let mut longest_first = ranges.to_vec();
+        longest_first.sort_by(|a, b| work.of(b).total_cmp(&work.of(a)));
+        let workload = Workload { routine: "subtrees", ..Workload::default() };
+        let request =
+            Request { workload, cpu_only: true, always_scheduled: true, ..Request::default() };
+        let usage = engine.run(request, |graph| {
+            for first in 0..tasks {
+                let own = Vec::from_iter(longest_first[first..].iter().step_by(tasks).cloned());
+                let cost = Cost::sequential(own.iter().map(|range| work.of(range)).sum());
+                let (walk, outcomes) = (Arc::clone(self), Arc::clone(&outcomes));
+                let task = Task::new(cost, [], move |_, []| {
+                    for range in own.iter().take_while(|_| !walk.has_failed.load(Relaxed)) {
+                        let mut dense = Dense::new(None);
+                        let walked = guarded(|| {
+                            memory::require(SMALL_BLOCKS_BYTES);
+                            walk.run(range.clone(), Vec::new(), &mut dense)
+                        });
+                        walk.has_failed.fetch_or(walked.is_err(), Relaxed);
+                        outcomes.lock().push((range.start, walked, dense.usage));
+                    }
+                    Ok(())
+                });
+                graph.submit(task.named("subtree").on_host_if(true));
+            }
+        });
+        dense.usage.cpu.tasks += usage.map_err(Error::Runtime)?.cpu.tasks;
+
+        let mut outcomes = std::mem::take(&mut *outcomes.lock());
+        memory::require(512 * outcomes.len());
+        outcomes.sort_by_key(|outcome| outcome.0);
+        let count = |(_, walked, usage)| {
+            dense.count(usage);
+            walked
+        };
+        outcomes.into_iter().map(count).collect()
+    }
+
+    /// Factors ascending fronts, whose children are among them or have their contributions `below`.
+    ///
+    /// Gives up silently once a task has failed, whose error then counts.
+    fn run(
+        &self,
+        mut fronts: impl Iterator<Item = usize> + Clone,
+        below: Vec<Contribution<T>>,
+        dense: &mut Dense,
+    ) -> Result<Walked<T>> {
+        let (problem, mut below) = (&self.problem, below.into_iter().peekable());
+        let (mut shelves, mut stack) = (Vec::<Shelf<T>>::new(), Vec::new());
+        while let Some(index) = fronts.next().filter(|_| !self.has_failed.load(Relaxed)) {
+            dense.cancel.check();
+            reserve(&mut stack, below.len() + 1)?;
+            stack.extend(std::iter::from_fn(|| below.next_if(|earlier| earlier.front < index)));
+            let first_child = stack.len() - problem.plan.assembly.children(index).len();
+            let layout = problem.layout_after(index, &stack[first_child..])?;
+            if !shelves.last().is_some_and(|shelf| shelf.has_room(layout)) {
+                let later = fronts.clone().map(|later| problem.layout(later, 0));
+                shelves.push(Shelf::with_room(layout, later)?);
+            }
+            let shelf = shelves.last_mut().expect("one has room");
+            let contribution =
+                problem.factor_front(index, layout, stack.drain(first_child..), shelf, dense)?;
+            if layout.border > 0 || problem.plan.tree.parents[index] != NO_PARENT {
+                stack.push(contribution);
+            }
+            self.tracker.finish(index..index + 1);
+        }
+        reserve(&mut stack, below.len())?;
+        stack.extend(below);
+        Ok(Walked { shelves, contributions: stack })
+    }
+}

@@ -1,0 +1,36 @@
+//! Tells the user how far a factorization has come.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::analysis::{Method, Tree, Work};
+
+const STEPS: f64 = 200.0;
+
+/// Gets the fraction of the work that is done, from any thread.
+pub type Progress = Arc<dyn Fn(f64) + Send + Sync>;
+
+/// Counts the finished fronts of one factorization, whoever finishes them.
+pub(crate) struct Tracker {
+    pub(crate) work: Work,
+    done: AtomicU64,
+    progress: Option<Progress>,
+}
+
+impl Tracker {
+    pub(crate) fn new(tree: &Tree, method: Method, progress: Option<Progress>) -> Self {
+        Self { work: Work::of_factoring(tree, method), done: AtomicU64::new(0), progress }
+    }
+
+    pub(crate) fn finish(&self, fronts: Range<usize>) {
+        let Some(progress) = &self.progress else { return };
+        let (work, total) = (self.work.of(&fronts).ceil(), self.work.total());
+        let before = self.done.fetch_add(work as u64, Relaxed) as f64;
+        let [before, after] = [before, before + work].map(|done| (done / total).min(1.0));
+        if (before * STEPS).floor() < (after * STEPS).floor() {
+            progress(after);
+        }
+    }
+}

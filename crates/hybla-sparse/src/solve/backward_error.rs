@@ -1,0 +1,113 @@
+//! How far a solution is from solving its system.
+//!
+//! The measure is Oettli and Prager's: the largest |b − Ax|ᵢ / (|A||x| + |b|)ᵢ, which no scaling of
+//! rows or columns changes. Each |xⱼ| counts as at least the smallest normal number, since a
+//! subnormal one has fewer digits.
+//!
+//! Refinement cannot always make it small in a row whose terms are all rounding errors, as where x
+//! should be zero. Arioli, Demmel and Duff then add ‖Aᵢ‖‖x‖ to the row's terms. The *relaxed*
+//! measure adds only ε times that, with the norms of the system as given or as scaled, whichever is
+//! less. It judges a solution only after refinement has done all that it can for the strict one.
+
+use std::ops::Range;
+
+use hybla_tile::{Coefficient, Scalar};
+
+use super::Factors;
+use crate::Result;
+use crate::matrix::Form;
+use crate::support::{defaults, epsilon, largest, magnitude, modulus, reduce, smallest_normal};
+
+/// The 1-norms of the rows of one form of A, as given and with its columns scaled.
+pub(crate) struct RowSums {
+    sums: Vec<[f64; 2]>,
+    /// The largest of the first.
+    norm: f64,
+}
+
+/// The backward errors of one solution. They are infinite if anything overflowed.
+#[derive(Clone, Copy)]
+pub(crate) struct Errors {
+    pub(crate) strict: f64,
+    pub(crate) relaxed: f64,
+    pub(crate) normwise: f64,
+}
+
+impl Errors {
+    pub(crate) const UNKNOWN: Self =
+        Self { strict: f64::INFINITY, relaxed: f64::INFINITY, normwise: f64::INFINITY };
+}
+
+/// One equation of a system, for some solution.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Row {
+    pub(crate) residual: Coefficient,
+    /// Only their sizes matter, so single precision serves.
+    pub(crate) strict_error: f32,
+    relaxed_error: f32,
+    pub(crate) terms: f64,
+}
+
+impl<T: Scalar> Factors<T> {
+    pub(crate) fn row_sums(&self, form: Form) -> Result<&RowSums> {
+        // Not `get_or_init`: a thread that waits for rayon may meanwhile start another solve.
+        let known = &self.row_sums[usize::from(form != Form::Plain)];
+        if let Some(sums) = known.get() {
+            return Ok(sums);
+        }
+        let scales = self.scales.of(form)[1];
+        let mut sums = defaults(scales.len())?;
+        let add = |[given, scaled]: &mut [f64; 2], col: usize, value| {
+            *given += modulus(value);
+            *scaled += magnitude(value) * scales[col];
+        };
+        // Too small a sum only overstates the error, where an infinite one would hide it.
+        let finite = |sums: [f64; 2]| sums.map(|sum| sum.min(f64::MAX));
+        self.plan.bands.fold_rows((&self.matrix, form), &mut sums, |_| [0.0; 2], add, finite);
+        self.left_out(form).for_each(|row| sums[row] = [0.0; 2]);
+        let norm = largest(sums.len(), |row| sums[row][0]);
+        Ok(known.get_or_init(|| RowSums { sums, norm }))
+    }
+
+    /// Fills `rows`.
+    pub(crate) fn measure(
+        &self,
+        form: Form,
+        [x, b]: [&[T]; 2],
+        rows: &mut [Row],
+    ) -> Result<Errors> {
+        let (RowSums { sums, norm }, len) = (self.row_sums(form)?, x.len());
+        let (unknowns, tiny) = (self.scales.of(form)[1], smallest_normal::<T>());
+        let [x_size, b_size] = [x, b].map(|vector| largest(len, |row| modulus(vector[row])));
+        let scaled_size = largest(len, |col| magnitude(x[col]) / unknowns[col]);
+        let [x_noise, scaled_noise] = [x_size, scaled_size].map(|size| epsilon::<T>() * size);
+        let describe = |row: usize, residual: Coefficient, terms: f64| {
+            let [given, scaled] = sums[row];
+            let terms = (terms + given * tiny + f64::MIN_POSITIVE).min(f64::MAX);
+            let noise = (x_noise * given).min(scaled_noise * scaled);
+            let residual = if residual.is_nan() { f64::INFINITY.into() } else { residual };
+            let [strict_error, relaxed_error] = [terms, (terms + noise).min(f64::MAX)]
+                .map(|sum| (magnitude(residual) / sum) as f32);
+            Row { residual, strict_error, relaxed_error, terms }
+        };
+        let (x_at, b_at) = (|i: usize| x[i].to_coefficient(), |i: usize| b[i].to_coefficient());
+        self.plan.bands.fold_residuals((&self.matrix, form), x_at, b_at, rows, describe);
+
+        let most = |a: [f64; 3], b: [f64; 3]| std::array::from_fn(|index| a[index].max(b[index]));
+        let of_row = |row: &Row| {
+            [row.strict_error.into(), row.relaxed_error.into(), magnitude(row.residual)]
+        };
+        let of_piece = |piece: Range<usize>| rows[piece].iter().map(of_row).fold([0.0; 3], most);
+        let [strict, relaxed, size] = reduce(len, len, of_piece, most);
+        // A b near underflow may well have no x. A larger one has lost its x to a huge A.
+        let is_lost = x_size == 0.0 && b_size >= tiny.sqrt();
+        Ok(match size {
+            _ if size.max(x_size).is_infinite() => Errors::UNKNOWN,
+            _ if is_lost => Errors { strict: 1.0, relaxed: 1.0, normwise: 1.0 },
+            _ => {
+                let scale = norm * (x_size + tiny) + b_size + f64::MIN_POSITIVE;
+                Errors { strict, relaxed, normwise: size / scale.min(f64::MAX) }
+            }
+        })
+    }
+}

@@ -1,0 +1,168 @@
+//! Iterative refinement, and the check that every solution must pass.
+
+use hybla_runtime::{Engine, Usage};
+use hybla_tile::{Coefficient, Scalar};
+use ndarray::{Array2, ArrayView2};
+
+use super::Factors;
+use super::backward_error::{Errors, Row};
+use crate::factorization::Dense;
+use crate::matrix::Form;
+use crate::support::{
+    all, defaults, entries, entries_mut, epsilon, exponent_of, largest, magnitude, memory,
+    power_of_two, scaled, smallest_normal, update, vector, zeros,
+};
+use crate::{Error, Result};
+
+const MOST_REFINEMENTS: usize = 20;
+/// Backward errors, in ε: one that is not worth a first correction, one that is not worth another,
+/// and the most that counts as a solution.
+const PERFECT: f64 = 2.0;
+const GOOD: f64 = 8.0;
+pub(crate) const ACCEPTABLE: f64 = 256.0;
+/// An unknown of which a correction leaves less than this part was nothing but an error.
+const CANCELLED: f64 = 1e-3;
+
+/// A solution.
+pub struct Refined<T> {
+    /// Its columns.
+    pub x: Array2<T>,
+    /// The largest ‖b − Ax‖∞ / (‖A‖∞‖x‖∞ + ‖b‖∞) among them.
+    pub backward_error: f64,
+    /// The largest [relaxed componentwise backward error](super::backward_error) among them.
+    pub componentwise_error: f64,
+    /// The most corrections that any of them was given.
+    pub refinements: usize,
+}
+
+impl<T: Scalar> Factors<T> {
+    /// B must be column-major, with a row for each unknown.
+    pub fn solve(
+        &self,
+        engine: &Engine,
+        form: Form,
+        b: ArrayView2<T>,
+    ) -> Result<(Refined<T>, Usage)> {
+        require_finite("B", b)?;
+        match self.dependent.is_empty() {
+            true => self.refine(engine, form, b),
+            false => self.solve_singular(engine, form, b),
+        }
+    }
+
+    /// x ← A⁻¹x for one form of A, with no refinement and no check.
+    pub fn apply_inverse(&self, engine: &Engine, form: Form, x: &mut [T]) -> Result<Usage> {
+        let ([equations, unknowns], mut dense) = (self.scales.of(form), Dense::on_cpu(engine));
+        let mut b = vector(x.len())?;
+        let weight = scale_into(&mut b, equations, |row| x[row].to_coefficient());
+        let solved = self.numeric.substitute(engine, form, &b, 1, &mut dense)?;
+        let solved = entries(&solved);
+        update(x, |row, entry| *entry = scaled(solved[row], [unknowns[row], weight.recip()]));
+        Ok(dense.usage)
+    }
+
+    /// The kept and the dependent equations, where the factors have the identity.
+    pub(crate) fn left_out(&self, form: Form) -> impl Iterator<Item = usize> {
+        self.plan.kept().iter().map(|&row| row as usize).chain(self.dependent_equations(form))
+    }
+
+    /// Ignores B's rows that are [left out](Self::left_out), and leaves zeros at their unknowns.
+    pub(crate) fn solve_rest(
+        &self,
+        engine: &Engine,
+        form: Form,
+        mut b: Array2<T>,
+    ) -> Result<(Refined<T>, Usage)> {
+        self.left_out(form).for_each(|row| b.row_mut(row).fill(T::zero()));
+        self.refine(engine, form, b.view())
+    }
+
+    fn refine(&self, engine: &Engine, form: Form, b: ArrayView2<T>) -> Result<(Refined<T>, Usage)> {
+        let ((len, sides), b, mut dense) = (b.dim(), entries(&b), Dense::on_cpu(engine));
+        let ([equations, unknowns], column) =
+            (self.scales.of(form), |col: usize| col * len..(col + 1) * len);
+        memory::require(48 * sides);
+        // The scaled residuals of the open columns, with no gaps.
+        let (mut residuals, mut open) = (vector(b.len())?, Vec::with_capacity(sides));
+        for col in 0..sides {
+            let b_at = |row: usize| b[col * len + row].to_coefficient();
+            open.push((col, scale_into(&mut residuals[column(col)], equations, b_at)));
+        }
+        let (mut x, mut rows) = (zeros([len, sides])?, defaults::<Row>(len)?);
+        let (mut errors, mut refinements) = (vec![Errors::UNKNOWN; sides], 0);
+        loop {
+            let sides = &residuals[..open.len() * len];
+            let mut solved =
+                self.numeric.substitute(engine, form, sides, open.len(), &mut dense)?;
+            for (slot, (col, weight)) in std::mem::take(&mut open).into_iter().enumerate() {
+                dense.cancel.check();
+                let best = &mut entries_mut::<T>(&mut x)[column(col)];
+                let candidate = &mut entries_mut(&mut solved)[column(slot)];
+                // An exact zero meets its equations, where an ever smaller error never would.
+                let least =
+                    if (2..MOST_REFINEMENTS).contains(&refinements) { CANCELLED } else { 0.0 };
+                update(candidate, |row, entry| {
+                    let sum = best[row] + scaled(*entry, [unknowns[row], weight.recip()]);
+                    *entry =
+                        if magnitude(sum) < least * magnitude(best[row]) { T::zero() } else { sum };
+                });
+                let new = self.measure(form, [candidate, &b[column(col)]], &mut rows)?;
+                // Until a solution is acceptable its error need not fall with each step, since a
+                // row that holds only rounding errors stays near 1 while they shrink.
+                let (old, acceptable) = (errors[col].strict, ACCEPTABLE * epsilon::<T>());
+                if new.strict.is_infinite() || old <= acceptable && old < new.strict {
+                    continue;
+                }
+                errors[col] = new;
+                update(best, |row, entry| *entry = candidate[row]);
+                let aim = if refinements == 0 { PERFECT } else { GOOD } * epsilon::<T>();
+                if new.strict > acceptable || new.strict > aim && new.strict < old / 2.0 {
+                    // After the first step, correcting the rows that are good would only bring
+                    // fresh rounding errors into those whose terms are tiny.
+                    let residual_at = |row: usize| match rows[row] {
+                        row if refinements > 0 && f64::from(row.strict_error) <= aim => {
+                            Coefficient::ZERO
+                        }
+                        row => row.residual,
+                    };
+                    let next = &mut residuals[column(open.len())];
+                    open.push((col, scale_into(next, equations, residual_at)));
+                }
+            }
+            if open.is_empty() || refinements == MOST_REFINEMENTS {
+                break;
+            }
+            refinements += 1;
+        }
+        let worst = |measure: fn(&Errors) -> f64| errors.iter().map(measure).fold(0.0, f64::max);
+        let (backward_error, componentwise_error) =
+            (worst(|errors| errors.normwise), worst(|errors| errors.relaxed));
+        match backward_error.max(componentwise_error) {
+            error if error > ACCEPTABLE * epsilon::<T>() => Err(Error::Inaccurate(error)),
+            _ => Ok((Refined { x, backward_error, componentwise_error, refinements }, dense.usage)),
+        }
+    }
+}
+
+/// Fills in a right-hand side of the scaled system, times the power of two that it returns. That
+/// keeps it clear of underflow and overflow, and is 1 for any ordinary one.
+fn scale_into<T: Scalar>(
+    side: &mut [T],
+    scales: &[f64],
+    b_at: impl Fn(usize) -> Coefficient + Sync,
+) -> f64 {
+    let size = largest(side.len(), |row| magnitude(b_at(row)) * scales[row]);
+    let (range, exponent) = (-exponent_of(smallest_normal::<T>()), exponent_of(size));
+    let weight = power_of_two(exponent.clamp(-range / 4, range * 3 / 4) - exponent);
+    update(side, |row, entry| *entry = T::from_coefficient(b_at(row) * weight * scales[row]));
+    weight
+}
+
+pub(crate) fn require_finite<T: Scalar>(operand: &'static str, matrix: ArrayView2<T>) -> Result {
+    let (len, entries) = (matrix.nrows(), entries(&matrix));
+    if all(entries.len(), entries.len(), |index| entries[index].is_finite()) {
+        return Ok(());
+    }
+    let index = entries.iter().take_while(|entry| entry.is_finite()).count();
+    Err(Error::NonFinite { operand, row: index % len, col: index / len })
+}

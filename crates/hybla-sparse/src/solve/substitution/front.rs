@@ -1,0 +1,154 @@
+//! Forward and backward substitution through single fronts.
+
+use hybla_tile::{Block, Diagonal, Scalar, Structure, Triangle};
+use ndarray::Array2;
+
+use super::window::Window;
+use super::{blocked, loops};
+use crate::Result;
+use crate::analysis::{Method, Tree};
+use crate::factorization::{Dense, Factored, Shelves};
+use crate::support::{entries, reserve};
+
+/// Up to this many multiply-adds plain loops beat the kernels: with one right-hand side, and with
+/// more.
+const MOST_LOOPED_WORK: [usize; 2] = [60_000, 4000];
+
+/// What is the same for all fronts of one solve.
+pub(super) struct Step<'s, T> {
+    pub(super) tree: &'s Tree,
+    pub(super) shelves: &'s Shelves<T>,
+    /// Whether Uᵀ comes first and Lᵀ second.
+    pub(super) is_transposed: bool,
+    pub(super) is_hermitian: bool,
+}
+
+impl<T: Scalar> Step<'_, T> {
+    pub(super) fn forward(
+        &self,
+        fronts: impl Iterator<Item = usize>,
+        y: &mut Window<T>,
+        dense: &mut Dense,
+    ) -> Result {
+        let mut scratch = Vec::new();
+        for (front, border) in fronts.filter_map(|index| self.with_pivots(index)) {
+            dense.cancel.check();
+            let (height, unknowns) = (front.layout.height(), [self.lists(&front)[0], border]);
+            let work = first_of(&mut scratch, height * y.sides())?;
+            y.look_up(border);
+            for (side, values) in work.chunks_exact_mut(height).enumerate() {
+                y.read(side, unknowns, values);
+            }
+            if is_looped(&front, work, dense) {
+                let apply = if self.is_transposed { loops::u_transposed } else { loops::l };
+                work.chunks_exact_mut(height).for_each(|values| apply(&front, values));
+            } else {
+                let [l, l_delayed, l_border] = self.columns(&front, self.is_transposed);
+                let [solved, delayed, border] = parts(&front, work);
+                blocked::solve(l, solved, dense)?;
+                blocked::subtract(l_delayed, solved, delayed, dense)?;
+                blocked::subtract(l_border, solved, border, dense)?;
+            }
+            for (side, values) in work.chunks_exact_mut(height).enumerate() {
+                front.pivots.solve(values, self.is_hermitian);
+                y.write(side, unknowns, values);
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes the fronts from the last to the first.
+    pub(super) fn backward(
+        &self,
+        fronts: impl DoubleEndedIterator<Item = usize>,
+        y: &Array2<T>,
+        x: &mut Window<T>,
+        dense: &mut Dense,
+    ) -> Result {
+        let (mut scratch, len, y) = (Vec::new(), y.nrows(), entries(y));
+        for (front, border) in fronts.rev().filter_map(|index| self.with_pivots(index)) {
+            dense.cancel.check();
+            let (height, [rows, cols]) = (front.layout.height(), self.lists(&front));
+            let (pivots, delayed) = cols.split_at(front.eliminated);
+            let work = first_of(&mut scratch, height * x.sides())?;
+            x.look_up(border);
+            for (side, values) in work.chunks_exact_mut(height).enumerate() {
+                let ((unsolved, known), y) = (values.split_at_mut(pivots.len()), &y[side * len..]);
+                unsolved.iter_mut().zip(rows).for_each(|(value, &row)| *value = y[row as usize]);
+                x.read(side, [delayed, border], known);
+            }
+            if is_looped(&front, work, dense) {
+                let apply = match front.layout.method {
+                    Method::Lu if !self.is_transposed => loops::u,
+                    _ if self.is_hermitian => loops::l_transposed::<T, true>,
+                    _ => loops::l_transposed::<T, false>,
+                };
+                work.chunks_exact_mut(height).for_each(|values| apply(&front, values));
+            } else {
+                let [u, u_delayed, u_border] =
+                    self.columns(&front, !self.is_transposed).map(Block::t);
+                let [solved, delayed, border] = parts(&front, work);
+                blocked::subtract(u_delayed, delayed, solved, dense)?;
+                blocked::subtract(u_border, border, solved, dense)?;
+                blocked::solve(u, solved, dense)?;
+            }
+            for (side, values) in work.chunks_exact(height).enumerate() {
+                x.write_own(side, pivots, values);
+            }
+        }
+        Ok(())
+    }
+
+    /// A front and its border, unless it eliminated nothing.
+    fn with_pivots(&self, index: usize) -> Option<(Factored<'_, T>, &[u32])> {
+        let front = self.shelves.get(index).expect("a sweep visits only the host's fronts");
+        (front.eliminated > 0).then(|| (front, self.tree.border(index)))
+    }
+
+    /// Its fully summed unknowns in y, and in x.
+    fn lists<'f>(&self, front: &Factored<'f, T>) -> [&'f [u32]; 2] {
+        if self.is_transposed { [front.cols, front.rows] } else { [front.rows, front.cols] }
+    }
+
+    /// Its columns of L or of Uᵀ: their triangle, their delayed rows and their border.
+    fn columns<'f>(&self, front: &Factored<'f, T>, of_u: bool) -> [Block<'f>; 3] {
+        let (layout, pivots) = (front.layout, front.eliminated);
+        let (summed, height) = (layout.summed, layout.height());
+        let panel = Block::of_columns(front.panel, [height, front.panel.len() / height]);
+        let (source, border) = match (of_u, layout.method) {
+            (true, Method::Lu) => {
+                (panel.t(), Block::of_columns(front.upper, [summed, layout.border]).t())
+            }
+            (true, _) if self.is_hermitian => (panel.conj(), panel.conj().part(summed.., ..)),
+            _ => (panel, panel.part(summed.., ..)),
+        };
+        let has_pivots = layout.method == Method::Cholesky || layout.method == Method::Lu && of_u;
+        let diagonal = if has_pivots { Diagonal::NonUnit } else { Diagonal::Unit };
+        [
+            source.part(..pivots, ..pivots).with(Structure::Triangular(Triangle::Lower, diagonal)),
+            source.part(pivots..summed, ..pivots),
+            border.part(.., ..pivots),
+        ]
+    }
+}
+
+fn is_looped<T>(front: &Factored<T>, work: &[T], dense: &Dense) -> bool {
+    let most = MOST_LOOPED_WORK[usize::from(work.len() > front.layout.height())];
+    front.eliminated * work.len() <= most && !dense.is_forced()
+}
+
+fn first_of<T: Scalar>(scratch: &mut Vec<T>, len: usize) -> Result<&mut [T]> {
+    if let Some(more @ 1..) = len.checked_sub(scratch.len()) {
+        reserve(scratch, more)?;
+        scratch.resize(len, T::zero());
+    }
+    Ok(&mut scratch[..len])
+}
+
+/// The rows of `work` that belong to the front's pivots, its delayed unknowns and its border.
+fn parts<'w, T: Scalar>(front: &Factored<T>, work: &'w mut [T]) -> [Block<'w>; 3] {
+    let shape = [front.layout.height(), work.len() / front.layout.height()];
+    let (summed, border) = Block::of_columns_mut(work, shape).split_rows(front.layout.summed);
+    let (solved, delayed) = summed.split_rows(front.eliminated);
+    [solved, delayed, border]
+}

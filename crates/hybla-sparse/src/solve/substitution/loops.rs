@@ -1,0 +1,75 @@
+//! Substitution through a small front with one vector, which has an entry for each of its rows.
+//!
+//! Each function applies the inverse of the factor that it is named for.
+
+use hybla_tile::Scalar;
+
+use crate::analysis::Method;
+use crate::factorization::Factored;
+
+pub(super) fn l<T: Scalar>(front: &Factored<T>, x: &mut [T]) {
+    for (col, column) in front.panel.chunks_exact(x.len()).take(front.eliminated).enumerate() {
+        if front.layout.method == Method::Cholesky {
+            x[col] = x[col].divided_by(column[col]);
+        }
+        let solved = x[col];
+        subtract_multiple(&mut x[col + 1..], &column[col + 1..], solved);
+    }
+}
+
+pub(super) fn l_transposed<T: Scalar, const CONJUGATED: bool>(front: &Factored<T>, x: &mut [T]) {
+    let height = x.len();
+    for col in (0..front.eliminated).rev() {
+        let column = &front.panel[col * height..][..height];
+        x[col] -= dot::<T, CONJUGATED>(&column[col + 1..], &x[col + 1..]);
+        if front.layout.method == Method::Cholesky {
+            x[col] = x[col].divided_by(column[col]);
+        }
+    }
+}
+
+pub(super) fn u<T: Scalar>(front: &Factored<T>, x: &mut [T]) {
+    for col in (0..x.len()).rev() {
+        let column = column_of_u(front, col);
+        if col < front.eliminated {
+            x[col] = x[col].divided_by(column[col]);
+        }
+        let solved = x[col];
+        subtract_multiple(&mut x[..col], column, solved);
+    }
+}
+
+pub(super) fn u_transposed<T: Scalar>(front: &Factored<T>, x: &mut [T]) {
+    for col in 0..x.len() {
+        let (column, above) = (column_of_u(front, col), col.min(front.eliminated));
+        x[col] -= dot::<T, false>(&column[..above], &x[..above]);
+        if col < front.eliminated {
+            x[col] = x[col].divided_by(column[col]);
+        }
+    }
+}
+
+/// A column's entries in the pivot rows.
+fn column_of_u<'f, T>(front: &Factored<'f, T>, col: usize) -> &'f [T] {
+    let column = match col.checked_sub(front.layout.summed) {
+        None => &front.panel[col * front.layout.height()..],
+        Some(beyond) => &front.upper[beyond * front.layout.summed..],
+    };
+    &column[..front.eliminated]
+}
+
+fn subtract_multiple<T: Scalar>(x: &mut [T], column: &[T], factor: T) {
+    x.iter_mut().zip(column).for_each(|(x, &entry)| *x -= entry * factor);
+}
+
+/// Four sums at once, so that no addition waits for the one before it.
+fn dot<T: Scalar, const CONJUGATED: bool>(column: &[T], x: &[T]) -> T {
+    let term = |entry: T, x: T| x * if CONJUGATED { entry.conj() } else { entry };
+    let ((column, column_end), (x, x_end)) = (column.as_chunks::<4>(), x.as_chunks::<4>());
+    let mut sums = [T::zero(); 4];
+    for (entries, x) in column.iter().zip(x) {
+        sums = std::array::from_fn(|lane| sums[lane] + term(entries[lane], x[lane]));
+    }
+    let sum = (sums[0] + sums[2]) + (sums[1] + sums[3]);
+    column_end.iter().zip(x_end).fold(sum, |sum, (&entry, &x)| sum + term(entry, x))
+}

@@ -1,0 +1,118 @@
+//! The order in which a solve visits the host's fronts.
+//!
+//! Small subtrees go side by side, and the fronts above them one after another with all cores. The
+//! pieces depend only on the factors, and their sums are added in their order, whoever runs them.
+
+use std::ops::Range;
+
+use hybla_tile::Scalar;
+use ndarray::Array2;
+use rayon::prelude::*;
+
+use super::front::Step;
+use super::window::Window;
+use crate::Result;
+use crate::analysis::{Piece, Sweep};
+use crate::factorization::Dense;
+use crate::support::{SMALL_BLOCKS_BYTES, entries, entries_mut, memory, sharing, vector};
+
+impl Sweep {
+    /// Leaves each front's part of the result at its pivot rows, and the rest updated for them.
+    pub(super) fn forward<T: Scalar>(
+        &self,
+        step: &Step<T>,
+        y: &mut Array2<T>,
+        dense: &mut Dense,
+    ) -> Result {
+        let mut sums = self.outsides(y.ncols())?;
+        self.for_each_piece(y, &mut sums, dense.may_use_all_cores(), |fronts, window| {
+            step.forward(fronts, window, &mut Dense::new(None))
+        })?;
+        for (piece, sums) in self.pieces.iter().zip(&sums) {
+            let (shape, y) = (y.dim(), entries_mut(y));
+            piece.for_each_shared(shape, |slot, entry| y[entry] += sums[slot]);
+        }
+        step.forward(self.above.iter().cloned().flatten(), &mut whole(y), dense)
+    }
+
+    /// Fills x at the fronts' pivot columns. It must already hold those of all other fronts.
+    pub(super) fn backward<T: Scalar>(
+        &self,
+        step: &Step<T>,
+        y: &Array2<T>,
+        x: &mut Array2<T>,
+        dense: &mut Dense,
+    ) -> Result {
+        step.backward(self.above.iter().cloned().flatten(), y, &mut whole(x), dense)?;
+        let (mut known, solved) = (self.outsides(x.ncols())?, entries(x));
+        for (piece, known) in self.pieces.iter().zip(&mut known) {
+            piece.for_each_shared(x.dim(), |slot, entry| known[slot] = solved[entry]);
+        }
+        self.for_each_piece(x, &mut known, dense.may_use_all_cores(), |fronts, window| {
+            step.backward(fronts, y, window, &mut Dense::new(None))
+        })
+    }
+
+    fn outsides<T: Scalar>(&self, sides: usize) -> Result<Vec<Vec<T>>> {
+        if !self.pieces.is_empty() {
+            memory::forget();
+            memory::require(64 * self.pieces.len());
+        }
+        let outside = |piece: &Piece| {
+            memory::require(SMALL_BLOCKS_BYTES);
+            vector(piece.shared.len() * sides)
+        };
+        self.pieces.iter().map(outside).collect()
+    }
+
+    fn for_each_piece<T: Scalar>(
+        &self,
+        vectors: &mut Array2<T>,
+        outsides: &mut [Vec<T>],
+        may_share: bool,
+        visit: impl Fn(Range<usize>, &mut Window<T>) -> Result + Sync,
+    ) -> Result {
+        memory::require((self.pieces.len() + 2) * vectors.ncols() * size_of::<&[T]>());
+        let (mut rests, mut first_left, mut windows) = (columns(vectors), 0, Vec::new());
+        for (Piece { fronts, own, shared }, outside) in self.pieces.iter().zip(outsides) {
+            memory::require(SMALL_BLOCKS_BYTES);
+            let inside = rests.iter_mut().map(|rest| {
+                let (taken, left) = std::mem::take(rest).split_at_mut(own.end - first_left);
+                *rest = left;
+                &mut taken[own.start - first_left..]
+            });
+            windows.push((fronts, Window::new(own.clone(), inside.collect(), shared, outside)));
+            first_left = own.end;
+        }
+        let visit = |(fronts, window): &mut (&Range<usize>, _)| {
+            memory::require(SMALL_BLOCKS_BYTES);
+            visit(fronts.clone(), window)
+        };
+        if may_share && windows.len() > 1 {
+            let windows = windows.par_iter_mut().with_max_len(1);
+            sharing(|cancel| windows.try_for_each(|window| cancel.over(|| visit(window))))
+        } else {
+            windows.iter_mut().try_for_each(visit)
+        }
+    }
+}
+
+impl Piece {
+    /// Gives each shared entry's index in its window's copy, and in the whole vectors.
+    fn for_each_shared(&self, (len, sides): (usize, usize), mut visit: impl FnMut(usize, usize)) {
+        for side in 0..sides {
+            for (slot, &row) in (side * self.shared.len()..).zip(&self.shared) {
+                visit(slot, side * len + row as usize);
+            }
+        }
+    }
+}
+
+fn columns<T>(vectors: &mut Array2<T>) -> Vec<&mut [T]> {
+    let len = vectors.nrows().max(1);
+    entries_mut(vectors).chunks_exact_mut(len).collect()
+}
+
+pub(super) fn whole<T: Scalar>(vectors: &mut Array2<T>) -> Window<'_, T> {
+    Window::new(0..vectors.nrows(), columns(vectors), &[], &mut [])
+}
