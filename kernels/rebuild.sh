@@ -20,10 +20,11 @@ tools=../target/nvrtc-12.1
 [ -d "$tools/nvidia" ] || python3 -m pip install --quiet --no-deps --target "$tools" "$compiler"
 
 libraries=$(realpath "$tools/nvidia/cuda_nvrtc/lib")
-for scalar in f32 f64 c32 c64; do
-    for module in dense fronts; do
-        LD_LIBRARY_PATH=$libraries python3 compile.py cuda/$module.cu $scalar > "$tools/${module}_$scalar.ptx"
+built=$(mktemp -d)
+for source in cuda/*.cu; do
+    for scalar in f32 f64 c32 c64; do
+        LD_LIBRARY_PATH=$libraries python3 compile.py "$source" $scalar > "$built/$(basename "$source" .cu)_$scalar.ptx"
     done
 done
-cp "$tools"/{dense,fronts}_{f32,f64,c32,c64}.ptx ptx/
+rm -f ptx/*.ptx && mv "$built"/* ptx/ && rmdir "$built"
 checksums > ptx/checksums

@@ -1,4 +1,4 @@
-// The sparse solver's module, which dense calls do not have to wait for the driver to compile.
+// The sparse solver's steps.
 #include "front_assembly.cuh"
 #include "front_lines.cuh"
 #include "front_solve.cuh"

@@ -3,22 +3,9 @@
 //! Internal to Hybla: nothing here is covered by its compatibility promise. The sources are in
 //! `cuda/`, and `rebuild.sh` regenerates the PTX.
 
-/// The dense routines' modules for f32, f64, and their complex types. Every entry point starts
-/// with `hybla_`.
-pub const DENSE_PTX: [&str; 4] = [
-    include_str!("../ptx/dense_f32.ptx"),
-    include_str!("../ptx/dense_f64.ptx"),
-    include_str!("../ptx/dense_c32.ptx"),
-    include_str!("../ptx/dense_c64.ptx"),
-];
+mod table;
 
-/// The same for the sparse solver.
-pub const FRONTS_PTX: [&str; 4] = [
-    include_str!("../ptx/fronts_f32.ptx"),
-    include_str!("../ptx/fronts_f64.ptx"),
-    include_str!("../ptx/fronts_c32.ptx"),
-    include_str!("../ptx/fronts_c64.ptx"),
-];
+pub use table::Kernel;
 
 /// The oldest driver that accepts the PTX, as `cuDriverGetVersion` counts.
 pub const OLDEST_DRIVER: i32 = 12010;
@@ -35,15 +22,15 @@ pub const STRIP_THREADS: usize = 512;
 pub const MAILBOX_BYTES_PER_BLOCK: usize = 2 * 132 * 8;
 /// The size of what each warp of `offer_pivots` writes.
 pub const OFFER_BYTES: usize = 16;
-/// The most threads in a block of a relay kernel.
-pub const RELAY_THREADS: usize = 512;
+/// The most threads in a block of a pipeline kernel.
+pub const PIPELINE_THREADS: usize = 512;
 /// The rows that each of them has.
-pub const RELAY_ROWS_PER_THREAD: usize = 8;
-/// The entries that each column takes on a relay's board.
-pub const BOARD_PITCH: usize = RELAY_THREADS * RELAY_ROWS_PER_THREAD + WARP;
+pub const PIPELINE_ROWS_PER_THREAD: usize = 8;
+/// The entries that each column takes in a pipeline's broadcast buffer.
+pub const BROADCAST_PITCH: usize = PIPELINE_THREADS * PIPELINE_ROWS_PER_THREAD + WARP;
 
-/// The columns in each block of a relay kernel.
-pub const fn relay_width(entry_bytes: usize) -> usize {
+/// The columns in each block of a pipeline kernel.
+pub const fn pipeline_width(entry_bytes: usize) -> usize {
     if entry_bytes == 16 { 2 } else { 4 }
 }
 
@@ -78,7 +65,7 @@ pub const fn triangle_order(entry_bytes: usize) -> usize {
     if entry_bytes == 16 { 64 } else { 128 }
 }
 
-/// The twin of `Form` in `cuda/combine.cuh`. A triangle is the lower one.
+/// The twin of `Form` in `cuda/form.cuh`. A triangle is the lower one.
 #[repr(i32)]
 #[derive(Clone, Copy)]
 #[allow(missing_docs, reason = "the names are the usual ones")]
@@ -90,7 +77,7 @@ pub enum Form {
     Hermitian,
 }
 
-/// The twin of `Combination` in `cuda/combine.cuh`.
+/// The twin of `Combination` in `cuda/elementwise.cu`.
 #[repr(C)]
 #[derive(Clone, Copy)]
 #[allow(missing_docs, reason = "the kernel's source describes the fields")]

@@ -2,7 +2,7 @@
 //!
 //! Within one tile, solves and Cholesky halve a triangle down to what fits in shared memory, and
 //! products down to at most 512. A conjugate that cuBLAS cannot express is copied in squares of
-//! 512. QR has the relays and strips that [`panels`](crate::panels) describes.
+//! 512. QR has the pipelines and strips that [`panels`](crate::panels) describes.
 
 use hybla::ndarray::Array2;
 use hybla::{Report, Triangle};

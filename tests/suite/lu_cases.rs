@@ -64,7 +64,7 @@ fn the_same_in_strips<T: Number>(rig: &Rig) {
     a_zero_pivot_from_cancellation_is_reported::<T>(rig);
 }
 
-/// The second NaN has the bits with which a relay marks what is still to be posted.
+/// The second NaN has the bits with which a pipeline marks what is still to be posted.
 fn all_nan_gives_pivots_in_range<T: Number>(rig: &Rig) {
     let embedded = embeddings(3).map(|place| place.embed(&filled((3, 3), f64::NAN)));
     let whole = [f64::NAN, f64::from_bits(u64::MAX)].map(|nan| filled((53, 53), nan));

@@ -16,6 +16,7 @@ mod custom_tasks;
 mod device_faults;
 #[cfg(target_os = "linux")]
 mod early_ends;
+mod elementwise_kernels;
 mod errors;
 mod factor_objects;
 mod first_call;

@@ -23,7 +23,7 @@ pub use buffer::Buffer;
 pub use cpu::{Alone, CpuKernels, Team};
 pub use float_state::{HeldExceptions, reset_float_state};
 pub use interruption::{Interruption, Watch};
-pub use kernels::{CudaStream, CustomKernel, DeviceError, Kernels, Leaf};
+pub use kernels::*;
 pub use owned::OwnedBlock;
 pub use scalar::{Coefficient, Element, Scalar, Stored};
 pub use spans::spans;

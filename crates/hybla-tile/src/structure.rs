@@ -47,6 +47,11 @@ impl Structure {
         matches!(self, Self::Triangular(_, Diagonal::Unit))
     }
 
+    /// Whether it is symmetric or Hermitian.
+    pub fn is_mirrored(self) -> bool {
+        matches!(self, Self::Symmetric(_) | Self::Hermitian(_))
+    }
+
     pub(crate) fn transposed(self) -> Self {
         let other =
             |triangle| if triangle == Triangle::Lower { Triangle::Upper } else { Triangle::Lower };

@@ -57,10 +57,11 @@ enum Kernel {
     Lu,
     Cholesky,
     Qr,
+    Magnitudes(usize),
 }
 
 /// The shapes of the output, which between them take every way of sharing a kernel.
-const CASES: [(Kernel, [usize; 2]); 14] = [
+const CASES: [(Kernel, [usize; 2]); 15] = [
     (Kernel::Gemm(7), [9, 5]),
     (Kernel::Gemm(131), [101, 67]),
     (Kernel::Gemm(1250), [391, 197]),
@@ -75,6 +76,7 @@ const CASES: [(Kernel, [usize; 2]); 14] = [
     (Kernel::Lu, [403, 390]),
     (Kernel::Cholesky, [403, 403]),
     (Kernel::Qr, [1001, 8]),
+    (Kernel::Magnitudes(777), [1003, 2]),
 ];
 
 /// A matrix that starts `shift` entries after a cache line. Its sums round in any order.
@@ -111,7 +113,7 @@ fn run<T: Scalar>(
     by_columns: bool,
     shifts: [usize; 3],
 ) -> Array2<T> {
-    let k = if let Kernel::Gemm(k) | Kernel::Syrk(k) = kernel {
+    let k = if let Kernel::Gemm(k) | Kernel::Syrk(k) | Kernel::Magnitudes(k) = kernel {
         k
     } else if let Kernel::Trsm = kernel {
         m
@@ -122,7 +124,7 @@ fn run<T: Scalar>(
         .map(|(shape, shift)| Shifted::<T>::new(shape, by_columns, shift));
     let [a, b, mut output] = matrices.each_mut().map(Shifted::view);
     let (a, b, c) = (Block::of(&a), Block::of(&b), Block::of_mut(&mut output));
-    let (mut cpu, factor) = (CpuKernels::new(team), Coefficient::from(0.3));
+    let (cpu, factor): (&mut dyn Kernels, _) = (&mut CpuKernels::new(team), Coefficient::from(0.3));
     match kernel {
         Kernel::Gemm(_) => cpu.gemm(factor, a, b, factor, c),
         Kernel::Syrk(_) => {
@@ -133,6 +135,7 @@ fn run<T: Scalar>(
         }
         Kernel::Lu => cpu.lu_leaf(c, Block::of_mut(&mut Array2::<u64>::zeros((n, 1)))),
         Kernel::Cholesky => cpu.cholesky_leaf(c),
+        Kernel::Magnitudes(_) => cpu.add_product_of_magnitudes(a, b, c),
         Kernel::Qr => cpu.qr_leaf(c, Block::of_mut(&mut Array2::<T>::zeros((n, n)))),
     }
     .unwrap();

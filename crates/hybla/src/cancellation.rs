@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use hybla_tile::{Alone, CpuKernels, DeviceError, Interruption, Watch};
+use hybla_tile::{Alone, CpuKernels, DeviceError, Interruption, Kernels, Watch};
 
 use crate::{Error, Result};
 
@@ -47,7 +47,7 @@ impl Cancellation {
 /// Calls kernels with no graph around them, which would otherwise catch their interruptions.
 #[inline]
 pub(crate) fn on_this_thread(
-    body: impl FnOnce(&mut CpuKernels) -> std::result::Result<(), DeviceError>,
+    body: impl FnOnce(&mut dyn Kernels) -> std::result::Result<(), DeviceError>,
 ) -> Result<()> {
     Interruption::catch(|| body(&mut CpuKernels::new(&Alone)).expect("CPU kernels never fail"))
         .map_err(|interruption| Error::from_runtime(interruption.into()))

@@ -120,7 +120,7 @@ pub fn gpu_wide() -> Backend {
     emulated_wide().on_gpu()
 }
 
-/// Too few multiprocessors for a relay, so that even short panels go in strips.
+/// Too few multiprocessors for a pipeline, so that even short panels go in strips.
 pub fn gpu_strips() -> Backend {
     Backend { multiprocessors: Some(2), ..gpu_wide() }
 }

@@ -1,4 +1,7 @@
 //! Loads PTX modules on first use, and finds kernels in them.
+//!
+//! A load may wait for the work on the device, which is safe because nothing that we queue waits for
+//! a later launch. The guard that it takes keeps it from ruining a capture.
 
 use std::collections::HashMap;
 use std::ffi::CString;
@@ -6,7 +9,7 @@ use std::ptr::null_mut;
 use std::sync::OnceLock;
 
 use cudarc::driver::sys;
-use hybla_kernels::{DENSE_PTX, FRONTS_PTX};
+use hybla_kernels::Kernel;
 use hybla_tile::{DeviceError, Element};
 
 use super::exit;
@@ -14,92 +17,13 @@ use super::status::Status;
 use crate::sync::Mutex;
 use crate::{Guard, Handle, Result};
 
-/// One of our own kernels; its source in `kernels/cuda` gives the arguments.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kernel {
-    Combine,
-    SolveLower,
-    SwapRows,
-    SpreadStrip,
-    LuStrip,
-    OfferPivots,
-    TakePivot,
-    Eliminate,
-    Cholesky,
-    ClearFromBadPivot,
-    MendPaddedProduct,
-    QrStrip,
-    QrTallStrip,
-    QrRelay,
-    LuRelay,
-    ClearFronts,
-    ScatterEntries,
-    ExtendAdd,
-    ChoosePivots,
-    ApplyPivots,
-    UpdateFronts,
-    ExchangeTails,
-    TurnSweep,
-    SolveSquares,
-    UpdateSides,
-    UpdateFewSides,
-}
-
-/// In the order of [`Kernel`].
-const NAMES: [&str; 26] = [
-    "combine",
-    "solve_lower",
-    "swap_rows",
-    "spread_strip",
-    "lu_strip",
-    "offer_pivots",
-    "take_pivot",
-    "eliminate",
-    "cholesky",
-    "clear_from_bad_pivot",
-    "mend_padded_product",
-    "qr_strip",
-    "qr_tall_strip",
-    "qr_relay",
-    "lu_relay",
-    "clear_fronts",
-    "scatter_entries",
-    "extend_add",
-    "choose_pivots",
-    "apply_pivots",
-    "update_fronts",
-    "exchange_tails",
-    "turn_sweep",
-    "solve_squares",
-    "update_sides",
-    "update_few_sides",
-];
-
-impl Kernel {
-    pub(super) fn name(self) -> &'static str {
-        NAMES[self as usize]
-    }
-
-    /// Whether its blocks wait for each other, and so must all be resident at once.
-    pub(super) fn is_cooperative(self) -> bool {
-        use Kernel::{LuRelay, LuStrip, QrRelay, QrStrip, QrTallStrip};
-        matches!(self, LuStrip | QrStrip | QrTallStrip | QrRelay | LuRelay)
-    }
-}
-
-/// The source of the kernel with this index.
-fn ptx_of(kernel: usize, element: Element) -> &'static str {
-    let is_dense = kernel < Kernel::ClearFronts as usize;
-    (if is_dense { DENSE_PTX } else { FRONTS_PTX })[element as usize]
-}
-
 /// The modules of one context.
 #[derive(Default)]
 pub(super) struct Modules {
     /// By their source.
     loaded: Mutex<HashMap<String, Handle>>,
     /// By element and kernel.
-    ours: [[OnceLock<Handle>; NAMES.len()]; 4],
+    ours: [[OnceLock<Handle>; Kernel::ALL.len()]; 4],
 }
 
 impl Modules {
@@ -109,7 +33,7 @@ impl Modules {
             return Ok(function);
         }
         // A failure is not kept, since it may be a passing lack of memory.
-        let (ptx, name) = (ptx_of(kernel as usize, element), format!("hybla_{}", kernel.name()));
+        let (ptx, name) = (kernel.ptx()[element as usize], format!("hybla_{}", kernel.name()));
         self.function(guard, ptx, &name).map(|function| *known.get_or_init(|| function))
     }
 
@@ -144,18 +68,4 @@ fn c_string(text: &str) -> Result<CString> {
         operation: "loading a kernel",
         cause: "its text holds a NUL".into(),
     })
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_committed_ptx_has_every_entry_point() {
-        use hybla_tile::Element;
-        for element in [Element::F32, Element::F64, Element::C32, Element::C64] {
-            for (kernel, name) in super::NAMES.into_iter().enumerate() {
-                let ptx = super::ptx_of(kernel, element);
-                assert!(ptx.contains(&format!(".entry hybla_{name}(")), "{name} is missing");
-            }
-        }
-    }
 }

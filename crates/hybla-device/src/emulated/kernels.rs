@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use hybla_tile::fronts::{Batch, Method, Pieces, SolveStep, Step, Sweep, Verdict};
 use hybla_tile::{
-    Alone, Block, Coefficient, CpuKernels, CustomKernel, Interruption, Kernels, Leaf, Watch,
+    Alone, Block, Coefficient, CpuKernels, CustomKernel, ElementwiseKernels, FactorizationKernels,
+    FrontKernels, Interruption, Kernels, Leaf, Norm, NormKernels, ProductKernels, Watch,
 };
 
 use super::{EmulatedDevice, rejected};
@@ -73,59 +74,52 @@ fn extents(pieces: &Pieces, method: Method, entry_bytes: usize) -> [Range<Handle
         .map(|(start, entries)| start..start + entries * entry_bytes)
 }
 
-impl Kernels for EmulatedKernels<'_> {
-    fn gemm(
-        &mut self,
-        alpha: Coefficient,
-        a: Block,
-        b: Block,
-        beta: Coefficient,
-        c: Block,
-    ) -> Result {
-        self.launch("gemm", [a, b, c], move |cpu, [a, b, c]| cpu.gemm(alpha, a, b, beta, c))
-    }
+/// Implements each method by queueing the CPU's, which uses the blocks that are named after it.
+macro_rules! queued {
+    ($($name:ident($($argument:ident: $type:ty),*) on $blocks:tt;)*) => {$(
+        fn $name(&mut self, $($argument: $type),*) -> Result {
+            self.launch(stringify!($name), $blocks, move |cpu, $blocks| cpu.$name($($argument),*))
+        }
+    )*};
+}
 
-    fn trsm(&mut self, a: Block, b: Block) -> Result {
-        self.launch("trsm", [a, b], |cpu, [a, b]| cpu.trsm(a, b))
+impl ProductKernels for EmulatedKernels<'_> {
+    queued! {
+        gemm(alpha: Coefficient, a: Block, b: Block, beta: Coefficient, c: Block) on [a, b, c];
+        trsm(a: Block, b: Block) on [a, b];
+        mend_padded_product(a: Block, b: Block, product: Block) on [a, b, product];
     }
+}
 
-    fn mend_padded_product(&mut self, a: Block, b: Block, product: Block) -> Result {
-        self.launch("mend_padded_product", [a, b, product], |cpu, [a, b, product]| {
-            cpu.mend_padded_product(a, b, product)
-        })
+impl ElementwiseKernels for EmulatedKernels<'_> {
+    queued! {
+        combine(alpha: Coefficient, a: Block, beta: Coefficient, b: Block) on [a, b];
     }
+}
 
-    fn combine(&mut self, alpha: Coefficient, a: Block, beta: Coefficient, b: Block) -> Result {
-        self.launch("combine", [a, b], move |cpu, [a, b]| cpu.combine(alpha, a, beta, b))
+impl NormKernels for EmulatedKernels<'_> {
+    queued! {
+        column_norms(norm: Norm, a: Block, out: Block) on [a, out];
+        add_product_of_magnitudes(a: Block, x: Block, y: Block) on [a, x, y];
     }
+}
 
-    fn swap_rows(&mut self, a: Block, pivots: Block) -> Result {
-        self.launch("swap_rows", [a, pivots], |cpu, [a, pivots]| cpu.swap_rows(a, pivots))
+impl FactorizationKernels for EmulatedKernels<'_> {
+    queued! {
+        swap_rows(a: Block, pivots: Block) on [a, pivots];
+        lu_leaf(a: Block, pivots: Block) on [a, pivots];
+        cholesky_leaf(a: Block) on [a];
+        cholesky_below(square: Block, below: Block) on [square, below];
+        qr_leaf(a: Block, t: Block) on [a, t];
     }
 
     /// Not the CPU's, so that tests see the recursions stop at other depths.
     fn leaf_width(&self, _leaf: Leaf, _a: &Block) -> usize {
         12
     }
+}
 
-    fn lu_leaf(&mut self, a: Block, pivots: Block) -> Result {
-        self.launch("lu_leaf", [a, pivots], |cpu, [a, pivots]| cpu.lu_leaf(a, pivots))
-    }
-
-    fn cholesky_leaf(&mut self, a: Block) -> Result {
-        self.launch("cholesky_leaf", [a], |cpu, [a]| cpu.cholesky_leaf(a))
-    }
-
-    fn cholesky_below(&mut self, square: Block, below: Block) -> Result {
-        self.launch("cholesky_below", [square, below], |cpu, [square, below]| {
-            cpu.cholesky_below(square, below)
-        })
-    }
-
-    fn qr_leaf(&mut self, a: Block, t: Block) -> Result {
-        self.launch("qr_leaf", [a, t], |cpu, [a, t]| cpu.qr_leaf(a, t))
-    }
-
+impl FrontKernels for EmulatedKernels<'_> {
     unsafe fn factor_fronts(&mut self, batch: &Batch, step: Step) -> Result {
         let (fronts, children) = (batch.fronts.0.to_vec(), batch.children.0.to_vec());
         let read = if matches!(step, Step::ExtendAdd) { batch.children.0 } else { &[] };
@@ -167,7 +161,9 @@ impl Kernels for EmulatedKernels<'_> {
             }
         })
     }
+}
 
+impl Kernels for EmulatedKernels<'_> {
     /// Runs the CPU body on device memory, here and now, so that its panic reaches its own call.
     fn custom(&mut self, kernel: &dyn CustomKernel, blocks: &[Block]) -> Result {
         self.device.enter("custom")?.streams.run_until_empty(self.stream)?;

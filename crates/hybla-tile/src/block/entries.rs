@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use ndarray::{ArrayView2, ArrayViewMut2, Axis, RawArrayViewMut, ShapeBuilder};
 
-use crate::{Block, Scalar, Stored};
+use crate::{Block, Scalar, Stored, Structure};
 
 /// A host block whose element type has been checked.
 #[derive(Clone, Copy)]
@@ -98,5 +98,19 @@ impl<T: Scalar> Entries<'_, T> {
     #[inline(always)]
     pub(crate) fn value(&self, row: usize, col: usize) -> T {
         if self.block.is_conjugated() { self.get(row, col).conj() } else { self.get(row, col) }
+    }
+
+    /// The entry of the matrix that the block stands for, whose diagonal starts in its corner.
+    #[inline(always)]
+    pub(crate) fn implied(&self, row: usize, col: usize) -> T {
+        match self.block.structure() {
+            Structure::General => self.value(row, col),
+            Structure::Hermitian(_) if row == col => T::from_real(self.get(row, col).re()),
+            _ if self.block.stored_rows(col).contains(&row) => self.value(row, col),
+            Structure::Symmetric(_) => self.value(col, row),
+            Structure::Hermitian(_) => self.value(col, row).conj(),
+            _ if row == col => T::one(),
+            _ => T::zero(),
+        }
     }
 }

@@ -23,6 +23,11 @@ impl Block<'_> {
         self.structure == Structure::General || self.diagonal == 0
     }
 
+    /// Whether its structure tells every entry of the matrix that it stands for.
+    pub fn is_whole_matrix(&self) -> bool {
+        self.starts_on_diagonal() && (self.rows == self.cols || !self.structure.is_mirrored())
+    }
+
     /// Row minus column on the diagonal that its structure refers to.
     #[inline]
     pub(crate) fn diagonal(&self) -> isize {
@@ -36,6 +41,7 @@ impl Block<'_> {
     }
 
     /// The rows that its structure stores in one column.
+    #[inline]
     pub(crate) fn stored_rows(&self, col: usize) -> Range<usize> {
         let (diagonal, unit) =
             (col as isize + self.diagonal, isize::from(self.structure.has_unit_diagonal()));

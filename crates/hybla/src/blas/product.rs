@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use hybla_runtime::{Tally, Usage};
-use hybla_tile::{Kernels, Structure};
+use hybla_tile::Structure;
 
 use crate::allocate::zeros_like;
 use crate::cancellation::on_this_thread;

@@ -2,7 +2,7 @@
 
 use hybla_dense::Factor;
 use hybla_runtime::Steps;
-use hybla_tile::{Block, Coefficient, Kernels, Order, Structure, spans};
+use hybla_tile::{Block, Coefficient, Order, Structure, spans};
 use ndarray::{Array2, s};
 
 use super::{Job, on_caller};
@@ -86,7 +86,7 @@ impl Job<'_> {
         let overlaps = overlaps.with(Structure::Hermitian(Triangle::Upper));
         let (top, below) =
             v.with(Structure::Triangular(Triangle::Lower, Diagonal::Unit)).split_rows(order);
-        on_this_thread(|kernels| <dyn Kernels>::copy(kernels, top, written_out))?;
+        on_this_thread(|kernels| kernels.copy(top, written_out))?;
         self.rank_update(one, written_out.h(), None, Coefficient::ZERO, overlaps)?;
         let term = written_out.with(overlaps.structure());
         for rows in hybla_dense::steps::qr::runs_of_rows(below.rows()) {

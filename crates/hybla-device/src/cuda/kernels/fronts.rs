@@ -2,14 +2,13 @@
 
 use std::ops::Range;
 
-use hybla_kernels::{COLUMNS_PER_WARP, WARP, triangle_order};
+use hybla_kernels::{COLUMNS_PER_WARP, Kernel, WARP, triangle_order};
 use hybla_tile::fronts::{Address, Batch, Method, Share, SolveStep, Step, Sweep};
-use hybla_tile::{Block, Coefficient, Kernels, spans};
+use hybla_tile::{Block, Coefficient, FrontKernels, ProductKernels, spans};
 
 use super::CudaKernels;
 use super::launch::arguments;
 use crate::Result;
-use crate::cuda::module::Kernel;
 use crate::cuda::status::narrow;
 
 /// The twins of the kernels' own constants.
@@ -55,11 +54,8 @@ struct SweepArgument {
     uses_upper: i32,
 }
 
-impl CudaKernels<'_> {
-    /// # Safety
-    ///
-    /// As for [`Kernels::factor_fronts`].
-    pub(super) unsafe fn launch_factor_step(&mut self, batch: &Batch, step: Step) -> Result {
+impl FrontKernels for CudaKernels<'_> {
+    unsafe fn factor_fronts(&mut self, batch: &Batch, step: Step) -> Result {
         let Batch { element, method, verdicts, orders, negligible, largest_multiplier, .. } =
             *batch;
         let ((records, fronts), children) = (batch.fronts, batch.children.1);
@@ -125,10 +121,7 @@ impl CudaKernels<'_> {
         }
     }
 
-    /// # Safety
-    ///
-    /// As for [`Kernels::solve_fronts`].
-    pub(super) unsafe fn launch_solve_step(&mut self, sweep: &Sweep, step: &SolveStep) -> Result {
+    unsafe fn solve_fronts(&mut self, sweep: &Sweep, step: &SolveStep) -> Result {
         let (records, cols, element) = (sweep.factors.0, sweep.pivot_rows.cols(), sweep.element());
         let argument = SweepArgument {
             factors: sweep.factors.1,
@@ -199,7 +192,9 @@ impl CudaKernels<'_> {
                 .try_for_each(|(factor, share)| self.subtract(sweep.operands(factor, share), false))
         }
     }
+}
 
+impl CudaKernels<'_> {
     /// C ← C − AB with cuBLAS. If only C's lower part is wanted, what lies above it may be spoilt.
     fn subtract(&mut self, [a, b, c]: [Block; 3], is_lower: bool) -> Result {
         let strip = c.cols().div_ceil(STRIPS).max(NARROWEST_STRIP).next_multiple_of(2 * TILE);

@@ -4,12 +4,11 @@ use std::ffi::c_void;
 use std::ptr::null_mut;
 
 use cudarc::driver::sys;
-use hybla_kernels::{COLUMNS_PER_WARP, Matrix, STRIP_THREADS, WARP};
+use hybla_kernels::{COLUMNS_PER_WARP, Kernel, Matrix, STRIP_THREADS, WARP};
 use hybla_tile::{Block, CudaStream, Element};
 
 use super::CudaKernels;
 use crate::cuda::exit;
-use crate::cuda::module::Kernel;
 use crate::cuda::status::{Status, narrow};
 use crate::{DeviceBuffer, Result};
 

@@ -1,12 +1,11 @@
 //! The launches of an LU leaf.
 
-use hybla_kernels::strip_width;
-use hybla_tile::{Block, Coefficient, Kernels, spans};
+use hybla_kernels::{Kernel, strip_width};
+use hybla_tile::{Block, Coefficient, ProductKernels, spans};
 
 use super::CudaKernels;
 use super::launch::{COLUMN_WARPS, Grid, arguments, writable_matrix};
 use crate::Result;
-use crate::cuda::module::Kernel;
 use crate::cuda::status::narrow;
 
 /// Up to here, updating after every strip costs less than the launches of a deeper recursion.
@@ -14,13 +13,13 @@ const STRIPS_WIDTH: usize = 256;
 
 impl CudaKernels<'_> {
     pub(super) fn lu_leaf_width(&self, a: &Block) -> usize {
-        self.relay_capacity(a).unwrap_or(STRIPS_WIDTH)
+        self.pipeline_capacity(a).unwrap_or(STRIPS_WIDTH)
     }
 
     pub(super) fn launch_lu_leaf(&mut self, a: Block, pivots: Block) -> Result {
-        if self.relay_capacity(&a).is_some_and(|most| a.cols() <= most) {
+        if self.pipeline_capacity(&a).is_some_and(|most| a.cols() <= most) {
             // SAFETY: there is a pivot for each column.
-            return unsafe { self.relay(Kernel::LuRelay, a, pivots.start()) };
+            return unsafe { self.pipeline(Kernel::LuPipeline, a, pivots.start()) };
         }
         self.lu_strip_by_strip(a, pivots)
     }

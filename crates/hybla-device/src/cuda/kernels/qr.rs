@@ -1,16 +1,15 @@
 //! The launch of a QR leaf.
 
-use hybla_kernels::{STRIP_THREADS, strip_width, tall_strip_width};
+use hybla_kernels::{Kernel, STRIP_THREADS, strip_width, tall_strip_width};
 use hybla_tile::Block;
 
 use super::CudaKernels;
 use super::launch::{Grid, arguments, writable_matrix};
 use crate::Result;
-use crate::cuda::module::Kernel;
 
 impl CudaKernels<'_> {
     pub(super) fn qr_leaf_width(&self, a: &Block) -> usize {
-        self.relay_capacity(a).unwrap_or_else(|| match self.strip_grid(a) {
+        self.pipeline_capacity(a).unwrap_or_else(|| match self.strip_grid(a) {
             Some(_) => strip_width(a.element().bytes()),
             None => tall_strip_width(a.element().bytes()),
         })
@@ -18,9 +17,9 @@ impl CudaKernels<'_> {
 
     pub(super) fn launch_qr_leaf(&mut self, leaf: Block, t: Block) -> Result {
         let t = writable_matrix(t)?;
-        if self.relay_capacity(&leaf).is_some() {
+        if self.pipeline_capacity(&leaf).is_some() {
             // SAFETY: T has a row and a column for each of the leaf's columns.
-            return unsafe { self.relay(Kernel::QrRelay, leaf, t) };
+            return unsafe { self.pipeline(Kernel::QrPipeline, leaf, t) };
         }
         let whole_device = Grid { blocks: self.resident_blocks, threads: STRIP_THREADS };
         let (kernel, grid) = match self.strip_grid(&leaf) {

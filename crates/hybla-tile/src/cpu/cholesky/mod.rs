@@ -76,7 +76,7 @@ fn by_halves<V: Vector>(team: &dyn Team, a: Block) -> usize {
     }
 }
 
-/// [`Kernels::cholesky_below`](crate::Kernels::cholesky_below).
+/// [`crate::FactorizationKernels::cholesky_below`].
 pub(super) fn finish_below<V: Vector>(team: &dyn Team, square: Block, below: Block) {
     let finished = positive_pivots(&square);
     let (solved, cleared) = below.split_cols(finished);

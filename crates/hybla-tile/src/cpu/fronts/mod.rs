@@ -6,16 +6,33 @@ mod assemble;
 mod eliminate;
 mod solve;
 
-pub(super) use self::solve::solve_step;
-use super::CpuKernels;
+use self::solve::solve_step;
+use super::{CpuKernels, Outcome};
 use crate::block::Entries;
-use crate::fronts::{Address, Batch, Front, Landing, Method, Pieces, Step, Verdict};
-use crate::{Coefficient, Kernels, Scalar, Structure, Triangle};
+use crate::fronts::{
+    Address, Batch, Front, Landing, Method, Pieces, SolveStep, Step, Sweep, Verdict,
+};
+use crate::scalar::with_scalar;
+use crate::{Coefficient, FrontKernels, ProductKernels, Scalar, Structure, Triangle};
+
+impl FrontKernels for CpuKernels<'_> {
+    unsafe fn factor_fronts(&mut self, batch: &Batch, step: Step) -> Outcome {
+        // SAFETY: the caller's promise.
+        unsafe { with_scalar!(batch.element, factor_step(self, batch, step)) };
+        Ok(())
+    }
+
+    unsafe fn solve_fronts(&mut self, sweep: &Sweep, step: &SolveStep) -> Outcome {
+        // SAFETY: the caller's promise.
+        unsafe { with_scalar!(sweep.element(), solve_step(self, sweep, step)) };
+        Ok(())
+    }
+}
 
 /// # Safety
 ///
-/// As for [`Kernels::factor_fronts`].
-pub(super) unsafe fn factor_step<T: Scalar>(kernels: &mut CpuKernels, batch: &Batch, step: Step) {
+/// As for [`FrontKernels::factor_fronts`].
+unsafe fn factor_step<T: Scalar>(kernels: &mut CpuKernels, batch: &Batch, step: Step) {
     // SAFETY: the caller's promise covers every address in the records.
     unsafe {
         let count = batch.fronts.0.len();

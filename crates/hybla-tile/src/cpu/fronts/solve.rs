@@ -7,8 +7,8 @@ use crate::{Diagonal, Kernels, Scalar, Structure, Triangle};
 
 /// # Safety
 ///
-/// As for [`Kernels::solve_fronts`].
-pub(in crate::cpu) unsafe fn solve_step<T: Scalar>(
+/// As for [`crate::FrontKernels::solve_fronts`].
+pub(super) unsafe fn solve_step<T: Scalar>(
     kernels: &mut CpuKernels,
     sweep: &Sweep,
     step: &SolveStep,

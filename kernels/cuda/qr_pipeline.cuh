@@ -1,10 +1,10 @@
-// QR of a panel, in a relay.
+// QR of a panel, in a pipeline.
 //
 // Reflectors i, i + 1, ... take multiples of their vectors from the unit vector eᵢ, and the factors
 // are the conjugates of row i of T. So a finished column is replaced by eᵢ and stays in the loop.
 #pragma once
 #include "householder.cuh"
-#include "relay.cuh"
+#include "pipeline.cuh"
 
 // As `exponent_of` the largest part, in fewer instructions. An infinity or a NaN spoils the sum whatever its scale.
 template <class T> __device__ int largest_exponent(const Column<T>& x) {
@@ -19,8 +19,8 @@ template <class T> __device__ int largest_exponent(const Column<T>& x) {
 
 template <class T> __device__ Reflector<T> reflector_of(const Column<T>& column, int step, bool has_tail) {
     using R = Real<T>;
-    __shared__ R squares[RELAY_WARPS];
-    __shared__ int exponents[RELAY_WARPS];
+    __shared__ R squares[PIPELINE_WARPS];
+    __shared__ int exponents[PIPELINE_WARPS];
     __shared__ T alpha;
     const int warp = threadIdx.x / WARP, lane = threadIdx.x % WARP, warps = blockDim.x / WARP;
     if (threadIdx.x == step) alpha = column[0];
@@ -45,11 +45,11 @@ template <class T> __device__ Reflector<T> reflector_of(const Column<T>& column,
     return reflector(alpha, sum_of_every<1>(has_tail && lane < warps ? squares[lane] * scale * scale : 0), common);
 }
 
-// Leaves in each lane vᴴ times the block's entries[lane % RELAY_WIDTH].
+// Leaves in each lane vᴴ times the block's entries[lane % PIPELINE_WIDTH].
 template <class T> __device__ T project(const OwnColumns<T>& own, const Column<T>& v, int step) {
-    constexpr int WIDTH = RELAY_WIDTH<T>;
+    constexpr int WIDTH = PIPELINE_WIDTH<T>;
     // Alternating between two saves a second barrier in each step.
-    __shared__ T parts[2][RELAY_WARPS * WIDTH];
+    __shared__ T parts[2][PIPELINE_WARPS * WIDTH];
     const int warp = threadIdx.x / WARP, lane = threadIdx.x % WARP;
     T terms[WIDTH];
 #pragma unroll
@@ -65,14 +65,14 @@ template <class T> __device__ T project(const OwnColumns<T>& own, const Column<T
 
     T total = {};
 #pragma unroll
-    for (int first = 0; first < RELAY_WARPS * WIDTH; first += WARP) {
+    for (int first = 0; first < PIPELINE_WARPS * WIDTH; first += WARP) {
         if (first + lane < blockDim.x / WARP * WIDTH) total = total + parts[step % 2][first + lane];
     }
     return sum_of_every<WIDTH>(total);
 }
 
 // Finishes the block's first unfinished column, and returns τ.
-template <class T> __device__ T make_reflector(OwnColumns<T>& own, Column<T>& v, Matrix<T> a, Board<T> board, int step) {
+template <class T> __device__ T make_reflector(OwnColumns<T>& own, Column<T>& v, Matrix<T> a, Broadcast<T> broadcast, int step) {
     const T first = own.entries[0][0];
     const Reflector<T> h = reflector_of(own.entries[0], step, step + 1 < a.rows);
 #pragma unroll
@@ -80,7 +80,7 @@ template <class T> __device__ T make_reflector(OwnColumns<T>& own, Column<T>& v,
     const T first_of_v = threadIdx.x > step ? v[0] : scalar<T>(1);
     const T first_of_a = threadIdx.x > step ? v[0] : threadIdx.x == step ? h.beta : first;
     v[0] = first_of_v;
-    board.post(step, v, h.tau);
+    broadcast.post(step, v, h.tau);
     v[0] = first_of_a;
     store_column(v, a, step);
     v[0] = first_of_v;
@@ -88,13 +88,13 @@ template <class T> __device__ T make_reflector(OwnColumns<T>& own, Column<T>& v,
     return h.tau;
 }
 
-template <class T> __device__ void qr_relay(Matrix<T> a, Matrix<T> t, Board<T> board) {
-    constexpr int WIDTH = RELAY_WIDTH<T>;
+template <class T> __device__ void qr_pipeline(Matrix<T> a, Matrix<T> t, Broadcast<T> broadcast) {
+    constexpr int WIDTH = PIPELINE_WIDTH<T>;
     OwnColumns<T> own(a);
 #pragma unroll 1
     for (int step = 0; step < a.cols; ++step) {
         Column<T> v;
-        const T tau = own.include(step) ? make_reflector(own, v, a, board, step) : board.await(step, v);
+        const T tau = own.include(step) ? make_reflector(own, v, a, broadcast, step) : broadcast.await(step, v);
         const T projection = project(own, v, step);
         const T factor = magnitude(tau) == 0 ? T{} : conjugate(tau) * projection;
 #pragma unroll
@@ -111,7 +111,7 @@ template <class T> __device__ void qr_relay(Matrix<T> a, Matrix<T> t, Board<T> b
     }
 }
 
-extern "C" __global__ void __launch_bounds__(RELAY_THREADS, 1)
-hybla_qr_relay(Matrix<Scalar> a, Matrix<Scalar> t, Real<Scalar>* board) {
-    qr_relay(a, t, Board<Scalar>{board});
+extern "C" __global__ void __launch_bounds__(PIPELINE_THREADS, 1)
+hybla_qr_pipeline(Matrix<Scalar> a, Matrix<Scalar> t, Real<Scalar>* broadcast) {
+    qr_pipeline(a, t, Broadcast<Scalar>{broadcast});
 }

@@ -1,5 +1,4 @@
 // Cholesky of a small lower triangle, in the registers of one block of 32 warps.
-#pragma once
 #include "matrix.cuh"
 
 // Lane r of warp c holds entry (r, c) of each 32×32 square on or below the diagonal.

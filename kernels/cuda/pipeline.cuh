@@ -1,15 +1,15 @@
 // A panel of a few thousand rows in one cooperative launch, with a few whole columns in each block.
 //
 // A strip kernel waits for all of its blocks in every step. Here a step's search or norm stays inside
-// one block, which posts the finished column on a board and goes on while the others apply it.
+// one block, which posts the finished column in a broadcast buffer and goes on while the others apply it.
 //
 // The number of instructions sets the pace, so a row is tested as seldom as can be. Rows beyond the
 // panel are zeros, and a block has a thread for each column, so only a thread's first row can be finished.
 #pragma once
 #include "matrix.cuh"
 
-constexpr int RELAY_THREADS = 512, RELAY_WARPS = RELAY_THREADS / WARP, ROWS_PER_THREAD = 8;
-template <class T> constexpr int RELAY_WIDTH = sizeof(T) == 16 ? 2 : 4;
+constexpr int PIPELINE_THREADS = 512, PIPELINE_WARPS = PIPELINE_THREADS / WARP, ROWS_PER_THREAD = 8;
+template <class T> constexpr int PIPELINE_WIDTH = sizeof(T) == 16 ? 2 : 4;
 
 // A thread's part of a column, whose entry `r` lies in this row.
 template <class T> using Column = T[ROWS_PER_THREAD];
@@ -27,7 +27,7 @@ template <class T> __device__ void store_column(const Column<T>& column, Matrix<
 // A block's columns, in its threads' registers. Those need constant indices, so the columns are
 // rotated: the first unfinished one is always entries[0].
 template <class T> struct OwnColumns {
-    static constexpr int WIDTH = RELAY_WIDTH<T>;
+    static constexpr int WIDTH = PIPELINE_WIDTH<T>;
     Column<T> entries[WIDTH];
     int finished = 0;
 
@@ -55,11 +55,11 @@ template <class T> struct OwnColumns {
     }
 };
 
-// For each step, a column and then one more entry, its note. The host fills the board with ones
+// For each step, a column and then one more entry, its note. The host fills the buffer with ones
 // before the launch. No posted number starts with 32 of them, so a reader needs neither flag nor fence.
-template <class T> struct Board {
+template <class T> struct Broadcast {
     using R = Real<T>;
-    static constexpr int PARTS = sizeof(T) / sizeof(R), NOTE = ROWS_PER_THREAD * RELAY_THREADS, PITCH = NOTE + WARP;
+    static constexpr int PARTS = sizeof(T) / sizeof(R), NOTE = ROWS_PER_THREAD * PIPELINE_THREADS, PITCH = NOTE + WARP;
     static constexpr u32 BLANK = ~0u;
     volatile R* parts;
 
@@ -82,7 +82,7 @@ template <class T> struct Board {
 
     __device__ void post(int step, const Column<T>& column, T note) const {
 #pragma unroll
-        for (int r = 0; r < ROWS_PER_THREAD; ++r) write(line(step) + threadIdx.x + r * RELAY_THREADS, column[r]);
+        for (int r = 0; r < ROWS_PER_THREAD; ++r) write(line(step) + threadIdx.x + r * PIPELINE_THREADS, column[r]);
         if (threadIdx.x == 0) write(line(step) + NOTE, note);
     }
 
@@ -98,7 +98,7 @@ template <class T> struct Board {
         for (;;) {
             u32 highest = 0;
 #pragma unroll
-            for (int r = 0; r < ROWS_PER_THREAD; ++r) column[r] = read(line(step) + threadIdx.x + r * RELAY_THREADS, highest);
+            for (int r = 0; r < ROWS_PER_THREAD; ++r) column[r] = read(line(step) + threadIdx.x + r * PIPELINE_THREADS, highest);
             if (const T note = read(line(step) + NOTE, highest); highest != BLANK) return note;
         }
     }

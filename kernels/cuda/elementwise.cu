@@ -1,9 +1,5 @@
 // target ← α·source + β·target, where either side may be one triangle of a structured matrix.
-#pragma once
-#include "matrix.cuh"
-
-// The twin of `Form` in src/lib.rs. A triangle is always the lower one; the host transposes.
-enum Form : int { GENERAL, TRIANGULAR, UNIT_TRIANGULAR, SYMMETRIC, HERMITIAN };
+#include "form.cuh"
 
 struct Combination {
     double alpha[2], beta[2];
@@ -11,22 +7,12 @@ struct Combination {
     int conjugate_source, transpose_source;
 };
 
-template <class T> __device__ T entry_of(Matrix<T> a, Form form, int row, int col) {
-    if (form == GENERAL || row > col) return a(row, col);
-    if (row == col) {
-        if (form == UNIT_TRIANGULAR) return scalar<T>(1);
-        return form == HERMITIAN ? scalar<T>(real_part(a(row, col))) : a(row, col);
-    }
-    if (form == SYMMETRIC) return a(col, row);
-    return form == HERMITIAN ? conjugate(a(col, row)) : T{};
-}
-
 // Factors of 0 and 1 are not multiplied by, so that NaN and infinity stay where they are.
 template <class T> __device__ T scaled(const double (&factor)[2], T x) {
     return factor[0] == 1 && factor[1] == 0 ? x : scalar<T>(factor[0], factor[1]) * x;
 }
 
-template <class T> __device__ void combine(Matrix<T> source, Matrix<T> target, Combination how) {
+template <class S, class T> __device__ void combine(Matrix<S> source, Matrix<T> target, Combination how) {
     const bool by_columns = target.row_stride <= target.col_stride;
     const u64 line = by_columns ? target.rows : target.cols, count = u64(target.rows) * target.cols;
     const u64 threads = u64(gridDim.x) * blockDim.x;
@@ -37,8 +23,9 @@ template <class T> __device__ void combine(Matrix<T> source, Matrix<T> target, C
 
         T sum = {};
         if (how.alpha[0] != 0 || how.alpha[1] != 0) {
-            const T x = how.transpose_source ? entry_of(source, how.source, col, row)
+            const S y = how.transpose_source ? entry_of(source, how.source, col, row)
                                              : entry_of(source, how.source, row, col);
+            const T x = scalar<T>(real_part(y), imaginary_part(y));
             sum = scaled(how.alpha, how.conjugate_source ? conjugate(x) : x);
         }
         if (how.beta[0] != 0 || how.beta[1] != 0) {
@@ -50,5 +37,14 @@ template <class T> __device__ void combine(Matrix<T> source, Matrix<T> target, C
 
 extern "C" __global__ void
 hybla_combine(Matrix<Scalar> source, Matrix<Scalar> target, Combination how) {
+    combine(source, target, how);
+}
+
+template <class T> struct OtherPrecision { using Type = f32; };
+template <> struct OtherPrecision<f32> { using Type = f64; };
+template <class R> struct OtherPrecision<Complex<R>> { using Type = Complex<typename OtherPrecision<R>::Type>; };
+
+extern "C" __global__ void
+hybla_convert(Matrix<OtherPrecision<Scalar>::Type> source, Matrix<Scalar> target, Combination how) {
     combine(source, target, how);
 }

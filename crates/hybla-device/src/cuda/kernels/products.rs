@@ -1,20 +1,68 @@
-//! Products, triangular solves and sums.
+//! Products and triangular solves.
 
-use hybla_kernels::{Combination, Form, Matrix, triangle_order};
-use hybla_tile::{Block, Coefficient, Diagonal, Kernels, Structure, Triangle, spans};
+use hybla_kernels::{Kernel, Matrix, triangle_order};
+use hybla_tile::{
+    Block, Coefficient, ElementwiseKernels, ProductKernels, Structure, Triangle, spans,
+};
 
 use super::CudaKernels;
 use super::launch::{Grid, arguments, matrix, writable_matrix};
 use crate::cuda::cublas::is_expressible;
-use crate::cuda::module::Kernel;
 use crate::{DeviceBuffer, Result};
 
 /// The side of the squares in which an operand is conjugated.
 const CONJUGATE_SIDE: usize = 512;
 const CONJUGATE_BYTES: usize = CONJUGATE_SIDE * CONJUGATE_SIDE * size_of::<Coefficient>();
 
+impl ProductKernels for CudaKernels<'_> {
+    fn gemm(
+        &mut self,
+        alpha: Coefficient,
+        a: Block,
+        b: Block,
+        beta: Coefficient,
+        c: Block,
+    ) -> Result {
+        assert_eq!((a.rows(), a.cols(), b.cols()), (c.rows(), b.rows(), c.cols()));
+        assert_eq!([a, b, c].map(|block| block.structure()), [Structure::General; 3]);
+        if c.is_empty() || a.is_empty() {
+            return if beta == Coefficient::ONE {
+                Ok(())
+            } else {
+                self.combine(Coefficient::ZERO, c, beta, c)
+            };
+        }
+        self.multiply(alpha, a, b, beta, c)
+    }
+
+    fn trsm(&mut self, a: Block, b: Block) -> Result {
+        assert_eq!((a.rows(), a.cols(), a.element()), (b.rows(), b.rows(), b.element()));
+        if b.is_empty() {
+            return Ok(());
+        }
+        assert!(matches!(a.structure(), Structure::Triangular(..)) && a.starts_on_diagonal());
+        self.solve_by_halves(a, b)
+    }
+
+    fn mend_padded_product(&mut self, a: Block, b: Block, product: Block) -> Result {
+        let order = b.rows();
+        assert_eq!(
+            [a.rows(), a.cols(), product.rows(), product.cols()],
+            [order, order, order, b.cols()]
+        );
+        assert!(a.starts_on_diagonal() && !a.is_conjugated() && !b.is_conjugated());
+        let (grid, element) = (Grid::over_columns(&b), b.element());
+        let lower = i32::from(a.structure().triangle() == Some(Triangle::Lower));
+        let unit = i32::from(a.structure().has_unit_diagonal());
+        let (a, b, product) = (matrix(a)?, matrix(b)?, writable_matrix(product)?);
+        let arguments = arguments![a, b, product, lower, unit];
+        // SAFETY: these are the kernel's arguments, and their shapes agree.
+        unsafe { self.launch_ours(Kernel::MendPaddedProduct, element, grid, arguments) }
+    }
+}
+
 impl CudaKernels<'_> {
-    pub(super) fn multiply(
+    fn multiply(
         &mut self,
         alpha: Coefficient,
         a: Block,
@@ -59,10 +107,10 @@ impl CudaKernels<'_> {
                 [1, block.rows() as isize],
             )
         };
-        self.launch_combine(Coefficient::ONE, block, Coefficient::ZERO, copy).map(|()| copy)
+        self.combine(Coefficient::ONE, block, Coefficient::ZERO, copy).map(|()| copy)
     }
 
-    pub(super) fn solve_by_halves(&mut self, a: Block, b: Block) -> Result {
+    fn solve_by_halves(&mut self, a: Block, b: Block) -> Result {
         let (order, leaf) = (a.rows(), triangle_order(a.element().bytes()));
         let is_lower = a.structure().triangle() == Some(Triangle::Lower);
         if order <= leaf {
@@ -98,44 +146,5 @@ impl CudaKernels<'_> {
         unsafe {
             self.launch_ours(Kernel::SolveLower, element, grid, arguments![l, x, unit, conjugated])
         }
-    }
-
-    pub(super) fn launch_combine(
-        &self,
-        alpha: Coefficient,
-        a: Block,
-        beta: Coefficient,
-        b: Block,
-    ) -> Result {
-        let is_upper = |block: &Block| block.structure().triangle() == Some(Triangle::Upper);
-        let (a, b) = if is_upper(&b) { (a.t(), b.t()) } else { (a, b) };
-        let how = Combination {
-            alpha: [alpha.re, alpha.im],
-            beta: [beta.re, beta.im],
-            source: form(a.structure()),
-            target: form(b.structure()),
-            conjugate_source: a.is_conjugated().into(),
-            transpose_source: is_upper(&a).into(),
-        };
-        let (source, target) = (matrix(if is_upper(&a) { a.t() } else { a })?, writable_matrix(b)?);
-        // SAFETY: these are the kernel's arguments.
-        unsafe {
-            self.launch_ours(
-                Kernel::Combine,
-                b.element(),
-                Grid::over_entries(&b),
-                arguments![source, target, how],
-            )
-        }
-    }
-}
-
-fn form(structure: Structure) -> Form {
-    match structure {
-        Structure::General => Form::General,
-        Structure::Triangular(_, Diagonal::NonUnit) => Form::Triangular,
-        Structure::Triangular(_, Diagonal::Unit) => Form::UnitTriangular,
-        Structure::Symmetric(_) => Form::Symmetric,
-        Structure::Hermitian(_) => Form::Hermitian,
     }
 }

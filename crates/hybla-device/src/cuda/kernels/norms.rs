@@ -1,0 +1,42 @@
+//! Norms and products of magnitudes.
+
+use hybla_kernels::{Form, Kernel, Matrix, WARP};
+use hybla_tile::{Block, Element, Norm, NormKernels, Triangle};
+
+use super::CudaKernels;
+use super::elementwise::form;
+use super::launch::{arguments, matrix, writable_matrix};
+use crate::Result;
+
+/// The twin of the kernel's own constant.
+const SIDES_PER_BLOCK: usize = 2;
+
+impl NormKernels for CudaKernels<'_> {
+    fn column_norms(&mut self, norm: Norm, a: Block, out: Block) -> Result {
+        assert_eq!((out.rows(), out.cols(), out.element()), (a.cols(), 1, Element::F64));
+        let (grid, element) = ([a.cols().div_ceil(WARP), 1], a.element());
+        let ((a, form, side), out) = (structured(a)?, writable_matrix(out)?);
+        let arguments = arguments![a, form, side, norm, out];
+        // SAFETY: these are the kernel's arguments, and their shapes agree.
+        unsafe { self.launch_on(Kernel::ColumnNorms, element, grid, WARP * WARP, arguments) }
+    }
+
+    fn add_product_of_magnitudes(&mut self, a: Block, x: Block, y: Block) -> Result {
+        assert_eq!((a.rows(), a.cols(), x.cols()), (y.rows(), x.rows(), y.cols()));
+        assert!(a.element() == y.element() && x.element() == y.element());
+        let layers = y.cols().div_ceil(SIDES_PER_BLOCK).min(u16::MAX.into());
+        let (grid, element) = ([y.rows().div_ceil(WARP), layers], y.element());
+        let ((rows, form, side), x, y) = (structured(a.t())?, matrix(x)?, writable_matrix(y)?);
+        let arguments = arguments![rows, form, side, x, y];
+        // SAFETY: these are the kernel's arguments, and their shapes agree.
+        unsafe { self.launch_on(Kernel::AddMagnitudes, element, grid, WARP * WARP, arguments) }
+    }
+}
+
+/// The matrix, its form, and the sign of row minus column in its stored triangle.
+fn structured(a: Block) -> Result<(Matrix, Form, i32)> {
+    assert!(a.is_whole_matrix());
+    let side =
+        a.structure().triangle().map_or(0, |half| if half == Triangle::Lower { 1 } else { -1 });
+    Ok((matrix(a)?, form(a.structure()), side))
+}

@@ -1,0 +1,3 @@
+// QR panels.
+#include "qr_pipeline.cuh"
+#include "qr_strip.cuh"

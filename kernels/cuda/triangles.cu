@@ -1,0 +1,3 @@
+// Solves and products with small triangles.
+#include "padded.cuh"
+#include "solve.cuh"
