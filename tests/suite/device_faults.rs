@@ -7,7 +7,7 @@ use hybla::{Diagonal, Error, Matrix, Report, Runtime, Side, Triangle};
 use hybla_check::{FACTOR_BOUND, Operator, PRODUCT_BOUND, backward_error, product_residual};
 use hybla_device::emulated::{Census, Emulation, Fault, Monitor};
 
-use crate::harness::{Backend, backend};
+use crate::harness::{Backend, InPlace, backend};
 
 /// Three tiles each way, the last ragged. A tile crosses the link in several chunks, so a failure
 /// can leave a part of it behind.
@@ -251,4 +251,30 @@ fn resident_operands_that_are_also_at_home() {
         assert_eq!(resident_a.view().unwrap(), a);
         cause(&report).or(cause(lu.report()))
     });
+}
+
+fn sweep_in_place(driver: impl Fn(usize) -> InPlace) {
+    let a = dominant(0);
+    let a = &a + &a.t();
+    sweep(|runtime, turn| driver(turn).solve(runtime, &a).1);
+}
+
+#[test]
+fn gesv() {
+    sweep_in_place(|_| InPlace::Gesv);
+}
+
+#[test]
+fn posv() {
+    sweep_in_place(|turn| InPlace::Posv([Triangle::Lower, Triangle::Upper][turn % 2]));
+}
+
+#[test]
+fn gels() {
+    sweep_in_place(|_| InPlace::Gels);
+}
+
+#[test]
+fn dsgesv() {
+    sweep_in_place(|_| InPlace::Dsgesv);
 }

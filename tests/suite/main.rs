@@ -37,6 +37,7 @@ mod lu;
 mod lu_cases;
 mod matmul;
 mod memory_caps;
+mod mixed_precision;
 mod non_finite;
 mod one_array;
 mod panels;

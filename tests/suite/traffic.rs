@@ -8,7 +8,7 @@ use hybla_check::{
 };
 
 use crate::gemm::Product;
-use crate::harness::{Backend, Layout, Rig, Traffic};
+use crate::harness::{Backend, InPlace, Layout, Rig, Traffic};
 
 on_backends!(cholesky_moves_only_its_triangle: emulated; gpu);
 on_backends!(a_product_beyond_device_memory: emulated; gpu);
@@ -173,3 +173,19 @@ fn a_solve_finds_its_factor_on_the_device(backend: Backend) {
         assert_eq!(Traffic::of([&report]).up, ORDER * size_of::<f64>(), "{report}");
     }
 }
+
+fn the_drop_ins_drivers_upload_their_matrix_once(backend: Backend) {
+    const N: usize = 512;
+    let rig = Rig::unshared::<f64>(&Backend { tile: Some(64), ..backend });
+    let mut a = hybla_check::random_matrix::<f64>((N, N), true, 1).unwrap();
+    hybla_check::strengthen_diagonal(&mut a);
+    let a = &a + &a.t();
+    // QR's T goes home and comes back.
+    for (driver, most) in
+        [(InPlace::Gesv, 1.1), (InPlace::Posv(Triangle::Lower), 0.65), (InPlace::Gels, 1.25)]
+    {
+        let matrices = driver.solve(&rig, &a).0 as f64 / (8 * N * N) as f64;
+        assert!((0.5..most).contains(&matrices), "{driver:?}: {matrices}");
+    }
+}
+on_backends!(the_drop_ins_drivers_upload_their_matrix_once: emulated; gpu);

@@ -331,6 +331,23 @@ void HYBLA_FORTRAN(zposv)(const char *uplo, const hybla_int *n, const hybla_int 
     hybla_complex_double *a, const hybla_int *lda, hybla_complex_double *b, const hybla_int *ldb,
     hybla_int *info);
 
+void HYBLA_FORTRAN(dsgesv)(const hybla_int *n, const hybla_int *nrhs, double *a,
+    const hybla_int *lda, hybla_int *ipiv, const double *b, const hybla_int *ldb, double *x,
+    const hybla_int *ldx, double *work, float *swork, hybla_int *iter, hybla_int *info);
+void HYBLA_FORTRAN(zcgesv)(const hybla_int *n, const hybla_int *nrhs, hybla_complex_double *a,
+    const hybla_int *lda, hybla_int *ipiv, const hybla_complex_double *b, const hybla_int *ldb,
+    hybla_complex_double *x, const hybla_int *ldx, hybla_complex_double *work,
+    hybla_complex_float *swork, double *rwork, hybla_int *iter, hybla_int *info);
+
+void HYBLA_FORTRAN(dsposv)(const char *uplo, const hybla_int *n, const hybla_int *nrhs, double *a,
+    const hybla_int *lda, const double *b, const hybla_int *ldb, double *x, const hybla_int *ldx,
+    double *work, float *swork, hybla_int *iter, hybla_int *info);
+void HYBLA_FORTRAN(zcposv)(const char *uplo, const hybla_int *n, const hybla_int *nrhs,
+    hybla_complex_double *a, const hybla_int *lda, const hybla_complex_double *b,
+    const hybla_int *ldb, hybla_complex_double *x, const hybla_int *ldx,
+    hybla_complex_double *work, hybla_complex_float *swork, double *rwork, hybla_int *iter,
+    hybla_int *info);
+
 void HYBLA_FORTRAN(sgeqrf)(const hybla_int *m, const hybla_int *n, float *a, const hybla_int *lda,
     float *tau, float *work, const hybla_int *lwork, hybla_int *info);
 void HYBLA_FORTRAN(dgeqrf)(const hybla_int *m, const hybla_int *n, double *a, const hybla_int *lda,

@@ -1,9 +1,10 @@
-//! What surrounds every routine: its job, its line in the log, and the end of any panic.
+//! What surrounds every routine: its computation, its line in the log, and the end of any panic.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
-use hybla::internal::{Element, Job};
+use hybla_dense::Computation;
+use hybla_tile::Element;
 
 use crate::process;
 
@@ -11,11 +12,11 @@ use crate::process;
 pub(crate) enum Failure {
     /// The position of a bad argument in the Fortran signature, counted from 1. CBLAS's layout is 0.
     Argument(u8),
-    Runtime(Box<hybla::Error>),
+    Runtime(Box<hybla_runtime::Error>),
 }
 
-impl From<hybla::Error> for Failure {
-    fn from(error: hybla::Error) -> Self {
+impl From<hybla_runtime::Error> for Failure {
+    fn from(error: hybla_runtime::Error) -> Self {
         Self::Runtime(Box::new(error))
     }
 }
@@ -43,18 +44,18 @@ pub(crate) fn run<R, const SIZES: usize>(
     name: &'static str,
     element: Element,
     sizes: impl FnOnce() -> [(&'static str, i64); SIZES],
-    routine: impl FnOnce(&mut Job) -> Outcome<R>,
+    routine: impl FnOnce(&mut Computation) -> Outcome<R>,
 ) -> Result<R, u8> {
     let logged = || {
-        let mut job = Job::new(process::runtime(name));
-        let started = job.is_logged().then(Instant::now);
-        let outcome = match routine(&mut job) {
+        let (mut computation, started) = hybla::internal::begin_call(process::runtime(name));
+        computation.does_without_workers = true;
+        let outcome = match routine(&mut computation) {
             Ok(result) => Ok(result),
             Err(Failure::Argument(position)) => Err(position),
-            Err(Failure::Runtime(error)) => process::stop(name, &error),
+            Err(Failure::Runtime(error)) => process::stop(name, &hybla::Error::from(*error)),
         };
         if let Some(started) = started {
-            log(&job, name, element, &sizes(), started, outcome.is_ok());
+            log((name, element), &sizes(), (computation, started), outcome.is_ok());
         }
         outcome
     };
@@ -64,17 +65,18 @@ pub(crate) fn run<R, const SIZES: usize>(
 
 #[cold]
 fn log(
-    job: &Job,
-    name: &str,
-    element: Element,
+    routine: (&str, Element),
     sizes: &[(&str, i64)],
-    started: Instant,
+    call: (Computation, Instant),
     is_valid: bool,
 ) {
-    process::print(&if is_valid {
-        let sizes: Vec<_> = sizes.iter().map(|&(name, size)| (name, size as usize)).collect();
-        job.log_line(name, element, &sizes, started.elapsed())
-    } else {
-        format!("hybla: {name} {} failed: an argument is invalid\n", element.name())
-    });
+    let (name, element) = routine;
+    if !is_valid {
+        return process::print(&format!(
+            "hybla: {name} {} failed: an argument is invalid\n",
+            element.name()
+        ));
+    }
+    let sizes: Vec<_> = sizes.iter().map(|&(name, size)| (name, size as usize)).collect();
+    hybla::internal::log_call(process::runtime(name), routine, &sizes, call);
 }

@@ -2,8 +2,9 @@
 
 use std::ffi::c_int;
 
-use hybla::internal::{Block, Order};
 use hybla::{Diagonal, Side, Triangle};
+use hybla_dense::Form;
+use hybla_tile::Order;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Flag {
@@ -75,53 +76,4 @@ impl Flag {
             _ => None,
         }
     }
-}
-
-/// The BLAS's op(A).
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Form {
-    Plain,
-    Transposed,
-    Adjoint,
-    /// OpenBLAS's `CblasConjNoTrans`, and its letter R.
-    Conjugated,
-}
-
-impl Form {
-    #[inline(always)]
-    pub(crate) fn transposes(self) -> bool {
-        matches!(self, Self::Transposed | Self::Adjoint)
-    }
-
-    #[inline(always)]
-    pub(crate) fn conjugates(self) -> bool {
-        matches!(self, Self::Adjoint | Self::Conjugated)
-    }
-
-    /// The form that gives the transpose of this one's result.
-    #[inline(always)]
-    pub(crate) fn transposed(self) -> Self {
-        match self {
-            Self::Plain => Self::Transposed,
-            Self::Transposed => Self::Plain,
-            Self::Adjoint => Self::Conjugated,
-            Self::Conjugated => Self::Adjoint,
-        }
-    }
-
-    #[inline(always)]
-    pub(crate) fn of(self, a: Block) -> Block {
-        match self {
-            Self::Plain => a,
-            Self::Transposed => a.t(),
-            Self::Adjoint => a.h(),
-            Self::Conjugated => a.conj(),
-        }
-    }
-}
-
-/// A product from the right is the transposed product from the left.
-#[inline(always)]
-pub(crate) fn as_left(side: Side, block: Block) -> Block {
-    if side == Side::Left { block } else { block.t() }
 }

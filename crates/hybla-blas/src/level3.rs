@@ -4,16 +4,22 @@
 //!
 //! Each routine needs its arrays to be as the BLAS specifies them.
 
-use hybla::internal::{Factor, Job, Structure};
 use hybla::{Scalar, Side, Triangle};
+use hybla_dense::{Computation, Form};
+use hybla_tile::Structure;
 
 use crate::call::{Outcome, size, valid};
-use crate::flag::{Flag, Form, as_left};
+use crate::flag::Flag;
 use crate::matrix::{input, input_in_form, output, transposed_if};
-use crate::small;
 
-pub(crate) unsafe fn gemm<T: Scalar>(
-    job: &mut Job,
+precisions!(blas [s d c z] gemm {
+    gemm::<T>, [m n k],
+    (transa: Letter, transb: Letter, m: Size, n: Size, k: Size, alpha: Factor, a: Input, lda: Size,
+     b: Input, ldb: Size, beta: Factor, c: Output, ldc: Size)
+});
+
+unsafe fn gemm<T: Scalar>(
+    computation: &mut Computation,
     layout: Flag,
     transa: Flag,
     transb: Flag,
@@ -40,12 +46,24 @@ pub(crate) unsafe fn gemm<T: Scalar>(
             output(order, c, [m, n], ldc, 13)?,
         )
     };
-    small::product(job, alpha, a, b, beta, c)
+    Ok(computation.product(alpha, a, b, beta, c)?)
 }
 
+precisions!(blas [s d c z] symm {
+    symmetric_product::<T, false>, [m n],
+    (side: Letter, uplo: Letter, m: Size, n: Size, alpha: Factor, a: Input, lda: Size, b: Input,
+     ldb: Size, beta: Factor, c: Output, ldc: Size)
+});
+
+precisions!(blas [c z] hemm {
+    symmetric_product::<T, true>, [m n],
+    (side: Letter, uplo: Letter, m: Size, n: Size, alpha: Factor, a: Input, lda: Size, b: Input,
+     ldb: Size, beta: Factor, c: Output, ldc: Size)
+});
+
 /// `symm` and `hemm`.
-pub(crate) unsafe fn symmetric_product<T: Scalar, const HERMITIAN: bool>(
-    job: &mut Job,
+unsafe fn symmetric_product<T: Scalar, const HERMITIAN: bool>(
+    computation: &mut Computation,
     layout: Flag,
     side: Flag,
     uplo: Flag,
@@ -72,12 +90,24 @@ pub(crate) unsafe fn symmetric_product<T: Scalar, const HERMITIAN: bool>(
             output(order, c, [m, n], ldc, 12)?,
         ]
     };
-    small::product(job, alpha, as_left(side, a), as_left(side, b), beta, as_left(side, c))
+    Ok(computation.product(alpha, side.as_left(a), side.as_left(b), beta, side.as_left(c))?)
 }
 
+precisions!(blas [s d c z] syrk {
+    rank_k_update::<T, T, false>, [n k],
+    (uplo: Letter, trans: Letter, n: Size, k: Size, alpha: Factor, a: Input, lda: Size,
+     beta: Factor, c: Output, ldc: Size)
+});
+
+precisions!(blas [c z] herk {
+    rank_k_update::<T, Real, true>, [n k],
+    (uplo: Letter, trans: Letter, n: Size, k: Size, alpha: RealFactor, a: Input, lda: Size,
+     beta: RealFactor, c: Output, ldc: Size)
+});
+
 /// `syrk` and `herk`, whose factors have the type `F`.
-pub(crate) unsafe fn rank_k_update<T: Scalar, F: Scalar, const HERMITIAN: bool>(
-    job: &mut Job,
+unsafe fn rank_k_update<T: Scalar, F: Scalar, const HERMITIAN: bool>(
+    computation: &mut Computation,
     layout: Flag,
     uplo: Flag,
     trans: Flag,
@@ -99,12 +129,24 @@ pub(crate) unsafe fn rank_k_update<T: Scalar, F: Scalar, const HERMITIAN: bool>(
             output(order, c, [n, n], ldc, 10)?.with(mirrored(triangle, HERMITIAN)),
         )
     };
-    small::rank_update::<T>(job, widened(alpha), a, None, widened(beta), c)
+    Ok(computation.rank_update::<T>(widened(alpha), a, None, widened(beta), c)?)
 }
 
+precisions!(blas [s d c z] syr2k {
+    rank_2k_update::<T, T, false>, [n k],
+    (uplo: Letter, trans: Letter, n: Size, k: Size, alpha: Factor, a: Input, lda: Size, b: Input,
+     ldb: Size, beta: Factor, c: Output, ldc: Size)
+});
+
+precisions!(blas [c z] her2k {
+    rank_2k_update::<T, Real, true>, [n k],
+    (uplo: Letter, trans: Letter, n: Size, k: Size, alpha: Factor, a: Input, lda: Size, b: Input,
+     ldb: Size, beta: RealFactor, c: Output, ldc: Size)
+});
+
 /// `syr2k` and `her2k`, whose β has the type `F`.
-pub(crate) unsafe fn rank_2k_update<T: Scalar, F: Scalar, const HERMITIAN: bool>(
-    job: &mut Job,
+unsafe fn rank_2k_update<T: Scalar, F: Scalar, const HERMITIAN: bool>(
+    computation: &mut Computation,
     layout: Flag,
     uplo: Flag,
     trans: Flag,
@@ -129,12 +171,24 @@ pub(crate) unsafe fn rank_2k_update<T: Scalar, F: Scalar, const HERMITIAN: bool>
             output(order, c, [n, n], ldc, 12)?.with(mirrored(triangle, HERMITIAN)),
         )
     };
-    small::rank_update(job, alpha, a, Some(b), widened(beta), c)
+    Ok(computation.rank_update(alpha, a, Some(b), widened(beta), c)?)
 }
 
+precisions!(blas [s d c z] trmm {
+    triangular::<T, false>, [m n],
+    (side: Letter, uplo: Letter, transa: Letter, diag: Letter, m: Size, n: Size, alpha: Factor,
+     a: Input, lda: Size, b: Output, ldb: Size)
+});
+
+precisions!(blas [s d c z] trsm {
+    triangular::<T, true>, [m n],
+    (side: Letter, uplo: Letter, transa: Letter, diag: Letter, m: Size, n: Size, alpha: Factor,
+     a: Input, lda: Size, b: Output, ldb: Size)
+});
+
 /// `trmm` and `trsm`.
-pub(crate) unsafe fn triangular<T: Scalar, const INVERTED: bool>(
-    job: &mut Job,
+unsafe fn triangular<T: Scalar, const INVERTED: bool>(
+    computation: &mut Computation,
     layout: Flag,
     side: Flag,
     uplo: Flag,
@@ -165,12 +219,7 @@ pub(crate) unsafe fn triangular<T: Scalar, const INVERTED: bool>(
             output(transposed_if(is_right, order), b, shape, ldb, 11)?,
         )
     };
-    if !INVERTED {
-        return small::multiply(job, alpha, a, b);
-    }
-    let factors =
-        [Factor::Scalar(alpha.to_coefficient()), Factor::Triangular { a, inverted: true }];
-    small::solve::<T>(job, &factors, b)
+    Ok(computation.triangular(alpha, a, INVERTED, b)?)
 }
 
 fn widened<F: Scalar, T: Scalar>(factor: F) -> T {

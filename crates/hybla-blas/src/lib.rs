@@ -6,6 +6,7 @@
 #![cfg(all(target_os = "linux", target_pointer_width = "64"))]
 #![allow(clippy::too_many_arguments, reason = "the signatures are the BLAS's")]
 
+#[macro_use]
 mod abi;
 mod call;
 mod flag;
@@ -13,4 +14,3 @@ mod lapack;
 mod level3;
 mod matrix;
 mod process;
-mod small;

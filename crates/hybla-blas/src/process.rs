@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use hybla::Runtime;
-pub(crate) use hybla::internal::print;
+pub(crate) use hybla_runtime::fork::print;
 
 /// The first one reads the settings.
 #[inline(always)]

@@ -1,27 +1,39 @@
-//! Tiled algorithms. Each is a sequential loop that submits tasks, and knows no device.
+//! The routine layer: dense routines, and the drivers that are sequences of them.
 //!
 //! Internal to Hybla: nothing here is covered by its compatibility promise. Callers check shapes.
+//!
+//! Every front makes a [`Computation`] for a user's call, and calls its methods. Each family has a
+//! folder, whose `mod.rs` states its [`Routine`]s. There, `tiled.rs` is the sequential loop that
+//! submits tasks, and `steps.rs` the arithmetic inside them. Neither knows a device.
 //!
 //! A block carries its own transposition, conjugation and triangle, so each algorithm is written
 //! for one side and one triangle, and the other forms are views.
 
-mod apply;
-mod cholesky;
-mod copy;
+pub mod allocate;
+pub mod apply;
+pub mod cholesky;
+mod computation;
+pub mod drivers;
+mod elementwise;
 mod left_looking;
-mod lu;
-mod lu_solve;
-mod product;
+pub mod lu;
+mod matrix;
+pub mod product;
 mod qr;
+mod routine;
 mod shapes;
-pub mod steps;
+mod steps;
+pub mod structured;
 mod subject;
+mod tuning;
 
-pub use apply::{Factor, apply};
-pub use cholesky::{cholesky, cholesky_multiply_adds};
-pub use copy::copy;
-pub use lu::{lu_factor, lu_multiply_adds};
-pub use lu_solve::lu_solve;
-pub use product::{gemm, product_multiply_adds, rank_update, rank_update_multiply_adds, symm};
-pub use qr::{qr, qr_multiply_adds, qr_reflector_rows};
+pub use apply::{Factors, Form};
+pub use computation::Computation;
+pub use elementwise::scale;
+pub use matrix::{MatrixRef, OwnedMatrix};
+pub use routine::Routine;
+pub use steps::Outcome;
 pub use subject::Subject;
+
+/// The outcome of a routine. A singular matrix and the like are values, for each front to report.
+pub type Result<T = ()> = std::result::Result<T, hybla_runtime::Error>;

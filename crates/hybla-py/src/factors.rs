@@ -2,8 +2,8 @@
 
 use std::any::Any;
 
-use hybla::ndarray::{ArrayView2, s};
-use hybla::{Cholesky, Diagonal, Lu, Qr, Side, Triangle};
+use hybla::ndarray::ArrayView2;
+use hybla::{Cholesky, Lu, Qr, Triangle};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::exceptions::{PyMemoryError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -143,8 +143,8 @@ impl Factors {
     }
 
     /// Overwrites a new array, which is B above zeros, with the shortest X for which AᴴX = B.
-    fn solve_adjoint_shortest(&self, x: &Bound<PyAny>, runtime: &Runtime) -> PyResult<()> {
-        in_precision!(self.precision, solve_adjoint_shortest(self, x, &runtime.0))
+    fn solve_adjoint_shortest(&self, x: &Bound<PyAny>) -> PyResult<()> {
+        in_precision!(self.precision, solve_adjoint_shortest(self, x))
     }
 }
 
@@ -207,19 +207,11 @@ fn qr_factor<'py, T: Element>(
     Output::from(factor).into_python(py)
 }
 
-fn solve_adjoint_shortest<T: Element>(
-    factors: &Factors,
-    x: &Bound<PyAny>,
-    runtime: &hybla::Runtime,
-) -> PyResult<()> {
+fn solve_adjoint_shortest<T: Element>(factors: &Factors, x: &Bound<PyAny>) -> PyResult<()> {
     let (py, qr) = (x.py(), factors.qr::<T>()?);
     // SAFETY: the package's `_qr.py`, the only caller, passes an array that it has just made.
     let mut x = unsafe { array::view_mut::<T>(x) }?;
     interruptible(py, factors.typed::<T>().cost_of_applying(2 * x.ncols()), || {
-        let n = qr.factors().ncols();
-        let (r, mut top) = (qr.factors().slice_move(s![..n, ..]), x.slice_mut(s![..n, ..]));
-        let lower = hybla::adjoint(&r);
-        runtime.trsm(Side::Left, Triangle::Lower, Diagonal::NonUnit, T::one(), &lower, &mut top)?;
-        qr.apply_q(Side::Left, &mut x).map(drop)
+        qr.lstsq_adjoint_in_place(&mut x, 0.0).map(drop)
     })
 }

@@ -1,6 +1,6 @@
 //! What a call did, and where. These two classes are public as they are.
 
-use hybla::ExecutorKind;
+use hybla::{ExecutorKind, MixedPrecision};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
@@ -38,6 +38,18 @@ impl Report {
     #[getter]
     fn fallback(&self) -> Option<&str> {
         self.0.fallback()
+    }
+
+    /// What became of a solve's attempt in single precision, if it made one: "refined", or else
+    /// "out of range", "bad pivot" or "stalled", after which it factored in double precision.
+    #[getter]
+    fn mixed_precision(&self) -> Option<&str> {
+        self.0.mixed_precision().map(|outcome| match outcome {
+            MixedPrecision::Refined { .. } => "refined",
+            MixedPrecision::OutOfRange => "out of range",
+            MixedPrecision::BadPivot => "bad pivot",
+            _ => "stalled",
+        })
     }
 
     /// Why a sparse factorization analysed its matrix again, if it did.

@@ -36,6 +36,7 @@ impl Runtime {
                 "trace" => builder.trace(value.extract::<Option<PathBuf>>()?),
                 "log" => builder.log(value.extract()?),
                 "reproducible" => builder.reproducible(value.extract()?),
+                "mixed_precision" => builder.mixed_precision(value.extract::<Option<bool>>()?),
                 "watchdog" => {
                     builder.watchdog(value.extract::<Option<f64>>()?.map(patience).transpose()?)
                 }
@@ -70,7 +71,11 @@ impl Runtime {
         in_precision!(Precision::of(c)?, gemm(&self.0, [alpha, beta], [a, b, c])).map(Report)
     }
 
-    fn solve<'py>(&self, a: &Bound<'py, PyAny>, b: &Bound<PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    fn solve<'py>(
+        &self,
+        a: &Bound<'py, PyAny>,
+        b: &Bound<PyAny>,
+    ) -> PyResult<(Bound<'py, PyAny>, Report)> {
         in_precision!(Precision::of(a)?, solve(&self.0, a, b))
     }
 }
@@ -112,12 +117,14 @@ fn solve<'py, T: Element>(
     runtime: &hybla::Runtime,
     a: &Bound<'py, PyAny>,
     b: &Bound<PyAny>,
-) -> PyResult<Bound<'py, PyAny>> {
+) -> PyResult<(Bound<'py, PyAny>, Report)> {
     let [n, sides] = array::shape_of(b)?;
     let (py, a, b) = (a.py(), Input::<T>::of(a)?, Input::<T>::of(b)?);
-    let x = interruptible(py, cost([n, n, n / 3 + sides]), || {
+    let (x, report) = interruptible(py, cost([n, n, n / 3 + sides]), || {
         let locks = Locks::reading(&[a, b]);
-        with_operand!(locks, a => with_operand!(locks, b => runtime.solve(a, b).map(Output::from)))
+        with_operand!(locks, a => with_operand!(locks, b => {
+            runtime.solve_with_report(a, b).map(|(x, report)| (Output::from(x), report))
+        }))
     })?;
-    x.into_python(py)
+    Ok((x.into_python(py)?, Report(report)))
 }

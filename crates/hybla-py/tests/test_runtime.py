@@ -90,3 +90,20 @@ def test_importing_and_small_calls_start_nothing():
         HYBLA_GPU_SHARE=None,
     )
     assert printed.split() == ["False", "0", "False"]
+
+
+def test_a_solve_reports_its_precision():
+    a = np.random.default_rng(1).integers(-9, 10, (40, 40)).astype(float)
+    exact = np.arange(40.0)
+    for setting, scale, outcome in [
+        (True, 1, "refined"),
+        (True, 2.0**200, "out of range"),
+        (False, 1, None),
+        ("auto", 1, None),
+    ]:
+        runtime = hybla.Runtime(devices="cpu", mixed_precision=setting)
+        x, report = hybla.solve(scale * a, scale * a @ exact, return_report=True, runtime=runtime)
+        assert report.mixed_precision == outcome
+        np.testing.assert_allclose(x, exact, rtol=0, atol=1e-10)
+    with pytest.raises(ValueError, match="stack"):
+        hybla.solve([a], exact, return_report=True)

@@ -3,9 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use hybla_tile::{Alone, CpuKernels, DeviceError, Interruption, Kernels, Watch};
-
-use crate::{Error, Result};
+use hybla_tile::Watch;
 
 /// Lets one thread, or a signal handler, end the calls that others are making. Clones share it.
 ///
@@ -27,7 +25,7 @@ impl Cancellation {
     }
 
     /// Runs `work`. Once [`cancel`](Self::cancel) has been called, the routines that it calls on
-    /// this thread end with [`Error::Cancelled`], unless they are nearly done.
+    /// this thread end with [`Error::Cancelled`](crate::Error::Cancelled), unless they are nearly done.
     pub fn watch<R>(&self, work: impl FnOnce() -> R) -> R {
         Watch::current().and(&self.0).over(work)
     }
@@ -42,13 +40,4 @@ impl Cancellation {
     pub fn is_cancelled(&self) -> bool {
         self.0.load(Ordering::SeqCst)
     }
-}
-
-/// Calls kernels with no graph around them, which would otherwise catch their interruptions.
-#[inline]
-pub(crate) fn on_this_thread(
-    body: impl FnOnce(&mut dyn Kernels) -> std::result::Result<(), DeviceError>,
-) -> Result<()> {
-    Interruption::catch(|| body(&mut CpuKernels::new(&Alone)).expect("CPU kernels never fail"))
-        .map_err(|interruption| Error::from_runtime(interruption.into()))
 }

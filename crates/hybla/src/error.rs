@@ -204,9 +204,9 @@ pub enum Error {
     },
 }
 
-impl Error {
-    /// Not a `From`, which would make the runtime's type part of the public interface.
-    pub(crate) fn from_runtime(error: hybla_runtime::Error) -> Self {
+#[doc(hidden)]
+impl From<hybla_runtime::Error> for Error {
+    fn from(error: hybla_runtime::Error) -> Self {
         use hybla_runtime::Error as Inner;
         match error {
             Inner::Unavailable(cause) => Self::DeviceUnavailable { cause },
@@ -225,6 +225,7 @@ impl Error {
 }
 
 /// Fails with [`Error::ShapeMismatch`] unless `holds`.
+#[inline]
 pub(crate) fn require_shapes(
     holds: bool,
     routine: &'static str,

@@ -36,13 +36,13 @@
 
 mod allocate;
 mod blas;
+mod call;
 mod cancellation;
 mod compact;
 mod error;
 mod factor;
 #[doc(hidden)]
 pub mod internal;
-mod invocation;
 mod matrix;
 mod operand;
 mod pinned;
@@ -57,8 +57,9 @@ pub use cancellation::Cancellation;
 pub use error::{Error, Result};
 pub use factor::{
     Cholesky, Lu, Qr, cholesky, cholesky_in_place, lstsq, lu_factor, lu_factor_in_place, qr,
-    qr_in_place, solve,
+    qr_in_place, solve, solve_with_report,
 };
+pub use hybla_dense::drivers::MixedPrecision;
 pub use hybla_tile::{Diagonal, Scalar, Triangle};
 pub use matrix::Matrix;
 pub use operand::{Operand, OperandMut, View, adjoint, conj, transpose};

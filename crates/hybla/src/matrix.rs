@@ -4,6 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Range;
 
+use hybla_dense::MatrixRef;
 use hybla_runtime::Resident;
 use hybla_tile::{Order, OwnedBlock};
 use ndarray::{Array2, ArrayView2, ArrayViewMut2};
@@ -11,8 +12,8 @@ use ndarray::{Array2, ArrayView2, ArrayViewMut2};
 use crate::allocate::zeros;
 use crate::compact::compacted;
 use crate::error::require_shapes;
-use crate::operand::{Source, sealed};
-use crate::{Error, Operand, OperandMut, Result, Scalar};
+use crate::operand::sealed;
+use crate::{Operand, OperandMut, Result, Scalar};
 
 /// A matrix that Hybla owns, and so can keep on a device between calls.
 ///
@@ -32,7 +33,7 @@ use crate::{Error, Operand, OperandMut, Result, Scalar};
 ///
 /// # Errors
 ///
-/// Reading or using it gives [`Error::DataLost`] if the device that had its only copy has failed,
+/// Reading or using it gives [`Error::DataLost`](crate::Error::DataLost) if the device that had its only copy has failed,
 /// or if a call that was writing it did not complete. The child of a `fork` gets the same error
 /// unless all entries were on the host, as they are after [`view`](Self::view).
 pub struct Matrix<T> {
@@ -45,9 +46,9 @@ impl<T: Scalar> Matrix<T> {
     ///
     /// # Errors
     ///
-    /// [`Error::OutOfMemory`].
+    /// [`Error::OutOfMemory`](crate::Error::OutOfMemory).
     pub fn zeros(rows: usize, cols: usize) -> Result<Self> {
-        zeros([rows, cols], Order::RowMajor).map(Self::from)
+        Ok(zeros([rows, cols], Order::RowMajor)?.into())
     }
 
     /// Its rows and columns.
@@ -80,18 +81,18 @@ impl<T: Scalar> Matrix<T> {
         )?;
 
         let part = self.resident.block().part(rows, cols);
-        self.resident.fetch(part).map_err(Error::from_runtime)?;
+        self.resident.fetch(part)?;
         Ok(part.view())
     }
 
     /// All its entries, for changing them. The device's copy is given up.
     pub fn view_mut(&mut self) -> Result<ArrayViewMut2<'_, T>> {
-        Ok(self.resident.recall().map_err(Error::from_runtime)?.view_mut())
+        Ok(self.resident.recall()?.view_mut())
     }
 
     /// Brings it home and returns its array, without a copy.
     pub fn into_array(self) -> Result<Array2<T>> {
-        Ok(self.resident.into_storage().map_err(Error::from_runtime)?.into_array())
+        Ok(self.resident.into_storage()?.into_array())
     }
 
     /// How many bytes of its entries a device has now.
@@ -119,8 +120,8 @@ impl<T: Scalar> Operand for Matrix<T> {
     type Elem = T;
     type Owned = Self;
 
-    fn source(&self) -> Result<Source<'_>> {
-        Ok(Source { block: self.resident.block(), resident: Some(&self.resident) })
+    fn source(&self) -> Result<MatrixRef<'_>> {
+        Ok(MatrixRef { block: self.resident.block(), resident: Some(&self.resident) })
     }
 
     fn wrap(&self, matrix: Array2<T>) -> Self {
@@ -129,8 +130,8 @@ impl<T: Scalar> Operand for Matrix<T> {
 }
 
 impl<T: Scalar> OperandMut for Matrix<T> {
-    fn target(&mut self) -> Result<Source<'_>> {
+    fn target(&mut self) -> Result<MatrixRef<'_>> {
         let (block, resident) = self.resident.block_mut();
-        Ok(Source { block, resident: Some(resident) })
+        Ok(MatrixRef { block, resident: Some(resident) })
     }
 }

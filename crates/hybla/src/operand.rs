@@ -1,6 +1,6 @@
 //! What the routines accept, and how each kind of operand becomes a block.
 
-use hybla_runtime::{Intent, Resident, ResidentUse};
+use hybla_dense::MatrixRef;
 use hybla_tile::Block;
 use ndarray::{Array, Array2, ArrayBase, ArrayRef, Data, DataMut, Dimension};
 
@@ -18,7 +18,7 @@ pub trait Operand: sealed::Sealed {
     type Owned: OperandMut<Elem = Self::Elem>;
 
     #[doc(hidden)]
-    fn source(&self) -> Result<Source<'_>>;
+    fn source(&self) -> Result<MatrixRef<'_>>;
 
     /// Its shape as the caller knows it, for errors: a vector has one axis.
     #[doc(hidden)]
@@ -33,38 +33,11 @@ pub trait Operand: sealed::Sealed {
 /// An [`Operand`] that a routine can write.
 pub trait OperandMut: Operand {
     #[doc(hidden)]
-    fn target(&mut self) -> Result<Source<'_>>;
+    fn target(&mut self) -> Result<MatrixRef<'_>>;
 }
 
 pub(crate) mod sealed {
     pub trait Sealed {}
-}
-
-/// An operand as the algorithms take it.
-#[derive(Clone, Copy)]
-pub struct Source<'a> {
-    pub(crate) block: Block<'a>,
-    pub(crate) resident: Option<&'a Resident>,
-}
-
-impl<'a> Source<'a> {
-    pub(crate) fn plain(block: Block<'a>) -> Self {
-        Self { block, resident: None }
-    }
-
-    pub(crate) fn shape(&self) -> [usize; 2] {
-        [self.block.rows(), self.block.cols()]
-    }
-
-    #[must_use]
-    pub(crate) fn map(self, change: impl FnOnce(Block<'a>) -> Block<'a>) -> Self {
-        Self { block: change(self.block), ..self }
-    }
-
-    /// What a call does with it, if it is resident and the call writes it with this intent.
-    pub(crate) fn resident_use(&self, writing: Intent) -> Option<ResidentUse<'a>> {
-        Some((self.resident?, if self.block.is_writable() { writing } else { Intent::Read }))
-    }
 }
 
 fn require_rank(shape: &[usize]) -> Result<()> {
@@ -82,8 +55,8 @@ impl<T: Scalar, D: Dimension> Operand for ArrayRef<T, D> {
     type Elem = T;
     type Owned = Array<T, D>;
 
-    fn source(&self) -> Result<Source<'_>> {
-        require_rank(self.shape()).map(|()| Source::plain(Block::of(self)))
+    fn source(&self) -> Result<MatrixRef<'_>> {
+        require_rank(self.shape()).map(|()| MatrixRef::from(Block::of(self)))
     }
 
     fn lengths(&self) -> Result<Vec<usize>> {
@@ -102,8 +75,8 @@ impl<T: Scalar, D: Dimension> Operand for ArrayRef<T, D> {
 }
 
 impl<T: Scalar, D: Dimension> OperandMut for ArrayRef<T, D> {
-    fn target(&mut self) -> Result<Source<'_>> {
-        require_rank(self.shape()).map(|()| Source::plain(Block::of_mut(self)))
+    fn target(&mut self) -> Result<MatrixRef<'_>> {
+        require_rank(self.shape()).map(|()| MatrixRef::from(Block::of_mut(self)))
     }
 }
 
@@ -113,7 +86,7 @@ impl<T: Scalar, S: Data<Elem = T>, D: Dimension> Operand for ArrayBase<S, D, T> 
     type Elem = T;
     type Owned = Array<T, D>;
 
-    fn source(&self) -> Result<Source<'_>> {
+    fn source(&self) -> Result<MatrixRef<'_>> {
         ArrayRef::source(self)
     }
 
@@ -127,7 +100,7 @@ impl<T: Scalar, S: Data<Elem = T>, D: Dimension> Operand for ArrayBase<S, D, T> 
 }
 
 impl<T: Scalar, S: DataMut<Elem = T>, D: Dimension> OperandMut for ArrayBase<S, D, T> {
-    fn target(&mut self) -> Result<Source<'_>> {
+    fn target(&mut self) -> Result<MatrixRef<'_>> {
         ArrayRef::target(self)
     }
 }
@@ -138,7 +111,7 @@ impl<O: Operand + ?Sized> Operand for &O {
     type Elem = O::Elem;
     type Owned = O::Owned;
 
-    fn source(&self) -> Result<Source<'_>> {
+    fn source(&self) -> Result<MatrixRef<'_>> {
         O::source(self)
     }
 
@@ -204,7 +177,7 @@ impl<O: Operand + ?Sized> Operand for View<'_, O> {
     type Elem = O::Elem;
     type Owned = O::Owned;
 
-    fn source(&self) -> Result<Source<'_>> {
+    fn source(&self) -> Result<MatrixRef<'_>> {
         let source = self.operand.source()?;
         let source = if self.transposed { source.map(Block::t) } else { source };
         Ok(if self.conjugated { source.map(Block::conj) } else { source })

@@ -5,6 +5,7 @@
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
+use hybla_dense::MatrixRef;
 use hybla_runtime::Pin;
 use hybla_tile::{Block, Order};
 use ndarray::{
@@ -13,7 +14,7 @@ use ndarray::{
 };
 
 use crate::allocate::zeros;
-use crate::operand::{Source, sealed};
+use crate::operand::sealed;
 use crate::{Error, Operand, OperandMut, Result, Runtime, Scalar};
 
 /// Memory is pinned by whole pages, so an allocation keeps its pages to itself.
@@ -112,11 +113,7 @@ impl Runtime {
         array: ArrayBase<S, D>,
     ) -> Result<Pinned<S, D>> {
         let block = array.source()?.block;
-        let pin = if block.is_empty() {
-            None
-        } else {
-            self.engine.pin(block).map_err(Error::from_runtime)?
-        };
+        let pin = if block.is_empty() { None } else { self.engine.pin(block)? };
         Ok(Pinned { pin, array })
     }
 }
@@ -133,7 +130,7 @@ impl<S: RawData, D> Pinned<S, D> {
     }
 }
 
-fn marked<'a>(pin: &'a Option<Pin>, source: Source<'a>) -> Source<'a> {
+fn marked<'a>(pin: &'a Option<Pin>, source: MatrixRef<'a>) -> MatrixRef<'a> {
     // SAFETY: the guard has held the array, and so its memory, since the pin was made.
     source.map(|block: Block| pin.as_ref().map_or(block, |pin| unsafe { pin.mark(block) }))
 }
@@ -179,7 +176,7 @@ impl<T: Scalar, S: Data<Elem = T>, D: Dimension> Operand for Pinned<S, D> {
     type Elem = T;
     type Owned = Array<T, D>;
 
-    fn source(&self) -> Result<Source<'_>> {
+    fn source(&self) -> Result<MatrixRef<'_>> {
         Ok(marked(&self.pin, self.array.source()?))
     }
 
@@ -189,7 +186,7 @@ impl<T: Scalar, S: Data<Elem = T>, D: Dimension> Operand for Pinned<S, D> {
 }
 
 impl<T: Scalar, S: DataMut<Elem = T>, D: Dimension> OperandMut for Pinned<S, D> {
-    fn target(&mut self) -> Result<Source<'_>> {
+    fn target(&mut self) -> Result<MatrixRef<'_>> {
         let (pin, array) = self.array_mut();
         Ok(marked(pin, array.target()?))
     }

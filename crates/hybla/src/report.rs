@@ -2,8 +2,10 @@
 
 use std::fmt;
 use std::sync::OnceLock;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use hybla_dense::Computation;
+use hybla_dense::drivers::MixedPrecision;
 use hybla_runtime::{Tally, Usage};
 
 /// The time of one call, and each executor's part in it. It prints as a small table.
@@ -15,6 +17,7 @@ pub struct Report {
     /// Made when asked for, since allocating would show in the time of a tiny call.
     executors: OnceLock<Vec<Executor>>,
     fallback: Option<String>,
+    mixed_precision: Option<MixedPrecision>,
     pub(crate) reanalysis: Option<&'static str>,
 }
 
@@ -82,8 +85,14 @@ impl Report {
             devices,
             executors,
             fallback: usage.fallback,
+            mixed_precision: None,
             reanalysis: None,
         }
+    }
+
+    pub(crate) fn of(computation: Computation, started: Instant) -> Self {
+        let Computation { usage, mixed_precision, .. } = computation;
+        Self { mixed_precision, ..Self::new(started.elapsed(), usage) }
     }
 
     /// The wall-clock time, transfers included.
@@ -120,6 +129,11 @@ impl Report {
         self.fallback.as_deref()
     }
 
+    /// What became of a [`solve`](crate::solve)'s attempt in single precision, if it made one.
+    pub fn mixed_precision(&self) -> Option<MixedPrecision> {
+        self.mixed_precision
+    }
+
     /// Why a sparse factorization analysed its matrix again, if it did.
     pub fn reanalysis(&self) -> Option<&str> {
         self.reanalysis
@@ -146,6 +160,7 @@ impl fmt::Display for Report {
                 write!(f, ", {up:.1} MiB up, {down:.1} MiB down")?;
             }
         }
+        self.mixed_precision.iter().try_for_each(|mixed| write!(f, "\n  {mixed}"))?;
         self.reanalysis.iter().try_for_each(|cause| write!(f, "\n  analysed again: {cause}"))?;
         self.fallback.iter().try_for_each(|cause| write!(f, "\n  GPU not used: {cause}"))
     }

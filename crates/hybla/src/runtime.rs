@@ -9,7 +9,7 @@ use hybla_runtime::fork::{Once, PerProcess};
 use hybla_runtime::{Engine, Settings};
 
 use crate::settings::check_threads;
-use crate::{Error, Report, Result, RuntimeBuilder};
+use crate::{Report, Result, RuntimeBuilder};
 
 /// CPU workers and devices, with the routines as methods.
 ///
@@ -20,6 +20,7 @@ use crate::{Error, Report, Result, RuntimeBuilder};
 pub struct Runtime {
     pub(crate) engine: Arc<OwnEngine>,
     pub(crate) log: bool,
+    pub(crate) mixed_precision: Option<bool>,
 }
 
 /// Dereferences to the engine of the process that asks.
@@ -68,7 +69,7 @@ impl Runtime {
     ///
     /// # Errors
     ///
-    /// [`Error::InvalidSetting`] for a number that [`RuntimeBuilder::threads`] would refuse.
+    /// [`Error::InvalidSetting`](crate::Error::InvalidSetting) for a number that [`RuntimeBuilder::threads`] would refuse.
     pub fn set_threads(&self, threads: usize) -> Result<()> {
         check_threads(threads).map(|()| self.engine.set_threads(threads))
     }
@@ -78,10 +79,10 @@ impl Runtime {
     ///
     /// # Errors
     ///
-    /// [`Error::DeviceUnavailable`] or [`Error::ThreadRefused`].
+    /// [`Error::DeviceUnavailable`](crate::Error::DeviceUnavailable) or [`Error::ThreadRefused`](crate::Error::ThreadRefused).
     pub fn warm_up(&self) -> Result<Report> {
         let started = Instant::now();
-        let usage = self.engine.start().map_err(Error::from_runtime)?;
+        let usage = self.engine.start()?;
         Ok(Report::new(started.elapsed(), usage))
     }
 
@@ -91,9 +92,13 @@ impl Runtime {
         self.engine.status()
     }
 
-    pub(crate) fn new(settings: Settings, log: bool) -> Result<Self> {
-        let engine = Engine::new(settings).map_err(Error::from_runtime)?;
-        Ok(Self { engine: Arc::new(OwnEngine(PerProcess::new(engine))), log })
+    pub(crate) fn new(
+        settings: Settings,
+        log: bool,
+        mixed_precision: Option<bool>,
+    ) -> Result<Self> {
+        let engine = Engine::new(settings)?;
+        Ok(Self { engine: Arc::new(OwnEngine(PerProcess::new(engine))), log, mixed_precision })
     }
 }
 

@@ -31,6 +31,7 @@ impl Backend {
             .trace(None)
             .log(false)
             .reproducible(false)
+            .mixed_precision(None)
             .watchdog(None)
     }
 

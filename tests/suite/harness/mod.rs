@@ -8,6 +8,7 @@ mod expand;
 
 pub mod backend;
 mod driver;
+mod in_place;
 mod input;
 mod matrices;
 #[cfg(target_os = "linux")]
@@ -23,6 +24,7 @@ pub mod triangles;
 pub use backend::Backend;
 pub use driver::Driver;
 pub use hybla::ndarray::{array, s};
+pub use in_place::InPlace;
 pub use input::{Form, Input, adjoint};
 pub use matrices::{
     Matrix, complex, embeddings, filled, full_of_ties, random, real, small_integers,

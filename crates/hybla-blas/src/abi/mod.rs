@@ -3,32 +3,31 @@
 #[macro_use]
 mod stamp;
 
-mod exports;
 mod threads;
-mod width;
-mod xerbla;
+pub(crate) mod width;
+pub(crate) mod xerbla;
 
 #[repr(transparent)]
 #[derive(Clone, Copy)]
-struct ByValue<X>(X);
+pub(crate) struct ByValue<X>(X);
 
 #[repr(transparent)]
 #[derive(Clone, Copy)]
-struct ByReference<X>(*const X);
+pub(crate) struct ByReference<X>(*const X);
 
 /// A size under a plain name, whose [width] is the program's.
 #[repr(transparent)]
 #[derive(Clone, Copy)]
-struct PlainValue(i64);
+pub(crate) struct PlainValue(i64);
 
 #[repr(transparent)]
 #[derive(Clone, Copy)]
-struct PlainReference(*const i32);
+pub(crate) struct PlainReference(*const i32);
 
 impl PlainValue {
     /// Unsafe only so that all kinds of argument are read alike.
     #[inline(always)]
-    unsafe fn get(self) -> i64 {
+    pub(crate) unsafe fn get(self) -> i64 {
         width::size_in(self.0)
     }
 }
@@ -38,7 +37,7 @@ impl PlainReference {
     ///
     /// It must point to a size.
     #[inline(always)]
-    unsafe fn get(self) -> i64 {
+    pub(crate) unsafe fn get(self) -> i64 {
         // SAFETY: the caller's promise.
         unsafe { width::size_at(self.0) }
     }
@@ -47,13 +46,13 @@ impl PlainReference {
 impl<X> ByValue<X> {
     /// Its address if it is a narrow size, and else 0.
     #[inline(always)]
-    fn address_of_size(self) -> usize {
+    pub(crate) fn address_of_size(self) -> usize {
         0
     }
 
     /// Unsafe only so that all kinds of argument are read alike.
     #[inline(always)]
-    unsafe fn get<V: From<X>>(self) -> V {
+    pub(crate) unsafe fn get<V: From<X>>(self) -> V {
         self.0.into()
     }
 }
@@ -61,7 +60,7 @@ impl<X> ByValue<X> {
 impl<X> ByReference<X> {
     /// As for a value. LAPACK passes only sizes and letters in this way.
     #[inline(always)]
-    fn address_of_size(self) -> usize {
+    pub(crate) fn address_of_size(self) -> usize {
         if size_of::<X>() == size_of::<i32>() { self.0.addr() } else { 0 }
     }
 
@@ -69,7 +68,7 @@ impl<X> ByReference<X> {
     ///
     /// It must point to a value.
     #[inline(always)]
-    unsafe fn get<V: From<X>>(self) -> V {
+    pub(crate) unsafe fn get<V: From<X>>(self) -> V {
         // SAFETY: the caller's promise.
         unsafe { self.0.read() }.into()
     }

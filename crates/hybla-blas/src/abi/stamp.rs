@@ -1,5 +1,8 @@
 //! Macros that give one generic routine all its exported names.
 //!
+//! Each use gives the precisions, the implementation, the sizes to log, and the arguments. CBLAS puts
+//! the layout before those, and LAPACK puts `info` after them.
+//!
 //! A signature is written with the aliases `T`, `Real`, `Integer`, `Letter`, `Size`, `Factor`,
 //! `RealFactor`, `Input` and `Output`, which each symbol defines to suit its precision and convention.
 
@@ -21,8 +24,17 @@ macro_rules! precisions {
 /// Defines the aliases around one precision's symbols.
 macro_rules! in_precision {
     ($scalar:ty, $real:ty, $($symbols:tt)*) => {
-        #[allow(dead_code, reason = "no signature uses every alias")]
+        #[allow(dead_code, unused_imports, reason = "no signature uses every name")]
         const _: () = {
+            use std::ffi::c_int;
+
+            use hybla::num_complex::{Complex32, Complex64};
+            use hybla_tile::Stored;
+            use $crate::abi::xerbla::{report_to_cblas, report_to_fortran};
+            use $crate::abi::{ByReference, ByValue, PlainReference, PlainValue, width};
+            use $crate::call;
+            use $crate::flag::Flag;
+
             type T = $scalar;
             type Real = $real;
             type Input = ByValue<*const T>;
@@ -81,7 +93,7 @@ macro_rules! run {
             // SAFETY: the caller passes what the routine's specification says.
             || [$((stringify!($size), unsafe { $size.get() })),*],
             // SAFETY: as above.
-            |job| unsafe { $function(job, $($layout,)? $($argument.get()),*) },
+            |computation| unsafe { $function(computation, $($layout,)? $($argument.get()),*) },
         )
     };
 }

@@ -7,7 +7,7 @@
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use hybla::internal::apart_from_forks;
+use hybla_runtime::fork::apart_from_forks;
 
 use crate::process;
 
@@ -22,7 +22,7 @@ static SURVEYED: AtomicU64 = AtomicU64::new(BOTH);
 /// Whether a LAPACK routine's integers, at these addresses ORed together, have 64 bits. It stops the
 /// program if that cannot be told, since `info` and the pivots would be corrupt with the wrong width.
 #[inline(always)]
-pub(super) fn lapack_is_wide(routine: &str, addresses: usize) -> bool {
+pub(crate) fn lapack_is_wide(routine: &str, addresses: usize) -> bool {
     if !addresses.is_multiple_of(align_of::<i64>()) {
         return false;
     }
@@ -43,7 +43,7 @@ pub(super) fn lapack_is_wide(routine: &str, addresses: usize) -> bool {
 ///
 /// It must point to an integer of the program's width.
 #[inline(always)]
-pub(super) unsafe fn size_at(address: *const i32) -> i64 {
+pub(crate) unsafe fn size_at(address: *const i32) -> i64 {
     if may_be_wide() {
         // SAFETY: the caller's promise.
         return unsafe { size_of_either_width_at(address) };
@@ -70,7 +70,7 @@ unsafe fn size_of_either_width_at(address: *const i32) -> i64 {
 
 /// The same for one in a register, whose upper half a narrow caller may leave as it likes.
 #[inline(always)]
-pub(super) fn size_in(bits: i64) -> i64 {
+pub(crate) fn size_in(bits: i64) -> i64 {
     let narrow = i64::from(bits as i32);
     if narrow != bits && may_be_wide() && widths_now() == SOME_WIDE { bits } else { narrow }
 }

@@ -42,7 +42,7 @@ unsafe extern "C" {
 
 /// `name` is as in the log, and `is_wide` tells that the caller's integers have 64 bits.
 #[cold]
-pub(super) fn report_to_fortran(name: &str, position: u8, is_wide: bool) {
+pub(crate) fn report_to_fortran(name: &str, position: u8, is_wide: bool) {
     // Handlers written in C read up to a terminator.
     let mut padded = *b"      \0";
     padded[..name.len()].copy_from_slice(name.as_bytes());
@@ -61,7 +61,7 @@ pub(super) fn report_to_fortran(name: &str, position: u8, is_wide: bool) {
 
 /// `position` is that in the Fortran signature, which lacks the layout.
 #[cold]
-pub(super) fn report_to_cblas(name: &str, position: u8) {
+pub(crate) fn report_to_cblas(name: &str, position: u8) {
     let Some(handler) = HANDLERS.cblas_xerbla else {
         return complain("cblas_", name, position + 1);
     };

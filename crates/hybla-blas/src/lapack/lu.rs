@@ -1,20 +1,23 @@
 //! `getrf`, `getrs` and `gesv`.
 
-use hybla::internal::{Block, Factor, Job, Structure, downward_exchanges};
-use hybla::{Diagonal, Scalar, Triangle};
-use smallvec::{SmallVec, smallvec};
+use hybla::Scalar;
+use hybla_dense::allocate::{Short, short_zeros};
+use hybla_dense::drivers::Method;
+use hybla_dense::lu::downward_exchanges;
+use hybla_dense::{Computation, Factors};
+use hybla_tile::Block;
 
-use super::{Integer, input, output};
+use super::{Integer, info, input, output};
 use crate::call::{Outcome, require, size, valid};
-use crate::flag::{Flag, Form};
-use crate::matrix::first_on_diagonal;
-use crate::small;
+use crate::flag::Flag;
 
-/// Row `i` is exchanged with row `i + distances[i]`, for each `i` in turn.
-type Distances = SmallVec<[u64; 32]>;
+precisions!(lapack [s d c z] getrf {
+    getrf::<T, Integer>, [m n],
+    (m: Size, n: Size, a: Output, lda: Size, ipiv: ByValue<*mut Integer>)
+});
 
-pub(crate) unsafe fn getrf<T: Scalar, I: Integer>(
-    job: &mut Job,
+unsafe fn getrf<T: Scalar, I: Integer>(
+    computation: &mut Computation,
     m: i64,
     n: i64,
     a: *mut T,
@@ -22,13 +25,20 @@ pub(crate) unsafe fn getrf<T: Scalar, I: Integer>(
     ipiv: *mut I,
 ) -> Outcome<usize> {
     let (m, n) = (size(m, 1)?, size(n, 2)?);
-    let mut distances = Distances::new();
     // SAFETY: the caller's promise.
-    unsafe { factor::<T, I>(job, output(a, [m, n], lda, 4)?, &mut distances, ipiv) }
+    let a = unsafe { output(a, [m, n], lda, 4) }?;
+    // SAFETY: the caller's promise.
+    unsafe { with_pivots(ipiv, m.min(n), |distances| computation.lu::<T>(a.into(), distances)) }
 }
 
-pub(crate) unsafe fn getrs<T: Scalar, I: Integer>(
-    job: &mut Job,
+precisions!(lapack [s d c z] getrs {
+    getrs::<T, Integer>, [n nrhs],
+    (trans: Letter, n: Size, nrhs: Size, a: Input, lda: Size, ipiv: ByValue<*const Integer>,
+     b: Output, ldb: Size)
+});
+
+unsafe fn getrs<T: Scalar, I: Integer>(
+    computation: &mut Computation,
     trans: Flag,
     n: i64,
     nrhs: i64,
@@ -50,19 +60,31 @@ pub(crate) unsafe fn getrs<T: Scalar, I: Integer>(
     require(ipiv.iter().all(|&other| (1..=n as i64).contains(&other.into())), 6)?;
     let exchanges = ipiv.iter().map(|&other| other.into() as usize - 1).enumerate();
     // Filled where it lies, since moving it would take a tiny call's time.
-    let mut distances = Distances::new();
+    let mut distances = Short::new();
     match form.transposes() {
         false if exchanges.clone().all(|(row, other)| other >= row) => {
             distances.extend(exchanges.map(|(row, other)| (other - row) as u64));
         }
-        false => distances.extend(downward_exchanges(n, exchanges)?),
-        true => distances.extend(downward_exchanges(n, exchanges.rev())?),
+        false => distances = downward_exchanges(n, exchanges)?,
+        true => distances = downward_exchanges(n, exchanges.rev())?,
     }
-    solve::<T>(job, form, a, &distances, b).map(|()| 0)
+    // This form's solve needs only the one of them.
+    let exchanges = Block::of_columns(&distances, [n, 1]);
+    computation.solve::<T>(
+        &Factors::Lu { lu: a, forward: exchanges, backward: exchanges },
+        form,
+        b,
+    )?;
+    Ok(0)
 }
 
-pub(crate) unsafe fn gesv<T: Scalar, I: Integer>(
-    job: &mut Job,
+precisions!(lapack [s d c z] gesv {
+    gesv::<T, Integer>, [n nrhs],
+    (n: Size, nrhs: Size, a: Output, lda: Size, ipiv: ByValue<*mut Integer>, b: Output, ldb: Size)
+});
+
+unsafe fn gesv<T: Scalar, I: Integer>(
+    computation: &mut Computation,
     n: i64,
     nrhs: i64,
     a: *mut T,
@@ -74,47 +96,28 @@ pub(crate) unsafe fn gesv<T: Scalar, I: Integer>(
     let (n, nrhs) = (size(n, 1)?, size(nrhs, 2)?);
     // SAFETY: the caller's promise.
     let (a, b) = unsafe { (output(a, [n, n], lda, 4)?, output(b, [n, nrhs], ldb, 7)?) };
-    let mut distances = Distances::new();
+    let solve =
+        |distances: &mut _| computation.factor_and_solve::<T>(a.into(), Method::Lu(distances), b);
     // SAFETY: the caller's promise.
-    let info = unsafe { factor::<T, I>(job, a, &mut distances, ipiv) }?;
-    if info == 0 && !b.is_empty() {
-        solve::<T>(job, Form::Plain, a.read_only(), &distances, b)?;
-    }
-    Ok(info)
+    unsafe { with_pivots(ipiv, n, solve) }
 }
 
+/// Stores the exchanges that `factor` makes, and gives the `info` for its zero pivot.
+///
 /// # Safety
 ///
-/// `ipiv` must have room for min(m, n) integers.
-unsafe fn factor<T: Scalar, I: Integer>(
-    job: &mut Job,
-    a: Block,
-    distances: &mut Distances,
+/// `ipiv` must have room for `steps` integers.
+#[inline(always)]
+pub(super) unsafe fn with_pivots<I: Integer>(
     ipiv: *mut I,
+    steps: usize,
+    factor: impl FnOnce(&mut [u64]) -> hybla_dense::Result<Option<usize>>,
 ) -> Outcome<usize> {
-    *distances = smallvec![0; a.rows().min(a.cols())];
-    small::lu_factor::<T>(job, a, distances)?;
+    let mut distances = short_zeros(steps)?;
+    let zero_pivot = factor(&mut distances)?;
     for (row, &distance) in distances.iter().enumerate() {
         // SAFETY: the caller's promise.
         unsafe { ipiv.add(row).write(I::from_index(row + distance as usize + 1)) };
     }
-    Ok(first_on_diagonal(&a, |pivot: T| pivot.is_zero()))
-}
-
-/// `distances` apply P for a plain system, and Pᵀ for the others.
-fn solve<T: Scalar>(job: &mut Job, form: Form, a: Block, distances: &[u64], b: Block) -> Outcome {
-    let inverse = |triangle, diagonal| Factor::Triangular {
-        a: form.of(a.with(Structure::Triangular(triangle, diagonal))),
-        inverted: true,
-    };
-    // Each is built in its place in the list, since moving them would take a tiny call's time.
-    let l = || inverse(Triangle::Lower, Diagonal::Unit);
-    let u = || inverse(Triangle::Upper, Diagonal::NonUnit);
-    let forward = Block::of_columns(distances, [distances.len(), 1]);
-    // It is never inverted, so it needs no exchanges that undo it.
-    let p = || Factor::Permutation { forward, backward: forward.part(..0, ..) };
-    match form.transposes() {
-        false => small::solve::<T>(job, &[p(), l(), u()], b),
-        true => small::solve::<T>(job, &[u(), l(), p()], b),
-    }
+    Ok(info(zero_pivot))
 }

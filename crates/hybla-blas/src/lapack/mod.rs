@@ -7,17 +7,14 @@
 mod cholesky;
 mod least_squares;
 mod lu;
+mod mixed;
 mod qr;
-mod scaling;
 mod workspace;
 
 use hybla::Scalar;
-use hybla::internal::{Block, Order};
+use hybla_dense::MatrixRef;
+use hybla_tile::Order;
 
-pub(crate) use self::cholesky::{posv, potrf, potrs};
-pub(crate) use self::least_squares::gels;
-pub(crate) use self::lu::{gesv, getrf, getrs};
-pub(crate) use self::qr::{geqrf, multiply_by_q};
 use crate::call::{Outcome, require};
 use crate::matrix;
 
@@ -28,7 +25,7 @@ unsafe fn output<'a, T: Scalar>(
     shape: [usize; 2],
     leading: i64,
     position: u8,
-) -> Outcome<Block<'a>> {
+) -> Outcome<MatrixRef<'a>> {
     require(leading > 0, position)?;
     // SAFETY: the caller's promise.
     unsafe { matrix::output(Order::ColumnMajor, start, shape, leading, position) }
@@ -41,13 +38,19 @@ unsafe fn input<'a, T: Scalar>(
     shape: [usize; 2],
     leading: i64,
     position: u8,
-) -> Outcome<Block<'a>> {
+) -> Outcome<MatrixRef<'a>> {
     // SAFETY: the caller's promise, and nothing is written through the block.
-    unsafe { output(start.cast_mut(), shape, leading, position) }.map(Block::read_only)
+    unsafe { output(start.cast_mut(), shape, leading, position) }.map(MatrixRef::read_only)
+}
+
+/// LAPACK's `info` for the place of a bad pivot.
+#[inline(always)]
+fn info(bad_pivot: Option<usize>) -> usize {
+    bad_pivot.map_or(0, |index| index + 1)
 }
 
 /// Fortran's INTEGER, in either width.
-pub(crate) trait Integer: Copy + Into<i64> {
+trait Integer: Copy + From<i8> + Into<i64> {
     /// For a value that is no larger than one of the call's sizes.
     fn from_index(index: usize) -> Self;
 }

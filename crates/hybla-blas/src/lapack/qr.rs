@@ -1,19 +1,24 @@
 //! `geqrf`, and `ormqr` or `unmqr`.
 
-use hybla::internal::{Job, unblocked};
 use hybla::{Scalar, Side};
+use hybla_dense::{Computation, Factors, Form};
+use hybla_tile::Block;
 
 use super::workspace::{BLOCK, QUERY, Workspace};
 use super::{input, output};
 use crate::call::{Outcome, require, size, valid};
-use crate::flag::{Flag, Form, as_left};
-use crate::small;
+use crate::flag::Flag;
 
 /// The room that the reference's `ormqr` wants for a block reflector's T.
 const T_ENTRIES: usize = 65 * 64;
 
-pub(crate) unsafe fn geqrf<T: Scalar>(
-    job: &mut Job,
+precisions!(lapack [s d c z] geqrf {
+    geqrf::<T>, [m n],
+    (m: Size, n: Size, a: Output, lda: Size, tau: Output, work: Output, lwork: Size)
+});
+
+unsafe fn geqrf<T: Scalar>(
+    computation: &mut Computation,
     m: i64,
     n: i64,
     a: *mut T,
@@ -31,25 +36,32 @@ pub(crate) unsafe fn geqrf<T: Scalar>(
     };
     require(workspace.accepts(lwork), 7)?;
     if lwork != QUERY && !a.is_empty() {
-        // SAFETY: the caller has room for that many, apart from A.
-        let tau = unsafe {
-            tau.write_bytes(0, m.min(n));
-            std::slice::from_raw_parts_mut(tau, m.min(n))
-        };
-        if small::suits_qr(job, &a) {
-            unblocked::qr(a, tau);
-        } else {
-            tau.iter_mut().zip(job.qr::<T>(a)?.tau()).for_each(|(slot, value)| *slot = value);
-        }
+        computation.with_qr::<T, _>(a.into(), |_, t| {
+            // SAFETY: the caller has room for that many, apart from A.
+            t.tau().enumerate().for_each(|(step, value)| unsafe { tau.add(step).write(value) });
+            Ok(())
+        })?;
     }
     // SAFETY: the caller's promise.
     unsafe { workspace.report(work) };
     Ok(0)
 }
 
+precisions!(lapack [s d] ormqr {
+    multiply_by_q::<T>, [m n k],
+    (side: Letter, trans: Letter, m: Size, n: Size, k: Size, a: Input, lda: Size, tau: Input,
+     c: Output, ldc: Size, work: Output, lwork: Size)
+});
+
+precisions!(lapack [c z] unmqr {
+    multiply_by_q::<T>, [m n k],
+    (side: Letter, trans: Letter, m: Size, n: Size, k: Size, a: Input, lda: Size, tau: Input,
+     c: Output, ldc: Size, work: Output, lwork: Size)
+});
+
 /// `ormqr` and `unmqr`.
-pub(crate) unsafe fn multiply_by_q<T: Scalar>(
-    job: &mut Job,
+unsafe fn multiply_by_q<T: Scalar>(
+    computation: &mut Computation,
     side: Flag,
     trans: Flag,
     m: i64,
@@ -63,13 +75,13 @@ pub(crate) unsafe fn multiply_by_q<T: Scalar>(
     work: *mut T,
     lwork: i64,
 ) -> Outcome<usize> {
-    let (side, is_adjoint) = (valid(side.side(), 1)?, valid(asks_for_adjoint::<T>(trans), 2)?);
+    let (side, form) = (valid(side.side(), 1)?, valid(plain_or_adjoint::<T>(trans), 2)?);
     let (m, n, k) = (size(m, 3)?, size(n, 4)?, size(k, 5)?);
     let (order, breadth) = if side == Side::Left { (m, n.max(1)) } else { (n, m.max(1)) };
     require(k <= order, 5)?;
     // SAFETY: the caller's promise.
     let (v, c) =
-        unsafe { (input(a, [order, k], lda, 7)?, as_left(side, output(c, [m, n], ldc, 10)?)) };
+        unsafe { (input(a, [order, k], lda, 7)?, side.as_left(output(c, [m, n], ldc, 10)?)) };
     let best = breadth.saturating_mul(BLOCK).saturating_add(T_ENTRIES);
     let mut workspace = Workspace { least: breadth, best };
     require(workspace.accepts(lwork), 12)?;
@@ -78,13 +90,12 @@ pub(crate) unsafe fn multiply_by_q<T: Scalar>(
     } else if lwork != QUERY {
         // SAFETY: the caller's promise, and k is not zero.
         let tau = unsafe { std::slice::from_raw_parts(tau, k) };
-        if side == Side::Left && small::suits_reflection(job, &c) {
-            unblocked::reflect(v, tau, is_adjoint, c);
-        } else {
-            let reflectors = job.reflectors(v, tau, c)?;
-            let q = if is_adjoint { reflectors.q().inverse() } else { reflectors.q() };
-            job.apply(&[if side == Side::Left { q } else { q.t() }], c)?;
-        }
+        let q = Factors::Q { v, t: Block::of_columns(tau, [1, k]).into() };
+        computation.multiply::<T>(
+            &q,
+            if side == Side::Left { form } else { form.transposed() },
+            c,
+        )?;
     }
     // SAFETY: the caller's promise.
     unsafe { workspace.report(work) };
@@ -92,10 +103,10 @@ pub(crate) unsafe fn multiply_by_q<T: Scalar>(
 }
 
 /// Real routines spell the adjoint only as T, and complex ones only as C.
-pub(super) fn asks_for_adjoint<T: Scalar>(trans: Flag) -> Option<bool> {
+pub(super) fn plain_or_adjoint<T: Scalar>(trans: Flag) -> Option<Form> {
     match (trans.form()?, T::ELEMENT.is_complex()) {
-        (Form::Plain, _) => Some(false),
-        (Form::Transposed, false) | (Form::Adjoint, true) => Some(true),
+        (Form::Plain, _) => Some(Form::Plain),
+        (Form::Transposed, false) | (Form::Adjoint, true) => Some(Form::Adjoint),
         _ => None,
     }
 }

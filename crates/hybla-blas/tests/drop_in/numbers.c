@@ -246,6 +246,44 @@ static void graded_rows_keep_their_digits(void) {
     }
 }
 
+#if !IS_SINGLE
+/* Gives ITER. An upper case letter names the triangle for Cholesky, and "" means LU. */
+static hybla_int solve_mixed(const char *uplo, hybla_int n, T *a, const T *b, T *x) {
+    hybla_int iter = 99;
+#if IS_COMPLEX
+    if (*uplo) FORTRAN(zcposv)(uplo, &n, INT(2), a, &n, b, &n, x, &n, NULL, NULL, NULL, &iter, &info);
+    else FORTRAN(zcgesv)(&n, INT(2), a, &n, ipiv, b, &n, x, &n, NULL, NULL, NULL, &iter, &info);
+#else
+    if (*uplo) FORTRAN(dsposv)(uplo, &n, INT(2), a, &n, b, &n, x, &n, NULL, NULL, &iter, &info);
+    else FORTRAN(dsgesv)(&n, INT(2), a, &n, ipiv, b, &n, x, &n, NULL, NULL, &iter, &info);
+#endif
+    return iter;
+}
+
+static void mixed_precision_says_what_it_did(void) {
+    FOR_ORDERS(n) FOR(method, 3) FOR(is_huge, 2) {
+        const char *uplo = (const char *[]){"", "L", "U"}[method];
+        T *a = integers(n * n), *exact = integers(2 * n), *b = filled(2 * n, 0), *x = filled(2 * n, NAN);
+        FOR(j, n) FOR(i, j + 1) a[i * n + j] = conj(a[j * n + i] = i == j ? 7 * n : a[j * n + i]);
+        FOR(i, n * n) a[i] *= is_huge ? 0x1p200 : 1;
+        F(gemm)("N", "N", &n, INT(2), &n, VALUE(1), a, &n, exact, &n, VALUE(0), b, &n);
+        FOR(j, n) FOR(i, n) if (method && i != j && (i > j) == (method == 2)) a[j * n + i] = NAN;
+        const T *old = copy_of(a, n * n);
+        const hybla_int iter = solve_mixed(uplo, n, a, b, x);
+        CHECK(info == 0 && (is_huge ? iter == -2 : iter > 0 && iter < 5));
+        CHECK((memcmp(a, old, n * n * sizeof *a) != 0) == is_huge);
+        FOR(i, 2 * n) CHECK(fabs(x[i] - exact[i]) <= 100 * EPSILON);
+        if (!method) FOR(i, n) CHECK(ipiv[i] == i + 1);
+
+        CHECK(solve_mixed(uplo, n, filled(n * n, 1), b, x) == -3 && info == 2);
+        /* Only single precision finds this one singular. */
+        a = identity(n), a[1] = a[n] = 1, a[n + 1] = 1 + 0x1p-40;
+        CHECK(solve_mixed(uplo, n, a, filled(2 * n, 1), x) == -3 && info == 0);
+        FOR(i, 2 * n) CHECK(x[i] == (i % n != 1));
+    }
+}
+#endif
+
 int main(int argc, char **argv) {
     CHECK(argc == 2);
     CASE(zero_factors_hide_nan);
@@ -264,5 +302,8 @@ int main(int argc, char **argv) {
     CASE(nan_reaches_only_what_depends_on_it);
     CASE(a_bad_pivot_makes_no_nan);
     CASE(graded_rows_keep_their_digits);
+#if !IS_SINGLE
+    CASE(mixed_precision_says_what_it_did);
+#endif
     return 2;
 }

@@ -38,15 +38,25 @@ fn clean_input_raises_no_exception() {
     }
 }
 
+fn run_case<'p>(case: &str, programs: impl IntoIterator<Item = &'p PathBuf>) {
+    for program in programs {
+        for settings in [CPU, EMULATED] {
+            assert_eq!(succeed(command(program, settings).arg(case)), ["", ""]);
+        }
+    }
+}
+
+#[test]
+fn mixed_precision_says_what_it_did() {
+    let [_, real, _, complex] = &*PROGRAMS;
+    run_case("mixed_precision_says_what_it_did", [real, complex]);
+}
+
 macro_rules! cases {
     ($($case:ident)*) => {$(
         #[test]
         fn $case() {
-            for program in &*PROGRAMS {
-                for settings in [CPU, EMULATED] {
-                    assert_eq!(succeed(command(program, settings).arg(stringify!($case))), ["", ""]);
-                }
-            }
+            run_case(stringify!($case), &*PROGRAMS);
         }
     )*};
 }

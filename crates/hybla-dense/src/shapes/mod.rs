@@ -15,6 +15,12 @@ const PANELS_PER_OPERAND: usize = 16;
 const MOST_PANELS_PER_OPERAND: usize = 256;
 const NARROWEST_TILE: usize = 8;
 
+/// Whether a factorization is best left to one task. The CPU's kernels look ahead by themselves,
+/// and update all columns in one product, where a task for each would pack the panel again.
+pub(crate) fn is_one_task(machine: Machine) -> bool {
+    machine.devices == 0 && machine.forced_tile.is_none()
+}
+
 fn width_for(machine: Machine, len: usize, (narrowest, widest): (usize, usize)) -> usize {
     let width = len.div_ceil(PANELS_PER_OPERAND);
     if machine.forced_split && width < narrowest {

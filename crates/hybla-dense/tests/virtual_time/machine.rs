@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use hybla_dense::{Computation, Factors, Form, MatrixRef, Subject, cholesky, lu};
 use hybla_device::emulated::Emulation;
-use hybla_runtime::{Devices, Engine, Hardware, Request, Settings, Simulation, Steps, Workload};
-use hybla_tile::{Block, Coefficient, Structure, Triangle};
-use ndarray::{Array1, Array2, ShapeBuilder};
+use hybla_runtime::{Devices, Engine, Hardware, Settings, Simulation, Steps, Workload};
+use hybla_tile::{Block, Order, Scalar, Triangle};
+use ndarray::{Array2, ShapeBuilder};
 
 /// Rates are in flop/s and bytes per second. The policy is told only `claimed_rate`.
 #[derive(Clone, Copy, Debug)]
@@ -104,10 +105,8 @@ impl Problem {
             Self::Gemm([m, n, k]) => {
                 ("gemm", (m * n * k) as f64, (8 * k * (m + n)) as f64, Steps::None)
             }
-            Self::Lu(n) => ("lu", hybla_dense::lu_multiply_adds(n, n), result, Steps::Searched(n)),
-            Self::Cholesky(n) => {
-                ("cholesky", hybla_dense::cholesky_multiply_adds(n), result, Steps::Plain(n))
-            }
+            Self::Lu(n) => ("lu", lu::multiply_adds(n, n), result, Steps::Searched(n)),
+            Self::Cholesky(n) => ("cholesky", cholesky::multiply_adds(n), result, Steps::Plain(n)),
         };
         let (flops, bytes) = (2.0 * multiply_adds, input + result);
         Workload { routine, flops, bytes, steps, ..Workload::default() }
@@ -117,27 +116,57 @@ impl Problem {
 impl Runtime {
     /// The makespan, and the devices' share of the flops.
     pub fn run(&self, problem: Problem) -> (f64, f64) {
-        // Nothing touches these, so the system gives them no pages.
-        let zeros = |rows, cols| Array2::<f64>::zeros((rows, cols).f());
         let [m, n, k] = match problem {
             Problem::Gemm(shape) => shape,
             Problem::Lu(n) | Problem::Cholesky(n) => [n, n, 0],
         };
-        let (a, b, mut c, mut pivots) =
-            (zeros(m, k), zeros(k, n), zeros(m, n), Array1::<u64>::zeros(n));
-        let (a, b, c) = (Block::of(&a), Block::of(&b), Block::of_mut(&mut c));
-
-        let start = self.simulation.now();
-        let request = Request { workload: problem.workload(), ..Request::default() };
-        let usage = self.engine.run(request, |graph| match problem {
-            Problem::Gemm(_) => {
-                hybla_dense::gemm(graph, Coefficient::ONE, a, b, Coefficient::ZERO, c)
-            }
-            Problem::Lu(_) => hybla_dense::lu_factor(graph, c.into(), Block::of_mut(&mut pivots)),
+        let (a, b, mut c) = (zeros(m, k), zeros(k, n), zeros(m, n));
+        let [a, b, c] = [Block::of(&a), Block::of(&b), Block::of_mut(&mut c)].map(MatrixRef::from);
+        let (start, mut computation) = (self.simulation.now(), Computation::new(&self.engine));
+        match problem {
+            Problem::Gemm(_) => computation.product(1.0, a, b, 0.0, c).unwrap(),
+            Problem::Lu(_) => _ = computation.lu::<f64>(c.into(), &mut vec![0; n]).unwrap(),
             Problem::Cholesky(_) => {
-                hybla_dense::cholesky(graph, c.with(Structure::Hermitian(Triangle::Lower)).into())
+                _ = computation.cholesky::<f64>(c.into(), Triangle::Lower).unwrap()
             }
-        });
-        (self.simulation.now() - start, 1.0 - usage.unwrap().cpu.flops / request.workload.flops)
+        }
+        (
+            self.simulation.now() - start,
+            1.0 - computation.usage.cpu.flops / problem.workload().flops,
+        )
     }
+
+    pub fn chooses_mixed_precision(&self, n: usize, sides: usize) -> bool {
+        let (a, computation) = (zeros(n, n), Computation::new(&self.engine));
+        computation.gains_by_mixed_precision(Block::of(&a).into(), &mut vec![0; n], sides).unwrap()
+    }
+
+    /// The makespan of a solve's routines, with factors of type `T` and so many residuals. The
+    /// driver itself would give up, since no arithmetic is done.
+    pub fn solve<T: Scalar>(&self, n: usize, sides: usize, residuals: usize) -> f64 {
+        let (start, mut computation) = (self.simulation.now(), Computation::new(&self.engine));
+        let (a, x, mut r, mut pivots) = (zeros(n, n), zeros(n, sides), zeros(n, sides), vec![0; n]);
+        let [a, x, r] = [Block::of(&a), Block::of(&x), Block::of_mut(&mut r)].map(MatrixRef::from);
+        let mut lu = computation.zeros::<T>([n, n], Order::ColumnMajor).unwrap();
+        let mut correction = Array2::<T>::zeros((n, sides).f());
+        let mut copy = Subject { matrix: lu.get_mut(), original: Some(a) };
+        if residuals > 0 {
+            computation.copy(copy.original.take().unwrap(), copy.matrix).unwrap();
+        }
+        computation.lu::<T>(copy, &mut pivots).unwrap();
+        let forward = Block::of_columns(&pivots, [n, 1]);
+        let factors = Factors::Lu { lu: lu.get(), forward, backward: forward };
+        for _ in 0..residuals.max(1) {
+            computation
+                .solve::<T>(&factors, Form::Plain, Block::of_mut(&mut correction).into())
+                .unwrap();
+        }
+        (0..residuals).for_each(|_| computation.product(-1.0, a, x, 1.0, r).unwrap());
+        self.simulation.now() - start
+    }
+}
+
+/// Nothing touches it, so the system gives it no pages.
+fn zeros(rows: usize, cols: usize) -> Array2<f64> {
+    Array2::zeros((rows, cols).f())
 }

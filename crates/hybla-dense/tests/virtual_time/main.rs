@@ -153,3 +153,34 @@ fn one_stalled_task_costs_only_its_own_delay() {
         assert!(runtime.run(problem).0 < 1.01 * usual, "after task {stalled}");
     }
 }
+
+#[test]
+fn mixed_precision_is_chosen_where_it_is_faster() {
+    let cores = Machine { devices: 0, ..FAST_GPU };
+    for (machine, n, sides, gains) in [
+        (SLOW_GPU, 16384, 1, true),
+        (SLOW_GPU, 8192, 16, true),
+        (SLOW_GPU, 8192, 4096, false),
+        (FAST_GPU, 16384, 1, false),
+        (FAST_GPU, 4096, 1, false),
+        (cores, 8192, 1, true),
+        (cores, 8192, 1024, false),
+        (cores, 512, 1, false),
+    ] {
+        let runtime = machine.runtime(None);
+        let before_learning = runtime.chooses_mixed_precision(n, sides);
+        let times = [runtime.solve::<f64>(n, sides, 0), runtime.solve::<f32>(n, sides, 6)];
+        let answers =
+            [times[1] < times[0], before_learning, runtime.chooses_mixed_precision(n, sides)];
+        assert_eq!(answers, [gains; 3], "{n}, {sides}: {times:?} on {machine:?}");
+    }
+}
+
+#[test]
+fn a_card_whose_double_precision_is_slower_than_claimed_gets_mixed_precision() {
+    let runtime =
+        Machine { device_rate: 1e12, device_single_speedup: 50.0, ..FAST_GPU }.runtime(None);
+    assert!(!runtime.chooses_mixed_precision(16384, 1));
+    (0..2).for_each(|_| _ = runtime.solve::<f64>(16384, 1, 0));
+    assert!(runtime.chooses_mixed_precision(16384, 1));
+}

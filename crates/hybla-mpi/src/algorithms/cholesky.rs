@@ -1,7 +1,7 @@
 //! A = LLᴴ. Each finished block column goes along the rows of the grid, and its transpose down the columns.
 
 use hybla::{Diagonal, Report, Triangle};
-use hybla_dense::steps;
+use hybla_dense::cholesky::steps;
 use hybla_runtime::{Cost, Steps, Task, Tile};
 use hybla_tile::Structure;
 
@@ -15,7 +15,7 @@ const L: Structure = Structure::Triangular(Triangle::Lower, Diagonal::NonUnit);
 
 pub(crate) fn run(grid: &Grid, a: Spread) -> Result<Report> {
     let plan = Plan {
-        workload: workload("mpi_cholesky", hybla_dense::cholesky_multiply_adds(a.rows.len), a),
+        workload: workload("mpi_cholesky", hybla_dense::cholesky::multiply_adds(a.rows.len), a),
         sizes: &[("n", a.rows.len)],
         buffers: [
             Panels::shape(a, a.rows),
@@ -66,7 +66,7 @@ impl Column {
         let block = a.column(j).part(rows.clone(), ..).with(structure);
         let entries = Panel::in_place(super::tile(job.graph, block)?, rows.start, block.cols());
         let workspace =
-            job.graph.workspace(&block, steps::structured::workspace_shape(block.cols(), 0));
+            job.graph.workspace(&block, hybla_dense::structured::workspace_shape(block.cols(), 0));
         Some(Self { entries, workspace })
     }
 }
@@ -77,7 +77,7 @@ impl<'m> Cholesky<'m> {
         let Some(Column { entries, workspace }) = self.columns[k] else { return };
         let (width, below) = (entries.width, a.rows.local_from(k + 1).len());
         let solving = below as f64 * (width as f64).powi(2) / 2.0;
-        let factoring = hybla_dense::cholesky_multiply_adds(width);
+        let factoring = hybla_dense::cholesky::multiply_adds(width);
         let peers = Vec::from_iter(
             a.rows.others_with(k + 1..a.rows.blocks()).map(|row| a.rank_in_row(row)),
         );
@@ -86,7 +86,7 @@ impl<'m> Cholesky<'m> {
             let task = Task::new(
                 cost,
                 [entries.tile.update(), workspace.overwrite()],
-                |kernels, [column, workspace]| steps::cholesky::factor(kernels, column, workspace),
+                |kernels, [column, workspace]| steps::factor(kernels, column, workspace),
             );
             return job.submit(task.urgent_if(true));
         }
@@ -99,7 +99,7 @@ impl<'m> Cholesky<'m> {
                 accesses,
                 move |kernels, [column, slot, workspace]| {
                     let square = column.part(..width, ..);
-                    steps::cholesky::factor(kernels, square, workspace)?;
+                    steps::factor(kernels, square, workspace)?;
                     kernels.copy(square.with(L), slot.part(..width, ..width))
                 },
             );
@@ -162,12 +162,7 @@ impl<'m> Cholesky<'m> {
                     cost,
                     [left.tile.read(), entries.tile.update(), workspace.overwrite()],
                     move |kernels, [l, column, workspace]| {
-                        steps::cholesky::update(
-                            kernels,
-                            left.rows(l, rows.clone()),
-                            column,
-                            workspace,
-                        )
+                        steps::update(kernels, left.rows(l, rows.clone()), column, workspace)
                     },
                 )
             }

@@ -30,14 +30,7 @@ pub(crate) fn run<'m>(
     };
     post::run(grid, plan, |job, [for_a, for_b]| {
         if m == 0 || n == 0 || k == 0 || alpha == Coefficient::ZERO {
-            return hybla_dense::gemm(
-                job.graph,
-                Coefficient::ZERO,
-                a.local,
-                b.local,
-                beta,
-                c.local,
-            );
+            return hybla_dense::scale(job.graph, beta, c.local);
         }
         let mut lefts = Panels::new(job, a, c.rows, c.cols.line, for_a);
         let mut rights = Panels::new(job, b, c.cols, c.rows.line, for_b);

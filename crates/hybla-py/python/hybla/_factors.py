@@ -11,8 +11,7 @@ class DenseFactors:
 
     def __init__(self, a: Operand, method: str, runtime: Runtime | None) -> None:
         self._dtype, self._shape = working_dtype(a.dtype), (a.shape[0], a.shape[1])
-        self._runtime = native_runtime(runtime)
-        self._native = _native.Factors(self._runtime, method, to_native(a, self._dtype))
+        self._native = _native.Factors(native_runtime(runtime), method, to_native(a, self._dtype))
         self._rcond: float | None = None
 
     @property

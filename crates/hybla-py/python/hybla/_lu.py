@@ -22,11 +22,16 @@ from ._operands import (
 from ._runtime import Runtime, native_runtime
 
 
-def solve(a: ArrayLike, b: ArrayLike, *, runtime: Runtime | None = None) -> Any:
+def solve(
+    a: ArrayLike, b: ArrayLike, *, return_report: bool = False, runtime: Runtime | None = None
+) -> Any:
     """Solves AX = B for a square A, with the rules of NumPy 2's `numpy.linalg.solve`.
 
     `b` is a vector only if it has one axis, and stacks are broadcast. The result is a `Matrix` if
     `b` is one and `a` has two axes.
+
+    A large system in double precision is factored in single precision and refined, where that is
+    faster. With `return_report`, which takes no stacks, the result is the pair of X and a `Report`.
 
     Raises:
         numpy.linalg.LinAlgError: A is not square, or a pivot is exactly zero.
@@ -41,14 +46,18 @@ def solve(a: ArrayLike, b: ArrayLike, *, runtime: Runtime | None = None) -> Any:
         raise ValueError(f"b of shape {sides.shape} does not fit a of shape {matrix.shape}")
     native = native_runtime(runtime)
     if matrix.ndim == 2 and sides.ndim <= 2:
-        return shaped_like(sides, native.solve(to_native(matrix, dtype), to_native(sides, dtype)))
+        solution, report = native.solve(to_native(matrix, dtype), to_native(sides, dtype))
+        solution = shaped_like(sides, solution)
+        return (solution, report) if return_report else solution
+    if return_report:
+        raise ValueError("a stack of systems has no report")
 
     stack = np.broadcast_shapes(matrix.shape[:-2], sides.shape[:-2])
     left, right = to_native(matrix, dtype), to_native(np.asarray(sides), dtype)
     x = np.empty(stack + right.shape[-2:], dtype)
     lefts, rights = each_of_stack(left, stack), each_of_stack(right, stack)
     for index, left, right in zip(np.ndindex(stack), lefts, rights, strict=True):
-        x[index] = native.solve(left, right)
+        x[index], _ = native.solve(left, right)
     return x[..., 0] if sides.ndim == 1 else x
 
 

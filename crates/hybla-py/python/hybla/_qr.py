@@ -45,7 +45,7 @@ class QR(DenseFactors):
         self._require_full_rank(rcond)
         x = np.zeros((self.shape[0], b.shape[1]), self._dtype)
         x[: len(b)] = b.conj()
-        self._native.solve_adjoint_shortest(x, self._runtime)
+        self._native.solve_adjoint_shortest(x)
         return x.conj()
 
     def _require_full_rank(self, rcond: float | None) -> None:

@@ -22,6 +22,8 @@ class Runtime:
         trace: A file for a Perfetto trace of every call.
         log: Whether each call prints a line to standard error.
         reproducible: Whether the same calls give the same bits in every run on one machine.
+        mixed_precision: Whether `solve` first tries single precision for its factors. "auto" is
+            whenever that promises to be faster.
         watchdog: The seconds without progress after which a call prints its status, or "off".
 
     Raises:
@@ -45,21 +47,23 @@ class Runtime:
         trace: str | os.PathLike[str] | None = None,
         log: bool | None = None,
         reproducible: bool | None = None,
+        mixed_precision: bool | Literal["auto"] | None = None,
         watchdog: float | Literal["off"] | None = None,
     ) -> None:
-        numbers = {
+        automatic = {
             "threads": threads,
             "gpu_share": gpu_share,
             "tile": tile,
             "device_memory": device_memory,
             "gpu_sms": gpu_sms,
+            "mixed_precision": mixed_precision,
         }
         if devices is not None and not isinstance(devices, str):
             raise TypeError(f"devices must be a string, not {type(devices).__name__}")
         others = {"devices": devices, "trace": trace, "log": log, "reproducible": reproducible}
         settings: dict[str, object] = {
-            name: None if name in numbers and value == "auto" else value
-            for name, value in {**others, **numbers}.items()
+            name: None if name in automatic and value == "auto" else value
+            for name, value in {**others, **automatic}.items()
             if value is not None
         }
         if watchdog is not None:

@@ -43,8 +43,9 @@ impl<T: Scalar> Factors<T> {
         };
         (factors.next_plan, factors.reanalysis) = (current.plan, current.reanalysis);
         let Attempts { setbacks, dense, .. } = attempts;
-        let fallback = setbacks.fallback(engine).or(dense.usage.fallback);
-        Ok((factors, Usage { fallback, ..dense.usage }))
+        let usage = dense.into_usage();
+        let fallback = setbacks.fallback(engine).or(usage.fallback);
+        Ok((factors, Usage { fallback, ..usage }))
     }
 }
 

@@ -108,7 +108,7 @@ impl<T: Scalar> Walk<T> {
                             walk.run(range.clone(), Vec::new(), &mut dense)
                         });
                         walk.has_failed.fetch_or(walked.is_err(), Relaxed);
-                        outcomes.lock().push((range.start, walked, dense.usage));
+                        outcomes.lock().push((range.start, walked, dense.into_usage()));
                     }
                     Ok(())
                 });

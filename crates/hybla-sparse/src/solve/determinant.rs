@@ -14,10 +14,10 @@ impl<T: Scalar> Factors<T> {
     pub fn determinant_factors(&self, engine: &Engine) -> Result<(Vec<Coefficient>, Usage)> {
         let mut dense = Dense::on_cpu(engine);
         if !self.dependent.is_empty() {
-            return Ok((vec![Coefficient::ZERO], dense.usage));
+            return Ok((vec![Coefficient::ZERO], dense.into_usage()));
         }
         let factors = self.numeric.with(engine, &mut dense, Numeric::determinant_factors)?;
-        Ok((factors, dense.usage))
+        Ok((factors, dense.into_usage()))
     }
 }
 

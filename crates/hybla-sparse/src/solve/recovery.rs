@@ -105,7 +105,7 @@ impl<T: Scalar> Renewable<T> {
                 made = factor_and_probe(&strict, engine, setbacks, &mut dense)?;
             }
             let (numeric, _) = made.map_err(Defect::into_error)?;
-            Ok((numeric, dense.usage))
+            Ok((numeric, dense.into_usage()))
         })?;
         self.state.lock().current = Arc::new(numeric);
         Ok(usage)

@@ -58,7 +58,7 @@ impl<T: Scalar> Factors<T> {
         let solved = self.numeric.substitute(engine, form, &b, 1, &mut dense)?;
         let solved = entries(&solved);
         update(x, |row, entry| *entry = scaled(solved[row], [unknowns[row], weight.recip()]));
-        Ok(dense.usage)
+        Ok(dense.into_usage())
     }
 
     /// The kept and the dependent equations, where the factors have the identity.
@@ -139,7 +139,10 @@ impl<T: Scalar> Factors<T> {
             (worst(|errors| errors.normwise), worst(|errors| errors.relaxed));
         match backward_error.max(componentwise_error) {
             error if error > ACCEPTABLE * epsilon::<T>() => Err(Error::Inaccurate(error)),
-            _ => Ok((Refined { x, backward_error, componentwise_error, refinements }, dense.usage)),
+            _ => Ok((
+                Refined { x, backward_error, componentwise_error, refinements },
+                dense.into_usage(),
+            )),
         }
     }
 }

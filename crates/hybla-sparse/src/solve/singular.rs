@@ -74,7 +74,7 @@ impl<T: Scalar> Factors<T> {
                 return Err(Error::Incompatible { row, col });
             }
         }
-        Ok((refined, dense.usage))
+        Ok((refined, dense.into_usage()))
     }
 
     /// The size of each dependent equation's residual, and that of its terms.

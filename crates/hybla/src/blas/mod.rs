@@ -4,7 +4,7 @@ mod product;
 mod rank_update;
 mod triangular;
 
-use hybla_tile::Block;
+use hybla_dense::MatrixRef;
 
 pub use self::product::{gemm, hemm, matmul, symm};
 pub use self::rank_update::{her2k, herk, syr2k, syrk};
@@ -21,7 +21,9 @@ pub enum Side {
 
 impl Side {
     /// A product from the right is the transposed product from the left.
-    pub(crate) fn as_left(self, block: Block) -> Block {
-        if self == Self::Left { block } else { block.t() }
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn as_left(self, matrix: MatrixRef) -> MatrixRef {
+        if self == Self::Left { matrix } else { matrix.t() }
     }
 }

@@ -1,15 +1,10 @@
 //! General and symmetric products.
 
-use std::time::Instant;
-
-use hybla_runtime::{Tally, Usage};
+use hybla_dense::MatrixRef;
 use hybla_tile::Structure;
 
 use crate::allocate::zeros_like;
-use crate::cancellation::on_this_thread;
 use crate::error::require_shapes;
-use crate::invocation::Invocation;
-use crate::operand::Source;
 use crate::{Operand, OperandMut, Report, Result, Runtime, Scalar, Side, Triangle};
 
 /// C ← αAB + βC.
@@ -111,40 +106,7 @@ impl Runtime {
         beta: T,
         c: &mut (impl OperandMut<Elem = T> + ?Sized),
     ) -> Result<Report> {
-        let operands = [a.source()?, b.source()?, c.target()?];
-        match self.tiny_gemm(alpha, &operands, beta) {
-            Some(outcome) => outcome,
-            None => self.product("gemm", Side::Left, alpha, operands, beta),
-        }
-    }
-
-    /// Calls the kernel without a graph, which would take as long as a product of order 20.
-    fn tiny_gemm<T: Scalar>(
-        &self,
-        alpha: T,
-        operands: &[Source; 3],
-        beta: T,
-    ) -> Option<Result<Report>> {
-        let [a, b, c] = operands.each_ref().map(|operand| &operand.block);
-        let (m, n, k) = (c.rows(), c.cols(), a.cols());
-        let flops = m as f64 * n as f64 * k as f64 * T::ELEMENT.flops_per_multiply_add();
-        let is_plain = (a.rows(), b.rows(), b.cols()) == (m, k, n)
-            && operands.iter().all(|operand| operand.resident.is_none());
-        if !is_plain
-            || flops == 0.0
-            || alpha.is_zero()
-            || self.log
-            || !self.engine.is_immediate(flops)
-        {
-            return None;
-        }
-        let started = Instant::now();
-        let (alpha, beta) = (alpha.to_coefficient(), beta.to_coefficient());
-        if let Err(error) = on_this_thread(|kernels| kernels.gemm(alpha, *a, *b, beta, *c)) {
-            return Some(Err(error));
-        }
-        let cpu = Tally { flops, tasks: 1, ..Tally::default() };
-        Some(Ok(Report::new(started.elapsed(), Usage { cpu, ..Usage::default() })))
+        self.product("gemm", Side::Left, alpha, [a.source()?, b.source()?, c.target()?], beta)
     }
 
     /// [`matmul`] on this runtime.
@@ -162,7 +124,9 @@ impl Runtime {
             &[("A", &[m, k]), ("B", &[rows, n])],
         )?;
         let mut c = zeros_like(b, [m, n])?;
-        self.product("matmul", Side::Left, T::one(), [left, right, c.target()?], T::zero())?;
+        self.unreported::<T, _>("matmul", &[("m", m), ("n", n), ("k", k)], |computation| {
+            Ok(computation.product(T::one(), left, right, T::zero(), c.target()?)?)
+        })?;
         Ok(c)
     }
 
@@ -178,7 +142,7 @@ impl Runtime {
         beta: T,
         c: &mut (impl OperandMut<Elem = T> + ?Sized),
     ) -> Result<Report> {
-        let a = a.source()?.map(|a| a.with(Structure::Symmetric(triangle)));
+        let a = a.source()?.with(Structure::Symmetric(triangle));
         self.product("symm", side, alpha, [a, b.source()?, c.target()?], beta)
     }
 
@@ -194,7 +158,7 @@ impl Runtime {
         beta: T,
         c: &mut (impl OperandMut<Elem = T> + ?Sized),
     ) -> Result<Report> {
-        let a = a.source()?.map(|a| a.with(Structure::Hermitian(triangle)));
+        let a = a.source()?.with(Structure::Hermitian(triangle));
         self.product("hemm", side, alpha, [a, b.source()?, c.target()?], beta)
     }
 
@@ -203,10 +167,10 @@ impl Runtime {
         routine: &'static str,
         side: Side,
         alpha: T,
-        operands: [Source; 3],
+        operands: [MatrixRef; 3],
         beta: T,
     ) -> Result<Report> {
-        let [a, b, c] = operands.map(|operand| side.as_left(operand.block));
+        let [a, b, c] = operands.map(|operand| side.as_left(operand));
         let (m, n, k, is_general) =
             (c.rows(), c.cols(), a.cols(), a.structure() == Structure::General);
         let fits = (a.rows(), b.rows(), b.cols()) == (m, k, n) && (is_general || m == k);
@@ -223,13 +187,7 @@ impl Runtime {
             &[("A", &shapes[0]), ("B", &shapes[1]), ("C", &shapes[2])],
         )?;
 
-        let multiply_adds = hybla_dense::product_multiply_adds(alpha.to_coefficient(), k, &c);
         let sizes = [("m", shapes[2][0]), ("n", shapes[2][1]), ("k", k)];
-        let call = Invocation::new(routine, &sizes, multiply_adds, &operands);
-        let call = Invocation { reads_output: !beta.is_zero(), ..call };
-        let algorithm = if is_general { hybla_dense::gemm } else { hybla_dense::symm };
-        self.run(call, |graph| {
-            algorithm(graph, alpha.to_coefficient(), a, b, beta.to_coefficient(), c)
-        })
+        self.reported::<T>(routine, &sizes, |computation| computation.product(alpha, a, b, beta, c))
     }
 }

@@ -1,10 +1,10 @@
 //! Symmetric and Hermitian updates, which read and write one triangle of C.
 
-use hybla_tile::{Coefficient, Structure};
+use hybla_dense::MatrixRef;
+use hybla_tile::Structure;
 
 use crate::error::require_shapes;
-use crate::invocation::Invocation;
-use crate::operand::Source;
+
 use crate::{Operand, OperandMut, Report, Result, Runtime, Scalar, Triangle};
 
 /// C ← αAAᵀ + βC, on one triangle of C. Pass `&a.t()` for AᵀA.
@@ -167,7 +167,7 @@ impl Runtime {
         routine: &'static str,
         structure: Structure,
         [alpha, beta]: [T; 2],
-        operands: &[Source],
+        operands: &[MatrixRef],
     ) -> Result<Report> {
         let (c, a, b) = (operands[0], operands[1], operands.get(2));
         let ([n, k], count) = (a.shape(), operands.len());
@@ -184,13 +184,8 @@ impl Runtime {
             &shapes[..count],
         )?;
 
-        let (sizes, c) = ([("n", n), ("k", k)], c.map(|c| c.with(structure)));
-        let (operands, b, c) = ([c, a, *b.unwrap_or(&a)], b.map(|b| b.block), c.block);
-        let [alpha, beta] = [alpha, beta].map(T::to_coefficient);
-        let multiply_adds =
-            hybla_dense::rank_update_multiply_adds(alpha, &a.block, b.is_some(), &c);
-        let call = Invocation::new(routine, &sizes, multiply_adds, &operands[..count]);
-        let call = Invocation { reads_output: beta != Coefficient::ZERO, ..call };
-        self.run(call, |graph| hybla_dense::rank_update(graph, alpha, a.block, b, beta, c))
+        self.reported::<T>(routine, &[("n", n), ("k", k)], |computation| {
+            computation.rank_update(alpha, a, b.copied(), beta, c.with(structure))
+        })
     }
 }

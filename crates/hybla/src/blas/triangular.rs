@@ -1,11 +1,10 @@
 //! Products and solves with a triangular matrix.
 
-use hybla_dense::Factor;
+use hybla_dense::MatrixRef;
 use hybla_tile::Structure;
 
 use crate::error::require_shapes;
-use crate::invocation::Invocation;
-use crate::operand::Source;
+
 use crate::{Diagonal, Operand, OperandMut, Report, Result, Runtime, Scalar, Side, Triangle};
 
 /// B ← αAB or B ← αBA for a triangular A.
@@ -99,11 +98,11 @@ impl Runtime {
         side: Side,
         structure: Structure,
         alpha: T,
-        operands: [Source; 2],
+        operands: [MatrixRef; 2],
     ) -> Result<Report> {
         let routine = if inverted { "trsm" } else { "trmm" };
-        let operands = [operands[0].map(|a| a.with(structure)), operands[1]];
-        let [a, b] = operands.map(|operand| side.as_left(operand.block));
+        let operands = [operands[0].with(structure), operands[1]];
+        let [a, b] = operands.map(|operand| side.as_left(operand));
         let [a_shape, [m, n]] = operands.map(|operand| operand.shape());
         require_shapes(
             a_shape == [b.rows(); 2],
@@ -112,16 +111,6 @@ impl Runtime {
             &[("A", &a_shape), ("B", &[m, n])],
         )?;
 
-        let (factors, sizes) = (
-            [Factor::Scalar(alpha.to_coefficient()), Factor::Triangular { a, inverted }],
-            [("m", m), ("n", n)],
-        );
-        let call = Invocation::new(
-            routine,
-            &sizes,
-            factors[1].multiply_adds() * b.cols() as f64,
-            &operands,
-        );
-        self.run(call, |graph| hybla_dense::apply(graph, &factors, b))
+        self.reported::<T>(routine, &[("m", m), ("n", n)], |c| c.triangular(alpha, a, inverted, b))
     }
 }

@@ -1,16 +1,12 @@
 //! The Cholesky factorization.
 
-use hybla_dense::{Factor, Subject};
-use hybla_runtime::Steps;
-use hybla_tile::unblocked::is_positive;
-use hybla_tile::{Block, Structure};
+use hybla_dense::{Factors, MatrixRef};
 use ndarray::{Array2, ArrayView2};
 
 use super::determinant::Determinant;
-use super::factored::{Chain, Factored, Input, Plan, afresh_if_lost};
+use super::factored::{Factored, Input};
 use crate::error::require_shapes;
-use crate::operand::Source;
-use crate::{Diagonal, Error, Operand, OperandMut, Result, Runtime, Scalar, Triangle};
+use crate::{Error, Operand, OperandMut, Result, Runtime, Scalar, Triangle};
 
 /// Factors a copy of a Hermitian positive definite matrix as A = LLᴴ, or as A = UᴴU.
 ///
@@ -63,9 +59,7 @@ impl Runtime {
         a: &(impl Operand<Elem = T> + ?Sized),
         triangle: Triangle,
     ) -> Result<Cholesky<'static, T>> {
-        let a = square(a.source()?)?;
-        let stored = Structure::Triangular(triangle, Diagonal::NonUnit);
-        afresh_if_lost(|| Cholesky::new(self, Input::copy_of(self, a, stored)?, triangle))
+        Cholesky::new(self, Input::CopyOf(square(a.source()?)?), triangle)
     }
 
     /// [`cholesky_in_place`] on this runtime.
@@ -74,11 +68,11 @@ impl Runtime {
         a: &'a mut (impl OperandMut<Elem = T> + ?Sized),
         triangle: Triangle,
     ) -> Result<Cholesky<'a, T>> {
-        Cholesky::new(self, Input::in_place(square(a.target()?)?), triangle)
+        Cholesky::new(self, Input::InPlace(square(a.target()?)?), triangle)
     }
 }
 
-fn square(a: Source) -> Result<Source> {
+fn square(a: MatrixRef) -> Result<MatrixRef> {
     let [m, n] = a.shape();
     require_shapes(m == n, "cholesky", "A must be square", &[("A", &[m, n])]).map(|()| a)
 }
@@ -90,18 +84,10 @@ pub struct Cholesky<'a, T> {
 }
 
 impl<'a, T: Scalar> Cholesky<'a, T> {
-    fn new(runtime: &Runtime, input: Input<'a, '_, T>, triangle: Triangle) -> Result<Self> {
-        let plan = Plan {
-            routine: "cholesky",
-            input,
-            multiply_adds: |n, _| hybla_dense::cholesky_multiply_adds(n),
-            steps: Steps::Plain,
-        };
-        let factored = Factored::new(runtime, plan, None, |graph, a, _| {
-            let matrix = a.matrix.with(Structure::Hermitian(triangle));
-            hybla_dense::cholesky(graph, Subject { matrix, ..a })
-        })?;
-        match factored.view().diag().iter().position(|&pivot| !is_positive(pivot)) {
+    fn new(runtime: &Runtime, input: Input<'a, '_>, triangle: Triangle) -> Result<Self> {
+        let (factored, bad_pivot) =
+            Factored::new(runtime, "cholesky", input, |c, a| c.cholesky::<T>(a, triangle))?;
+        match bad_pivot {
             Some(index) => Err(Error::NotPositiveDefinite { index }),
             None => Ok(Self { factored, triangle }),
         }
@@ -115,20 +101,13 @@ impl<'a, T: Scalar> Cholesky<'a, T> {
 
     /// A copy of L, with zeros above the diagonal.
     pub fn l(&self) -> Result<Array2<T>> {
-        self.factored.extract(|stored| self.lower_of(stored))
+        self.factored.extract(Factors::cholesky_l(self.factored.matrix(), self.triangle))
     }
 
     factor_methods!();
 
-    fn lower_of<'b>(&self, stored: Block<'b>) -> Block<'b> {
-        let factor = stored.with(Structure::Triangular(self.triangle, Diagonal::NonUnit));
-        if self.triangle == Triangle::Lower { factor } else { factor.h() }
-    }
-
-    fn chain(&self) -> Result<Chain<'_, T>> {
-        let l = self.lower_of(self.factored.source().block);
-        let factors = [l, l.h()].map(|a| Factor::Triangular { a, inverted: false }).into();
-        Ok(Chain { factored: &self.factored, factors, extra: None })
+    fn to_factors(&self) -> Result<Factors<'_>> {
+        Ok(Factors::Cholesky { stored: self.factored.matrix(), triangle: self.triangle })
     }
 
     fn determinant(&self) -> Result<Determinant> {

@@ -1,18 +1,19 @@
 //! Solving a system in one call.
 
-use hybla_runtime::Steps;
-use hybla_tile::{Block, Order};
+use hybla_dense::allocate::short_zeros;
+use hybla_dense::{Computation, Form, MatrixRef, Subject};
 
-use crate::allocate::{zeros, zeros_like};
+use super::lu::pivots_of;
+use crate::allocate::zeros_like;
+use crate::call::afresh_if_lost;
 use crate::error::require_shapes;
-use crate::invocation::Invocation;
-use crate::operand::Source;
-use crate::{Error, Matrix, Operand, OperandMut, Result, Runtime, Scalar, adjoint};
-
-/// Below this order the factors' way home takes too little time to be worth avoiding.
-const SMALLEST_ORDER_LEFT_ON_DEVICE: usize = 2048;
+use crate::{Error, Operand, OperandMut, Report, Result, Runtime, Scalar};
 
 /// Solves AX = B for a square A, by LU with partial pivoting. B is a vector or a matrix.
+///
+/// A large system in double precision is factored in single precision and refined, where that is
+/// faster. The result is as accurate, and [`RuntimeBuilder::mixed_precision`](crate::RuntimeBuilder::mixed_precision)
+/// turns it off.
 ///
 /// ```
 /// use hybla::ndarray::array;
@@ -29,6 +30,24 @@ pub fn solve<T: Scalar, B: Operand<Elem = T> + ?Sized>(
     b: &B,
 ) -> Result<B::Owned> {
     Runtime::global()?.solve(a, b)
+}
+
+/// As [`solve`], and tells what ran where.
+///
+/// ```
+/// use hybla::{MixedPrecision, Runtime, ndarray::array};
+///
+/// let runtime = Runtime::builder().mixed_precision(true).build()?;
+/// let (x, report) = runtime.solve_with_report(&array![[3.0f64]], &array![1.0])?;
+/// assert!((x[0] - 1.0 / 3.0).abs() < 1e-15);
+/// assert!(matches!(report.mixed_precision(), Some(MixedPrecision::Refined { .. })));
+/// # Ok::<(), hybla::Error>(())
+/// ```
+pub fn solve_with_report<T: Scalar, B: Operand<Elem = T> + ?Sized>(
+    a: &(impl Operand<Elem = T> + ?Sized),
+    b: &B,
+) -> Result<(B::Owned, Report)> {
+    Runtime::global()?.solve_with_report(a, b)
 }
 
 /// Least squares by QR, for an A of full rank. For a tall A it gives the X that minimises
@@ -60,64 +79,32 @@ impl Runtime {
         a: &(impl Operand<Elem = T> + ?Sized),
         b: &B,
     ) -> Result<B::Owned> {
-        let (matrix, sides) = (a.source()?.shape(), b.source()?.shape());
-        require_shapes(
-            matrix == [sides[0]; 2],
-            "solve",
-            "A must be n×n, and B have n rows",
-            &[("A", &matrix), ("B", &sides)],
-        )?;
-        match self.solve_without_keeping(a.source()?, b)? {
-            Some(x) => Ok(x),
-            None => self.lu_factor(a)?.solve(b),
-        }
+        self.solve_with_report(a, b).map(|(x, _)| x)
     }
 
-    /// With factors that exist only on a device. `None` if that does not suit the call or the
-    /// machine, if the device fails, or if the solution is not finite, since only the factors can then tell why.
-    fn solve_without_keeping<T: Scalar, B: Operand<Elem = T> + ?Sized>(
+    /// [`solve_with_report`] on this runtime.
+    pub fn solve_with_report<T: Scalar, B: Operand<Elem = T> + ?Sized>(
         &self,
-        a: Source,
+        a: &(impl Operand<Elem = T> + ?Sized),
         b: &B,
-    ) -> Result<Option<B::Owned>> {
-        let sides = b.source()?;
-        let [n, nrhs] = sides.shape();
-        let is_large = n >= SMALLEST_ORDER_LEFT_ON_DEVICE || self.engine.settings().tile.is_some();
-        if !is_large || sides.block.is_empty() || a.resident.or(sides.resident).is_some() {
-            return Ok(None);
-        }
-        let multiply_adds = hybla_dense::lu_multiply_adds(n, n) + (n as f64).powi(2) * nrhs as f64;
-        let sizes = [("n", n), ("nrhs", nrhs)];
-        let call = |operands| Invocation {
-            steps: Steps::Searched(n),
-            ..Invocation::new("solve", &sizes, multiply_adds, operands)
-        };
-        let plain = [a];
-        let machine = self.machine_for(&call(&plain))?;
-        if machine.devices != 1
-            || machine.team_computes
-            || a.block.bytes() > machine.device_memory / 2
-        {
-            return Ok(None);
-        }
-
-        // The host's side of the scratch takes no memory unless a task has to run there.
-        let mut scratch = Matrix::from(zeros::<T>([n, n], a.block.order())?);
-        let (mut pivots, mut x) =
-            (zeros::<u64>([n, 1], Order::ColumnMajor)?, zeros_like(b, [n, nrhs])?);
-        self.copy(sides, x.target()?)?;
-        let operands =
-            [a, x.target()?, scratch.target()?, Source::plain(Block::of_mut(&mut pivots))];
-        let [a, solution, scratch, pivots] = operands.map(|operand| operand.block);
-        let outcome = self.run(call(&operands), |graph| {
-            hybla_dense::lu_solve(graph, a, solution, [scratch, pivots])
-        });
-        if let Err(Error::DeviceFailed { .. } | Error::DataLost { .. }) = outcome {
-            return Ok(None);
-        }
-        outcome?;
-        let is_finite = solution.part(.., ..1).view::<T>().iter().all(|entry| entry.is_finite());
-        Ok(is_finite.then_some(x))
+    ) -> Result<(B::Owned, Report)> {
+        let (a, given) = (a.source()?, b.source()?);
+        let [n, sides] = given.shape();
+        require_shapes(
+            a.shape() == [n, n],
+            "solve",
+            "A must be n×n, and B have n rows",
+            &[("A", &a.shape()), ("B", &[n, sides])],
+        )?;
+        self.call::<T, _>("solve", &[("n", n), ("nrhs", sides)], |computation| {
+            afresh_if_lost(|| {
+                let (mut x, mut distances) = (zeros_like(b, [n, sides])?, short_zeros(n)?);
+                match computation.solve_system::<T>([a, given, x.target()?], &mut distances)? {
+                    Some(index) => Err(Error::Singular { index, pivots: pivots_of(&distances)? }),
+                    None => Ok(x),
+                }
+            })
+        })
     }
 
     /// [`lstsq`] on this runtime.
@@ -126,18 +113,45 @@ impl Runtime {
         a: &(impl Operand<Elem = T> + ?Sized),
         b: &B,
     ) -> Result<B::Owned> {
-        let ([m, n], sides) = (a.source()?.shape(), b.source()?.shape());
+        let (a, sides) = (a.source()?, b.source()?.shape());
         require_shapes(
-            m == sides[0],
+            a.rows() == sides[0],
             "lstsq",
             "A and B must have as many rows",
-            &[("A", &[m, n]), ("B", &sides)],
+            &[("A", &a.shape()), ("B", &sides)],
         )?;
-        if m >= n {
-            self.qr(a)?.lstsq(b)
-        } else {
-            let qr = self.qr(&adjoint(a))?;
-            super::factored::afresh_if_lost(|| qr.shortest_adjoint_solution(b))
-        }
+        fit(self, a.shape(), b, |computation, work| {
+            let mut qr = computation.zeros::<T>(a.shape(), a.order())?;
+            let copy = Subject { matrix: qr.get_mut(), original: Some(a) };
+            let dependent = computation.least_squares::<T>(copy, Form::Plain, work, None)?;
+            dependent.map_or(Ok(()), |index| Err(Error::RankDeficient { index }))
+        })
     }
+}
+
+/// Least squares for an m×n matrix, given a way to do it in place in max(m, n) rows.
+pub(super) fn fit<B: Operand + ?Sized>(
+    runtime: &Runtime,
+    [m, n]: [usize; 2],
+    b: &B,
+    in_place: impl Fn(&mut Computation, MatrixRef) -> Result<()>,
+) -> Result<B::Owned> {
+    let (given, sides) = (b.source()?, b.source()?.cols());
+    runtime.unreported::<B::Elem, _>(
+        "lstsq",
+        &[("m", m), ("n", n), ("nrhs", sides)],
+        |computation| {
+            afresh_if_lost(|| {
+                let mut work = zeros_like(b, [m.max(n), sides])?;
+                computation.copy(given, work.target()?.part(..m, ..))?;
+                in_place(computation, work.target()?)?;
+                if m <= n {
+                    return Ok(work);
+                }
+                let mut x = zeros_like(b, [n, sides])?;
+                computation.copy(work.source()?.part(..n, ..), x.target()?)?;
+                Ok(x)
+            })
+        },
+    )
 }

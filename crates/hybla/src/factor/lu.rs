@@ -1,20 +1,14 @@
 //! LU with partial pivoting.
 
-use hybla_dense::Factor;
-use hybla_runtime::Steps;
-use hybla_tile::{Block, Order, Structure};
-use ndarray::{Array1, Array2, ArrayView2, Axis};
-use smallvec::SmallVec;
+use hybla_dense::Factors;
+use hybla_dense::lu::downward_exchanges;
+use hybla_tile::Block;
+use ndarray::{Array2, ArrayView2};
 
 use super::determinant::Determinant;
-use super::factored::{Chain, Factored, Input, Plan, afresh_if_lost};
-use crate::allocate::{collected, zeros};
-use crate::error::require_shapes;
-use crate::operand::Source;
-use crate::{Diagonal, Error, Operand, OperandMut, Result, Runtime, Scalar, Triangle};
-
-const L: Structure = Structure::Triangular(Triangle::Lower, Diagonal::Unit);
-const U: Structure = Structure::Triangular(Triangle::Upper, Diagonal::NonUnit);
+use super::factored::{Factored, Input};
+use crate::allocate::collected;
+use crate::{Error, Operand, OperandMut, Result, Runtime, Scalar};
 
 /// Factors a copy of an m×n matrix as PA = LU, choosing pivots as LAPACK's `getrf` does.
 ///
@@ -65,7 +59,7 @@ impl Runtime {
         &self,
         a: &(impl Operand<Elem = T> + ?Sized),
     ) -> Result<Lu<'static, T>> {
-        afresh_if_lost(|| Lu::new(self, Input::copy_of(self, a.source()?, Structure::General)?))
+        Lu::new(self, Input::CopyOf(a.source()?))
     }
 
     /// [`lu_factor_in_place`] on this runtime.
@@ -73,7 +67,7 @@ impl Runtime {
         &self,
         a: &'a mut (impl OperandMut<Elem = T> + ?Sized),
     ) -> Result<Lu<'a, T>> {
-        Lu::new(self, Input::in_place(a.target()?))
+        Lu::new(self, Input::InPlace(a.target()?))
     }
 }
 
@@ -96,34 +90,23 @@ pub struct Lu<'a, T> {
     factored: Factored<'a, T>,
     pivots: Vec<usize>,
     /// The exchanges that make P, and those that undo it, as the kernels take them.
-    forward: Array2<u64>,
-    backward: Array2<u64>,
+    forward: Vec<u64>,
+    backward: Vec<u64>,
 }
 
 impl<'a, T: Scalar> Lu<'a, T> {
-    fn new(runtime: &Runtime, input: Input<'a, '_, T>) -> Result<Self> {
-        let [m, n] = input.storage.source().shape();
-        let mut forward = zeros([m.min(n), 1], Order::ColumnMajor)?;
-        let plan = Plan {
-            routine: "lu_factor",
-            input,
-            multiply_adds: hybla_dense::lu_multiply_adds,
-            steps: Steps::Searched,
-        };
-        let factored = Factored::new(
-            runtime,
-            plan,
-            Some(Source::plain(Block::of_mut(&mut forward))),
-            hybla_dense::lu_factor,
-        )?;
-
-        let pivots =
-            collected(forward.iter().enumerate().map(|(row, &distance)| row + distance as usize))?;
-        if let Some(index) = factored.view().diag().iter().position(T::is_zero) {
+    fn new(runtime: &Runtime, input: Input<'a, '_>) -> Result<Self> {
+        let [m, n] = input.shape();
+        let mut forward = collected(std::iter::repeat_n(0, m.min(n)))?;
+        let (factored, zero_pivot) =
+            Factored::new(runtime, "lu_factor", input, |c, a| c.lu::<T>(a, &mut forward))?;
+        let pivots = pivots_of(&forward)?;
+        if let Some(index) = zero_pivot {
             return Err(Error::Singular { index, pivots });
         }
-        let backward = undoing(if m == n { &pivots } else { &[] })?;
-        Ok(Self { factored, pivots, forward, backward })
+        let undone = if m == n { &pivots[..] } else { &[] };
+        let backward = downward_exchanges(undone.len(), undone.iter().copied().enumerate().rev())?;
+        Ok(Self { factored, pivots, forward, backward: backward.into_vec() })
     }
 
     /// LAPACK's form: U on and above the diagonal, and L without its unit diagonal below.
@@ -145,35 +128,26 @@ impl<'a, T: Scalar> Lu<'a, T> {
 
     /// A copy of L, which is m×min(m, n).
     pub fn l(&self) -> Result<Array2<T>> {
-        self.factored.extract(|factors| factors.with(L).part(.., ..self.pivots.len()))
+        self.factored
+            .extract(self.factored.matrix().with(Factors::UNIT_LOWER).part(.., ..self.pivots.len()))
     }
 
     /// A copy of U, which is min(m, n)×n.
     pub fn u(&self) -> Result<Array2<T>> {
-        self.factored.extract(|factors| factors.with(U).part(..self.pivots.len(), ..))
+        self.factored
+            .extract(self.factored.matrix().with(Factors::UPPER).part(..self.pivots.len(), ..))
     }
 
     factor_methods!();
 
-    fn chain(&self) -> Result<Chain<'_, T>> {
-        let triangle = |structure| Factor::Triangular {
-            a: self.factored.source().block.with(structure),
-            inverted: false,
-        };
-        let p = Factor::Permutation {
-            forward: Block::of(&self.forward),
-            backward: Block::of(&self.backward),
-        };
-        Ok(Chain {
-            factored: &self.factored,
-            factors: vec![p.inverse(), triangle(L), triangle(U)],
-            extra: None,
-        })
+    fn to_factors(&self) -> Result<Factors<'_>> {
+        let [forward, backward] = [&self.forward, &self.backward]
+            .map(|distances| Block::of_columns(distances, [distances.len(), 1]));
+        Ok(Factors::Lu { lu: self.factored.matrix(), forward, backward })
     }
 
     fn determinant(&self) -> Result<Determinant> {
-        let factors = self.factors();
-        require_shapes(factors.is_square(), "det", "A must be square", &[("A", factors.shape())])?;
+        let factors = self.factored.order("det").map(|_| self.factors())?;
         let signed = |(row, &other): (usize, &usize)| {
             if row == other { factors[[row, row]] } else { -factors[[row, row]] }
         };
@@ -183,28 +157,7 @@ impl<'a, T: Scalar> Lu<'a, T> {
 
 debug_by_shape!(Lu);
 
-/// Exchanges that, also taken from the top down, put the rows of a square matrix back.
-fn undoing(pivots: &[usize]) -> Result<Array2<u64>> {
-    let exchanges = pivots.iter().copied().enumerate().rev();
-    Ok(Array1::from(collected(downward_exchanges(pivots.len(), exchanges)?)?).insert_axis(Axis(1)))
-}
-
-/// The same permutation of `n` rows as any sequence of exchanges, as the distances that kernels take.
-pub fn downward_exchanges(
-    n: usize,
-    exchanges: impl Iterator<Item = (usize, usize)>,
-) -> Result<impl ExactSizeIterator<Item = u64>> {
-    const INLINE_ROWS: usize = 16;
-    let identity = || match n {
-        ..=INLINE_ROWS => Ok((0..n).collect::<SmallVec<[usize; INLINE_ROWS]>>()),
-        _ => collected(0..n).map(SmallVec::from_vec),
-    };
-    let (mut wanted, mut rows, mut places) = (identity()?, identity()?, identity()?);
-    exchanges.for_each(|(row, other)| wanted.swap(row, other));
-    Ok((0..n).map(move |row| {
-        let place = places[wanted[row]];
-        places[rows[row]] = place;
-        rows.swap(row, place);
-        (place - row) as u64
-    }))
+/// The row that each row was exchanged with.
+pub(super) fn pivots_of(distances: &[u64]) -> Result<Vec<usize>> {
+    Ok(collected(distances.iter().enumerate().map(|(row, &distance)| row + distance as usize))?)
 }

@@ -1,6 +1,6 @@
 //! The methods that every factor object has.
 
-/// For an `impl` whose type has `factored`, `chain()` and `determinant()`. They are inherent
+/// For an `impl` whose type has `factored`, `to_factors()` and `determinant()`. They are inherent
 /// methods, and not a trait's, so that callers need import nothing.
 macro_rules! factor_methods {
     () => {
@@ -19,7 +19,7 @@ macro_rules! factor_methods {
             &self,
             b: &B,
         ) -> crate::Result<B::Owned> {
-            self.chain()?.solve(super::factored::Form::Plain, b)
+            self.factored.solve(&self.to_factors()?, hybla_dense::Form::Plain, b)
         }
 
         /// As [`solve`](Self::solve), but overwrites B with X.
@@ -27,9 +27,9 @@ macro_rules! factor_methods {
             &self,
             b: &mut (impl crate::OperandMut<Elem = T> + ?Sized),
         ) -> crate::Result<crate::Report> {
-            let chain = self.chain()?;
-            chain.require_sides(&b.lengths()?)?;
-            chain.solve_in_place(super::factored::Form::Plain, b.target()?)
+            let a = self.to_factors()?;
+            self.factored.require_sides(&b.lengths()?)?;
+            self.factored.solve_in_place("solve", &a, hybla_dense::Form::Plain, b.target()?)
         }
 
         /// Solves AᵀX = B.
@@ -37,7 +37,7 @@ macro_rules! factor_methods {
             &self,
             b: &B,
         ) -> crate::Result<B::Owned> {
-            self.chain()?.solve(super::factored::Form::Transposed, b)
+            self.factored.solve(&self.to_factors()?, hybla_dense::Form::Transposed, b)
         }
 
         /// Solves AᴴX = B.
@@ -45,12 +45,13 @@ macro_rules! factor_methods {
             &self,
             b: &B,
         ) -> crate::Result<B::Owned> {
-            self.chain()?.solve(super::factored::Form::Adjoint, b)
+            self.factored.solve(&self.to_factors()?, hybla_dense::Form::Adjoint, b)
         }
 
         /// A⁻¹. To apply it, [`solve`](Self::solve) is faster and more accurate.
         pub fn inverse(&self) -> crate::Result<ndarray::Array2<T>> {
-            self.chain()?.inverse()
+            let mut inverse = self.factored.identity([self.factored.order("inverse")?; 2])?;
+            self.solve_in_place(&mut inverse).map(|_| inverse)
         }
 
         /// The determinant of a square A. It overflows or underflows only if its true value does.
@@ -69,9 +70,9 @@ macro_rules! factor_methods {
         /// solution loses about −log₁₀ of it in digits, so near the precision's ε none can be
         /// trusted. A must be square, except that the QR of a tall A gives the estimate for R.
         pub fn rcond(&self) -> crate::Result<T::Real> {
-            match self.chain() {
+            match self.to_factors() {
                 Err(crate::Error::RankDeficient { .. }) => Ok(T::zero().re()),
-                chain => chain?.reciprocal_condition(),
+                a => self.factored.rcond(a?),
             }
         }
     };
@@ -83,7 +84,7 @@ macro_rules! debug_by_shape {
         impl<T: crate::Scalar> std::fmt::Debug for $name<'_, T> {
             fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
                 f.debug_struct(stringify!($name))
-                    .field("shape", &self.factored.source().shape())
+                    .field("shape", &self.factored.matrix().shape())
                     .finish_non_exhaustive()
             }
         }

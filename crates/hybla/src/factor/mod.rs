@@ -4,15 +4,13 @@
 mod methods;
 
 mod cholesky;
-pub(crate) mod condition;
 pub(crate) mod determinant;
 mod drivers;
 mod factored;
 mod lu;
 mod qr;
-mod rank;
 
 pub use self::cholesky::{Cholesky, cholesky, cholesky_in_place};
-pub use self::drivers::{lstsq, solve};
-pub use self::lu::{Lu, downward_exchanges, lu_factor, lu_factor_in_place};
+pub use self::drivers::{lstsq, solve, solve_with_report};
+pub use self::lu::{Lu, lu_factor, lu_factor_in_place};
 pub use self::qr::{Qr, qr, qr_in_place};

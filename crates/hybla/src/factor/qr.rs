@@ -2,23 +2,15 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use hybla_dense::Factor;
-use hybla_runtime::Steps;
-use hybla_tile::Structure;
+use hybla_dense::{Factors, Form, MatrixRef, OwnedMatrix};
 use ndarray::{Array2, ArrayView2};
 
 use super::determinant::Determinant;
-use super::factored::{
-    Chain, Factored, Input, Plan, Storage, afresh_if_lost, factorization, sizes_of,
-};
-use crate::allocate::{collected, zeros, zeros_like};
+use super::drivers::fit;
+use super::factored::{Factored, Input};
+use crate::allocate::collected;
 use crate::error::require_shapes;
-use crate::operand::Source;
-use crate::{
-    Diagonal, Error, Matrix, Operand, OperandMut, Report, Result, Runtime, Scalar, Side, Triangle,
-};
-
-pub(super) const R: Structure = Structure::Triangular(Triangle::Upper, Diagonal::NonUnit);
+use crate::{Error, Operand, OperandMut, Report, Result, Runtime, Scalar, Side};
 
 /// Factors a copy of an m×n matrix as A = QR, with the reflectors that LAPACK's `geqrf` chooses.
 ///
@@ -56,7 +48,7 @@ pub fn qr_in_place<T: Scalar>(a: &mut (impl OperandMut<Elem = T> + ?Sized)) -> R
 impl Runtime {
     /// [`qr`] on this runtime.
     pub fn qr<T: Scalar>(&self, a: &(impl Operand<Elem = T> + ?Sized)) -> Result<Qr<'static, T>> {
-        afresh_if_lost(|| Qr::new(self, Input::copy_of(self, a.source()?, Structure::General)?))
+        Qr::new(self, Input::CopyOf(a.source()?))
     }
 
     /// [`qr_in_place`] on this runtime.
@@ -64,7 +56,7 @@ impl Runtime {
         &self,
         a: &'a mut (impl OperandMut<Elem = T> + ?Sized),
     ) -> Result<Qr<'a, T>> {
-        Qr::new(self, Input::in_place(a.target()?))
+        Qr::new(self, Input::InPlace(a.target()?))
     }
 }
 
@@ -75,37 +67,22 @@ impl Runtime {
 pub struct Qr<'a, T> {
     factored: Factored<'a, T>,
     /// The triangular factors of the block reflectors, side by side.
-    t: Storage<'a, T>,
+    t: OwnedMatrix,
     /// Whether the default test of the rank has been passed, so that later fits need not repeat it.
     has_full_rank: AtomicBool,
 }
 
 impl<'a, T: Scalar> Qr<'a, T> {
-    fn new(runtime: &Runtime, mut input: Input<'a, '_, T>) -> Result<Self> {
-        let (operands, multiply_adds) = ([input.storage.target()?], hybla_dense::qr_multiply_adds);
-        let (a, sizes) = (operands[0].block, sizes_of(operands[0]));
-        let machine = runtime.machine_for(&factorization(
-            "qr",
-            multiply_adds,
-            Steps::Searched,
-            &sizes,
-            &operands,
-        ))?;
-        let mut t = Matrix::from(zeros::<T>(
-            [hybla_dense::qr_reflector_rows(machine, a), a.rows().min(a.cols())],
-            a.order(),
-        )?);
-        // T is worth keeping on the device only beside reflectors that are kept there.
-        let is_kept = input.storage.source().resident.is_some();
-        let target = t.target()?;
-        let target = if is_kept { target } else { Source::plain(target.block) };
-        let factored = Factored::new(
-            runtime,
-            Plan { routine: "qr", input, multiply_adds, steps: Steps::Searched },
-            Some(target),
-            hybla_dense::qr,
-        )?;
-        Ok(Self { factored, t: Storage::Owned(t), has_full_rank: AtomicBool::new(false) })
+    fn new(runtime: &Runtime, input: Input<'a, '_>) -> Result<Self> {
+        let (factored, t) = Factored::new(runtime, "qr", input, |computation, a| {
+            let shape = computation.shape_of_t(a.matrix)?;
+            let mut t = computation.zeros::<T>(shape, a.matrix.order())?;
+            // T is worth keeping on the device only beside reflectors that are kept there.
+            let target = t.get_mut();
+            let target = MatrixRef { resident: a.matrix.resident.and(target.resident), ..target };
+            computation.qr::<T>(a, target).map(|()| t)
+        })?;
+        Ok(Self { factored, t, has_full_rank: AtomicBool::new(false) })
     }
 
     /// LAPACK's form: R on and above the diagonal, and each reflector's vector, without its
@@ -116,13 +93,12 @@ impl<'a, T: Scalar> Qr<'a, T> {
 
     /// The τ of each reflector.
     pub fn tau(&self) -> Result<Vec<T>> {
-        let t = self.t.source().block.view();
-        collected((0..t.ncols()).map(|col| t[[col % t.nrows(), col]]))
+        Ok(collected(self.t.get().tau())?)
     }
 
     /// A copy of R, which is min(m, n)×n.
     pub fn r(&self) -> Result<Array2<T>> {
-        self.factored.extract(|factors| factors.with(R).part(..self.steps(), ..))
+        self.factored.extract(self.factored.matrix().with(Factors::UPPER).part(..self.steps(), ..))
     }
 
     /// The thin Q: its first min(m, n) columns.
@@ -149,7 +125,7 @@ impl<'a, T: Scalar> Qr<'a, T> {
         side: Side,
         b: &mut (impl OperandMut<Elem = T> + ?Sized),
     ) -> Result<Report> {
-        self.reflect("apply_q", side, self.q_factor(), b.target()?)
+        self.reflect("apply_q", side, Form::Plain, b.target()?)
     }
 
     /// B ← QᴴB or B ← BQᴴ, with the full m×m Q.
@@ -158,7 +134,7 @@ impl<'a, T: Scalar> Qr<'a, T> {
         side: Side,
         b: &mut (impl OperandMut<Elem = T> + ?Sized),
     ) -> Result<Report> {
-        self.reflect("apply_q_adjoint", side, self.q_factor().inverse(), b.target()?)
+        self.reflect("apply_q_adjoint", side, Form::Adjoint, b.target()?)
     }
 
     /// The X that minimises ‖AX − B‖₂ column by column, for an A with no more columns than rows.
@@ -176,26 +152,40 @@ impl<'a, T: Scalar> Qr<'a, T> {
         b: &B,
         tolerance: impl Into<Option<f64>>,
     ) -> Result<B::Owned> {
-        let ([m, n], [rows, sides]) = (self.factored.source().shape(), b.source()?.shape());
-        require_shapes(
-            m >= n && rows == m,
-            "lstsq",
-            "A must be m×n with m ≥ n, and B have m rows",
-            &[("A", &[m, n]), ("B", &[rows, sides])],
-        )?;
-        self.require_full_rank(tolerance)?;
-        let (chain, runtime) = (self.chain()?, &self.factored.runtime);
-        afresh_if_lost(|| {
-            let (mut work, mut x) = (zeros_like(b, [m, sides])?, zeros_like(b, [n, sides])?);
-            runtime.copy(b.source()?, work.target()?)?;
-            chain.apply(
-                "lstsq",
-                chain.factors.iter().map(|factor| factor.inverse()),
-                work.target()?,
-            )?;
-            runtime.copy(work.source()?.map(|work| work.part(..n, ..)), x.target()?)?;
-            Ok(x)
-        })
+        let (a, [m, n]) =
+            (self.fitting(b.source()?, tolerance.into())?, self.factored.matrix().shape());
+        fit(&self.factored.runtime, [m, n], b, |c, work| Ok(c.solve::<T>(&a, Form::Plain, work)?))
+    }
+
+    /// As [`lstsq_with_tolerance`](Self::lstsq_with_tolerance), but overwrites the first n rows of B
+    /// with X. In each column, the other rows then have the residual's norm.
+    pub fn lstsq_in_place(
+        &self,
+        b: &mut (impl OperandMut<Elem = T> + ?Sized),
+        tolerance: impl Into<Option<f64>>,
+    ) -> Result<Report> {
+        let a = self.fitting(b.source()?, tolerance.into())?;
+        self.factored.solve_in_place("lstsq", &a, Form::Plain, b.target()?)
+    }
+
+    /// The same for the wide matrix Aᴴ. It overwrites the m rows of B with the shortest X for which
+    /// AᴴX equals the first n.
+    ///
+    /// ```
+    /// use hybla::ndarray::array;
+    ///
+    /// let mut x = array![25.0f64, f64::NAN];
+    /// hybla::qr(&array![[3.0], [4.0]])?.lstsq_adjoint_in_place(&mut x, None)?;
+    /// assert!((x[0] - 3.0).abs() < 1e-14 && (x[1] - 4.0).abs() < 1e-14);
+    /// # Ok::<(), hybla::Error>(())
+    /// ```
+    pub fn lstsq_adjoint_in_place(
+        &self,
+        b: &mut (impl OperandMut<Elem = T> + ?Sized),
+        tolerance: impl Into<Option<f64>>,
+    ) -> Result<Report> {
+        let a = self.fitting(b.source()?, tolerance.into())?;
+        self.factored.solve_in_place("lstsq", &a, Form::Adjoint, b.target()?)
     }
 
     /// Checks that the columns of a square or tall A are independent, whatever their units.
@@ -217,12 +207,15 @@ impl<'a, T: Scalar> Qr<'a, T> {
     ///
     /// [`Error::RankDeficient`], or [`Error::ShapeMismatch`] for a wide A.
     pub fn require_full_rank(&self, tolerance: impl Into<Option<f64>>) -> Result<()> {
-        let ([m, n], tolerance) = (self.factored.source().shape(), tolerance.into());
+        let ([m, n], tolerance) = (self.factored.matrix().shape(), tolerance.into());
         require_shapes(m >= n, "require_full_rank", "A must be m×n with m ≥ n", &[("A", &[m, n])])?;
         if tolerance.is_none() && self.has_full_rank.load(Relaxed) {
             return Ok(());
         }
-        if let Some(index) = self.chain()?.first_dependent_column(tolerance)? {
+        let dependent = self.factored.runtime.unreported::<T, _>("rank", &[("n", n)], |c| {
+            Ok(c.first_dependent_column::<T>(self.factored.matrix(), tolerance)?)
+        })?;
+        if let Some(index) = dependent {
             return Err(Error::RankDeficient { index });
         }
         self.has_full_rank.fetch_or(tolerance.is_none(), Relaxed);
@@ -231,66 +224,51 @@ impl<'a, T: Scalar> Qr<'a, T> {
 
     factor_methods!();
 
-    /// The shortest X with AᴴX = B, for an A with no more columns than rows.
-    pub(super) fn shortest_adjoint_solution<B: Operand<Elem = T> + ?Sized>(
-        &self,
-        b: &B,
-    ) -> Result<B::Owned> {
-        self.require_full_rank(None)?;
-        let (chain, [m, n]) = (self.chain()?, self.factored.source().shape());
-        let mut x = zeros_like(b, [m, b.source()?.shape()[1]])?;
-        self.factored.runtime.copy(b.source()?, x.target()?.map(|x| x.part(..n, ..)))?;
-        chain.apply(
+    /// The factors, if least squares with them and this B is well posed.
+    fn fitting(&self, b: MatrixRef, tolerance: Option<f64>) -> Result<Factors<'_>> {
+        let [m, n] = self.factored.matrix().shape();
+        require_shapes(
+            m >= n && b.rows() == m,
             "lstsq",
-            chain.factors.iter().rev().map(|factor| factor.t().conj().inverse()),
-            x.target()?,
+            "A must be m×n with m ≥ n, and B have m rows",
+            &[("A", &[m, n]), ("B", &b.shape())],
         )?;
-        Ok(x)
+        self.require_full_rank(tolerance).and_then(|()| self.to_factors())
     }
 
     fn steps(&self) -> usize {
-        self.t.source().block.cols()
+        self.t.get().cols()
     }
 
-    fn q_factor(&self) -> Factor<'_> {
-        Factor::Reflectors {
-            v: self.factored.source().block,
-            t: self.t.source().block,
-            adjoint: false,
-        }
-    }
-
-    fn reflect(&self, routine: &'static str, side: Side, q: Factor, b: Source) -> Result<Report> {
-        let (m, left) = (self.factors().nrows(), b.map(|b| side.as_left(b)));
+    fn reflect(
+        &self,
+        routine: &'static str,
+        side: Side,
+        form: Form,
+        b: MatrixRef,
+    ) -> Result<Report> {
+        let (v, left) = (self.factored.matrix(), side.as_left(b));
         require_shapes(
-            left.block.rows() == m,
+            left.rows() == v.rows(),
             routine,
             "Q must fit its side of B",
-            &[("Q", &[m, m]), ("B", &b.shape())],
+            &[("Q", &[v.rows(); 2]), ("B", &b.shape())],
         )?;
-        let chain =
-            Chain { factored: &self.factored, factors: Vec::new(), extra: Some(self.t.source()) };
-        chain.apply(routine, [if side == Side::Left { q } else { q.t() }], left)
+        let form = if side == Side::Left { form } else { form.transposed() };
+        let (q, sizes) =
+            (Factors::Q { v, t: self.t.get() }, [("n", v.rows()), ("nrhs", left.cols())]);
+        self.factored.runtime.reported::<T>(routine, &sizes, |c| c.multiply::<T>(&q, form, left))
     }
 
-    fn chain(&self) -> Result<Chain<'_, T>> {
-        if let Some(index) = self.factors().diag().iter().position(T::is_zero) {
-            return Err(Error::RankDeficient { index });
+    fn to_factors(&self) -> Result<Factors<'_>> {
+        match self.factors().diag().iter().position(T::is_zero) {
+            Some(index) => Err(Error::RankDeficient { index }),
+            None => Ok(Factors::Qr { qr: self.factored.matrix(), t: self.t.get() }),
         }
-        let r = Factor::Triangular {
-            a: self.factored.source().block.part(..self.steps(), ..self.steps()).with(R),
-            inverted: false,
-        };
-        Ok(Chain {
-            factored: &self.factored,
-            factors: vec![self.q_factor(), r],
-            extra: Some(self.t.source()),
-        })
     }
 
     fn determinant(&self) -> Result<Determinant> {
-        let factors = self.factors();
-        require_shapes(factors.is_square(), "det", "A must be square", &[("A", factors.shape())])?;
+        let factors = self.factored.order("det").map(|_| self.factors())?;
         // A reflector is unitary, which makes its determinant −τ/τ̄.
         let of_reflectors = self
             .tau()?

@@ -46,8 +46,7 @@ pub fn run_with_external_tasks<'m>(
         graph.forgo_recovery();
         submit(graph);
     });
-    let outcome =
-        usage.map(|usage| Report::new(started.elapsed(), usage)).map_err(Error::from_runtime);
+    let outcome = usage.map(|usage| Report::new(started.elapsed(), usage)).map_err(Error::from);
     runtime.log_call(workload.routine, workload.element, sizes, outcome.as_ref());
     outcome
 }

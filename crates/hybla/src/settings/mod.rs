@@ -11,8 +11,8 @@ use hybla_runtime::Settings;
 
 pub use self::devices::Devices;
 use self::variables::{
-    DEVICE_MEMORY, DEVICES, Environment, GPU_SHARE, GPU_SMS, LOG, REPRODUCIBLE, THREADS, TILE,
-    WATCHDOG, borrowed_thread_limit, trace_file, usable_cores,
+    DEVICE_MEMORY, DEVICES, Environment, GPU_SHARE, GPU_SMS, LOG, MIXED_PRECISION, REPRODUCIBLE,
+    THREADS, TILE, WATCHDOG, borrowed_thread_limit, trace_file, usable_cores,
 };
 pub(crate) use self::variables::{check_threads, threads_of_environment};
 use crate::internal::NodeShare;
@@ -39,6 +39,7 @@ pub struct RuntimeBuilder {
     trace: Option<Option<PathBuf>>,
     log: Option<bool>,
     reproducible: Option<bool>,
+    mixed_precision: Option<Option<bool>>,
     watchdog: Option<Option<Duration>>,
     /// In place of the default ones, for tests that inject faults.
     pub(crate) emulations: Vec<Emulation>,
@@ -97,6 +98,12 @@ impl RuntimeBuilder {
         Self { reproducible: Some(reproducible), ..self }
     }
 
+    /// `HYBLA_MIXED_PRECISION`: whether [`solve`](crate::solve) first tries single precision for
+    /// its factors. Automatic is whenever that promises to be faster.
+    pub fn mixed_precision(self, is_tried: impl Into<Option<bool>>) -> Self {
+        Self { mixed_precision: Some(is_tried.into()), ..self }
+    }
+
     /// `HYBLA_WATCHDOG`, in seconds: prints [`Runtime::status`] to standard error when no task or
     /// transfer of a call has finished for this long. The call goes on. `None` prints nothing.
     pub fn watchdog(self, patience: impl Into<Option<Duration>>) -> Self {
@@ -110,8 +117,8 @@ impl RuntimeBuilder {
     /// [`InvalidSetting`](crate::Error::InvalidSetting), or
     /// [`DeviceUnavailable`](crate::Error::DeviceUnavailable) for a demanded GPU.
     pub fn build(self) -> Result<Runtime> {
-        let (settings, log) = self.resolve(&|name| std::env::var_os(name))?;
-        Runtime::new(settings, log)
+        let (settings, log, mixed_precision) = self.resolve(&|name| std::env::var_os(name))?;
+        Runtime::new(settings, log, mixed_precision)
     }
 
     /// Whether it leaves open which GPUs to use. A bad variable is left for `build` to report.
@@ -120,7 +127,7 @@ impl RuntimeBuilder {
         self.emulations.is_empty() && matches!(devices, Ok(Devices::Auto | Devices::Cuda))
     }
 
-    fn resolve(self, environment: Environment) -> Result<(Settings, bool)> {
+    fn resolve(self, environment: Environment) -> Result<(Settings, bool, Option<bool>)> {
         let cores = self.node_share.as_ref().map_or_else(usable_cores, |share| share.threads);
         let limit = borrowed_thread_limit(environment).filter(|_| self.threads.is_none());
         // A forked child inherits the variable's demand for a GPU, but cannot meet it.
@@ -151,7 +158,8 @@ impl RuntimeBuilder {
             settings.devices = hybla_runtime::Devices::Cuda(share.gpus);
             settings.device_neighbours = share.neighbours;
         }
-        Ok((settings, LOG.resolve(self.log, environment)?))
+        let mixed_precision = MIXED_PRECISION.resolve(self.mixed_precision, environment)?;
+        Ok((settings, LOG.resolve(self.log, environment)?, mixed_precision))
     }
 }
 
@@ -164,7 +172,7 @@ mod tests {
     fn with_variable(builder: RuntimeBuilder, name: &str, value: &str) -> Result<Settings> {
         builder
             .resolve(&|asked| (asked == name).then(|| value.into()))
-            .map(|(settings, _)| settings)
+            .map(|(settings, ..)| settings)
     }
 
     #[test]
@@ -198,6 +206,7 @@ mod tests {
             ("HYBLA_LOG", &["2", "yes"]),
             ("HYBLA_WATCHDOG", &["0", "-1", "nan", "soon"]),
             ("HYBLA_REPRODUCIBLE", &["2", "yes"]),
+            ("HYBLA_MIXED_PRECISION", &["2", "off"]),
         ];
         for (variable, values) in cases {
             for text in values {

@@ -178,6 +178,15 @@ pub(super) const LOG: Setting<bool> = Setting {
 pub(super) const REPRODUCIBLE: Setting<bool> =
     Setting { method: "reproducible", variable: "HYBLA_REPRODUCIBLE", ..LOG };
 
+pub(super) const MIXED_PRECISION: Setting<Option<bool>> = Setting {
+    method: "mixed_precision",
+    variable: "HYBLA_MIXED_PRECISION",
+    default: "auto",
+    expected: "auto, 0 or 1",
+    parse: |text| if text == "auto" { Some(None) } else { (LOG.parse)(text).map(Some) },
+    is_valid: |_| true,
+};
+
 pub(super) const WATCHDOG: Setting<Option<Duration>> = Setting {
     method: "watchdog",
     variable: "HYBLA_WATCHDOG",

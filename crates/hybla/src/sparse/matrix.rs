@@ -191,7 +191,7 @@ impl<T: Scalar, I: sprs::SpIndex, P: sprs::SpIndex> TryFrom<sprs::CsMatViewI<'_,
     fn try_from(matrix: sprs::CsMatViewI<T, I, P>) -> Result<Self> {
         let (rows, cols) = matrix.shape();
         require(rows == cols, || format!("it is {rows}×{cols}, and must be square"))?;
-        let mut entries = crate::allocate::with_capacity(matrix.nnz())?;
+        let mut entries = hybla_dense::allocate::with_capacity(matrix.nnz())?;
         entries.extend(matrix.iter().map(|(&value, (row, col))| (row.index(), col.index(), value)));
         Self::new(rows, entries.iter().copied())
     }
@@ -200,10 +200,7 @@ impl<T: Scalar, I: sprs::SpIndex, P: sprs::SpIndex> TryFrom<sprs::CsMatViewI<'_,
 /// The operand itself if its columns follow each other in host memory, and else a copy.
 pub(super) fn column_major<X: Operand + ?Sized>(x: &X) -> Result<CowArray<'_, X::Elem, Ix2>> {
     let source = x.source()?;
-    source
-        .resident
-        .map_or(Ok(()), |resident| resident.fetch(source.block))
-        .map_err(Error::from_runtime)?;
+    source.resident.map_or(Ok(()), |resident| resident.fetch(source.block))?;
     let (view, is_conjugated): (ArrayView2<X::Elem>, _) =
         (source.block.view(), source.block.is_conjugated());
     if view.t().is_standard_layout() && !is_conjugated {

@@ -57,6 +57,6 @@ fn public_error(error: hybla_sparse::Error) -> Error {
         Inner::Incompatible { row, col } => Error::Incompatible { row, col },
         Inner::Inaccurate(backward_error) => Error::Inaccurate { backward_error },
         Inner::OutOfMemory(shape) => Error::OutOfMemory { shape: shape.into() },
-        Inner::Runtime(error) => Error::from_runtime(error),
+        Inner::Runtime(error) => Error::from(error),
     }
 }

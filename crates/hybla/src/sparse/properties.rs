@@ -1,10 +1,11 @@
 //! What the factors tell about their matrix.
 
+use hybla_dense::allocate::short_zeros;
+use hybla_dense::drivers::reciprocal_condition;
 use hybla_sparse::Form;
 use ndarray::Array2;
 
 use super::Factors;
-use crate::factor::condition::reciprocal_condition;
 use crate::factor::determinant::Determinant;
 use crate::{Result, Scalar};
 
@@ -37,9 +38,8 @@ impl<T: Scalar> Factors<T> {
         if self.rank() < order {
             return Ok(T::zero().re());
         }
-        reciprocal_condition::<T>(order, self.matrix.0.one_norm(), |is_adjoint, x| {
-            let form = if is_adjoint { Form::Adjoint } else { Form::Plain };
-            let x = x.as_slice_mut().expect("a new vector is contiguous");
+        reciprocal_condition(&mut short_zeros::<T>(order)?, self.matrix.0.one_norm(), |form, x| {
+            let form = if form.transposes() { Form::Adjoint } else { Form::Plain };
             self.run("sparse_rcond", 1, |engine| {
                 Ok(((), self.inner.apply_inverse(engine, form, x)?))
             })

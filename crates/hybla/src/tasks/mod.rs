@@ -31,7 +31,6 @@ pub use self::stream::TaskStream;
 pub use self::task::Task;
 use self::tiles::Matrices;
 pub use self::tiles::{Tile, Tiles};
-use crate::invocation::Invocation;
 use crate::{Error, Operand, OperandMut, Report, Result, Runtime, Scalar};
 
 /// Matrices and the tasks on their tiles. Nothing happens until it is [run](Self::run), or starts
@@ -110,23 +109,21 @@ impl<'m, T: Scalar> TaskGraph<'m, T> {
     ) -> Result<Report> {
         let operands = self.matrices.sources();
         let multiply_adds = flops / T::ELEMENT.flops_per_multiply_add();
-        let call = Invocation {
-            element: T::ELEMENT,
-            always_scheduled: true,
-            ..Invocation::new("tasks", sizes, multiply_adds, &operands)
-        };
         let mut submitted = Ok(());
-        let report = runtime.run(call, |graph| {
+        let submit = |graph: &mut hybla_runtime::Graph<'_, 'm>| {
             self.matrices.declare(graph);
             self.tasks.into_iter().for_each(|task| graph.submit(task));
             let mut forward = |task| match graph.failure() {
-                Some(failure) => Err(Error::from_runtime(failure)),
+                Some(failure) => Err(Error::from(failure)),
                 None => {
                     graph.submit(task);
                     Ok(())
                 }
             };
             submitted = submit_more(&mut TaskStream::new(&self.matrices, &mut forward));
+        };
+        let report = runtime.reported::<T>("tasks", sizes, |computation| {
+            computation.run_tasks(T::ELEMENT, multiply_adds, &operands, submit)
         })?;
         submitted.map(|()| report)
     }

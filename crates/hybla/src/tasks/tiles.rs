@@ -3,12 +3,12 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use hybla_dense::MatrixRef;
 use hybla_runtime::{Access, Graph, Tiling};
 use smallvec::SmallVec;
 
 use super::require;
 use crate::Result;
-use crate::operand::Source;
 
 /// A matrix in a [`TaskGraph`](super::TaskGraph), cut into a grid. The last tiles in each direction may be smaller.
 #[derive(Clone, Copy, Debug)]
@@ -62,7 +62,7 @@ pub(super) struct Matrices<'m> {
 }
 
 struct Cut<'m> {
-    source: Source<'m>,
+    source: MatrixRef<'m>,
     tile_shape: [usize; 2],
     grid: Tiling,
 }
@@ -73,7 +73,7 @@ impl<'m> Matrices<'m> {
         Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), cuts: Vec::new(), tile_count: 0 }
     }
 
-    pub(super) fn add(&mut self, source: Source<'m>, tile_shape: [usize; 2]) -> Result<Tiles> {
+    pub(super) fn add(&mut self, source: MatrixRef<'m>, tile_shape: [usize; 2]) -> Result<Tiles> {
         require(!tile_shape.contains(&0), || {
             format!("tiles of {}×{} have no entries", tile_shape[0], tile_shape[1])
         })?;
@@ -88,7 +88,7 @@ impl<'m> Matrices<'m> {
         Ok(Tiles { graph: self.id, matrix: self.cuts.len() - 1, grid })
     }
 
-    pub(super) fn sources(&self) -> Vec<Source<'m>> {
+    pub(super) fn sources(&self) -> Vec<MatrixRef<'m>> {
         self.cuts.iter().map(|cut| cut.source).collect()
     }
 

@@ -7,7 +7,7 @@ mod trade;
 mod update;
 
 use hybla::Report;
-use hybla_dense::steps;
+use hybla_dense::lu::steps;
 use hybla_runtime::{Cost, Steps, Task, Tile};
 use hybla_tile::{Block, spans};
 
@@ -28,7 +28,7 @@ pub(crate) fn run(grid: &Grid, a: Spread, distances: Block) -> Result<Report> {
     let mut local_distances = grid.world.agree(zeros::<u64>([distances.rows(), 1]))?;
     let local_distances = Block::of_mut(&mut local_distances);
     let plan = Plan {
-        workload: workload("mpi_lu_factor", hybla_dense::lu_multiply_adds(m, n), a),
+        workload: workload("mpi_lu_factor", hybla_dense::lu::multiply_adds(m, n), a),
         sizes: &[("m", m), ("n", n)],
         buffers: [
             Panels::shape(a, a.rows),
@@ -90,7 +90,7 @@ fn factor_panel<'m>(
     let is_split = a.rows.line.processes > 1 && blocks.len() > 1;
     let whole = (job.rank == root).then(|| memory.part(..height, ..width));
     let cost = Cost::panel(
-        hybla_dense::lu_multiply_adds(height, width),
+        hybla_dense::lu::multiply_adds(height, width),
         Steps::Searched(distances.rows()),
     );
     let factor = |tile: Tile, top: usize| {
@@ -98,7 +98,7 @@ fn factor_panel<'m>(
             cost,
             [tile.update(), pivots.overwrite()],
             move |kernels, [panel, pivots]| {
-                steps::lu::factor(kernels, panel.part(top..top + height, ..width), pivots)
+                steps::factor(kernels, panel.part(top..top + height, ..width), pivots)
             },
         );
         task.urgent_if(true)

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use hybla::{Diagonal, Triangle};
-use hybla_dense::steps;
+use hybla_dense::lu::steps;
 use hybla_runtime::{Cost, Task, Tile};
 use hybla_tile::{Block, Structure};
 
@@ -129,7 +129,7 @@ impl<'c, 'm> Updater<'c, 'm> {
             cost,
             [panel.tile.read(), pivots.read(), column.update()],
             move |kernels, [l, pivots, column]| {
-                steps::lu::update(
+                steps::update(
                     kernels,
                     panel.rows(l, rows.clone()),
                     pivots,

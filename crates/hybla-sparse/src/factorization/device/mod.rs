@@ -238,7 +238,7 @@ impl Roles {
         let subtrees = || {
             let mut dense = Dense::on_cpu(engine);
             host::factor(problem, &self.on_host, engine, &mut dense, tracker)
-                .map(|walked| (walked, dense.usage))
+                .map(|walked| (walked, dense.into_usage()))
         };
         let on_cores = || watch.over(|| with_threads(engine.threads(), || guarded(subtrees)));
         thread::scope(|scope| {

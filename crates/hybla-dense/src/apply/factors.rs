@@ -1,0 +1,184 @@
+//! A matrix that is known by its factors, and products and solves with it.
+
+use hybla_tile::{Block, Coefficient, Diagonal, Scalar, Structure, Triangle};
+
+use super::loops::suits_reflection;
+use super::{Apply, Factor};
+use crate::{Computation, MatrixRef, Result};
+
+/// The BLAS's op(A).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// A.
+    Plain,
+    /// Aᵀ.
+    Transposed,
+    /// Aᴴ.
+    Adjoint,
+    /// The conjugate of A.
+    Conjugated,
+}
+
+impl Form {
+    /// Whether rows become columns.
+    #[inline(always)]
+    pub fn transposes(self) -> bool {
+        matches!(self, Self::Transposed | Self::Adjoint)
+    }
+
+    /// Whether entries are conjugated.
+    #[inline(always)]
+    pub fn conjugates(self) -> bool {
+        matches!(self, Self::Adjoint | Self::Conjugated)
+    }
+
+    /// The form that gives the transpose of this one's result.
+    #[must_use]
+    #[inline(always)]
+    pub fn transposed(self) -> Self {
+        match self {
+            Self::Plain => Self::Transposed,
+            Self::Transposed => Self::Plain,
+            Self::Adjoint => Self::Conjugated,
+            Self::Conjugated => Self::Adjoint,
+        }
+    }
+
+    #[inline(always)]
+    fn of(self, a: MatrixRef) -> MatrixRef {
+        let a = if self.transposes() { a.t() } else { a };
+        if self.conjugates() { a.map(Block::conj) } else { a }
+    }
+}
+
+/// A matrix A as factors, which lie as LAPACK stores them.
+#[derive(Clone, Copy)]
+#[allow(missing_docs, reason = "each variant describes its fields")]
+pub enum Factors<'m> {
+    /// PᵀLU. The exchanges `forward` apply P, and `backward` undo it. A solve uses `backward` only
+    /// if its form transposes, and else only `forward`.
+    Lu { lu: MatrixRef<'m>, forward: Block<'m>, backward: Block<'m> },
+    /// LLᴴ or UᴴU, from this triangle.
+    Cholesky { stored: MatrixRef<'m>, triangle: Triangle },
+    /// QR of a matrix that is not wide. Solving with a tall one is least squares.
+    Qr { qr: MatrixRef<'m>, t: MatrixRef<'m> },
+    /// The product of the reflectors below the diagonal of `v`. `t` holds the triangular factor of
+    /// each block of them, side by side. With one row, it is LAPACK's τ.
+    Q { v: MatrixRef<'m>, t: MatrixRef<'m> },
+    /// The R of a QR factorization alone.
+    R(MatrixRef<'m>),
+}
+
+impl<'m> Factors<'m> {
+    /// The structure of LU's L.
+    pub const UNIT_LOWER: Structure = Structure::Triangular(Triangle::Lower, Diagonal::Unit);
+    /// That of LU's U, and of QR's R.
+    pub const UPPER: Structure = Structure::Triangular(Triangle::Upper, Diagonal::NonUnit);
+
+    /// The L of a Cholesky factor that lies in this triangle.
+    #[inline(always)]
+    pub fn cholesky_l(stored: MatrixRef, triangle: Triangle) -> MatrixRef {
+        let factor = stored.with(Structure::Triangular(triangle, Diagonal::NonUnit));
+        if triangle == Triangle::Lower { factor } else { Form::Adjoint.of(factor) }
+    }
+
+    /// Calls `apply` with the chain that multiplies by op(A), or by its inverse.
+    ///
+    /// Each factor is built in its place in the chain, since moving it would take a tiny call's time.
+    #[inline(always)]
+    fn with_chain<R>(
+        &self,
+        form: Form,
+        inverted: bool,
+        mut apply: impl FnMut(&[Factor<'m>]) -> R,
+    ) -> R {
+        let triangle = |a: MatrixRef<'m>| Factor::Triangular { a: form.of(a), inverted };
+        let r = |qr: MatrixRef<'m>| triangle(qr.part(..qr.cols(), ..).with(Self::UPPER));
+        let q = |v: MatrixRef<'m>, t: MatrixRef<'m>| {
+            // Qᵀ is the adjoint of Q's conjugate.
+            let conjugated = form.conjugates() != form.transposes();
+            let [v, t] = [v, t].map(|x| if conjugated { x.map(Block::conj) } else { x });
+            Factor::Reflectors { v, t, adjoint: inverted != form.transposes() }
+        };
+        let is_left_first = inverted != form.transposes();
+        match *self {
+            Self::Lu { lu, forward, backward } => {
+                let [l, u] = [Self::UNIT_LOWER, Self::UPPER].map(|part| move || lu.with(part));
+                match is_left_first {
+                    true => apply(&[Factor::Exchanges(forward), triangle(l()), triangle(u())]),
+                    false => apply(&[triangle(u()), triangle(l()), Factor::Exchanges(backward)]),
+                }
+            }
+            Self::Cholesky { stored, triangle: half } => {
+                let l = Self::cholesky_l(stored, half);
+                match is_left_first {
+                    true => apply(&[triangle(l), triangle(Form::Adjoint.of(l))]),
+                    false => apply(&[triangle(Form::Adjoint.of(l)), triangle(l)]),
+                }
+            }
+            Self::Qr { qr, t } if is_left_first => apply(&[q(qr, t), r(qr)]),
+            Self::Qr { qr, t } => apply(&[r(qr), q(qr, t)]),
+            Self::Q { v, t } => apply(&[q(v, t)]),
+            Self::R(qr) => apply(&[r(qr)]),
+        }
+    }
+}
+
+impl Computation<'_> {
+    /// B ← op(A)⁻¹B.
+    ///
+    /// For the QR of an m×n matrix with m > n, B has m rows. A form that does not transpose leaves
+    /// the least-squares solution in the first n, and below it rows with the residual's norm. One
+    /// that does reads the first n, and gives the shortest solution.
+    #[inline(always)]
+    pub fn solve<'m, T: Scalar>(
+        &mut self,
+        a: &Factors<'m>,
+        form: Form,
+        b: MatrixRef<'m>,
+    ) -> Result {
+        if let Factors::Qr { qr, .. } = a
+            && form.transposes()
+            && qr.rows() > qr.cols()
+        {
+            self.scale(Coefficient::ZERO, b.part(qr.cols().., ..))?;
+        }
+        self.apply_factors::<T>(a, form, true, b)
+    }
+
+    /// B ← op(A)B for a square A.
+    #[inline(always)]
+    pub fn multiply<'m, T: Scalar>(
+        &mut self,
+        a: &Factors<'m>,
+        form: Form,
+        b: MatrixRef<'m>,
+    ) -> Result {
+        self.apply_factors::<T>(a, form, false, b)
+    }
+
+    #[inline(always)]
+    fn apply_factors<'m, T: Scalar>(
+        &mut self,
+        a: &Factors<'m>,
+        form: Form,
+        inverted: bool,
+        b: MatrixRef<'m>,
+    ) -> Result {
+        let (mut a, grouped) = (*a, &mut None);
+        if let Factors::Qr { qr: v, t } | Factors::Q { v, t } = &mut a {
+            let is_conjugated = T::ELEMENT.is_complex() && form.conjugates() != form.transposes();
+            let is_looped =
+                self.allows_direct_forms() && !is_conjugated && suits_reflection(v, t, &b);
+            if t.rows() == 1 && t.cols() > 1 && !is_looped && !b.is_empty() {
+                *t = Block::of(grouped.insert(self.group_reflectors::<T>(*v, t, b)?)).into();
+            }
+        }
+        a.with_chain(
+            form,
+            inverted,
+            #[inline(always)]
+            |chain| self.run::<T>(&Apply { chain, b }),
+        )
+    }
+}

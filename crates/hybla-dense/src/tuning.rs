@@ -1,0 +1,40 @@
+//! The cut-offs between the forms of a routine. The sizes of tiles are in `shapes`.
+//!
+//! `hybla-blas/benches/small_calls.sh` measures those of the plain loops.
+
+/// Below this, waking a worker costs more than it saves, and a graph only adds its own time.
+pub(crate) const DIRECT_FLOPS: f64 = 1e6;
+
+/// No operand of the plain loops is longer than this. Beyond it, packing pays for itself.
+pub(crate) const LONGEST_IN_LOOPS: usize = 64;
+/// From these sizes on, the blocked kernels overtake the plain loops.
+pub(crate) const LARGEST_CHOLESKY_IN_LOOPS: usize = 8;
+pub(crate) const LARGEST_LU_IN_LOOPS: usize = 12;
+pub(crate) const WIDEST_QR_IN_LOOPS: usize = 48;
+pub(crate) const WIDEST_REFLECTED_IN_LOOPS: usize = 20;
+/// A B of up to this many entries is solved by plain substitution.
+pub(crate) const MOST_SUBSTITUTED: usize = 25;
+/// From this order on, a padded triangle is worth multiplying in two halves.
+pub(crate) const SMALLEST_HALVED_TRIANGLE: usize = 32;
+
+/// A trapezoid goes to the tiled product in this many strips, each with a square at its top.
+pub(crate) const STRIPS_PER_TRAPEZOID: usize = 12;
+pub(crate) const NARROWEST_STRIP: usize = 192;
+
+/// Forming a block reflector's T costs in proportion to its order, so for few columns it is this small.
+pub(crate) const NARROWEST_BLOCK_REFLECTOR: usize = 8;
+
+/// A matrix with no longer side than this is uploaded faster than its residence is looked up.
+pub(crate) const LONGEST_NEVER_RESIDENT: usize = 128;
+/// Below this many entries, a second trip over the link takes too little time to be worth avoiding.
+pub(crate) const FEWEST_ENTRIES_KEPT: usize = 2048 * 2048;
+
+/// In a pass over memory, an entry takes about as long as this many flops.
+pub(crate) const FLOPS_PER_MOVED_ENTRY: f64 = 16.0;
+
+/// Mixed precision is tried only if it promises to be this many times as fast, since it may fail.
+pub(crate) const MIXED_PRECISION_GAIN: f64 = 1.1;
+/// Converting A and four or five steps of refinement take as long as this many residuals.
+pub(crate) const PASSES_TO_REFINE: f64 = 10.0;
+/// Where mixed precision only just pays, more steps would take longer than factoring again.
+pub(crate) const MOST_REFINEMENTS: usize = 12;
