@@ -25,3 +25,9 @@ pub enum Error {
     /// A worker or a device failed.
     Runtime(hybla_runtime::Error),
 }
+
+impl From<hybla_runtime::Error> for Error {
+    fn from(error: hybla_runtime::Error) -> Self {
+        Self::Runtime(error)
+    }
+}

@@ -2,9 +2,8 @@
 //!
 //! Internal to Hybla: nothing here is covered by its compatibility promise.
 //!
-//! A [`Plan`] holds all that follows from the pattern. Factoring walks its tree: each *front* is a
-//! dense matrix that sums some of A's entries and its children's *contributions*, eliminates the
-//! unknowns that are then fully summed, and leaves a contribution of its own.
+//! The phases are `analysis`, `factorization` and `solve`, which `driver` puts together. Other crates
+//! come in through [`Solver`]. `docs/sparse.md` explains the modules and the terms.
 
 #![deny(unsafe_code)]
 #![warn(unreachable_pub)]
@@ -17,11 +16,12 @@ mod matrix;
 mod solve;
 mod support;
 
-pub use analysis::{Choices, Method, Ordering, Plan, Statistics};
+pub use analysis::{Analysis, Method, Options, Ordering, Statistics};
+pub use driver::Solver;
 pub use error::Error;
-pub use factorization::Progress;
-pub use matrix::{Form, Matrix};
-pub use solve::{Factors, Refined};
+pub use factorization::{Context, Progress};
+pub use matrix::{Matrix, Op, Unsorted};
+pub use solve::{Factors, Solution};
 pub use support::{guarded, with_threads};
 
 type Result<T = ()> = std::result::Result<T, Error>;

@@ -4,9 +4,30 @@ use std::sync::Arc;
 
 use hybla_device::emulated::{Emulation, Fault, Monitor};
 use hybla_runtime::{Devices, Engine, Settings, Usage};
-use hybla_sparse::{Choices, Error, Factors, Form, Matrix, Plan};
+use hybla_sparse::{Context, Error, Factors, Matrix, Op, Options, Solver, Unsorted};
 use hybla_tile::Element;
 use ndarray::Array2;
+
+fn matrix(
+    order: usize,
+    entries: impl Iterator<Item = (usize, usize, f64)> + Clone,
+) -> Arc<Matrix<f64>> {
+    Arc::new((Solver::get().matrix)(Unsorted::new(order, entries).unwrap()).unwrap())
+}
+
+fn factor(engine: &Engine, a: &Arc<Matrix<f64>>) -> Result<(Factors<f64>, Usage), Error> {
+    let analysis = Arc::new((Solver::get().analyse)(a, Options::default())?);
+    Context::run(engine, |context| (Solver::get().factorize)(context, &analysis, a))
+}
+
+fn solve_with(engine: &Engine, factors: &Factors<f64>, nrhs: usize) -> Usage {
+    let b = Array2::ones((factors.rank(), nrhs));
+    let solve =
+        |context: &mut Context| (Solver::get().solve)(factors, context, Op::Plain, b.view());
+    let (solution, usage) = Context::run(engine, solve).unwrap();
+    assert!(solution.backward_error <= 1e-15);
+    usage
+}
 
 /// The Laplacian of a box with these sides.
 fn grid([x, y, z]: [usize; 3]) -> Arc<Matrix<f64>> {
@@ -17,7 +38,7 @@ fn grid([x, y, z]: [usize; 3]) -> Arc<Matrix<f64>> {
             .flat_map(move |(step, _)| [(index + step, index, -1.0), (index, index + step, -1.0)]);
         beside.chain([(index, index, 6.0)])
     });
-    Arc::new(Matrix::new(x * y * z, entries).unwrap())
+    matrix(x * y * z, entries)
 }
 
 fn solve(a: &Arc<Matrix<f64>>, emulation: Emulation, settings: Settings) -> Result<Usage, Error> {
@@ -27,10 +48,8 @@ fn solve(a: &Arc<Matrix<f64>>, emulation: Emulation, settings: Settings) -> Resu
         ..settings
     })
     .unwrap();
-    let plan = Arc::new(Plan::new(a, Choices::default())?);
-    let (factors, usage) = Factors::new(&engine, &plan, a, None)?;
-    let (solution, _) = factors.solve(&engine, Form::Plain, Array2::ones((a.order(), 2)).view())?;
-    assert!(solution.backward_error <= 1e-15);
+    let (factors, usage) = factor(&engine, a)?;
+    solve_with(&engine, &factors, 2);
     Ok(usage)
 }
 
@@ -43,7 +62,7 @@ fn small_and_very_sparse_problems_start_no_device() {
             solve(&grid(sides), broken.clone(), Settings::default()).unwrap().devices.is_empty()
         );
     }
-    let diagonal = Arc::new(Matrix::new(300_000, (0..300_000).map(|row| (row, row, 2.0))).unwrap());
+    let diagonal = matrix(300_000, (0..300_000).map(|row| (row, row, 2.0)));
     assert!(solve(&diagonal, broken.clone(), Settings::default()).unwrap().devices.is_empty());
     let outcome = solve(&grid([26; 3]), broken, Settings::default());
     assert!(matches!(outcome, Err(Error::Runtime(hybla_runtime::Error::Unavailable(_)))));
@@ -68,16 +87,8 @@ fn factored_on_a_device() -> (Engine, Arc<Monitor>, Factors<f64>, Usage) {
     let devices = Devices::Emulated(vec![emulation]);
     let settings = Settings { devices, threads: 2, share: Some(1.0), ..Settings::default() };
     let engine = Engine::new(settings).unwrap();
-    let plan = Arc::new(Plan::new(&a, Choices::default()).unwrap());
-    let (factors, usage) = Factors::new(&engine, &plan, &a, None).unwrap();
+    let (factors, usage) = factor(&engine, &a).unwrap();
     (engine, monitor, factors, usage)
-}
-
-fn solve_with(engine: &Engine, factors: &Factors<f64>) -> Usage {
-    let b = Array2::ones((12usize.pow(3), 1));
-    let (solution, usage) = factors.solve(engine, Form::Plain, b.view()).unwrap();
-    assert!(solution.backward_error <= 1e-15);
-    usage
 }
 
 #[test]
@@ -85,13 +96,15 @@ fn one_of_many_solves_factors_again_after_a_loss() {
     let (engine, monitor, factors, first) = factored_on_a_device();
     monitor.plant(Fault::Loss, 0);
     let usages = std::thread::scope(|scope| {
-        [(); 8].map(|()| scope.spawn(|| solve_with(&engine, &factors))).map(|s| s.join().unwrap())
+        [(); 8]
+            .map(|()| scope.spawn(|| solve_with(&engine, &factors, 1)))
+            .map(|s| s.join().unwrap())
     });
     let has_factored = |usage: &&Usage| usage.cpu.flops > first.devices[0].1.flops / 2.0;
-    let [renewal] = Vec::from_iter(usages.iter().filter(has_factored))[..] else {
+    let [recovery] = Vec::from_iter(usages.iter().filter(has_factored))[..] else {
         panic!("not exactly one solve factored");
     };
-    assert!(renewal.fallback.as_ref().unwrap().contains("the context was lost"));
+    assert!(recovery.fallback.as_ref().unwrap().contains("the context was lost"));
 }
 
 #[test]
@@ -100,7 +113,7 @@ fn a_solve_that_lacked_memory_once_keeps_its_factors() {
     let was_only_repeated = |after_calls| {
         let (engine, monitor, factors, _) = factored_on_a_device();
         monitor.plant(Fault::Shortage, after_calls);
-        let usage = solve_with(&engine, &factors);
+        let usage = solve_with(&engine, &factors, 1);
         usage.fallback.is_some() && usage.cpu.flops == 0.0 && engine.fallback().is_none()
     };
     assert!((0..40).step_by(6).any(was_only_repeated));

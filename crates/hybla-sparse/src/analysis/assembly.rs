@@ -4,16 +4,13 @@
 
 use std::ops::Range;
 
-use hybla_tile::{Scalar, advise_huge_pages};
-use rayon::prelude::*;
+use hybla_tile::Scalar;
 
 use super::scaling::Scales;
 use super::symbolic::{Buckets, NO_PARENT, Tree, invert};
 use crate::Result;
 use crate::matrix::{Matrix, Pattern};
-use crate::support::{
-    CancelCheck, FEWEST_SHARED_STEPS, PIECE_STEPS, for_each_span, memory, reserve, scaled, sharing,
-};
+use crate::support::{CancelCheck, collect, for_each_span, group_by_key, memory, scaled};
 
 pub(crate) struct Assembly {
     entry_starts: Vec<usize>,
@@ -60,21 +57,11 @@ impl Assembly {
     /// A's scaled values, beside [`targets`](Self::targets).
     pub(crate) fn gather<T: Scalar>(&self, a: &Matrix<T>, scales: &Scales) -> Result<Vec<T>> {
         let Pattern { starts, rows } = &*a.pattern;
-        let value = |&[col, rank]: &[u32; 2]| {
-            let entry = starts[col as usize] + rank as usize;
-            scaled(a.values[entry], [scales.rows[rows[entry] as usize], scales.cols[col as usize]])
-        };
-        let mut values = Vec::new();
-        reserve(&mut values, self.sources.len())?;
-        if self.sources.len() < FEWEST_SHARED_STEPS {
-            values.extend(self.sources.iter().map(value));
-            return Ok(values);
-        }
-        advise_huge_pages(values.spare_capacity_mut());
-        sharing(|_| {
-            values.par_extend(self.sources.par_iter().with_min_len(PIECE_STEPS).map(value))
-        });
-        Ok(values)
+        collect(self.sources.len(), |index| {
+            let [col, rank] = self.sources[index].map(|count| count as usize);
+            let entry = starts[col] + rank;
+            scaled(a.values[entry], [scales.rows[rows[entry] as usize], scales.cols[col]])
+        })
     }
 
     pub(crate) fn entries(&self, front: usize) -> Range<usize> {
@@ -110,17 +97,7 @@ fn sources_by_front(
                 .then(|| (front_of[new_row.min(new_col) as usize] as usize, [col, rank]))
         })
     });
-
-    let mut starts = vec![0; tree.fronts() + 2];
-    entries.clone().for_each(|(front, _)| starts[front + 2] += 1);
-    (1..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
-    let mut sources = vec![[0; 2]; starts[tree.fronts() + 1]];
-    entries.for_each(|(front, source)| {
-        sources[starts[front + 1]] = source;
-        starts[front + 1] += 1;
-    });
-    starts.pop();
-    (starts, sources)
+    group_by_key(tree.fronts(), entries)
 }
 
 /// The position of one of a front's rows.
@@ -165,7 +142,7 @@ mod tests {
             let band = (0..order).flat_map(|col| [0, 1, 2, 7].map(|k| ((col + k) % order, col)));
             let entries = band.flat_map(|(i, j)| [(i, j), (j, i)]);
             let a = Matrix::new(order, entries.map(|(i, j)| (i, j, (i + 2 * j) as f64))).unwrap();
-            let tree = analyse(&a.pattern, &[], &[9, 200, 8, 10], Ordering::MinimumFill);
+            let tree = analyse(&a.pattern, &[], &[9, 200, 8, 10], &Ordering::MinimumFill);
             let assembly = Assembly::new(&a.pattern, &tree, &tree.order, is_symmetric);
             let powers = |period| (0..order).map(|i| f64::from(1 << (i % period))).collect();
             let scales = Scales { rows: powers(3), cols: powers(5) };

@@ -18,6 +18,8 @@ pub(crate) struct Blocks {
     of_col: Vec<u32>,
     /// The entries outside the diagonal blocks.
     pub(crate) couplings: usize,
+    /// The fronts of each block, in the order of a solve, once there is a tree.
+    pub(crate) stages: Vec<Range<usize>>,
 }
 
 impl Blocks {
@@ -34,22 +36,21 @@ impl Blocks {
             pattern.column(col).iter().filter(|&&row| of_row[row as usize] != of_col[col]).count()
         };
         let couplings = (0..pattern.order()).map(outside).sum();
-        (couplings > 0).then_some(Self { of_row, of_col, couplings })
+        (couplings > 0).then_some(Self { of_row, of_col, couplings, stages: Vec::new() })
     }
 
     pub(crate) fn is_inside(&self, row: usize, col: usize) -> bool {
         self.of_row[row] == self.of_col[col]
     }
 
-    /// The fronts of each block, in the order of a solve.
-    pub(crate) fn stages(&self, tree: &Tree) -> Vec<Range<usize>> {
+    pub(super) fn with_stages(self, tree: &Tree) -> Self {
         memory::require(32 * tree.fronts());
         let mut stages = Vec::from_iter(tree.components());
         let block = |fronts: &Range<usize>| {
             self.of_col[tree.order[tree.columns(fronts.start).start] as usize]
         };
         stages.sort_unstable_by_key(|fronts| std::cmp::Reverse(block(fronts)));
-        stages
+        Self { stages, ..self }
     }
 }
 

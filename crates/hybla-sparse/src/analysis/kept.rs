@@ -1,14 +1,15 @@
 //! The unknowns that are *kept* for a Schur complement. The others make up A₁₁, the *interior*.
 
+use std::mem::replace;
 use std::sync::Arc;
 
 use hybla_tile::Scalar;
 
-use super::Plan;
+use super::Analysis;
 use super::scaling::Scales;
 use super::symbolic::marked;
-use crate::matrix::{Form, Matrix};
-use crate::support::{magnitude, memory, scale_for_both_sides, vector};
+use crate::matrix::Matrix;
+use crate::support::{magnitude, memory, symmetric_scale, vector};
 use crate::{Error, Result};
 
 /// A₁₁ in A's numbering, with the identity in the kept rows and columns.
@@ -28,16 +29,20 @@ pub(crate) fn interior_of<T: Scalar>(a: &Arc<Matrix<T>>, kept: &[u32]) -> Result
 
 /// The kept unknowns, unless one is out of range or comes twice.
 pub(super) fn checked(kept: &[usize], order: usize) -> Result<Vec<u32>> {
-    let mut is_taken = vec![false; if kept.is_empty() { 0 } else { order }];
-    let check = |&index: &usize| match is_taken.get_mut(index).map(|is| std::mem::replace(is, true))
-    {
-        Some(false) => Ok(index as u32),
-        Some(true) => Err(Error::Invalid(format!("the kept index {index} is listed twice"))),
-        None => Err(Error::Invalid(format!(
-            "the kept index {index} is outside a matrix of order {order}"
-        ))),
+    let Some(index) = first_invalid(kept, order) else {
+        return Ok(kept.iter().map(|&index| index as u32).collect());
     };
-    kept.iter().map(check).collect()
+    Err(Error::Invalid(match index < order {
+        true => format!("the kept index {index} is listed twice"),
+        false => format!("the kept index {index} is outside a matrix of order {order}"),
+    }))
+}
+
+/// The first index that is not below `len`, or that has come before.
+pub(super) fn first_invalid(indices: &[usize], len: usize) -> Option<usize> {
+    let mut is_taken = vec![false; if indices.is_empty() { 0 } else { len }];
+    let is_bad = |&index: &usize| is_taken.get_mut(index).is_none_or(|is| replace(is, true));
+    indices.iter().copied().find(is_bad)
 }
 
 fn marks(kept: &[u32], order: usize) -> Vec<bool> {
@@ -45,7 +50,7 @@ fn marks(kept: &[u32], order: usize) -> Vec<bool> {
     marked(order, kept)
 }
 
-impl Plan {
+impl Analysis {
     /// Brings the kept rows and columns near 1 too, given the scales of the others. Larger entries
     /// there would delay good pivots, and much smaller ones would underflow in S.
     pub(crate) fn scale_kept<T: Scalar>(&self, a: &Matrix<T>, scales: &mut Scales) -> Result {
@@ -54,7 +59,7 @@ impl Plan {
         }
         let is_kept = marks(self.kept(), a.order());
         let mut sizes = [vector::<f64>(a.order())?, vector(a.order())?];
-        a.for_each(Form::Plain, |row, col, value| {
+        a.entries().for_each(|(row, col, value)| {
             let size = magnitude(value);
             let [in_row, in_col] = match [is_kept[row], is_kept[col]] {
                 [false, false] => return,
@@ -67,7 +72,7 @@ impl Plan {
         for (scales, sizes) in [&mut scales.rows, &mut scales.cols].into_iter().zip(sizes) {
             for index in self.kept().iter().map(|&index| index as usize) {
                 let size = sizes[index].min(f64::MAX);
-                let scale = scale_for_both_sides(size).powi(2);
+                let scale = symmetric_scale(size).powi(2);
                 scales[index] = scale.clamp(f64::MIN_POSITIVE, f64::MIN_POSITIVE.recip());
             }
         }

@@ -1,4 +1,4 @@
-//! Everything that is decided before the arithmetic: the method, the matching and the tree.
+//! The analysis: everything that is decided before the arithmetic.
 
 mod assembly;
 mod blocks;
@@ -10,7 +10,6 @@ mod scaling;
 mod statistics;
 mod symbolic;
 mod symmetry;
-mod work;
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -20,17 +19,17 @@ use hybla_tile::Scalar;
 use self::assembly::Assembly;
 pub(crate) use self::blocks::Blocks;
 pub(crate) use self::diagonal::Diagonal;
+use self::kept::first_invalid;
 pub(crate) use self::kept::interior_of;
 pub(crate) use self::partition::{Piece, Sweep};
 use self::scaling::long_lines;
 pub(crate) use self::scaling::{Matched, Scales};
-pub(crate) use self::statistics::Outline;
+pub(crate) use self::statistics::FrontShape;
 pub use self::statistics::Statistics;
 pub use self::symbolic::Ordering;
-pub(crate) use self::symbolic::{NO_PARENT, Tree, marked};
+pub(crate) use self::symbolic::{NO_PARENT, Pieces, Tree, Work, marked};
 use self::symbolic::{analyse, invert};
 pub(crate) use self::symmetry::Symmetry;
-pub(crate) use self::work::{Pieces, Work};
 use crate::matrix::{Bands, Matrix, Pattern};
 use crate::support::{all, are_equal, memory};
 use crate::{Error, Result};
@@ -46,15 +45,15 @@ pub enum Method {
     Lu,
 }
 
-/// What the user decides. A plan keeps it, to be made again for another matrix.
+/// What the user decides. An analysis keeps it, to be made again for another matrix.
 #[derive(Clone, Default)]
-pub struct Choices {
+pub struct Options {
     /// The unknowns that are not eliminated.
     pub kept: Arc<Vec<usize>>,
     /// `None` lets the matrix decide.
     pub method: Option<Method>,
     /// How the unknowns are ordered.
-    pub ordering: Ordering,
+    pub ordering: Arc<Ordering>,
     /// Whether a singular matrix is factored as far as its rank.
     pub allows_singular: bool,
     /// Whether a reducible matrix is factored as a whole, and not block by block.
@@ -62,15 +61,16 @@ pub struct Choices {
 }
 
 /// The analysis of one pattern.
-pub struct Plan {
-    pub(crate) choices: Choices,
+pub struct Analysis {
+    pub(crate) options: Options,
     pub(crate) pattern: Arc<Pattern>,
     /// The [identity](Matrix::id) of the matrix whose values it saw, and their diagonal.
     pub(crate) analysed: (u64, Diagonal),
     pub(crate) symmetry: Symmetry,
-    /// Those of a reducible matrix, with the fronts of each in the order of a solve.
-    pub(crate) blocks: Option<(Blocks, Vec<Range<usize>>)>,
-    main_fronts: Range<usize>,
+    /// Those of a reducible matrix.
+    pub(crate) blocks: Option<Blocks>,
+    /// All fronts, or of a reducible matrix those of its costliest block.
+    pub(crate) main_fronts: Range<usize>,
     pub(crate) tree: Tree,
     /// For each row in the tree's numbering, A's row. The columns' are in the tree.
     pub(crate) row_order: Vec<u32>,
@@ -86,19 +86,19 @@ pub struct Plan {
     pub(crate) bands: Bands,
     forecast: Statistics,
     /// What delayed pivots added to the fronts when the analysed values were factored.
-    pub(crate) usual_excess: OnceLock<usize>,
+    pub(crate) usual_extra_fill: OnceLock<usize>,
 }
 
-impl Plan {
+impl Analysis {
     /// The values decide only the symmetry and the matching.
-    pub fn new<T: Scalar>(given: &Arc<Matrix<T>>, choices: Choices) -> Result<Self> {
-        memory::forget();
-        match Self::with(Symmetry::of(given, choices.method)?, given, choices.clone()) {
+    pub(crate) fn new<T: Scalar>(given: &Arc<Matrix<T>>, options: Options) -> Result<Self> {
+        memory::recheck();
+        match Self::with(Symmetry::of(given, options.method)?, given, options.clone()) {
             // Tiny entries that cancel in the symmetric part may be what makes A regular.
             Err(Error::StructurallySingular { .. })
-                if given.symmetric_part.is_some() && choices.method.is_none() =>
+                if given.symmetric_part.is_some() && options.method.is_none() =>
             {
-                Self::with(Symmetry::None, given, choices)
+                Self::with(Symmetry::None, given, options)
             }
             outcome => outcome,
         }
@@ -107,23 +107,26 @@ impl Plan {
     fn with<T: Scalar>(
         symmetry: Symmetry,
         given: &Arc<Matrix<T>>,
-        choices: Choices,
+        options: Options,
     ) -> Result<Self> {
-        memory::require(2 * given.order() + 8 * choices.kept.len());
-        let kept = &kept::checked(&choices.kept, given.order())?;
-        if let Ordering::Given(order) = &choices.ordering {
-            require_permutation(order, given.order())?;
+        memory::require(2 * given.order() + 8 * options.kept.len());
+        let kept = &kept::checked(&options.kept, given.order())?;
+        if let Ordering::Given(order) = &*options.ordering
+            && (order.len() != given.order() || first_invalid(order, order.len()).is_some())
+        {
+            let cause = format!("the ordering must hold each index below {} once", given.order());
+            return Err(Error::Invalid(cause));
         }
-        if choices.allows_singular && !kept.is_empty() {
+        if options.allows_singular && !kept.is_empty() {
             return Err(Error::Invalid("a Schur complement needs a nonsingular A₁₁".into()));
         }
-        let (blocks, known) = blocks_of(given, symmetry, &choices)?;
+        let (blocks, known) = blocks_of(given, symmetry, &options)?;
         let whole = factored_part(given, symmetry, blocks.as_ref())?;
         let a = &*interior_of(&whole, kept)?;
-        let diagonal = Diagonal::of(a, symmetry, choices.method)?;
+        let diagonal = Diagonal::of(a, symmetry, options.method)?;
         let matching = || match known.filter(|_| blocks.is_none()) {
             Some(matched) => Ok((matched, Vec::new())),
-            None => Matched::new(a, symmetry, choices.allows_singular),
+            None => Matched::new(a, symmetry, options.allows_singular),
         };
         let (matched, hints) = (diagonal == Diagonal::Weak).then(matching).transpose()?.unzip();
         let (hints, is_symmetric) = (hints.unwrap_or_default(), symmetry != Symmetry::None);
@@ -132,17 +135,18 @@ impl Plan {
 
         memory::require(rows.map_or(0, |_| 12 * a.order() + 4 * whole.stored()));
         let renamed = rows.map(|rows| with_rows_renamed(&whole.pattern, &invert(rows)));
-        let ordering = choices.ordering.clone();
-        let tree = analyse(renamed.as_ref().unwrap_or(&whole.pattern), &hints, kept, ordering);
+        let pattern = renamed.as_ref().unwrap_or(&whole.pattern);
+        let tree = analyse(pattern, &hints, kept, &options.ordering);
         drop(renamed);
         memory::require(4 * given.order());
         let row_of = |&col: &u32| rows.map_or(col, |rows| rows[col as usize]);
         let row_order: Vec<u32> = tree.order.iter().map(row_of).collect();
         let assembly = Assembly::new(&whole.pattern, &tree, &row_order, is_symmetric);
-        let mut forecast = Statistics::forecast(&tree, is_symmetric, T::ELEMENT);
+        let predicted = |front| FrontShape::predicted(&tree, front);
+        let mut forecast = Statistics::of(&tree, is_symmetric, T::ELEMENT, &predicted);
         forecast.factor_entries += blocks.as_ref().map_or(0, |blocks| blocks.couplings);
         let main_fronts = blocks.as_ref().and_then(|_| costliest_component(&tree));
-        let stages = blocks.as_ref().map(|blocks| blocks.stages(&tree));
+        let blocks = blocks.map(|blocks| blocks.with_stages(&tree));
         memory::require(9 * given.order());
         Ok(Self {
             assembly,
@@ -155,9 +159,9 @@ impl Plan {
             matched_row_positions: rows.map(|_| invert(&row_order)),
             is_guided: rows.is_some() || !hints.is_empty(),
             main_fronts: main_fronts.unwrap_or(0..tree.fronts()),
-            blocks: blocks.zip(stages),
-            usual_excess: OnceLock::new(),
-            choices,
+            blocks,
+            usual_extra_fill: OnceLock::new(),
+            options,
             symmetry,
             tree,
             row_order,
@@ -179,31 +183,25 @@ impl Plan {
         self.matched_row_positions.as_ref().unwrap_or(&self.col_positions)
     }
 
-    /// All fronts, or of a reducible matrix those of its costliest block.
-    pub(crate) fn main_fronts(&self) -> Range<usize> {
-        self.main_fronts.clone()
-    }
-
     /// What the fronts are assembled from.
     pub(crate) fn factored_part<T: Scalar>(&self, a: &Arc<Matrix<T>>) -> Result<Arc<Matrix<T>>> {
-        factored_part(a, self.symmetry, self.blocks.as_ref().map(|(blocks, _)| blocks))
+        factored_part(a, self.symmetry, self.blocks.as_ref())
     }
 
     /// Why it cannot serve this matrix, if it cannot.
-    pub(crate) fn misfit<T: Scalar>(&self, a: &Matrix<T>) -> Result<Option<&'static str>> {
+    pub(crate) fn mismatch<T: Scalar>(&self, a: &Matrix<T>) -> Result<Option<&'static str>> {
         let (ours, theirs) = (&self.pattern, &a.pattern);
         if a.id == self.analysed.0 {
             return Ok(None);
         }
         if ours.order() != theirs.order() {
             let [analysed, given] = [ours.order(), theirs.order()];
-            return Err(Error::Invalid(format!(
-                "its order is {given}, but {analysed} was analysed"
-            )));
+            let cause = format!("its order is {given}, but {analysed} was analysed");
+            return Err(Error::Invalid(cause));
         }
         let has_pattern = Arc::ptr_eq(ours, theirs)
             || are_equal(&ours.starts, &theirs.starts) && are_equal(&ours.rows, &theirs.rows);
-        Ok(match Symmetry::of(a, self.choices.method)? {
+        Ok(match Symmetry::of(a, self.options.method)? {
             _ if !has_pattern => Some("the pattern has changed"),
             symmetry if symmetry != self.symmetry => Some("the symmetry has changed"),
             _ => None,
@@ -227,18 +225,18 @@ fn factored_part<T: Scalar>(
 fn blocks_of<T: Scalar>(
     a: &Matrix<T>,
     symmetry: Symmetry,
-    choices: &Choices,
+    options: &Options,
 ) -> Result<(Option<Blocks>, Option<Matched>)> {
-    let is_whole = choices.ignores_blocks
-        || !choices.kept.is_empty()
-        || matches!(choices.ordering, Ordering::Given(_));
+    let is_whole = options.ignores_blocks
+        || !options.kept.is_empty()
+        || matches!(*options.ordering, Ordering::Given(_));
     if is_whole || symmetry != Symmetry::None || a.is_symmetric || a.is_hermitian {
         return Ok((None, None));
     }
     if all(a.order(), a.order(), |index| a.diagonal_size(index) > 0.0) {
         return Ok((Blocks::of(&a.pattern, None), None));
     }
-    let (matched, _) = Matched::new(a, symmetry, choices.allows_singular)?;
+    let (matched, _) = Matched::new(a, symmetry, options.allows_singular)?;
     let rows = matched.is_perfect.then_some(&matched.row_of_column[..]);
     Ok((rows.and_then(|rows| Blocks::of(&a.pattern, Some(rows))), Some(matched)))
 }
@@ -246,17 +244,6 @@ fn blocks_of<T: Scalar>(
 fn costliest_component(tree: &Tree) -> Option<Range<usize>> {
     let work = Work::of_factoring(tree, Method::Lu);
     tree.components().max_by(|a, b| work.of(a).total_cmp(&work.of(b)))
-}
-
-fn require_permutation(order: &[u32], len: usize) -> Result {
-    let mut is_taken = vec![false; len];
-    let is_new = |&index: &u32| {
-        is_taken.get_mut(index as usize).is_some_and(|taken| !std::mem::replace(taken, true))
-    };
-    if order.len() == len && order.iter().all(is_new) {
-        return Ok(());
-    }
-    Err(Error::Invalid(format!("the ordering must hold each index below {len} once")))
 }
 
 fn with_rows_renamed(pattern: &Pattern, names: &[u32]) -> Pattern {

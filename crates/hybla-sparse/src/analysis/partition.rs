@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use super::symbolic::Tree;
-use super::work::{Pieces, Work};
+use super::symbolic::{Pieces, Tree, Work};
 use crate::support::{SMALL_BLOCKS_BYTES, memory};
 
 /// Work is counted in entries of the factors. Finding a front takes as long as reading so many.
@@ -31,7 +30,7 @@ impl Sweep {
     pub(crate) fn new(
         tree: &Tree,
         fronts: Range<usize>,
-        is_on_host: impl Fn(usize) -> bool,
+        is_on_host: &dyn Fn(usize) -> bool,
     ) -> Self {
         let held = runs(fronts.filter(|&front| is_on_host(front)));
         let work = Work::new(tree, |front| {
@@ -56,8 +55,7 @@ impl Piece {
         let mut shared: Vec<u32> = roots.flat_map(|root| tree.border(root)).copied().collect();
         shared.sort();
         shared.dedup();
-        let own = tree.columns(fronts.start).start..tree.columns(fronts.end - 1).end;
-        Self { fronts, own, shared }
+        Self { own: tree.columns_of(&fronts), fronts, shared }
     }
 }
 

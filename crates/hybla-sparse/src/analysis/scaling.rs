@@ -2,14 +2,14 @@
 
 use hybla_tile::Scalar;
 
-use super::Plan;
+use super::Analysis;
 use super::diagonal::Diagonal;
 use super::matching::{Unmatched, maximum_product, partial, symmetric};
 use super::symbolic::Hint;
 use super::symmetry::Symmetry;
-use crate::matrix::{Form, Matrix, Pattern};
+use crate::matrix::{Matrix, Op, Pattern};
 use crate::support::{
-    all, collect, exponent_of, magnitude, memory, power_of_two, scale_for_both_sides, vector,
+    all, collect, exponent_of, magnitude, memory, power_of_two, symmetric_scale, vector,
 };
 use crate::{Error, Result};
 
@@ -26,9 +26,9 @@ pub(crate) struct Scales {
 }
 
 impl Scales {
-    /// Those of the equations and of the unknowns, in a system with one form of A.
-    pub(crate) fn of(&self, form: Form) -> [&[f64]; 2] {
-        if form == Form::Plain { [&self.rows, &self.cols] } else { [&self.cols, &self.rows] }
+    /// Those of the equations and of the unknowns, in a system with op(A).
+    pub(crate) fn of(&self, op: Op) -> [&[f64]; 2] {
+        if op == Op::Plain { [&self.rows, &self.cols] } else { [&self.cols, &self.rows] }
     }
 
     fn try_clone(&self) -> Result<Self> {
@@ -63,8 +63,8 @@ impl Matched {
         let (scales, hints) = if symmetry == Symmetry::None {
             (Scales { rows: matching.row_scales, cols: matching.col_scales }, Vec::new())
         } else {
-            let both_sides = symmetric(&a.pattern, &magnitudes, &matching);
-            (Scales { rows: both_sides.scales.clone(), cols: both_sides.scales }, both_sides.hints)
+            let both = symmetric(&a.pattern, &magnitudes, &matching);
+            (Scales { rows: both.scales.clone(), cols: both.scales }, both.hints)
         };
         Ok((Self { row_of_column: matching.row_of_column, is_perfect, scales }, hints))
     }
@@ -92,7 +92,7 @@ pub(crate) fn long_lines(pattern: &Pattern) -> [Vec<u32>; 2] {
     [longer(&|row| counts[row] as usize), longer(&|col| pattern.span(col).len())]
 }
 
-impl Plan {
+impl Analysis {
     /// The scales that a new analysis of `a` would give, or ones that are as good. `is_analysed`
     /// says that its values are the ones that this analysis saw.
     pub(crate) fn scales_for<T: Scalar>(
@@ -106,9 +106,9 @@ impl Plan {
                 return old.scales.try_clone();
             }
             (Diagonal::Weak, _) => {
-                return Ok(Matched::new(a, self.symmetry, self.choices.allows_singular)?.0.scales);
+                return Ok(Matched::new(a, self.symmetry, self.options.allows_singular)?.0.scales);
             }
-            _ => collect(a.order(), |index| scale_for_both_sides(a.diagonal_size(index)))?,
+            _ => collect(a.order(), |index| symmetric_scale(a.diagonal_size(index)))?,
         };
         Ok(Scales { cols: collect(rows.len(), |index| rows[index])?, rows })
     }
@@ -118,19 +118,19 @@ impl Plan {
     /// Elimination adds a long row's entries up. At their full size they would soon exceed every
     /// pivot, and all later pivots would be delayed to one dense front.
     pub(crate) fn damp_long_lines<T: Scalar>(&self, a: &Matrix<T>, scales: &mut Scales) -> Result {
-        let sums = |form, lines: &[u32]| -> Result<Vec<f64>> {
-            let mut sums = vector(if lines.is_empty() { 0 } else { a.order() })?;
-            let across = scales.of(form)[1];
-            let add = |sum: &mut f64, index: usize, value| *sum += magnitude(value) * across[index];
-            if !lines.is_empty() {
-                self.bands.fold_rows((a, form), &mut sums, |_| 0.0, add, |sum| sum);
+        let sums = |op, lines: &[u32]| -> Result<Vec<f64>> {
+            if lines.is_empty() {
+                return Ok(Vec::new());
             }
+            let (mut sums, across) = (vector(a.order())?, scales.of(op)[1]);
+            let add = |sum: &mut f64, index: usize, value| *sum += magnitude(value) * across[index];
+            self.bands.fold_rows((a, op), &mut sums, |_| 0.0, add, |sum| sum);
             Ok(sums)
         };
         let [rows, cols] = &self.long_lines;
-        let sums = [sums(Form::Plain, rows)?, sums(Form::Transposed, cols)?];
-        let sides = [&mut scales.rows, &mut scales.cols].into_iter().zip(&self.long_lines);
-        for ((scales, lines), sums) in sides.zip(sums) {
+        let sums = [sums(Op::Plain, rows)?, sums(Op::Transposed, cols)?];
+        let axes = [&mut scales.rows, &mut scales.cols].into_iter().zip(&self.long_lines);
+        for ((scales, lines), sums) in axes.zip(sums) {
             for index in lines.iter().map(|&index| index as usize) {
                 let sum = (sums[index] * scales[index]).clamp(1.0, a.order() as f64);
                 scales[index] /= power_of_two(exponent_of(sum));

@@ -2,8 +2,13 @@
 
 use hybla_tile::Element;
 
-use super::symbolic::{NO_PARENT, Tree};
+use super::Method;
+use super::symbolic::{NO_PARENT, Tree, Work};
 use crate::support::memory;
+
+/// Allocating and assembling a front take as long as these many multiply-adds, and so much for each
+/// entry.
+const FRONT_OVERHEAD: [f64; 2] = [2e4, 20.0];
 
 /// The size of a sparse factorization.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,14 +37,14 @@ pub struct Statistics {
 
 /// A front's rows.
 #[derive(Clone, Copy)]
-pub(crate) struct Outline {
+pub(crate) struct FrontShape {
     pub(crate) eliminated: usize,
     pub(crate) delayed: usize,
     pub(crate) border: usize,
 }
 
-impl Outline {
-    pub(crate) fn planned(tree: &Tree, front: usize) -> Self {
+impl FrontShape {
+    pub(crate) fn predicted(tree: &Tree, front: usize) -> Self {
         Self { eliminated: tree.columns(front).len(), delayed: 0, border: tree.border(front).len() }
     }
 
@@ -50,16 +55,25 @@ impl Outline {
     }
 }
 
-impl Statistics {
-    pub(crate) fn forecast(tree: &Tree, is_symmetric: bool, element: Element) -> Self {
-        Self::of(tree, is_symmetric, element, |front| Outline::planned(tree, front))
+impl Work {
+    /// In multiply-adds on one core, if no pivot is delayed.
+    pub(crate) fn of_factoring(tree: &Tree, method: Method) -> Self {
+        Self::new(tree, |front| {
+            let shape = FrontShape::predicted(tree, front);
+            let entries = ((shape.eliminated + shape.border) as f64).powi(2);
+            shape.multiply_adds(method != Method::Lu)
+                + FRONT_OVERHEAD[0]
+                + FRONT_OVERHEAD[1] * entries
+        })
     }
+}
 
+impl Statistics {
     pub(crate) fn of(
         tree: &Tree,
         is_symmetric: bool,
         element: Element,
-        outline_of: impl Fn(usize) -> Outline,
+        shape_of: &dyn Fn(usize) -> FrontShape,
     ) -> Self {
         let mut total = Self {
             ordering: tree.ordering,
@@ -76,7 +90,7 @@ impl Statistics {
         // For each front, the longest path below it and the entries of its children's contributions.
         let (mut below, mut held) = (vec![(0, 0); tree.fronts()], 0usize);
         for front in 0..tree.fronts() {
-            let outline @ Outline { eliminated, delayed, border } = outline_of(front);
+            let shape @ FrontShape { eliminated, delayed, border } = shape_of(front);
             let (summed, rest) = (eliminated + delayed, delayed + border);
             let (entries, stored) = match is_symmetric {
                 true => (
@@ -96,7 +110,7 @@ impl Statistics {
             total.largest_front = total.largest_front.max(summed + border);
             total.depth = total.depth.max(depth);
             total.factor_entries += entries;
-            total.flops += outline.multiply_adds(is_symmetric) * element.flops_per_multiply_add();
+            total.flops += shape.multiply_adds(is_symmetric) * element.flops_per_multiply_add();
             total.delayed_pivots += delayed;
         }
         total

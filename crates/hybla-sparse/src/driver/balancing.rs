@@ -11,10 +11,11 @@ use std::sync::Arc;
 use hybla_runtime::Engine;
 use hybla_tile::Scalar;
 
+use super::factorize;
 use crate::Result;
-use crate::analysis::{Choices, Matched, Plan, Scales, Symmetry};
-use crate::matrix::{Form, Matrix};
-use crate::solve::Factors;
+use crate::analysis::{Analysis, Matched, Options, Scales, Symmetry};
+use crate::factorization::Context;
+use crate::matrix::{Matrix, Op};
 use crate::support::{exponent_of, memory, power_of_two, smallest_normal, vector};
 
 /// Scales that span fewer powers of two than this hide no drift that matters.
@@ -24,60 +25,56 @@ const LARGEST_SHIFT: i64 = 300;
 /// Makes the Laplacian definite.
 const TIE: f64 = 1e-12;
 
-impl Plan {
-    /// `None` if they would hardly differ from the present `scales`, or be out of range.
-    pub(crate) fn balanced_scales<T: Scalar>(
-        &self,
-        engine: &Engine,
-        a: &Matrix<T>,
-        scales: &Scales,
-    ) -> Result<Option<Scales>> {
-        if span(&scales.rows).max(span(&scales.cols)) < HARMLESS_SPAN {
-            return Ok(None);
-        }
-        let (order, rows, cols) = (a.order(), self.row_positions(), &self.col_positions);
-        let sizes = |col: usize| {
-            let scaled = move |(row, size)| (row, size * scales.rows[row] * scales.cols[col]);
-            a.magnitudes(col).map(scaled).filter(|(_, size): &(usize, f64)| size.is_normal())
-        };
-        // A row and its matched column are one vertex.
-        let edges = (0..order).flat_map(|col| {
-            sizes(col).map(move |(row, size)| (rows[row] as usize, cols[col] as usize, size.log2()))
-        });
-        let edges = edges.filter(|(from, to, _)| from != to);
-        let mut logs = vector::<f64>(order)?;
-        for (from, to, log) in edges.clone() {
-            logs[from] += log;
-            logs[to] -= log;
-        }
-        let springs =
-            edges.flat_map(|(i, j, _)| [(i, i, 1.0), (j, j, 1.0), (i, j, -1.0), (j, i, -1.0)]);
-        let laplacian =
-            Arc::new(Matrix::new(order, springs.chain((0..order).map(|i| (i, i, TIE))))?);
-        let choices = Choices { allows_singular: true, ..Choices::default() };
-        let plan = Arc::new(Plan::new(&laplacian, choices)?);
-        let (factors, _) = Factors::new(engine, &plan, &laplacian, None)?;
-        factors.apply_inverse(engine, Form::Plain, &mut logs)?;
-        let (logs, most) = (&logs, (-exponent_of(smallest_normal::<T>())).min(LARGEST_SHIFT));
-        if !logs.iter().all(|log| log.abs() < most as f64) || logs.iter().all(|log| log.abs() < 1.0)
-        {
-            return Ok(None);
-        }
-
-        // A second matching brings the largest entries back to 1, and changes no more than it must.
-        let shift = |vertex: u32| power_of_two(logs[vertex as usize].round() as i64);
-        let shifted = |col: usize| {
-            sizes(col).map(move |(row, size)| (row, size / shift(rows[row]) * shift(cols[col])))
-        };
-        let balanced = Matrix::of_columns(order, a.stored(), shifted)?;
-        let Scales { rows: more_rows, cols: more_cols } =
-            Matched::new(&balanced, Symmetry::None, true)?.0.scales;
-        memory::require(16 * order);
-        Ok(Some(Scales {
-            rows: (0..order).map(|i| scales.rows[i] / shift(rows[i]) * more_rows[i]).collect(),
-            cols: (0..order).map(|j| scales.cols[j] * shift(cols[j]) * more_cols[j]).collect(),
-        }))
+/// `None` if they would hardly differ from the present `scales`, or be out of range.
+pub(super) fn scales<T: Scalar>(
+    engine: &Engine,
+    analysis: &Analysis,
+    a: &Matrix<T>,
+    scales: &Scales,
+) -> Result<Option<Scales>> {
+    if span(&scales.rows).max(span(&scales.cols)) < HARMLESS_SPAN {
+        return Ok(None);
     }
+    let (order, rows, cols) = (a.order(), analysis.row_positions(), &analysis.col_positions);
+    let sizes = |col: usize| {
+        let scaled = move |(row, size)| (row, size * scales.rows[row] * scales.cols[col]);
+        a.magnitudes(col).map(scaled).filter(|(_, size): &(usize, f64)| size.is_normal())
+    };
+    // A row and its matched column are one vertex.
+    let edges = (0..order).flat_map(|col| {
+        sizes(col).map(move |(row, size)| (rows[row] as usize, cols[col] as usize, size.log2()))
+    });
+    let edges = edges.filter(|(from, to, _)| from != to);
+    let mut logs = vector::<f64>(order)?;
+    for (from, to, log) in edges.clone() {
+        logs[from] += log;
+        logs[to] -= log;
+    }
+    let springs =
+        edges.flat_map(|(i, j, _)| [(i, i, 1.0), (j, j, 1.0), (i, j, -1.0), (j, i, -1.0)]);
+    let laplacian = Arc::new(Matrix::new(order, springs.chain((0..order).map(|i| (i, i, TIE))))?);
+    let options = Options { allows_singular: true, ..Options::default() };
+    let analysis = Arc::new(Analysis::new(&laplacian, options)?);
+    let factors = factorize(&mut Context::new(engine), &analysis, &laplacian)?;
+    factors.apply_inverse(&mut Context::new(engine), Op::Plain, &mut logs)?;
+    let (logs, most) = (&logs, (-exponent_of(smallest_normal::<T>())).min(LARGEST_SHIFT));
+    if !logs.iter().all(|log| log.abs() < most as f64) || logs.iter().all(|log| log.abs() < 1.0) {
+        return Ok(None);
+    }
+
+    // A second matching brings the largest entries back to 1, and changes no more than it must.
+    let shift = |vertex: u32| power_of_two(logs[vertex as usize].round() as i64);
+    let shifted = |col: usize| {
+        sizes(col).map(move |(row, size)| (row, size / shift(rows[row]) * shift(cols[col])))
+    };
+    let balanced = Matrix::of_columns(order, a.stored(), shifted)?;
+    let Scales { rows: more_rows, cols: more_cols } =
+        Matched::new(&balanced, Symmetry::None, true)?.0.scales;
+    memory::require(16 * order);
+    Ok(Some(Scales {
+        rows: (0..order).map(|i| scales.rows[i] / shift(rows[i]) * more_rows[i]).collect(),
+        cols: (0..order).map(|j| scales.cols[j] * shift(cols[j]) * more_cols[j]).collect(),
+    }))
 }
 
 /// The powers of two from the least to the greatest.

@@ -1,203 +1,175 @@
-//! Factors a matrix, and again in a safer way for as long as the factors fail their probe.
+//! Factors a matrix, and again in a safer way for as long as the factors fail their trial solve.
 
 mod balancing;
 mod rank;
+mod solver;
 
 use std::sync::Arc;
 
-use hybla_runtime::{Engine, Usage};
 use hybla_tile::Scalar;
 
-use crate::analysis::{Choices, Diagonal, Method, Plan, Symmetry, interior_of};
-use crate::factorization::{Defect, Dense, Pivoting, Progress, Recipe, Setbacks, Verdict};
+pub use self::solver::Solver;
+use crate::analysis::{Analysis, Diagonal, Method, Options, Symmetry, interior_of};
+use crate::factorization::{Context, Defect, Input, Numeric, Pivoting, Verdict};
 use crate::matrix::Matrix;
-use crate::solve::{Factors, Made, factor_and_probe};
+use crate::solve::{Factors, factor_and_probe};
 use crate::support::memory;
 use crate::{Error, Result};
 
 /// Delayed pivots may always add so many entries to the fronts of an old analysis.
-const FREE_EXCESS: usize = 1000;
-const OUTWORN: &str = "the values have changed too much";
+const FREE_EXTRA_FILL: usize = 1000;
+const STALE: &str = "the values have changed too much";
 
-impl<T: Scalar> Factors<T> {
-    /// Analyses the matrix again if the plan does not suit it.
-    pub fn new(
-        engine: &Engine,
-        plan: &Arc<Plan>,
-        whole: &Arc<Matrix<T>>,
-        progress: Option<Progress>,
-    ) -> Result<(Self, Usage)> {
-        memory::forget();
-        let (mut attempts, mut current) =
-            (Attempts::new(engine, progress), Current::new(Arc::clone(plan)));
-        let mut factors = match attempts.factor(&mut current, whole) {
-            Ok(Ok(made)) => Self::of(made, whole, Vec::new())?,
-            Ok(Err(Defect::Singular(found))) if plan.choices.allows_singular => {
-                attempts.reveal_rank(&current.plan, whole, found)?
-            }
-            Err(Error::NotPositiveDefinite { .. }) if plan.choices.allows_singular => {
-                attempts.reveal_rank(&current.plan, whole, Vec::new())?
-            }
-            Ok(Err(defect)) => return Err(defect.into_error()),
-            Err(error) => return Err(error),
-        };
-        (factors.next_plan, factors.reanalysis) = (current.plan, current.reanalysis);
-        let Attempts { setbacks, dense, .. } = attempts;
-        let usage = dense.into_usage();
-        let fallback = setbacks.fallback(engine).or(usage.fallback);
-        Ok((factors, Usage { fallback, ..usage }))
-    }
-}
-
-/// What all attempts of one call share.
-pub(crate) struct Attempts<'e> {
-    pub(crate) engine: &'e Engine,
-    pub(crate) dense: Dense<'e>,
-    pub(crate) setbacks: Setbacks,
-    pub(crate) progress: Option<Progress>,
+/// Factors a matrix, and analyses it again if this analysis does not suit it.
+fn factorize<T: Scalar>(
+    context: &mut Context,
+    analysis: &Arc<Analysis>,
+    a: &Arc<Matrix<T>>,
+) -> Result<Factors<T>> {
+    memory::recheck();
+    let mut current = Current::new(Arc::clone(analysis));
+    let factors = match with_any_method(context, &mut current, a) {
+        Ok(Ok(numeric)) => Factors::of(numeric, a, Vec::new())?,
+        Ok(Err(Defect::Singular(found))) if analysis.options.allows_singular => {
+            rank::reveal(context, &current.analysis, a, found)?
+        }
+        Err(Error::NotPositiveDefinite { .. }) if analysis.options.allows_singular => {
+            rank::reveal(context, &current.analysis, a, Vec::new())?
+        }
+        Ok(Err(defect)) => return Err(defect.into_error()),
+        Err(error) => return Err(error),
+    };
+    Ok(Factors { next_analysis: current.analysis, reanalysis: current.reanalysis, ..factors })
 }
 
 /// An analysis, which is replaced when it no longer serves.
-pub(crate) struct Current {
-    pub(crate) plan: Arc<Plan>,
+struct Current {
+    analysis: Arc<Analysis>,
     /// Why it was last replaced.
-    pub(crate) reanalysis: Option<&'static str>,
+    reanalysis: Option<&'static str>,
 }
 
 impl Current {
-    pub(crate) fn new(plan: Arc<Plan>) -> Self {
-        Self { plan, reanalysis: None }
+    fn new(analysis: Arc<Analysis>) -> Self {
+        Self { analysis, reanalysis: None }
     }
 
     fn replace<T: Scalar>(&mut self, a: &Arc<Matrix<T>>, cause: &'static str) -> Result {
-        self.plan = Arc::new(Plan::new(a, self.plan.choices.clone())?);
+        self.analysis = Arc::new(Analysis::new(a, self.analysis.options.clone())?);
         self.reanalysis = Some(cause);
         Ok(())
     }
 }
 
-impl<'e> Attempts<'e> {
-    pub(crate) fn new(engine: &'e Engine, progress: Option<Progress>) -> Self {
-        Self { engine, dense: Dense::new(Some(engine)), setbacks: Setbacks::default(), progress }
+/// The best that any pivoting, and any method that the analysis allows, makes of a matrix.
+fn with_any_method<T: Scalar>(
+    context: &mut Context,
+    current: &mut Current,
+    a: &Arc<Matrix<T>>,
+) -> Result<Verdict<Numeric<T>>> {
+    let made = with_analysis(context, current, a, Pivoting::Threshold)?;
+    let options = &current.analysis.options;
+    let (Err(defect), Some(_), None) = (&made, &a.symmetric_part, options.method) else {
+        return Ok(made);
+    };
+    // An asymmetry that is small beside its neighbours can still decide the solution.
+    let by_lu = Analysis::new(a, Options { method: Some(Method::Lu), ..options.clone() })?;
+    let other = with_analysis(context, &mut Current::new(Arc::new(by_lu)), a, Pivoting::Threshold)?;
+    Ok(if other.is_err() && matches!(defect, Defect::Singular(_)) { made } else { other })
+}
+
+/// Starts from this pivoting, and keeps to the matrix's symmetry.
+fn with_analysis<T: Scalar>(
+    context: &mut Context,
+    current: &mut Current,
+    a: &Arc<Matrix<T>>,
+    pivoting: Pivoting,
+) -> Result<Verdict<Numeric<T>>> {
+    if let Some(cause) = current.analysis.mismatch(a)? {
+        current.replace(a, cause)?;
     }
-
-    /// The best that any pivoting, and any method that the plan allows, makes of a matrix.
-    pub(crate) fn factor<T: Scalar>(
-        &mut self,
-        current: &mut Current,
-        a: &Arc<Matrix<T>>,
-    ) -> Result<Verdict<Made<T>>> {
-        let made = self.with_plan(current, a, Pivoting::Threshold)?;
-        let choices = &current.plan.choices;
-        let (Err(defect), Some(_), None) = (&made, &a.symmetric_part, choices.method) else {
-            return Ok(made);
-        };
-        // An asymmetry that is small beside its neighbours can still decide the solution.
-        let by_lu = Plan::new(a, Choices { method: Some(Method::Lu), ..choices.clone() })?;
-        let other = self.with_plan(&mut Current::new(Arc::new(by_lu)), a, Pivoting::Threshold)?;
-        Ok(if other.is_err() && matches!(defect, Defect::Singular(_)) { made } else { other })
+    loop {
+        if let Some(verdict) = unless_stale(context, &current.analysis, a, pivoting)? {
+            return Ok(verdict);
+        }
+        current.replace(a, STALE)?;
     }
+}
 
-    /// Starts from this pivoting, and keeps to the matrix's symmetry.
-    pub(crate) fn with_plan<T: Scalar>(
-        &mut self,
-        current: &mut Current,
-        a: &Arc<Matrix<T>>,
-        pivoting: Pivoting,
-    ) -> Result<Verdict<Made<T>>> {
-        if let Some(cause) = current.plan.misfit(a)? {
-            current.replace(a, cause)?;
-        }
-        loop {
-            if let Some(verdict) = self.unless_outworn(&current.plan, a, pivoting)? {
-                return Ok(verdict);
-            }
-            current.replace(a, OUTWORN)?;
-        }
+/// `None` if a new analysis could do better with these values.
+fn unless_stale<T: Scalar>(
+    context: &mut Context,
+    analysis: &Arc<Analysis>,
+    given: &Arc<Matrix<T>>,
+    pivoting: Pivoting,
+) -> Result<Option<Verdict<Numeric<T>>>> {
+    let factored = analysis.factored_part(given)?;
+    let interior = interior_of(&factored, analysis.kept())?;
+    let (is_analysed, demanded) = (analysis.analysed.0 == given.id, analysis.options.method);
+    let diagonal = match is_analysed {
+        true => analysis.analysed.1,
+        false => Diagonal::of(&interior, analysis.symmetry, demanded)?,
+    };
+    if analysis.is_guided && diagonal != Diagonal::Weak {
+        return Ok(None);
     }
-
-    /// `None` if a new analysis could do better with these values.
-    fn unless_outworn<T: Scalar>(
-        &mut self,
-        plan: &Arc<Plan>,
-        given: &Arc<Matrix<T>>,
-        pivoting: Pivoting,
-    ) -> Result<Option<Verdict<Made<T>>>> {
-        let factored = plan.factored_part(given)?;
-        let interior = interior_of(&factored, plan.kept())?;
-        let (is_analysed, demanded) = (plan.analysed.0 == given.id, plan.choices.method);
-        let diagonal = match is_analysed {
-            true => plan.analysed.1,
-            false => Diagonal::of(&interior, plan.symmetry, demanded)?,
-        };
-        if plan.is_guided && diagonal != Diagonal::Weak {
-            return Ok(None);
+    // With a strong diagonal, a new analysis would come to the same tree.
+    let may_be_stale = !is_analysed && diagonal == Diagonal::Weak;
+    let usual_extra_fill = analysis.usual_extra_fill.get().copied().unwrap_or(0);
+    let fill_limit = may_be_stale
+        .then(|| FREE_EXTRA_FILL + analysis.forecast().factor_entries + 2 * usual_extra_fill);
+    let given_interior = match Arc::ptr_eq(given, &factored) {
+        true => Arc::clone(&interior),
+        false => interior_of(given, analysis.kept())?,
+    };
+    let scales = || analysis.scales_for(&interior, diagonal, is_analysed);
+    let input_for = |method, mut scales| -> Result<Input<T>> {
+        if method != Method::Cholesky {
+            analysis.damp_long_lines(&interior, &mut scales)?;
         }
-        // With a strong diagonal, a new analysis would come to the same tree.
-        let may_be_outworn = !is_analysed && diagonal == Diagonal::Weak;
-        let usual_excess = plan.usual_excess.get().copied().unwrap_or(0);
-        let most_excess = match may_be_outworn {
-            true => FREE_EXCESS + plan.forecast().factor_entries + 2 * usual_excess,
-            false => usize::MAX,
-        };
-        let given_interior = match Arc::ptr_eq(given, &factored) {
-            true => Arc::clone(&interior),
-            false => interior_of(given, plan.kept())?,
-        };
-        let progress = self.progress.clone();
-        let scales = || plan.scales_for(&interior, diagonal, is_analysed);
-        let recipe_for = |method, mut scales| -> Result<Recipe<T>> {
-            if method != Method::Cholesky {
-                plan.damp_long_lines(&interior, &mut scales)?;
-            }
-            plan.scale_kept(&factored, &mut scales)?;
-            Ok(Recipe {
-                plan: Arc::clone(plan),
-                given: Arc::clone(given),
-                interior: Arc::clone(&given_interior),
-                factored: Arc::clone(&factored),
-                scales: Arc::new(scales),
-                method,
-                pivoting,
-                most_excess,
-                progress: progress.clone(),
-            })
-        };
+        analysis.scale_kept(&factored, &mut scales)?;
+        Ok(Input {
+            analysis: Arc::clone(analysis),
+            given: Arc::clone(given),
+            interior: Arc::clone(&given_interior),
+            factored: Arc::clone(&factored),
+            scales: Arc::new(scales),
+            method,
+            pivoting,
+            fill_limit,
+        })
+    };
 
-        let method = demanded.unwrap_or(match (plan.symmetry, diagonal, pivoting) {
-            (Symmetry::None, ..) => Method::Lu,
-            (_, Diagonal::Positive, Pivoting::Threshold) => Method::Cholesky,
-            _ => Method::Ldlt,
-        });
-        let mut recipe = match scales() {
-            Err(Error::StructurallySingular { .. }) if may_be_outworn => return Ok(None),
-            scales => recipe_for(method, scales?)?,
-        };
-        let mut may_balance = method == Method::Lu && pivoting == Pivoting::Threshold;
-        loop {
-            match factor_and_probe(&recipe, self.engine, &mut self.setbacks, &mut self.dense) {
-                Ok(Ok((numeric, last))) => {
-                    if is_analysed && recipe.pivoting == Pivoting::Threshold {
-                        plan.usual_excess.get_or_init(|| numeric.excess);
-                    }
-                    return Ok(Some(Ok(Made { recipe, numeric, last })));
+    let method = demanded.unwrap_or(match (analysis.symmetry, diagonal, pivoting) {
+        (Symmetry::None, ..) => Method::Lu,
+        (_, Diagonal::Positive, Pivoting::Threshold) => Method::Cholesky,
+        _ => Method::Ldlt,
+    });
+    let mut input = match scales() {
+        Err(Error::StructurallySingular { .. }) if may_be_stale => return Ok(None),
+        scales => input_for(method, scales?)?,
+    };
+    let mut may_balance = method == Method::Lu && pivoting == Pivoting::Threshold;
+    loop {
+        input = match factor_and_probe(input, context) {
+            Ok(Ok(numeric)) => {
+                if is_analysed && numeric.input.pivoting == Pivoting::Threshold {
+                    analysis.usual_extra_fill.get_or_init(|| numeric.extra_fill);
                 }
-                Ok(Err(_)) | Err(Error::OutOfMemory(_)) if may_be_outworn => return Ok(None),
-                Ok(Err(Defect::Unstable(_))) if recipe.may_improve() => {
-                    recipe.pivoting = Pivoting::Strict;
-                }
-                Ok(Err(defect)) => {
-                    let balance = || plan.balanced_scales(self.engine, &interior, &scales()?);
-                    match std::mem::take(&mut may_balance).then(balance).transpose()?.flatten() {
-                        Some(balanced) => recipe = recipe_for(method, balanced)?,
-                        None => return Ok(Some(Err(defect))),
-                    }
-                }
-                Err(Error::NotPositiveDefinite { .. }) if demanded.is_none() => {
-                    recipe = recipe_for(Method::Ldlt, scales()?)?;
-                }
-                Err(error) => return Err(error),
+                return Ok(Some(Ok(numeric)));
             }
-        }
+            Ok(Err(_)) | Err(Error::OutOfMemory(_)) if may_be_stale => return Ok(None),
+            Ok(Err(defect)) => {
+                let balance = || balancing::scales(context.engine, analysis, &interior, &scales()?);
+                match std::mem::take(&mut may_balance).then(balance).transpose()?.flatten() {
+                    Some(balanced) => input_for(method, balanced)?,
+                    None => return Ok(Some(Err(defect))),
+                }
+            }
+            Err(Error::NotPositiveDefinite { .. }) if demanded.is_none() => {
+                input_for(Method::Ldlt, scales()?)?
+            }
+            Err(error) => return Err(error),
+        };
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use hybla_tile::{Coefficient, Scalar};
 
 use crate::Result;
-use crate::analysis::{Blocks, Plan, Scales};
+use crate::analysis::{Analysis, Blocks, Scales};
 use crate::matrix::Matrix;
 use crate::support::reserve;
 
@@ -19,18 +19,18 @@ pub(crate) struct Couplings {
 
 impl Couplings {
     pub(crate) fn new<T: Scalar>(
-        (plan, blocks): (&Plan, &Blocks),
+        (analysis, blocks): (&Analysis, &Blocks),
         a: &Matrix<T>,
         scales: &Scales,
     ) -> Result<Self> {
         let (mut starts, mut entries) = (vec![0], Vec::new());
         reserve(&mut starts, a.order())?;
         reserve(&mut entries, blocks.couplings)?;
-        for col in plan.tree.order.iter().map(|&col| col as usize) {
+        for col in analysis.tree.order.iter().map(|&col| col as usize) {
             let outside = a.column(col).filter(|&(row, _)| !blocks.is_inside(row, col));
             entries.extend(outside.map(|(row, value)| {
                 let value = value.to_coefficient() * scales.rows[row] * scales.cols[col];
-                (plan.row_positions()[row], value)
+                (analysis.row_positions()[row], value)
             }));
             starts.push(entries.len());
         }

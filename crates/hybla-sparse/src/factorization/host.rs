@@ -13,13 +13,13 @@ use hybla_runtime::sync::Mutex;
 use hybla_runtime::{Cost, Engine, Request, Task, Workload};
 use hybla_tile::Scalar;
 
+use super::context::Context;
 use super::dense::Dense;
 use super::front::{Contribution, Problem};
-use super::progress::Tracker;
-use super::storage::Shelf;
-use crate::analysis::{NO_PARENT, Pieces};
+use super::storage::Slab;
+use crate::Result;
+use crate::analysis::Pieces;
 use crate::support::{SMALL_BLOCKS_BYTES, guarded, memory, reserve};
-use crate::{Error, Result};
 
 /// Enough that the last task to finish is a small part of the whole.
 const TASKS_PER_WORKER: f64 = 6.0;
@@ -28,49 +28,46 @@ const SMALLEST_TASK_WORK: f64 = 2e6;
 const MOST_TASKS: usize = 512;
 
 /// What some subtrees come to.
-pub(crate) struct Walked<T> {
-    pub(crate) shelves: Vec<Shelf<T>>,
-    /// Those of their roots, in ascending order. A root with neither a parent nor a border has
-    /// none.
+pub(crate) struct Subtrees<T> {
+    pub(crate) slabs: Vec<Slab<T>>,
+    /// Those of their roots, in ascending order.
     pub(crate) contributions: Vec<Contribution<T>>,
 }
 
 struct Walk<T> {
-    problem: Problem<T>,
-    tracker: Arc<Tracker>,
+    problem: Arc<Problem>,
+    entries: Arc<Vec<T>>,
     has_failed: AtomicBool,
 }
 
-/// Factors ascending runs of whole subtrees. `dense` counts what ran where.
-pub(crate) fn factor<T: Scalar>(
-    problem: &Problem<T>,
+/// Factors ascending runs of whole subtrees.
+pub(super) fn factor<T: Scalar>(
+    problem: &Arc<Problem>,
+    entries: Arc<Vec<T>>,
     ranges: &[Range<usize>],
-    engine: &Engine,
-    dense: &mut Dense,
-    tracker: &Arc<Tracker>,
-) -> Result<Walked<T>> {
-    let (problem, tracker) = (problem.clone(), Arc::clone(tracker));
-    let walk = Arc::new(Walk { problem, tracker, has_failed: AtomicBool::new(false) });
+    Context { engine, dense, .. }: &mut Context,
+) -> Result<Subtrees<T>> {
+    let walk = Arc::new(Walk { problem: Arc::clone(problem), entries, has_failed: false.into() });
     let Some(Pieces { subtrees, above }) = walk.pieces(ranges, engine) else {
         return walk.run(ranges.iter().cloned().flatten(), Vec::new(), dense);
     };
-    let (mut shelves, mut below) = (Vec::new(), Vec::new());
-    for walked in walk.run_tasks(&subtrees, engine, dense)? {
-        reserve(&mut shelves, walked.shelves.len())?;
-        shelves.extend(walked.shelves);
-        reserve(&mut below, walked.contributions.len())?;
-        below.extend(walked.contributions);
+    let (mut slabs, mut below) = (Vec::new(), Vec::new());
+    for done in walk.run_tasks(&subtrees, engine, dense)? {
+        reserve(&mut slabs, done.slabs.len())?;
+        slabs.extend(done.slabs);
+        reserve(&mut below, done.contributions.len())?;
+        below.extend(done.contributions);
     }
     let mut all = walk.run(above.iter().copied(), below, dense)?;
-    reserve(&mut all.shelves, shelves.len())?;
-    all.shelves.append(&mut shelves);
+    reserve(&mut all.slabs, slabs.len())?;
+    all.slabs.append(&mut slabs);
     Ok(all)
 }
 
 impl<T: Scalar> Walk<T> {
     /// `None` if tasks would not pay.
     fn pieces(&self, ranges: &[Range<usize>], engine: &Engine) -> Option<Pieces> {
-        let (work, threads) = (&self.tracker.work, engine.threads());
+        let (work, threads) = (&self.problem.tracker.work, engine.threads());
         let total: f64 = ranges.iter().map(|range| work.of(range)).sum();
         // Forced tiles send even small problems through the scheduler.
         let smallest = if engine.settings().tile.is_some() { 0.0 } else { SMALLEST_TASK_WORK };
@@ -83,11 +80,11 @@ impl<T: Scalar> Walk<T> {
         ranges: &[Range<usize>],
         engine: &Engine,
         dense: &mut Dense,
-    ) -> Result<Vec<Walked<T>>> {
+    ) -> Result<Vec<Subtrees<T>>> {
         if ranges.is_empty() {
             return Ok(Vec::new());
         }
-        let (tasks, work) = (ranges.len().min(MOST_TASKS), &self.tracker.work);
+        let (tasks, work) = (ranges.len().min(MOST_TASKS), &self.problem.tracker.work);
         memory::require(tasks * SMALL_BLOCKS_BYTES + 256 * ranges.len());
         let outcomes = Arc::new(Mutex::new(Vec::with_capacity(ranges.len())));
         let mut longest_first = ranges.to_vec();
@@ -103,26 +100,26 @@ impl<T: Scalar> Walk<T> {
                 let task = Task::new(cost, [], move |_, []| {
                     for range in own.iter().take_while(|_| !walk.has_failed.load(Relaxed)) {
                         let mut dense = Dense::new(None);
-                        let walked = guarded(|| {
+                        let done = guarded(|| {
                             memory::require(SMALL_BLOCKS_BYTES);
                             walk.run(range.clone(), Vec::new(), &mut dense)
                         });
-                        walk.has_failed.fetch_or(walked.is_err(), Relaxed);
-                        outcomes.lock().push((range.start, walked, dense.into_usage()));
+                        walk.has_failed.fetch_or(done.is_err(), Relaxed);
+                        outcomes.lock().push((range.start, done, dense.into_usage()));
                     }
                     Ok(())
                 });
                 graph.submit(task.named("subtree").on_host_if(true));
             }
         });
-        dense.usage.cpu.tasks += usage.map_err(Error::Runtime)?.cpu.tasks;
+        dense.usage.cpu.tasks += usage?.cpu.tasks;
 
         let mut outcomes = std::mem::take(&mut *outcomes.lock());
         memory::require(512 * outcomes.len());
         outcomes.sort_by_key(|outcome| outcome.0);
-        let count = |(_, walked, usage)| {
+        let count = |(_, done, usage)| {
             dense.count(usage);
-            walked
+            done
         };
         outcomes.into_iter().map(count).collect()
     }
@@ -135,29 +132,22 @@ impl<T: Scalar> Walk<T> {
         mut fronts: impl Iterator<Item = usize> + Clone,
         below: Vec<Contribution<T>>,
         dense: &mut Dense,
-    ) -> Result<Walked<T>> {
+    ) -> Result<Subtrees<T>> {
         let (problem, mut below) = (&self.problem, below.into_iter().peekable());
-        let (mut shelves, mut stack) = (Vec::<Shelf<T>>::new(), Vec::new());
+        let (mut slabs, mut stack) = (Vec::<Slab<T>>::new(), Vec::new());
         while let Some(index) = fronts.next().filter(|_| !self.has_failed.load(Relaxed)) {
             dense.cancel.check();
             reserve(&mut stack, below.len() + 1)?;
             stack.extend(std::iter::from_fn(|| below.next_if(|earlier| earlier.front < index)));
-            let first_child = stack.len() - problem.plan.assembly.children(index).len();
-            let layout = problem.layout_after(index, &stack[first_child..])?;
-            if !shelves.last().is_some_and(|shelf| shelf.has_room(layout)) {
-                let later = fronts.clone().map(|later| problem.layout(later, 0));
-                shelves.push(Shelf::with_room(layout, later)?);
+            let first_child = stack.len() - problem.analysis.assembly.children(index).len();
+            let sources = (&self.entries[..], stack.drain(first_child..));
+            let left = problem.factor_front((index, fronts.clone()), sources, &mut slabs, dense)?;
+            if problem.analysis.tree.has_contribution(index) {
+                stack.push(left);
             }
-            let shelf = shelves.last_mut().expect("one has room");
-            let contribution =
-                problem.factor_front(index, layout, stack.drain(first_child..), shelf, dense)?;
-            if layout.border > 0 || problem.plan.tree.parents[index] != NO_PARENT {
-                stack.push(contribution);
-            }
-            self.tracker.finish(index..index + 1);
         }
         reserve(&mut stack, below.len())?;
         stack.extend(below);
-        Ok(Walked { shelves, contributions: stack })
+        Ok(Subtrees { slabs, contributions: stack })
     }
 }

@@ -1,9 +1,9 @@
-//! The numeric phase, and the factored fronts that it leaves on the host and on a device.
+//! The numeric factorization, and the factored fronts that it leaves on the host and on a device.
 
+mod context;
 mod couplings;
 mod dense;
 mod device;
-mod failures;
 mod front;
 mod host;
 mod progress;
@@ -11,51 +11,51 @@ mod storage;
 
 use std::sync::Arc;
 
-use hybla_runtime::Engine;
 use hybla_tile::Scalar;
 
+pub use self::context::Context;
+pub(crate) use self::context::{DeviceFailures, is_of_a_device};
 pub(crate) use self::couplings::Couplings;
 pub(crate) use self::dense::{Dense, on_this_core};
 use self::device::Resident;
-pub(crate) use self::failures::{Setbacks, is_of_a_device};
-pub(crate) use self::front::{Contribution, Dependent, Pivoting, Pivots};
-use self::front::{Findings, Problem};
+use self::front::{Contribution, PivotLog, Problem};
+pub(crate) use self::front::{Dependent, Pivoting, Pivots};
 pub use self::progress::Progress;
 use self::progress::Tracker;
-pub(crate) use self::storage::{Factored, Shelves};
-use crate::analysis::{Method, Plan, Scales, Statistics, Sweep};
+pub(crate) use self::storage::FrontFactors;
+use self::storage::HostFactors;
+use crate::analysis::{Analysis, Method, Scales, Statistics, Sweep};
 use crate::matrix::Matrix;
 use crate::{Error, Result};
 
 /// All that the phase starts from. It changes none of it, and so can start again.
 #[derive(Clone)]
-pub(crate) struct Recipe<T> {
-    pub(crate) plan: Arc<Plan>,
+pub(crate) struct Input<T> {
+    pub(crate) analysis: Arc<Analysis>,
     pub(crate) given: Arc<Matrix<T>>,
     /// Its [interior](crate::analysis::interior_of), which is all of it unless some unknowns are kept.
     pub(crate) interior: Arc<Matrix<T>>,
-    /// Its [part](Plan::factored_part) that goes into the fronts.
+    /// Its [part](Analysis::factored_part) that goes into the fronts.
     pub(crate) factored: Arc<Matrix<T>>,
     pub(crate) scales: Arc<Scales>,
     pub(crate) method: Method,
     pub(crate) pivoting: Pivoting,
-    /// The entries that delayed pivots may add to the fronts.
-    pub(crate) most_excess: usize,
-    pub(crate) progress: Option<Progress>,
+    /// With an analysis that may be stale, the entries that delayed pivots may add to the fronts.
+    pub(crate) fill_limit: Option<usize>,
 }
 
 /// The factors of the scaled matrix.
 pub(crate) struct Numeric<T> {
-    pub(crate) plan: Arc<Plan>,
-    pub(crate) scales: Arc<Scales>,
-    pub(crate) method: Method,
-    pub(crate) shelves: Shelves<T>,
+    pub(crate) input: Input<T>,
+    pub(crate) host: HostFactors<T>,
     pub(crate) sweep: Sweep,
-    /// The fronts that are not on the shelves.
+    /// The fronts that are not on the host.
     pub(crate) resident: Option<Resident>,
     pub(crate) couplings: Option<Couplings>,
     /// What delayed pivots added to the fronts.
-    pub(crate) excess: usize,
+    pub(crate) extra_fill: usize,
+    /// What they contribute to the kept unknowns, until it is taken.
+    pub(crate) schur: Option<Contribution<T>>,
 }
 
 /// Why a factorization is of no use.
@@ -77,62 +77,59 @@ impl Defect {
     }
 }
 
-/// Factors, and what they contribute to the kept unknowns.
-pub(crate) type Eliminated<T> = (Numeric<T>, Option<Contribution<T>>);
 pub(crate) type Verdict<R> = std::result::Result<R, Defect>;
 
 impl<T: Scalar> Numeric<T> {
-    pub(crate) fn new(
-        recipe: &Recipe<T>,
-        engine: &Engine,
-        setbacks: &Setbacks,
-        dense: &mut Dense,
-    ) -> Result<Verdict<Eliminated<T>>> {
-        let &Recipe { ref plan, ref scales, method, pivoting, .. } = recipe;
-        let findings = Arc::new(Findings::new(recipe.most_excess));
-        let problem = Problem {
-            plan: Arc::clone(plan),
+    pub(crate) fn new(input: &Input<T>, context: &mut Context) -> Result<Verdict<Self>> {
+        let &Input { ref analysis, ref scales, method, pivoting, .. } = input;
+        let entries = Arc::new(analysis.assembly.gather(&input.factored, scales)?);
+        let problem = Arc::new(Problem {
+            analysis: Arc::clone(analysis),
+            element: T::ELEMENT,
             method,
             pivoting,
-            values: Arc::new(plan.assembly.gather(&recipe.factored, scales)?),
-            findings: Arc::clone(&findings),
-        };
-        let tracker = Arc::new(Tracker::new(&plan.tree, method, recipe.progress.clone()));
-        let (mut walked, resident) = device::factor(&problem, engine, setbacks, dense, &tracker)?;
-        drop(problem);
-        let leftovers = findings.take_leftovers();
-        if !leftovers.is_empty() {
-            return Ok(Err(Defect::Singular(leftovers)));
+            log: PivotLog::new(input.fill_limit.unwrap_or(usize::MAX)),
+            tracker: Tracker::new(&analysis.tree, method, context.progress.clone()),
+        });
+        let (mut done, resident) = device::factor(&problem, entries, context)?;
+        let null_pivots = problem.log.take_null_pivots();
+        if !null_pivots.is_empty() {
+            return Ok(Err(Defect::Singular(null_pivots)));
         }
-        let shelves = Shelves::new(plan, method, walked.shelves)?;
-        let couplings = |(blocks, _): &_| Couplings::new((plan, blocks), &recipe.given, scales);
-        let numeric = Self {
-            plan: Arc::clone(plan),
-            scales: Arc::clone(scales),
-            method,
-            sweep: Sweep::new(&plan.tree, plan.main_fronts(), |front| shelves.holds(front)),
-            shelves,
+        let host = HostFactors::new(analysis, method, done.slabs)?;
+        let couplings = |blocks| Couplings::new((analysis, blocks), &input.given, scales);
+        Ok(Ok(Self {
+            input: input.clone(),
+            sweep: Sweep::new(&analysis.tree, analysis.main_fronts.clone(), &|front| {
+                host.holds(front)
+            }),
+            host,
             resident,
-            couplings: plan.blocks.as_ref().map(couplings).transpose()?,
-            excess: findings.excess(),
-        };
-        Ok(Ok((numeric, walked.contributions.pop())))
+            couplings: analysis.blocks.as_ref().map(couplings).transpose()?,
+            extra_fill: problem.log.extra_fill(),
+            schur: done.contributions.pop(),
+        }))
     }
 
     pub(crate) fn statistics(&self) -> Statistics {
-        let outline = |front| {
-            let on_device = || self.resident.as_ref()?.outline(front);
-            let outline = self.shelves.get(front).map(|front| front.outline()).or_else(on_device);
-            outline.expect("every front was factored")
+        let Input { analysis, method, pivoting, .. } = &self.input;
+        let shape = |front| {
+            let on_device = || self.resident.as_ref()?.shape(front);
+            let shape = self
+                .host
+                .get(front)
+                .map(|front| front.layout.shape(front.eliminated))
+                .or_else(on_device);
+            shape.expect("every front was factored")
         };
         let mut statistics =
-            Statistics::of(&self.plan.tree, self.method != Method::Lu, T::ELEMENT, outline);
-        statistics.factor_entries += self.plan.blocks.as_ref().map_or(0, |(all, _)| all.couplings);
-        statistics
+            Statistics::of(&analysis.tree, *method != Method::Lu, T::ELEMENT, &shape);
+        statistics.factor_entries += analysis.blocks.as_ref().map_or(0, |blocks| blocks.couplings);
+        Statistics { is_strictly_pivoted: *pivoting == Pivoting::Strict, ..statistics }
     }
 
     /// The negative eigenvalues of a Hermitian D.
     pub(crate) fn negatives(&self) -> usize {
-        self.shelves.negatives() + self.resident.as_ref().map_or(0, |top| top.negatives)
+        self.host.negatives() + self.resident.as_ref().map_or(0, |top| top.negatives)
     }
 }

@@ -1,13 +1,12 @@
 //! Tells the user how far a factorization has come.
 
-use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::analysis::{Method, Tree, Work};
 
-const STEPS: f64 = 200.0;
+const REPORTS: f64 = 200.0;
 
 /// Gets the fraction of the work that is done, from any thread.
 pub type Progress = Arc<dyn Fn(f64) + Send + Sync>;
@@ -24,12 +23,12 @@ impl Tracker {
         Self { work: Work::of_factoring(tree, method), done: AtomicU64::new(0), progress }
     }
 
-    pub(crate) fn finish(&self, fronts: Range<usize>) {
+    pub(crate) fn finish(&self, front: usize) {
         let Some(progress) = &self.progress else { return };
-        let (work, total) = (self.work.of(&fronts).ceil(), self.work.total());
+        let (work, total) = (self.work.of(&(front..front + 1)).ceil(), self.work.total());
         let before = self.done.fetch_add(work as u64, Relaxed) as f64;
         let [before, after] = [before, before + work].map(|done| (done / total).min(1.0));
-        if (before * STEPS).floor() < (after * STEPS).floor() {
+        if (before * REPORTS).floor() < (after * REPORTS).floor() {
             progress(after);
         }
     }

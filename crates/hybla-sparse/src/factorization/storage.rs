@@ -6,20 +6,20 @@ use hybla_tile::{Buffer, Scalar};
 
 use super::front::{Layout, Pivots};
 use crate::Result;
-use crate::analysis::{Method, Outline, Plan};
+use crate::analysis::{Analysis, Method};
 use crate::support::{buffer, reserve, small_paged_buffer};
 
-/// Fronts share a shelf up to one of these sizes. A large one lies on huge pages, which are cheap
+/// Fronts share a slab up to one of these sizes. A large one lies on huge pages, which are cheap
 /// to fault in. With too few fronts for that, small ones fill the gaps that the allocator has.
-const LARGE_SHELF_BYTES: usize = 16 << 20;
-const SMALL_SHELF_BYTES: usize = 512 << 10;
+const LARGE_SLAB_BYTES: usize = 16 << 20;
+const SMALL_SLAB_BYTES: usize = 512 << 10;
 const FEWEST_LARGE_BYTES: usize = 4 << 20;
 /// Above the diagonal of a symmetric panel this wide lie many whole pages that are never touched.
 const FEWEST_SPARING_BYTES: usize = 16 << 10;
 const ABSENT: [u32; 2] = [u32::MAX; 2];
 
-/// Any fronts, in any order.
-pub(crate) struct Shelf<T> {
+/// One allocation that holds the factors of any fronts, in any order.
+pub(crate) struct Slab<T> {
     values: Buffer<T>,
     /// The values from here on are zeros, for the next fronts.
     used: usize,
@@ -27,29 +27,29 @@ pub(crate) struct Shelf<T> {
     records: Vec<Record>,
 }
 
-/// Where a front lies on its shelf.
+/// Where a front lies in its slab.
 #[derive(Clone, Copy)]
 pub(crate) struct Record {
-    front: u32,
-    eliminated: u32,
-    summed: u32,
+    pub(super) front: u32,
+    pub(super) eliminated: u32,
+    pub(super) summed: u32,
     /// The columns of its panel that were kept.
     width: u32,
-    first_value: usize,
-    first_unknown: usize,
+    pub(super) first_value: usize,
+    pub(super) first_unknown: usize,
 }
 
 /// The fronts that the host holds. With each they include all below it.
-pub(crate) struct Shelves<T> {
-    plan: Arc<Plan>,
+pub(crate) struct HostFactors<T> {
+    analysis: Arc<Analysis>,
     method: Method,
-    shelves: Vec<Shelf<T>>,
-    /// For each front of the tree, its shelf and its record there.
+    slabs: Vec<Slab<T>>,
+    /// For each front of the tree, its slab and its record there.
     places: Vec<[u32; 2]>,
 }
 
 /// A front's part of the factors.
-pub(crate) struct Factored<'s, T> {
+pub(crate) struct FrontFactors<'s, T> {
     pub(crate) layout: Layout,
     pub(crate) eliminated: usize,
     /// The fully summed rows and columns in the tree's numbering, the eliminated ones first.
@@ -64,19 +64,18 @@ pub(crate) struct Factored<'s, T> {
 }
 
 impl Record {
-    /// The offsets are of its values, as [`Layout`] has them, and of its list of unknowns.
-    pub(crate) fn new(
+    /// With all pivots eliminated. The offsets are of its values and of its list of unknowns.
+    pub(super) fn new(
         front: usize,
-        eliminated: usize,
-        summed: usize,
+        layout: Layout,
         [first_value, first_unknown]: [usize; 2],
     ) -> Self {
-        let [front, eliminated, summed] = [front, eliminated, summed].map(|count| count as u32);
-        Self { front, eliminated, summed, width: summed, first_value, first_unknown }
+        let (front, summed) = (front as u32, layout.summed as u32);
+        Self { front, eliminated: summed, summed, width: summed, first_value, first_unknown }
     }
 }
 
-impl<T: Scalar> Shelf<T> {
+impl<T: Scalar> Slab<T> {
     /// Of finished fronts. `unknowns` has each one's fully summed rows and then, for LU, its
     /// columns.
     pub(crate) fn new(values: Buffer<T>, unknowns: Vec<u32>, records: Vec<Record>) -> Self {
@@ -85,18 +84,21 @@ impl<T: Scalar> Shelf<T> {
 
     /// An empty one that the first front, and as many of the later ones as may share it, would
     /// fill.
-    pub(crate) fn with_room(first: Layout, later: impl Iterator<Item = Layout>) -> Result<Self> {
+    pub(crate) fn with_room(
+        first: Layout,
+        later: &mut dyn Iterator<Item = Layout>,
+    ) -> Result<Self> {
         let add = |[len, unknowns, count]: [usize; 3], layout: Layout| {
             [len + layout.len(), unknowns + layout.unknowns(), count + 1]
         };
         let bytes = |[len, ..]: [usize; 3]| len * size_of::<T>();
         let [mut large, mut small] = [add([0; 3], first); 2];
         for layout in later {
-            if bytes(add(large, layout)) > LARGE_SHELF_BYTES {
+            if bytes(add(large, layout)) > LARGE_SLAB_BYTES {
                 break;
             }
             large = add(large, layout);
-            small = if bytes(large) <= SMALL_SHELF_BYTES { large } else { small };
+            small = if bytes(large) <= SMALL_SLAB_BYTES { large } else { small };
         }
         let [len, unknown_count, count] =
             if bytes(large) < FEWEST_LARGE_BYTES { small } else { large };
@@ -127,7 +129,8 @@ impl<T: Scalar> Shelf<T> {
     /// Keeps the front in the last place. Of a symmetric one it drops the delayed columns.
     pub(crate) fn record(&mut self, front: usize, layout: Layout, eliminated: usize) {
         let offsets = [self.used, self.unknowns.len() - layout.unknowns()];
-        let mut record = Record::new(front, eliminated, layout.summed, offsets);
+        let mut record =
+            Record { eliminated: eliminated as u32, ..Record::new(front, layout, offsets) };
         if layout.method == Method::Ldlt && eliminated < layout.summed {
             let values = &mut self.values[self.used..][..layout.len()];
             let pivots = layout.panel_len()..layout.panel_len() + 2 * eliminated;
@@ -140,17 +143,21 @@ impl<T: Scalar> Shelf<T> {
     }
 }
 
-impl<T: Scalar> Shelves<T> {
-    pub(crate) fn new(plan: &Arc<Plan>, method: Method, shelves: Vec<Shelf<T>>) -> Result<Self> {
+impl<T: Scalar> HostFactors<T> {
+    pub(crate) fn new(
+        analysis: &Arc<Analysis>,
+        method: Method,
+        slabs: Vec<Slab<T>>,
+    ) -> Result<Self> {
         let mut places = Vec::new();
-        reserve(&mut places, plan.tree.fronts())?;
-        places.resize(plan.tree.fronts(), ABSENT);
-        for (shelf, shelf_index) in shelves.iter().zip(0..) {
-            for (record, index) in shelf.records.iter().zip(0..) {
-                places[record.front as usize] = [shelf_index, index];
+        reserve(&mut places, analysis.tree.fronts())?;
+        places.resize(analysis.tree.fronts(), ABSENT);
+        for (slab, slab_index) in slabs.iter().zip(0..) {
+            for (record, index) in slab.records.iter().zip(0..) {
+                places[record.front as usize] = [slab_index, index];
             }
         }
-        Ok(Self { plan: Arc::clone(plan), method, shelves, places })
+        Ok(Self { analysis: Arc::clone(analysis), method, slabs, places })
     }
 
     pub(crate) fn holds(&self, front: usize) -> bool {
@@ -158,16 +165,16 @@ impl<T: Scalar> Shelves<T> {
     }
 
     /// `None` if the front is elsewhere.
-    pub(crate) fn get(&self, front: usize) -> Option<Factored<'_, T>> {
-        let [shelf, index] = self.places[front].map(|index| index as usize);
-        let Shelf { values, unknowns, records, .. } = self.shelves.get(shelf)?;
+    pub(crate) fn get(&self, front: usize) -> Option<FrontFactors<'_, T>> {
+        let [slab, index] = self.places[front].map(|index| index as usize);
+        let Slab { values, unknowns, records, .. } = self.slabs.get(slab)?;
         let (record, method) = (records[index], self.method);
         let [eliminated, summed, width] =
             [record.eliminated, record.summed, record.width].map(|count| count as usize);
-        let layout = Layout { method, summed, border: self.plan.tree.border(front).len() };
+        let layout = Layout { method, summed, border: self.analysis.tree.border(front).len() };
         let (panel, tail) = values[record.first_value..].split_at(layout.height() * width);
         let unknowns = &unknowns[record.first_unknown..][..layout.unknowns()];
-        Some(Factored {
+        Some(FrontFactors {
             layout,
             eliminated,
             rows: &unknowns[..summed],
@@ -182,12 +189,5 @@ impl<T: Scalar> Shelves<T> {
     pub(crate) fn negatives(&self) -> usize {
         let fronts = (0..self.places.len()).filter_map(|front| self.get(front));
         fronts.map(|front| front.pivots.negatives()).sum()
-    }
-}
-
-impl<T> Factored<'_, T> {
-    pub(crate) fn outline(&self) -> Outline {
-        let Layout { summed, border, .. } = self.layout;
-        Outline { eliminated: self.eliminated, delayed: summed - self.eliminated, border }
     }
 }

@@ -4,23 +4,23 @@ mod pattern;
 mod residual;
 mod rows;
 mod symmetry;
+mod unsorted;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use hybla_tile::{Scalar, try_zeros};
+use hybla_tile::Scalar;
 
 pub(crate) use self::pattern::Pattern;
 pub(crate) use self::rows::Bands;
-use crate::support::{CancelCheck, magnitude, memory, modulus, reserve, vector};
-use crate::{Error, Result};
+pub use self::unsorted::Unsorted;
+use crate::Result;
+use crate::support::{magnitude, modulus, reserve};
 
-const LARGEST_ORDER: usize = i32::MAX as usize;
-
-/// Which matrix a system has.
+/// Which matrix a system has: the op(A) of the BLAS.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Form {
+pub enum Op {
     /// A.
     Plain,
     /// Aᵀ.
@@ -32,7 +32,7 @@ pub enum Form {
 /// Its entries are finite. Both triangles are stored, even if it is symmetric.
 #[derive(Debug)]
 pub struct Matrix<T> {
-    /// Tells it from all others, so that a plan knows the values that it was made for.
+    /// Tells it from all others, so that an analysis knows the values that it was made for.
     pub(crate) id: u64,
     pub(crate) pattern: Arc<Pattern>,
     pub(crate) values: Vec<T>,
@@ -44,82 +44,11 @@ pub struct Matrix<T> {
 
 impl<T: Scalar> Matrix<T> {
     /// From (row, column, value) in any order. Duplicates are summed, and zeros are kept.
-    pub fn new(
+    pub(crate) fn new(
         order: usize,
         entries: impl Iterator<Item = (usize, usize, T)> + Clone,
     ) -> Result<Self> {
-        let mut matrix = Self::exact(order, entries)?;
-        matrix.symmetric_part = matrix.rounded_to_symmetry()?.map(Arc::new);
-        Ok(matrix)
-    }
-
-    /// The same, with no search for a symmetric part.
-    pub(crate) fn exact(
-        order: usize,
-        entries: impl Iterator<Item = (usize, usize, T)> + Clone,
-    ) -> Result<Self> {
-        if order > LARGEST_ORDER {
-            return Err(Error::Invalid(format!(
-                "its order is {order}, and the limit {LARGEST_ORDER}"
-            )));
-        }
-        memory::forget();
-        let mut ends = try_zeros::<u64>(order + 1).ok_or(Error::OutOfMemory([order + 1, 1]))?;
-        for (row, col, _) in entries.clone() {
-            if row.max(col) >= order {
-                let cause =
-                    format!("the index pair ({row}, {col}) is outside a matrix of order {order}");
-                return Err(Error::Invalid(cause));
-            }
-            ends[col + 1] += 1;
-        }
-        (0..order).for_each(|col| ends[col + 1] += ends[col]);
-        let (count, mut rows, cancel) = (ends[order] as usize, Vec::new(), CancelCheck::new());
-        reserve(&mut rows, count)?;
-        rows.resize(count, 0);
-        let mut values = vector::<T>(count)?;
-        entries.for_each(|(row, col, value)| {
-            cancel.check();
-            (rows[ends[col] as usize], values[ends[col] as usize]) = (row as u32, value);
-            ends[col] += 1;
-        });
-
-        // Each column is sorted aside, and written back with its duplicates summed.
-        let (mut starts, mut column) = (Vec::new(), Vec::new());
-        reserve(&mut starts, order + 1)?;
-        let (mut start, mut stored) = (0, 0);
-        starts.push(0);
-        for (col, &end) in ends[..order].iter().enumerate() {
-            let span = std::mem::replace(&mut start, end as usize)..end as usize;
-            cancel.check();
-            column.clear();
-            reserve(&mut column, span.len())?;
-            column.extend(span.map(|entry| (rows[entry], values[entry])));
-            // A stable sort allocates up to as much again.
-            memory::require(size_of_val(&column[..]));
-            column.sort_by_key(|entry| entry.0);
-            for same in column.chunk_by(|a, b| a.0 == b.0) {
-                let sum = same.iter().fold(T::zero(), |sum, entry| sum + entry.1);
-                if !sum.is_finite() {
-                    return Err(Error::NonFinite { operand: "A", row: same[0].0 as usize, col });
-                }
-                (rows[stored], values[stored]) = (same[0].0, sum);
-                stored += 1;
-            }
-            starts.push(stored);
-        }
-        rows.truncate(stored);
-        rows.shrink_to_fit();
-        values.truncate(stored);
-        values.shrink_to_fit();
-        let mut matrix = Self::unsymmetric(Pattern { starts, rows }, values);
-        matrix.is_symmetric = matrix.equals_transpose(false);
-        matrix.is_hermitian = if T::ELEMENT.is_complex() {
-            matrix.equals_transpose(true)
-        } else {
-            matrix.is_symmetric
-        };
-        Ok(matrix)
+        Unsorted::new(order, entries)?.sorted()?.with_symmetric_part()
     }
 
     /// From at most `most_entries` finite ones, with each column's in ascending order. It counts as
@@ -159,19 +88,6 @@ impl<T: Scalar> Matrix<T> {
         self.values.len()
     }
 
-    /// Calls `visit` with the row, column and value of each entry of one form.
-    pub fn for_each(&self, form: Form, mut visit: impl FnMut(usize, usize, T)) {
-        for col in 0..self.order() {
-            for (row, value) in self.column(col) {
-                match form {
-                    Form::Plain => visit(row, col, value),
-                    Form::Transposed => visit(col, row, value),
-                    Form::Adjoint => visit(col, row, value.conj()),
-                }
-            }
-        }
-    }
-
     /// The row and the value of each of a column's entries.
     #[inline]
     pub(crate) fn column(&self, col: usize) -> impl Iterator<Item = (usize, T)> + Clone {
@@ -185,7 +101,7 @@ impl<T: Scalar> Matrix<T> {
     }
 
     /// The row, the column and the value of each entry.
-    pub(crate) fn entries(&self) -> impl Iterator<Item = (usize, usize, T)> + Clone {
+    pub fn entries(&self) -> impl Iterator<Item = (usize, usize, T)> + Clone {
         (0..self.order())
             .flat_map(|col| self.column(col).map(move |(row, value)| (row, col, value)))
     }

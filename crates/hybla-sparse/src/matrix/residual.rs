@@ -3,15 +3,15 @@
 use hybla_tile::{Coefficient, Scalar};
 
 use super::rows::Bands;
-use super::{Form, Matrix};
+use super::{Matrix, Op};
 use crate::support::magnitude;
 
 impl Bands {
     /// Sets each item to what `finish` makes of its row's index, its entry of b − Ax, and its entry
-    /// of |A||x| + |b|, for one form of A. All are in double precision.
+    /// of |A||x| + |b|, for op(A). All are in double precision.
     pub(crate) fn fold_residuals<T: Scalar, I: Send>(
         &self,
-        a: (&Matrix<T>, Form),
+        a: (&Matrix<T>, Op),
         x_at: impl Fn(usize) -> Coefficient + Sync,
         b_at: impl Fn(usize) -> Coefficient + Sync,
         items: &mut [I],

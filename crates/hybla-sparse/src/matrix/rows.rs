@@ -8,7 +8,7 @@ use std::ops::Range;
 use hybla_tile::{Scalar, spans};
 
 use super::pattern::Pattern;
-use super::{Form, Matrix};
+use super::{Matrix, Op};
 use crate::support::{for_each_piece, piece_len, raise, reserve, threads};
 
 const BAND_COLUMNS: usize = 256;
@@ -30,20 +30,20 @@ impl Bands {
         Self(spans(pattern.order(), BAND_COLUMNS).map(rows_of).collect())
     }
 
-    /// Sets each item to what `finish` makes of a state that `start` gave for that row of one form
-    /// of A, and that `add` was given with the column and the value of each of the row's entries.
+    /// Sets each item to what `finish` makes of a state that `start` gave for that row of
+    /// op(A), and that `add` was given with the column and the value of each of the row's entries.
     pub(crate) fn fold_rows<T: Scalar, S, I: Send>(
         &self,
-        (a, form): (&Matrix<T>, Form),
+        (a, op): (&Matrix<T>, Op),
         items: &mut [I],
         start: impl Fn(usize) -> S + Sync,
         add: impl Fn(&mut S, usize, T) + Sync,
         finish: impl Fn(S) -> I + Sync,
     ) {
         let piece_len = piece_len(a.order(), a.stored());
-        if form != Form::Plain || a.is_symmetric || a.is_hermitian {
-            let is_conjugated = form == Form::Adjoint || form == Form::Plain && !a.is_symmetric;
-            return for_each_piece(items, piece_len, |first, items| {
+        if op != Op::Plain || a.is_symmetric || a.is_hermitian {
+            let is_conjugated = op == Op::Adjoint || op == Op::Plain && !a.is_symmetric;
+            return for_each_piece(items, piece_len, &|first, items| {
                 for (row, item) in (first..).zip(items) {
                     let mut state = start(row);
                     for (col, value) in a.column(row) {
@@ -53,28 +53,24 @@ impl Bands {
                 }
             });
         }
-        for_each_piece(
-            items,
-            piece_len.map(|len| self.lengthened(len, a.order())),
-            |first, items| {
-                let rows = first..first + items.len();
-                let mut states = Vec::new();
-                reserve(&mut states, rows.len()).unwrap_or_else(|error| raise(error));
-                states.extend(rows.clone().map(&start));
-                let bands = spans(a.order(), BAND_COLUMNS).zip(&self.0);
-                for (cols, _) in bands.filter(|(_, band)| band.start < rows.end && first < band.end)
-                {
-                    for col in cols {
-                        for (row, value) in a.column(col) {
-                            if let Some(state) = states.get_mut(row.wrapping_sub(first)) {
-                                add(state, col, value);
-                            }
+        let piece_len = piece_len.map(|len| self.lengthened(len, a.order()));
+        for_each_piece(items, piece_len, &|first, items| {
+            let rows = first..first + items.len();
+            let mut states = Vec::new();
+            reserve(&mut states, rows.len()).unwrap_or_else(|error| raise(error));
+            states.extend(rows.clone().map(&start));
+            let bands = spans(a.order(), BAND_COLUMNS).zip(&self.0);
+            for (cols, _) in bands.filter(|(_, band)| band.start < rows.end && first < band.end) {
+                for col in cols {
+                    for (row, value) in a.column(col) {
+                        if let Some(state) = states.get_mut(row.wrapping_sub(first)) {
+                            add(state, col, value);
                         }
                     }
                 }
-                items.iter_mut().zip(states).for_each(|(item, state)| *item = finish(state));
-            },
-        );
+            }
+            items.iter_mut().zip(states).for_each(|(item, state)| *item = finish(state));
+        });
     }
 
     fn lengthened(&self, piece_len: usize, order: usize) -> usize {
@@ -103,11 +99,18 @@ mod tests {
                     [(i, j, value), (j, i, mirror(value))]
                 });
                 let a = Matrix::new(order, entries).unwrap();
-                for form in [Form::Plain, Form::Transposed, Form::Adjoint] {
+                for op in [Op::Plain, Op::Transposed, Op::Adjoint] {
                     let [mut expected, mut rows] = [(); 2].map(|()| vec![Vec::new(); order]);
-                    a.for_each(form, |row, col, value| expected[row].push((row, col, value)));
+                    for (i, j, value) in a.entries() {
+                        let (row, col) = if op == Op::Plain { (i, j) } else { (j, i) };
+                        expected[row].push((
+                            row,
+                            col,
+                            if op == Op::Adjoint { value.conj() } else { value },
+                        ));
+                    }
                     Bands::new(&a.pattern).fold_rows(
-                        (&a, form),
+                        (&a, op),
                         &mut rows,
                         |row| (row, Vec::new()),
                         |(row, seen), col, value| seen.push((*row, col, value)),

@@ -3,9 +3,12 @@
 //! An assembly that sums aᵢⱼ and aⱼᵢ in different orders leaves them a few ε apart. Such a matrix's
 //! symmetric part is factored, and solutions are refined against the matrix itself.
 
+use std::sync::Arc;
+
 use hybla_tile::{Scalar, Triangle};
 
 use super::Matrix;
+use super::unsorted::Unsorted;
 use crate::support::{all, collect, epsilon, magnitude, mirror};
 use crate::{Error, Result};
 
@@ -23,7 +26,7 @@ impl<T: Scalar> Matrix<T> {
     }
 
     /// The Hermitian or symmetric matrix that has this one's diagonal and one of its triangles.
-    pub fn mirrored(&self, triangle: Triangle, is_hermitian: bool) -> Result<Self> {
+    pub(crate) fn mirrored(&self, triangle: Triangle, is_hermitian: bool) -> Result<Self> {
         let is_lower = triangle == Triangle::Lower;
         let is_inside = move |row: usize, col: usize| row != col && (row > col) == is_lower;
         let nonzeros = || self.entries().filter(|(row, col, value)| row != col && !value.is_zero());
@@ -51,8 +54,12 @@ impl<T: Scalar> Matrix<T> {
         Self::new(self.order(), entries)
     }
 
+    pub(crate) fn with_symmetric_part(self) -> Result<Self> {
+        Ok(Self { symmetric_part: self.rounded_to_symmetry()?.map(Arc::new), ..self })
+    }
+
     /// (A + Aᴴ)/2 or (A + Aᵀ)/2, if that differs from A, and only by rounding.
-    pub(crate) fn rounded_to_symmetry(&self) -> Result<Option<Self>> {
+    fn rounded_to_symmetry(&self) -> Result<Option<Self>> {
         if self.is_hermitian {
             return Ok(None);
         }
@@ -91,6 +98,6 @@ impl<T: Scalar> Matrix<T> {
             let half = T::from_coefficient(value.to_coefficient() / 2.0);
             [(row, col, half), (col, row, mirror(half, is_conjugated))]
         });
-        Self::exact(order, halves).map(Some)
+        Unsorted::new(order, halves)?.sorted().map(Some)
     }
 }

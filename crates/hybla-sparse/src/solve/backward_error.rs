@@ -15,10 +15,10 @@ use hybla_tile::{Coefficient, Scalar};
 
 use super::Factors;
 use crate::Result;
-use crate::matrix::Form;
+use crate::matrix::Op;
 use crate::support::{defaults, epsilon, largest, magnitude, modulus, reduce, smallest_normal};
 
-/// The 1-norms of the rows of one form of A, as given and with its columns scaled.
+/// The 1-norms of the rows of op(A), as given and with its columns scaled.
 pub(crate) struct RowSums {
     sums: Vec<[f64; 2]>,
     /// The largest of the first.
@@ -49,13 +49,13 @@ pub(crate) struct Row {
 }
 
 impl<T: Scalar> Factors<T> {
-    pub(crate) fn row_sums(&self, form: Form) -> Result<&RowSums> {
+    pub(crate) fn row_sums(&self, op: Op) -> Result<&RowSums> {
         // Not `get_or_init`: a thread that waits for rayon may meanwhile start another solve.
-        let known = &self.row_sums[usize::from(form != Form::Plain)];
+        let known = &self.row_sums[usize::from(op != Op::Plain)];
         if let Some(sums) = known.get() {
             return Ok(sums);
         }
-        let scales = self.scales.of(form)[1];
+        let scales = self.scales.of(op)[1];
         let mut sums = defaults(scales.len())?;
         let add = |[given, scaled]: &mut [f64; 2], col: usize, value| {
             *given += modulus(value);
@@ -63,21 +63,16 @@ impl<T: Scalar> Factors<T> {
         };
         // Too small a sum only overstates the error, where an infinite one would hide it.
         let finite = |sums: [f64; 2]| sums.map(|sum| sum.min(f64::MAX));
-        self.plan.bands.fold_rows((&self.matrix, form), &mut sums, |_| [0.0; 2], add, finite);
-        self.left_out(form).for_each(|row| sums[row] = [0.0; 2]);
+        self.analysis.bands.fold_rows((&self.matrix, op), &mut sums, |_| [0.0; 2], add, finite);
+        self.left_out(op).for_each(|row| sums[row] = [0.0; 2]);
         let norm = largest(sums.len(), |row| sums[row][0]);
         Ok(known.get_or_init(|| RowSums { sums, norm }))
     }
 
     /// Fills `rows`.
-    pub(crate) fn measure(
-        &self,
-        form: Form,
-        [x, b]: [&[T]; 2],
-        rows: &mut [Row],
-    ) -> Result<Errors> {
-        let (RowSums { sums, norm }, len) = (self.row_sums(form)?, x.len());
-        let (unknowns, tiny) = (self.scales.of(form)[1], smallest_normal::<T>());
+    pub(crate) fn measure(&self, op: Op, [x, b]: [&[T]; 2], rows: &mut [Row]) -> Result<Errors> {
+        let (RowSums { sums, norm }, len) = (self.row_sums(op)?, x.len());
+        let (unknowns, tiny) = (self.scales.of(op)[1], smallest_normal::<T>());
         let [x_size, b_size] = [x, b].map(|vector| largest(len, |row| modulus(vector[row])));
         let scaled_size = largest(len, |col| magnitude(x[col]) / unknowns[col]);
         let [x_noise, scaled_noise] = [x_size, scaled_size].map(|size| epsilon::<T>() * size);
@@ -91,14 +86,14 @@ impl<T: Scalar> Factors<T> {
             Row { residual, strict_error, relaxed_error, terms }
         };
         let (x_at, b_at) = (|i: usize| x[i].to_coefficient(), |i: usize| b[i].to_coefficient());
-        self.plan.bands.fold_residuals((&self.matrix, form), x_at, b_at, rows, describe);
+        self.analysis.bands.fold_residuals((&self.matrix, op), x_at, b_at, rows, describe);
 
         let most = |a: [f64; 3], b: [f64; 3]| std::array::from_fn(|index| a[index].max(b[index]));
         let of_row = |row: &Row| {
             [row.strict_error.into(), row.relaxed_error.into(), magnitude(row.residual)]
         };
         let of_piece = |piece: Range<usize>| rows[piece].iter().map(of_row).fold([0.0; 3], most);
-        let [strict, relaxed, size] = reduce(len, len, of_piece, most);
+        let [strict, relaxed, size] = reduce(len, len, &of_piece, most);
         // A b near underflow may well have no x. A larger one has lost its x to a huge A.
         let is_lost = x_size == 0.0 && b_size >= tiny.sqrt();
         Ok(match size {

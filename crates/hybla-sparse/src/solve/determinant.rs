@@ -1,49 +1,46 @@
 //! The numbers whose product is the determinant.
 
-use hybla_runtime::{Engine, Usage};
 use hybla_tile::{Coefficient, Scalar};
 
 use super::Factors;
 use crate::Result;
 use crate::analysis::{Method, Symmetry};
-use crate::factorization::{Dense, Numeric, Pivots};
+use crate::factorization::{Context, Dense, Input, Numeric, Pivots};
 use crate::support::{memory, reserve};
 
 impl<T: Scalar> Factors<T> {
     /// Numbers whose product is the determinant. That product may well overflow.
-    pub fn determinant_factors(&self, engine: &Engine) -> Result<(Vec<Coefficient>, Usage)> {
-        let mut dense = Dense::on_cpu(engine);
+    pub(crate) fn determinant_factors(&self, context: &mut Context) -> Result<Vec<Coefficient>> {
         if !self.dependent.is_empty() {
-            return Ok((vec![Coefficient::ZERO], dense.into_usage()));
+            return Ok(vec![Coefficient::ZERO]);
         }
-        let factors = self.numeric.with(engine, &mut dense, Numeric::determinant_factors)?;
-        Ok((factors, dense.into_usage()))
+        self.numeric.with(context, Numeric::determinant_factors)
     }
 }
 
 impl<T: Scalar> Numeric<T> {
     fn determinant_factors(&self, dense: &mut Dense) -> Result<Vec<Coefficient>> {
-        let (plan, order, mut factors) = (&self.plan, self.plan.row_order.len(), Vec::new());
+        let Input { analysis, scales, method, .. } = &self.input;
+        let (order, mut factors) = (analysis.row_order.len(), Vec::new());
         reserve(&mut factors, 4 * order + 1)?;
         memory::require(8 * order);
-        let is_hermitian = plan.symmetry == Symmetry::Hermitian;
+        let is_hermitian = analysis.symmetry == Symmetry::Hermitian;
         let mut add = |value: T| {
             let value = value.to_coefficient();
             let value = if is_hermitian { value.re.into() } else { value };
-            factors.extend(std::iter::repeat_n(
-                value,
-                1 + usize::from(self.method == Method::Cholesky),
-            ));
+            factors
+                .extend(std::iter::repeat_n(value, 1 + usize::from(*method == Method::Cholesky)));
         };
         let mut col_of_row = vec![0; order];
         let mut place = |(row, col): (u32, u32)| {
-            col_of_row[plan.row_order[row as usize] as usize] = plan.tree.order[col as usize];
+            col_of_row[analysis.row_order[row as usize] as usize] =
+                analysis.tree.order[col as usize];
         };
-        for front in (0..plan.tree.fronts()).filter_map(|front| self.shelves.get(front)) {
+        for front in (0..analysis.tree.fronts()).filter_map(|front| self.host.get(front)) {
             dense.cancel.check();
             let (pivots, stride) = (0..front.eliminated, front.layout.height() + 1);
             pivots.clone().for_each(|pivot| place((front.rows[pivot], front.cols[pivot])));
-            match self.method {
+            match method {
                 Method::Ldlt => front.pivots.determinants(is_hermitian).for_each(&mut add),
                 _ => pivots.for_each(|pivot| add(front.panel[pivot * stride])),
             }
@@ -52,12 +49,12 @@ impl<T: Scalar> Numeric<T> {
             let (diagonal, usage) = top.download_diagonal::<T>()?;
             dense.count(usage);
             top.pivot_places().for_each(place);
-            match self.method {
+            match method {
                 Method::Ldlt => Pivots(&diagonal).determinants(is_hermitian).for_each(add),
                 _ => diagonal.into_iter().for_each(add),
             }
         }
-        let scales = self.scales.rows.iter().chain(&self.scales.cols);
+        let scales = scales.rows.iter().chain(&scales.cols);
         factors.extend(scales.map(|scale| Coefficient::from(scale.recip())));
         factors.push(parity(col_of_row).into());
         Ok(factors)

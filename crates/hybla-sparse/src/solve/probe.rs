@@ -21,10 +21,8 @@ use hybla_tile::{Coefficient, Scalar};
 
 use crate::Result;
 use crate::analysis::Method;
-use crate::factorization::{
-    Defect, Dense, Dependent, Eliminated, Numeric, Pivoting, Recipe, Setbacks, Verdict,
-};
-use crate::matrix::{Form, Matrix};
+use crate::factorization::{Context, Defect, Dense, Dependent, Input, Numeric, Pivoting, Verdict};
+use crate::matrix::{Matrix, Op};
 use crate::support::{
     collect, entries, epsilon, largest, magnitude, modulus, scattered, sign, update, vector,
 };
@@ -38,61 +36,65 @@ const FAINTEST_NULL_PART: f64 = 0.01;
 /// An assembly's own rounding, in ε. It counts only where A is singular in the norm too, as a
 /// saddle-point matrix with a null vector in its zero block is.
 const ASSEMBLY_ROUNDING: f64 = 64.0;
-const MOST_STEPS: usize = 20;
+const MOST_REFINEMENTS: usize = 20;
 
-impl<T> Recipe<T> {
-    /// Whether stricter pivoting could give better factors.
-    pub(crate) fn may_improve(&self) -> bool {
-        self.method != Method::Cholesky && self.pivoting != Pivoting::Strict
+/// Factors a matrix, and again with strict pivoting if the probe finds the factors unstable.
+///
+/// If a device fails, the numeric phase starts again without it.
+pub(crate) fn factor_and_probe<T: Scalar>(
+    mut input: Input<T>,
+    context: &mut Context,
+) -> Result<Verdict<Numeric<T>>> {
+    loop {
+        let verdict = context.retry(|context| match Numeric::new(&input, context)? {
+            Ok(numeric) => Ok(Probe::new(&numeric, context.engine).run()?.map(|()| numeric)),
+            // Growth can overflow, or cancel a pivot, and so leave columns over too.
+            Err(_) if input.pivoting == Pivoting::Threshold => {
+                Ok(Err(Defect::Unstable(f64::INFINITY)))
+            }
+            defect => Ok(defect),
+        })?;
+        // A stale analysis is the likelier cause, and the caller replaces that first.
+        match verdict {
+            Err(Defect::Unstable(_)) if may_improve(&input) && input.fill_limit.is_none() => {
+                input.pivoting = Pivoting::Strict;
+            }
+            verdict => return Ok(verdict),
+        }
     }
 }
 
-/// If a device fails, the numeric phase starts again without it.
-pub(crate) fn factor_and_probe<T: Scalar>(
-    recipe: &Recipe<T>,
-    engine: &Engine,
-    setbacks: &mut Setbacks,
-    dense: &mut Dense,
-) -> Result<Verdict<Eliminated<T>>> {
-    // A plan with blocks keeps no unknowns.
-    let a = if recipe.plan.blocks.is_some() { &*recipe.factored } else { &*recipe.interior };
-    let may_improve = recipe.may_improve();
-    setbacks.retry(|setbacks| {
-        Ok(match Numeric::new(recipe, engine, setbacks, dense)? {
-            Ok(made) => {
-                let probe =
-                    Probe { numeric: &made.0, a, dense: Dense::on_cpu(engine), may_improve };
-                probe.run()?.map(|()| made)
-            }
-            // Growth can overflow, or cancel a pivot, and so leave columns over too.
-            Err(_) if recipe.pivoting == Pivoting::Threshold => {
-                Err(Defect::Unstable(f64::INFINITY))
-            }
-            defect => defect,
-        })
-    })
+/// Whether stricter pivoting could give better factors.
+fn may_improve<T>(input: &Input<T>) -> bool {
+    input.method != Method::Cholesky && input.pivoting != Pivoting::Strict
 }
 
-pub(crate) struct Probe<'p, 'e, T> {
-    pub(crate) numeric: &'p Numeric<T>,
+struct Probe<'p, T> {
+    numeric: &'p Numeric<T>,
     /// What the factors must solve with, which for kept unknowns is the interior.
-    pub(crate) a: &'p Matrix<T>,
-    pub(crate) dense: Dense<'e>,
-    /// Whether other pivoting could give better factors.
-    pub(crate) may_improve: bool,
+    a: &'p Matrix<T>,
+    dense: Dense<'p>,
 }
 
-impl<T: Scalar> Probe<'_, '_, T> {
-    pub(crate) fn run(mut self) -> Result<Verdict<()>> {
-        let (plan, order) = (&self.numeric.plan, self.a.order());
+impl<'p, T: Scalar> Probe<'p, T> {
+    fn new(numeric: &'p Numeric<T>, engine: &'p Engine) -> Self {
+        let Input { analysis, factored, interior, .. } = &numeric.input;
+        // An analysis with blocks keeps no unknowns.
+        let a = if analysis.blocks.is_some() { factored } else { interior };
+        Self { numeric, a, dense: Dense::on_cpu(engine) }
+    }
+
+    fn run(mut self) -> Result<Verdict<()>> {
+        let input @ Input { analysis, method, .. } = &self.numeric.input;
+        let (order, may_improve) = (self.a.order(), may_improve(input));
         let mut z = collect(order, |col| T::from_coefficient(scattered(col).into()))?;
-        plan.kept().iter().for_each(|&col| z[col as usize] = T::zero());
+        analysis.kept().iter().for_each(|&col| z[col as usize] = T::zero());
         let mut image = self.product(&z)?;
         let norm = peak_of(&image);
         let mut error = self.correct(&mut z, &image)?;
 
         let tolerable = (STABLE[0] * epsilon::<T>()).min(STABLE[1]);
-        let is_refined = plan.kept().is_empty() || self.numeric.method == Method::Cholesky;
+        let is_refined = analysis.kept().is_empty() || *method == Method::Cholesky;
         let stable = if is_refined { tolerable } else { STABLE_FOR_A_COMPLEMENT * epsilon::<T>() };
         let harmless = epsilon::<T>().sqrt().min(FAINTEST_NULL_PART / (order as f64).sqrt());
         if error <= stable.min(harmless) {
@@ -105,8 +107,7 @@ impl<T: Scalar> Probe<'_, '_, T> {
             residual => residual / norm / (1.0 + error),
         };
         let unstable = Ok(Err(Defect::Unstable(backward_error)));
-        if self.may_improve && backward_error > stable || !is_refined && backward_error > tolerable
-        {
+        if may_improve && backward_error > stable || !is_refined && backward_error > tolerable {
             return unstable;
         }
         if error <= harmless {
@@ -121,7 +122,7 @@ impl<T: Scalar> Probe<'_, '_, T> {
 
         // The first step may fail to halve z just because A is far from normal.
         let mut may_stall = true;
-        for _ in 0..MOST_STEPS {
+        for _ in 0..MOST_REFINEMENTS {
             let next = self.correct(&mut z, &image)?;
             if next <= harmless {
                 break;
@@ -134,7 +135,7 @@ impl<T: Scalar> Probe<'_, '_, T> {
             let (dependent, worst) = self.dependent_lines(&z, &image)?;
             return match backward_error <= tolerable {
                 true if !dependent.is_empty() => Ok(Err(Defect::Singular(dependent))),
-                _ if self.may_improve => unstable,
+                _ if may_improve => unstable,
                 false if backward_error.is_finite() => unstable,
                 _ => Ok(Err(Defect::Singular(Vec::from_iter(worst)))),
             };
@@ -143,9 +144,9 @@ impl<T: Scalar> Probe<'_, '_, T> {
     }
 
     fn product(&self, z: &[T]) -> Result<Vec<T>> {
-        let (mut image, scales) = (vector(z.len())?, &self.numeric.scales);
-        self.numeric.plan.bands.fold_residuals(
-            (self.a, Form::Plain),
+        let (mut image, Input { analysis, scales, .. }) = (vector(z.len())?, &self.numeric.input);
+        analysis.bands.fold_residuals(
+            (self.a, Op::Plain),
             |col| z[col].to_coefficient() * scales.cols[col],
             |_| Coefficient::ZERO,
             &mut image,
@@ -156,7 +157,7 @@ impl<T: Scalar> Probe<'_, '_, T> {
 
     /// z ← z − M⁻¹Az, whose size it returns.
     fn correct(&mut self, z: &mut [T], image: &[T]) -> Result<f64> {
-        let solved = self.numeric.substitute_in_blocks(Form::Plain, image, &mut self.dense)?;
+        let solved = self.numeric.substitute(Op::Plain, (image, 1), false, &mut self.dense)?;
         let solved = entries(&solved);
         update(z, |col, entry| *entry -= solved[col]);
         Ok(peak_of(z))
@@ -169,14 +170,14 @@ impl<T: Scalar> Probe<'_, '_, T> {
         z: &[T],
         image: &[T],
     ) -> Result<(Vec<Dependent>, Option<Dependent>)> {
-        let Numeric { plan, scales, method, .. } = self.numeric;
+        let Input { analysis, scales, method, .. } = &self.numeric.input;
         // With z's own signs on the right, yᴴMz is a sum in which nothing cancels.
         let signs = collect(z.len(), |col| sign(z[col]))?;
-        let y = self.numeric.substitute_in_blocks(Form::Adjoint, &signs, &mut self.dense)?;
+        let y = self.numeric.substitute(Op::Adjoint, (&signs, 1), false, &mut self.dense)?;
         let y = entries(&y);
         let mut terms = vector::<f64>(z.len())?;
-        plan.bands.fold_residuals(
-            (self.a, Form::Plain),
+        analysis.bands.fold_residuals(
+            (self.a, Op::Plain),
             |col| z[col].to_coefficient() * scales.cols[col],
             |_| Coefficient::ZERO,
             &mut terms,
@@ -186,7 +187,8 @@ impl<T: Scalar> Probe<'_, '_, T> {
         let is_singular = |places: &Range<usize>| {
             let (mut value, mut sums) = (Coefficient::ZERO, [0.0; 3]);
             for place in places.clone() {
-                let (row, col) = (plan.row_order[place] as usize, plan.tree.order[place] as usize);
+                let (row, col) =
+                    (analysis.row_order[place] as usize, analysis.tree.order[place] as usize);
                 value += y[row].to_coefficient().conj() * image[row].to_coefficient();
                 let more = [terms[row], modulus(y[row]).powi(2), modulus(z[col]).powi(2)];
                 sums = std::array::from_fn(|index| sums[index] + more[index]);
@@ -205,11 +207,12 @@ impl<T: Scalar> Probe<'_, '_, T> {
                 let sizes = indices.iter().map(|&index| (size(index as usize), index));
                 sizes.max_by(|a, b| a.0.total_cmp(&b.0))
             };
-            let (z_size, col) = peak(&plan.tree.order[places.clone()], &|col| magnitude(z[col]))?;
+            let (z_size, col) =
+                peak(&analysis.tree.order[places.clone()], &|col| magnitude(z[col]))?;
             if *method != Method::Lu {
                 return Some([col; 2]);
             }
-            let rows = &plan.row_order[places.clone()];
+            let rows = &analysis.row_order[places.clone()];
             let ((y_size, row), (weight, heaviest)) =
                 (peak(rows, &|row| magnitude(y[row]))?, peak(rows, &|row| terms[row])?);
             if weight < epsilon::<T>().sqrt() * y_size * z_size {
@@ -219,9 +222,10 @@ impl<T: Scalar> Probe<'_, '_, T> {
                 let entry = self.a.get(heaviest as usize, col).map_or(0.0, magnitude);
                 entry * scales.cols[col] * magnitude(z[col])
             };
-            Some([heaviest, peak(&plan.tree.order[places], &in_row)?.1])
+            Some([heaviest, peak(&analysis.tree.order[places], &in_row)?.1])
         };
-        let components = || plan.tree.components().map(|fronts| plan.tree.columns_of(&fronts));
+        let components =
+            || analysis.tree.components().map(|fronts| analysis.tree.columns_of(&fronts));
         let size_at = |[_, col]: &Dependent| magnitude(z[*col as usize]);
         let worst = components().filter_map(lines).max_by(|a, b| size_at(a).total_cmp(&size_at(b)));
         Ok((components().filter(is_singular).filter_map(lines).collect(), worst))

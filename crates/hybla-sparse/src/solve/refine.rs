@@ -1,13 +1,12 @@
 //! Iterative refinement, and the check that every solution must pass.
 
-use hybla_runtime::{Engine, Usage};
 use hybla_tile::{Coefficient, Scalar};
 use ndarray::{Array2, ArrayView2};
 
 use super::Factors;
 use super::backward_error::{Errors, Row};
-use crate::factorization::Dense;
-use crate::matrix::Form;
+use crate::factorization::Context;
+use crate::matrix::Op;
 use crate::support::{
     all, defaults, entries, entries_mut, epsilon, exponent_of, largest, magnitude, memory,
     power_of_two, scaled, smallest_normal, update, vector, zeros,
@@ -23,79 +22,96 @@ pub(crate) const ACCEPTABLE: f64 = 256.0;
 /// An unknown of which a correction leaves less than this part was nothing but an error.
 const CANCELLED: f64 = 1e-3;
 
-/// A solution.
-pub struct Refined<T> {
-    /// Its columns.
-    pub x: Array2<T>,
-    /// The largest ‖b − Ax‖∞ / (‖A‖∞‖x‖∞ + ‖b‖∞) among them.
+/// A solution that has passed its check.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Solution<X> {
+    /// It is of the right-hand side's kind: a vector for a vector.
+    pub x: X,
+    /// The largest ‖b − Ax‖∞ / (‖A‖∞‖x‖∞ + ‖b‖∞) among its columns. It is at most 256 ε.
     pub backward_error: f64,
-    /// The largest [relaxed componentwise backward error](super::backward_error) among them.
+    /// The largest |b − Ax|ᵢ / (|A||x| + |b|)ᵢ among its rows and columns, which no scaling of A
+    /// changes. Terms that are only rounding errors, or have underflowed, count as a little more.
+    /// It is at most 256 ε too.
     pub componentwise_error: f64,
-    /// The most corrections that any of them was given.
+    /// The most steps of iterative refinement that a column took.
     pub refinements: usize,
 }
 
+impl<X> Solution<X> {
+    #[doc(hidden)]
+    pub fn map<Y>(self, convert: impl FnOnce(X) -> Y) -> Solution<Y> {
+        let Self { x, backward_error, componentwise_error, refinements } = self;
+        Solution { x: convert(x), backward_error, componentwise_error, refinements }
+    }
+}
+
+pub(crate) type Refined<T> = Solution<Array2<T>>;
+
 impl<T: Scalar> Factors<T> {
     /// B must be column-major, with a row for each unknown.
-    pub fn solve(
+    pub(crate) fn solve(
         &self,
-        engine: &Engine,
-        form: Form,
+        context: &mut Context,
+        op: Op,
         b: ArrayView2<T>,
-    ) -> Result<(Refined<T>, Usage)> {
+    ) -> Result<Refined<T>> {
         require_finite("B", b)?;
         match self.dependent.is_empty() {
-            true => self.refine(engine, form, b),
-            false => self.solve_singular(engine, form, b),
+            true => self.refine(context, op, b),
+            false => self.solve_singular(context, op, b),
         }
     }
 
-    /// x ← A⁻¹x for one form of A, with no refinement and no check.
-    pub fn apply_inverse(&self, engine: &Engine, form: Form, x: &mut [T]) -> Result<Usage> {
-        let ([equations, unknowns], mut dense) = (self.scales.of(form), Dense::on_cpu(engine));
-        let mut b = vector(x.len())?;
+    /// x ← A⁻¹x for op(A), with no refinement and no check.
+    pub(crate) fn apply_inverse(&self, context: &mut Context, op: Op, x: &mut [T]) -> Result {
+        let ([equations, unknowns], mut b) = (self.scales.of(op), vector(x.len())?);
         let weight = scale_into(&mut b, equations, |row| x[row].to_coefficient());
-        let solved = self.numeric.substitute(engine, form, &b, 1, &mut dense)?;
+        let solved = self.substitute(context, op, (&b, 1))?;
         let solved = entries(&solved);
         update(x, |row, entry| *entry = scaled(solved[row], [unknowns[row], weight.recip()]));
-        Ok(dense.into_usage())
+        Ok(())
+    }
+
+    /// Every try starts from B and fills arrays of its own, so it survives the loss of a device.
+    fn substitute(&self, context: &mut Context, op: Op, b: (&[T], usize)) -> Result<Array2<T>> {
+        self.numeric.with(context, |numeric, dense| numeric.substitute(op, b, true, dense))
     }
 
     /// The kept and the dependent equations, where the factors have the identity.
-    pub(crate) fn left_out(&self, form: Form) -> impl Iterator<Item = usize> {
-        self.plan.kept().iter().map(|&row| row as usize).chain(self.dependent_equations(form))
+    pub(crate) fn left_out(&self, op: Op) -> impl Iterator<Item = usize> {
+        self.analysis.kept().iter().map(|&row| row as usize).chain(self.dependent_equations(op))
     }
 
     /// Ignores B's rows that are [left out](Self::left_out), and leaves zeros at their unknowns.
     pub(crate) fn solve_rest(
         &self,
-        engine: &Engine,
-        form: Form,
+        context: &mut Context,
+        op: Op,
         mut b: Array2<T>,
-    ) -> Result<(Refined<T>, Usage)> {
-        self.left_out(form).for_each(|row| b.row_mut(row).fill(T::zero()));
-        self.refine(engine, form, b.view())
+    ) -> Result<Refined<T>> {
+        self.left_out(op).for_each(|row| b.row_mut(row).fill(T::zero()));
+        self.refine(context, op, b.view())
     }
 
-    fn refine(&self, engine: &Engine, form: Form, b: ArrayView2<T>) -> Result<(Refined<T>, Usage)> {
-        let ((len, sides), b, mut dense) = (b.dim(), entries(&b), Dense::on_cpu(engine));
+    fn refine(&self, context: &mut Context, op: Op, b: ArrayView2<T>) -> Result<Refined<T>> {
+        let ((len, nrhs), b) = (b.dim(), entries(&b));
         let ([equations, unknowns], column) =
-            (self.scales.of(form), |col: usize| col * len..(col + 1) * len);
-        memory::require(48 * sides);
+            (self.scales.of(op), |col: usize| col * len..(col + 1) * len);
+        memory::require(48 * nrhs);
         // The scaled residuals of the open columns, with no gaps.
-        let (mut residuals, mut open) = (vector(b.len())?, Vec::with_capacity(sides));
-        for col in 0..sides {
+        let (mut residuals, mut open) = (vector(b.len())?, Vec::with_capacity(nrhs));
+        for col in 0..nrhs {
             let b_at = |row: usize| b[col * len + row].to_coefficient();
             open.push((col, scale_into(&mut residuals[column(col)], equations, b_at)));
         }
-        let (mut x, mut rows) = (zeros([len, sides])?, defaults::<Row>(len)?);
-        let (mut errors, mut refinements) = (vec![Errors::UNKNOWN; sides], 0);
+        let (mut x, mut rows) = (zeros([len, nrhs])?, defaults::<Row>(len)?);
+        let (mut errors, mut refinements) = (vec![Errors::UNKNOWN; nrhs], 0);
         loop {
-            let sides = &residuals[..open.len() * len];
-            let mut solved =
-                self.numeric.substitute(engine, form, sides, open.len(), &mut dense)?;
+            let open_part = (&residuals[..open.len() * len], open.len());
+            let mut solved = self.substitute(context, op, open_part)?;
             for (slot, (col, weight)) in std::mem::take(&mut open).into_iter().enumerate() {
-                dense.cancel.check();
+                context.dense.cancel.check();
                 let best = &mut entries_mut::<T>(&mut x)[column(col)];
                 let candidate = &mut entries_mut(&mut solved)[column(slot)];
                 // An exact zero meets its equations, where an ever smaller error never would.
@@ -106,7 +122,7 @@ impl<T: Scalar> Factors<T> {
                     *entry =
                         if magnitude(sum) < least * magnitude(best[row]) { T::zero() } else { sum };
                 });
-                let new = self.measure(form, [candidate, &b[column(col)]], &mut rows)?;
+                let new = self.measure(op, [candidate, &b[column(col)]], &mut rows)?;
                 // Until a solution is acceptable its error need not fall with each step, since a
                 // row that holds only rounding errors stays near 1 while they shrink.
                 let (old, acceptable) = (errors[col].strict, ACCEPTABLE * epsilon::<T>());
@@ -139,10 +155,7 @@ impl<T: Scalar> Factors<T> {
             (worst(|errors| errors.normwise), worst(|errors| errors.relaxed));
         match backward_error.max(componentwise_error) {
             error if error > ACCEPTABLE * epsilon::<T>() => Err(Error::Inaccurate(error)),
-            _ => Ok((
-                Refined { x, backward_error, componentwise_error, refinements },
-                dense.into_usage(),
-            )),
+            _ => Ok(Solution { x, backward_error, componentwise_error, refinements }),
         }
     }
 }
@@ -150,14 +163,14 @@ impl<T: Scalar> Factors<T> {
 /// Fills in a right-hand side of the scaled system, times the power of two that it returns. That
 /// keeps it clear of underflow and overflow, and is 1 for any ordinary one.
 fn scale_into<T: Scalar>(
-    side: &mut [T],
+    rhs: &mut [T],
     scales: &[f64],
     b_at: impl Fn(usize) -> Coefficient + Sync,
 ) -> f64 {
-    let size = largest(side.len(), |row| magnitude(b_at(row)) * scales[row]);
+    let size = largest(rhs.len(), |row| magnitude(b_at(row)) * scales[row]);
     let (range, exponent) = (-exponent_of(smallest_normal::<T>()), exponent_of(size));
     let weight = power_of_two(exponent.clamp(-range / 4, range * 3 / 4) - exponent);
-    update(side, |row, entry| *entry = T::from_coefficient(b_at(row) * weight * scales[row]));
+    update(rhs, |row, entry| *entry = T::from_coefficient(b_at(row) * weight * scales[row]));
     weight
 }
 

@@ -5,41 +5,47 @@
 use rayon::prelude::*;
 
 use super::cancel::CancelCheck;
-use super::loops::{FEWEST_SHARED_STEPS, PIECE_STEPS, join, piece_len};
+use super::loops::{FEWEST_SHARED_ITERATIONS, PIECE_ITERATIONS, for_each, piece_len};
 use super::memory;
-use super::pool::{sharing, threads};
+use super::pool::{in_pool, threads};
 
 /// Calls `visit` with each `index` and `items[starts[index]..starts[index + 1]]`.
 pub(crate) fn for_each_span<T: Send>(
     starts: &[usize],
-    items: &mut [T],
+    mut items: &mut [T],
     visit: impl Fn(usize, &mut [T]) + Sync,
 ) {
-    let batch = if items.len() < FEWEST_SHARED_STEPS { usize::MAX } else { PIECE_STEPS };
-    visit_in_batches(0, starts, items, batch, &visit);
+    let (is_shared, lists, mut first) =
+        (items.len() >= FEWEST_SHARED_ITERATIONS, starts.len() - 1, 0);
+    let batches = std::iter::from_fn(|| {
+        let start = starts[..lists].get(first)?;
+        let end = starts[..lists].partition_point(|&later| later < start + PIECE_ITERATIONS);
+        Some((std::mem::replace(&mut first, end)..end, items.split_off_mut(..starts[end] - start)?))
+    });
+    for_each(batches, is_shared, &|(lists, items)| {
+        CancelCheck::new().check();
+        let first = starts[lists.start];
+        lists.for_each(|list| {
+            visit(list, &mut items[starts[list] - first..starts[list + 1] - first])
+        });
+    });
 }
 
-/// `starts` and `items` begin with list `first`.
-fn visit_in_batches<T: Send>(
-    first: usize,
-    starts: &[usize],
-    items: &mut [T],
-    batch: usize,
-    visit: &(impl Fn(usize, &mut [T]) + Sync),
-) {
-    if items.len() <= batch || starts.len() <= 2 {
-        CancelCheck::new().check();
-        for (index, span) in (first..).zip(starts.windows(2)) {
-            visit(index, &mut items[span[0] - starts[0]..span[1] - starts[0]]);
-        }
-        return;
-    }
-    let middle = starts.len() / 2;
-    let (early, late) = items.split_at_mut(starts[middle] - starts[0]);
-    join(
-        || visit_in_batches(first, &starts[..=middle], early, batch, visit),
-        || visit_in_batches(first + middle, &starts[middle..], late, batch, visit),
-    );
+/// A stable counting sort by keys below `lists`. Returns where each list starts, and the items.
+pub(crate) fn group_by_key<T: Copy + Default>(
+    lists: usize,
+    keyed: impl Iterator<Item = (usize, T)> + Clone,
+) -> (Vec<usize>, Vec<T>) {
+    let mut starts = vec![0; lists + 2];
+    keyed.clone().for_each(|(key, _)| starts[key + 2] += 1);
+    (1..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
+    let mut items = vec![T::default(); starts[lists + 1]];
+    keyed.for_each(|(key, item)| {
+        items[starts[key + 1]] = item;
+        starts[key + 1] += 1;
+    });
+    starts.pop();
+    (starts, items)
 }
 
 /// One value for each of so many lists, which have `items` in all.
@@ -52,8 +58,8 @@ pub(crate) fn map_lists<T: Send>(
     let Some(batch) = piece_len(lists, items) else { return (0..lists).map(value).collect() };
     let batches = (0..lists).into_par_iter().with_min_len(batch);
     // The lists may be a few long ones or millions of short ones, for which a check is enough.
-    let is_few = lists <= PIECE_STEPS;
-    sharing(|cancel| {
+    let is_few = lists <= PIECE_ITERATIONS;
+    in_pool(|cancel| {
         let checked = |list| {
             cancel.check();
             if is_few { cancel.over(|| value(list)) } else { value(list) }
@@ -71,7 +77,7 @@ pub(crate) fn collect_lists<T: Copy + Default + Send + Sync, F: FnMut(usize, &mu
     new_append: impl Fn() -> F + Sync + Send,
 ) -> (Vec<usize>, Vec<T>) {
     // Batches cost a copy, which only other threads can repay.
-    let is_shared = most_items >= 2 * FEWEST_SHARED_STEPS && threads() > 1;
+    let is_shared = most_items >= 2 * FEWEST_SHARED_ITERATIONS && threads() > 1;
     // Each batch may have doubled as it grew, and each `append` may have a mark for each list.
     let [copies, appends] = if is_shared { [3, threads()] } else { [1, 1] };
     memory::require(copies * most_items * size_of::<T>() + (8 + 4 * appends) * lists);
@@ -91,10 +97,10 @@ pub(crate) fn collect_lists<T: Copy + Default + Send + Sync, F: FnMut(usize, &mu
     }
     let batch = piece_len(lists, most_items).expect("so many items are worth sharing");
     let batches = starts[1..].par_chunks_mut(batch).enumerate();
-    let batches: Vec<Vec<T>> = sharing(|_| {
+    let batches: Vec<Vec<T>> = in_pool(|_| {
         batches
             .map_init(new_append, |append, (index, ends)| {
-                fill(append, index * batch, ends, PIECE_STEPS)
+                fill(append, index * batch, ends, PIECE_ITERATIONS)
             })
             .collect()
     });

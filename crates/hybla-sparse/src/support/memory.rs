@@ -24,7 +24,7 @@ pub(crate) const SMALL_BLOCKS_BYTES: usize = FEWEST_COUNTED_BYTES;
 static ANNOUNCED: AtomicUsize = AtomicUsize::new(ALLOWANCE);
 
 /// For the start of a phase, before which others may have taken any amount.
-pub(crate) fn forget() {
+pub(crate) fn recheck() {
     ANNOUNCED.store(ALLOWANCE, Relaxed);
 }
 

@@ -18,14 +18,14 @@ pub(crate) use self::allocate::{
     buffer, entries, entries_mut, reserve, small_paged_buffer, vector, zeros,
 };
 pub(crate) use self::cancel::{CancelCheck, raise};
-pub(crate) use self::lists::{collect_lists, for_each_span, map_lists};
+pub(crate) use self::lists::{collect_lists, for_each_span, group_by_key, map_lists};
 pub(crate) use self::loops::{
-    FEWEST_SHARED_STEPS, PIECE_STEPS, all, are_equal, both, collect, defaults, fill_columns,
-    for_each_piece, largest, piece_len, reduce, update,
+    FEWEST_SHARED_ITERATIONS, PIECE_ITERATIONS, all, are_equal, both, collect, defaults,
+    fill_columns, for_each, for_each_piece, from_fn, largest, piece_len, reduce, update,
 };
 pub(crate) use self::memory::SMALL_BLOCKS_BYTES;
-pub(crate) use self::pool::{THREAD_BYTES, sharing, threads};
+pub(crate) use self::pool::{THREAD_BYTES, in_pool, join, spawn, threads};
 pub(crate) use self::scalar::{
-    epsilon, exponent_of, magnitude, mirror, modulus, power_of_two, scale_for_both_sides, scaled,
-    scattered, sign, smallest_normal,
+    epsilon, epsilon_of, exponent_of, magnitude, mirror, modulus, power_of_two, scaled, scattered,
+    sign, smallest_normal, symmetric_scale,
 };

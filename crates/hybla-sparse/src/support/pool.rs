@@ -5,15 +5,17 @@
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::panic::resume_unwind;
+use std::thread::{Builder, Scope, ScopedJoinHandle};
 
 use hybla_runtime::fork::{self, Once, PerProcess};
 use hybla_runtime::sync::Mutex;
 use hybla_tile::Watch;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use super::cancel::{CancelCheck, raise};
+use super::cancel::{CancelCheck, guarded, raise};
 use super::{address_space, memory};
-use crate::Error;
+use crate::{Error, Result};
 
 /// A thread's stack, and as much again for what it allocates when it starts.
 pub(crate) const THREAD_BYTES: usize = 4 << 20;
@@ -42,10 +44,29 @@ pub fn with_threads<R>(most: usize, work: impl FnOnce() -> R) -> R {
     work()
 }
 
+/// Starts `work` on a thread of no pool, with the watch and the thread limit of its call.
+pub(crate) fn spawn<'s, R: Send + 's>(
+    scope: &'s Scope<'s, '_>,
+    name: &str,
+    (watch, threads): (Watch, usize),
+    work: impl FnOnce() -> Result<R> + Send + 's,
+) -> Result<ScopedJoinHandle<'s, Result<R>>> {
+    let body = move || watch.over(|| with_threads(threads, || guarded(work)));
+    Builder::new().name(name.into()).spawn_scoped(scope, body).map_err(refused)
+}
+
+pub(crate) fn join<R>(thread: ScopedJoinHandle<R>) -> R {
+    thread.join().unwrap_or_else(|payload| resume_unwind(payload))
+}
+
+fn refused(cause: impl ToString) -> Error {
+    hybla_runtime::Error::Thread(cause.to_string()).into()
+}
+
 /// Surrounds every use of rayon. `work` must not wait for a task, whose body may be waiting for
 /// the pool. This thread watches nothing meanwhile, since while it waits it may run the jobs of
 /// other calls.
-pub(crate) fn sharing<R: Send>(work: impl FnOnce(&CancelCheck) -> R + Send) -> R {
+pub(crate) fn in_pool<R: Send>(work: impl FnOnce(&CancelCheck) -> R + Send) -> R {
     let (pool, cancel) = (own_pool(), CancelCheck::new());
     let unwatched = || Watch::default().over(|| work(&cancel));
     match pool {
@@ -54,7 +75,7 @@ pub(crate) fn sharing<R: Send>(work: impl FnOnce(&CancelCheck) -> R + Send) -> R
     }
 }
 
-/// How many threads [`sharing`] has.
+/// How many threads [`in_pool`] has.
 pub(crate) fn threads() -> usize {
     own_pool().map_or_else(rayon::current_num_threads, ThreadPool::current_num_threads)
 }
@@ -81,9 +102,7 @@ fn start(wanted: usize) -> ThreadPool {
         let name = format!("hybla-bulk-{}", thread.index());
         fork::spawn(name, move || with_threads(wanted, || thread.run())).map(drop)
     });
-    builder.build().unwrap_or_else(|refusal| {
-        raise(Error::Runtime(hybla_runtime::Error::Thread(refusal.to_string())))
-    })
+    builder.build().unwrap_or_else(|cause| raise(refused(cause)))
 }
 
 #[cfg(test)]
@@ -95,7 +114,7 @@ mod tests {
 
     #[test]
     fn loops_keep_to_their_limit_unless_the_caller_has_a_pool() {
-        let seen = || (threads(), sharing(|_| (threads(), rayon::current_num_threads())));
+        let seen = || (threads(), in_pool(|_| (threads(), rayon::current_num_threads())));
         let cores = std::thread::available_parallelism().unwrap().get();
         assert_eq!(with_threads(1, seen), (1, (1, 1)));
         assert_eq!(seen(), (cores, (cores, cores)));
@@ -106,7 +125,7 @@ mod tests {
     #[test]
     fn shared_pieces_are_cancelled_and_the_jobs_of_others_are_not() {
         let own = |cancel: &CancelCheck| (0..64).into_par_iter().for_each(|_| cancel.over(|| ()));
-        assert!(is_cancellable(|| sharing(own)));
-        assert!(!is_cancellable(|| sharing(|_| CancelCheck::new().check())));
+        assert!(is_cancellable(|| in_pool(own)));
+        assert!(!is_cancellable(|| in_pool(|_| CancelCheck::new().check())));
     }
 }

@@ -1,6 +1,6 @@
 //! The sizes of single entries, and the powers of two that scale them.
 
-use hybla_tile::Scalar;
+use hybla_tile::{Element, Scalar};
 
 const FRACTION_BITS: u32 = f64::MANTISSA_DIGITS - 1;
 const EXPONENT_BIAS: i64 = f64::MAX_EXP as i64 - 1;
@@ -28,7 +28,11 @@ pub(crate) fn sign<T: Scalar>(value: T) -> T {
 }
 
 pub(crate) fn epsilon<T: Scalar>() -> f64 {
-    if T::ELEMENT.is_single_precision() { f32::EPSILON.into() } else { f64::EPSILON }
+    epsilon_of(T::ELEMENT)
+}
+
+pub(crate) fn epsilon_of(element: Element) -> f64 {
+    if element.is_single_precision() { f32::EPSILON.into() } else { f64::EPSILON }
 }
 
 pub(crate) fn smallest_normal<T: Scalar>() -> f64 {
@@ -64,7 +68,7 @@ pub(crate) fn exponent_of(size: f64) -> i64 {
 }
 
 /// The power of two whose square brings a size into [½, 2).
-pub(crate) fn scale_for_both_sides(size: f64) -> f64 {
+pub(crate) fn symmetric_scale(size: f64) -> f64 {
     let exponent = match size {
         0.0 => 0,
         _ if size.is_normal() => exponent_of(size),
@@ -80,7 +84,7 @@ mod tests {
     #[test]
     fn scales_bring_any_size_near_one() {
         for size in [5e-324, 3e-310, f64::MIN_POSITIVE, 0.49, 0.5, 1.0, 2.0, 6.0, 1e300, f64::MAX] {
-            let scale = scale_for_both_sides(size);
+            let scale = symmetric_scale(size);
             assert!((0.5..2.0).contains(&(size * scale * scale)), "{size}");
             assert_eq!(scale, scale.log2().round().exp2());
         }

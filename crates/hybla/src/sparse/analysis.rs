@@ -3,16 +3,16 @@
 use std::fmt;
 use std::sync::Arc;
 
-use hybla_sparse::{Choices, Method as InnerMethod, Ordering as InnerOrdering, Plan, Progress};
+use hybla_sparse::{Method as InnerMethod, Progress, Solver};
 
-use super::{Factors, Method, Options, Ordering, SparseMatrix, Statistics, enter_without_runtime};
+use super::{Factors, Method, Options, SparseMatrix, Statistics, enter_without_runtime};
 use crate::allocate::collected;
 use crate::{Result, Runtime, Scalar};
 
 /// The ordering and the assembly tree of one pattern. Clones share them.
 #[derive(Clone)]
 pub struct Analysis {
-    pub(super) plan: Arc<Plan>,
+    pub(super) inner: Arc<hybla_sparse::Analysis>,
     pub(super) progress: Option<Progress>,
 }
 
@@ -43,26 +43,23 @@ impl Analysis {
         kept: &[usize],
         options: &Options,
     ) -> Result<Self> {
-        let ordering = match &options.ordering {
-            Ordering::Auto => InnerOrdering::Auto,
-            Ordering::NestedDissection => InnerOrdering::NestedDissection,
-            Ordering::MinimumFill => InnerOrdering::MinimumFill,
-            Ordering::Given(order) => {
-                let narrowed = order.iter().map(|&index| index.try_into().unwrap_or(u32::MAX));
-                InnerOrdering::Given(Arc::new(collected(narrowed)?))
-            }
-        };
+        let (ordering, allows_singular) = (Arc::clone(&options.ordering), options.allows_singular);
         let method = match options.method {
             Method::Auto => None,
             Method::Cholesky => Some(InnerMethod::Cholesky),
             Method::Ldlt => Some(InnerMethod::Ldlt),
             Method::Lu => Some(InnerMethod::Lu),
         };
-        let (kept, allows_singular) =
-            (Arc::new(collected(kept.iter().copied())?), options.allows_singular);
-        let choices = Choices { kept, method, ordering, allows_singular, ..Choices::default() };
-        let plan = enter_without_runtime(|| Plan::new(&a.0, choices))?;
-        Ok(Self { plan: Arc::new(plan), progress: options.progress.clone() })
+        let kept = Arc::new(collected(kept.iter().copied())?);
+        let given = hybla_sparse::Options {
+            kept,
+            method,
+            ordering,
+            allows_singular,
+            ignores_blocks: false,
+        };
+        let inner = enter_without_runtime(|| (Solver::get().analyse)(&a.0, given))?;
+        Ok(Self { inner: Arc::new(inner), progress: options.progress.clone() })
     }
 
     /// What a factorization will take in the analysed matrix's precision, if no pivot is delayed.
@@ -74,7 +71,7 @@ impl Analysis {
     /// # Ok::<(), hybla::Error>(())
     /// ```
     pub fn forecast(&self) -> &Statistics {
-        self.plan.forecast()
+        self.inner.forecast()
     }
 
     /// Factors a matrix of the analysed order, on the global runtime.

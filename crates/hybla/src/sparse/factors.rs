@@ -4,10 +4,9 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Instant;
 
-use hybla_runtime::{Engine, Usage};
-use hybla_sparse::{Form, Method as InnerMethod, Refined};
+use hybla_sparse::{Context, Method as InnerMethod, Op, Solver};
 
-use super::{Analysis, Method, Outcome, SparseMatrix, Statistics, enter};
+use super::{Analysis, Method, Outcome, Solution, SparseMatrix, Statistics, enter};
 use crate::{Operand, Report, Result, Runtime, Scalar};
 
 /// The factors of a sparse matrix. Any number of threads may solve with them at once.
@@ -21,30 +20,16 @@ pub struct Factors<T> {
     report: Report,
 }
 
-/// A solution that has passed its check.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Solution<X> {
-    /// It is of the right-hand side's kind: a vector for a vector.
-    pub x: X,
-    /// The largest ‖b − Ax‖∞ / (‖A‖∞‖x‖∞ + ‖b‖∞) among its columns. It is at most 256 ε.
-    pub backward_error: f64,
-    /// The largest |b − Ax|ᵢ / (|A||x| + |b|)ᵢ among its rows and columns, which no scaling of A
-    /// changes. Terms that are only rounding errors, or have underflowed, count as a little more.
-    /// It is at most 256 ε too.
-    pub componentwise_error: f64,
-    /// The most steps of iterative refinement that a column took.
-    pub refinements: usize,
-}
-
 impl<T: Scalar> Factors<T> {
     pub(super) fn new(analysis: &Analysis, runtime: &Runtime, a: &SparseMatrix<T>) -> Result<Self> {
         let (sizes, progress) = ([("n", a.order()), ("entries", a.entries())], &analysis.progress);
-        let (inner, mut report) = logged::<T, _>(runtime, "sparse_factor", &sizes, |engine| {
-            hybla_sparse::Factors::new(engine, &analysis.plan, &a.0, progress.clone())
+        let (inner, mut report) = logged(runtime, "sparse_factor", &sizes, |solver, context| {
+            context.progress = progress.clone();
+            (solver.factorize)(context, &analysis.inner, &a.0)
         })?;
         report.reanalysis = inner.reanalysis;
-        let analysis = Analysis { plan: Arc::clone(&inner.next_plan), progress: progress.clone() };
+        let analysis =
+            Analysis { inner: Arc::clone(&inner.next_analysis), progress: progress.clone() };
         Ok(Self { inner, analysis, matrix: a.clone(), runtime: runtime.clone(), report })
     }
 
@@ -104,7 +89,7 @@ impl<T: Scalar> Factors<T> {
     /// [`DataLost`](crate::Error::DataLost) if their GPU has failed and factoring again fails too,
     /// which the next solve then tries once more.
     pub fn solve<B: Operand<Elem = T> + ?Sized>(&self, b: &B) -> Result<Solution<B::Owned>> {
-        self.solve_form(Form::Plain, b)
+        self.solve_op(Op::Plain, b)
     }
 
     /// Solves AᵀX = B.
@@ -121,7 +106,7 @@ impl<T: Scalar> Factors<T> {
         &self,
         b: &B,
     ) -> Result<Solution<B::Owned>> {
-        self.solve_form(Form::Transposed, b)
+        self.solve_op(Op::Transposed, b)
     }
 
     /// Solves AᴴX = B.
@@ -139,7 +124,7 @@ impl<T: Scalar> Factors<T> {
         &self,
         b: &B,
     ) -> Result<Solution<B::Owned>> {
-        self.solve_form(Form::Adjoint, b)
+        self.solve_op(Op::Adjoint, b)
     }
 
     /// The method that was used, which is never `Auto`.
@@ -170,7 +155,7 @@ impl<T: Scalar> Factors<T> {
     /// # Ok::<(), hybla::Error>(())
     /// ```
     pub fn inertia(&self) -> Option<[usize; 3]> {
-        self.inner.inertia()
+        (Solver::get().inertia)(&self.inner)
     }
 
     /// Their size, with the pivots that were delayed.
@@ -199,34 +184,23 @@ impl<T: Scalar> Factors<T> {
         &self.report
     }
 
-    fn solve_form<B: Operand<Elem = T> + ?Sized>(
-        &self,
-        form: Form,
-        b: &B,
-    ) -> Result<Solution<B::Owned>> {
-        let sides = self.matrix.sides("solve", b)?;
-        let solved = self.run("sparse_solve", sides.ncols(), |engine| {
-            self.inner.solve(engine, form, sides.view())
+    fn solve_op<B: Operand<Elem = T> + ?Sized>(&self, op: Op, b: &B) -> Result<Solution<B::Owned>> {
+        let columns = self.matrix.columns_of("solve", b)?;
+        let solved = self.run("sparse_solve", columns.ncols(), |solver, context| {
+            (solver.solve)(&self.inner, context, op, columns.view())
         });
-        solved.map(|refined| Solution::like(b, refined))
+        solved.map(|solution| solution.map(|x| b.wrap(x)))
     }
 
     /// Runs a routine on so many right-hand sides.
     pub(super) fn run<R>(
         &self,
         routine: &'static str,
-        sides: usize,
-        work: impl FnOnce(&Engine) -> Outcome<(R, Usage)>,
+        nrhs: usize,
+        work: impl FnOnce(&Solver<T>, &mut Context) -> Outcome<R>,
     ) -> Result<R> {
-        let sizes = [("n", self.matrix.order()), ("nrhs", sides)];
-        logged::<T, R>(&self.runtime, routine, &sizes, work).map(|(result, _)| result)
-    }
-}
-
-impl<X> Solution<X> {
-    pub(super) fn like<B: Operand<Owned = X> + ?Sized>(b: &B, refined: Refined<B::Elem>) -> Self {
-        let Refined { x, backward_error, componentwise_error, refinements } = refined;
-        Self { x: b.wrap(x), backward_error, componentwise_error, refinements }
+        let sizes = [("n", self.matrix.order()), ("nrhs", nrhs)];
+        logged(&self.runtime, routine, &sizes, work).map(|(result, _)| result)
     }
 }
 
@@ -234,10 +208,12 @@ fn logged<T: Scalar, R>(
     runtime: &Runtime,
     routine: &'static str,
     sizes: &[(&str, usize)],
-    work: impl FnOnce(&Engine) -> Outcome<(R, Usage)>,
+    work: impl FnOnce(&Solver<T>, &mut Context) -> Outcome<R>,
 ) -> Result<(R, Report)> {
     let started = Instant::now();
-    let outcome = enter(runtime.threads(), || work(&runtime.engine));
+    let outcome = enter(runtime.threads(), || {
+        Context::run(&runtime.engine, |context| work(Solver::get(), context))
+    });
     let outcome = outcome.map(|(result, usage)| (result, Report::new(started.elapsed(), usage)));
     runtime.log_call(routine, T::ELEMENT, sizes, outcome.as_ref().map(|(_, report)| report));
     outcome

@@ -3,12 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
-use hybla_sparse::{Form, Matrix};
+use hybla_sparse::{Matrix, Solver, Unsorted};
 use hybla_tile::Order;
 use ndarray::{ArrayView2, CowArray, Ix2};
 use num_complex::ComplexFloat;
 
-use super::enter_without_runtime;
+use super::{Outcome, enter_without_runtime};
 use crate::allocate::zeros;
 use crate::error::require_shapes;
 use crate::{Error, Operand, Result, Scalar, Triangle};
@@ -100,7 +100,7 @@ impl<T: Scalar> SparseMatrix<T> {
     ///
     /// [`Error::InvalidSparse`] if only the other triangle has nonzeros, or the diagonal is not real.
     pub fn hermitian_from(&self, triangle: Triangle) -> Result<Self> {
-        enter_without_runtime(|| self.0.mirrored(triangle, true)).map(|a| Self(Arc::new(a)))
+        Self::made_by(|solver| (solver.mirrored)(&self.0, triangle, true))
     }
 
     /// The same without conjugation, for a complex symmetric matrix.
@@ -113,7 +113,7 @@ impl<T: Scalar> SparseMatrix<T> {
     /// # Ok::<(), hybla::Error>(())
     /// ```
     pub fn symmetric_from(&self, triangle: Triangle) -> Result<Self> {
-        enter_without_runtime(|| self.0.mirrored(triangle, false)).map(|a| Self(Arc::new(a)))
+        Self::made_by(|solver| (solver.mirrored)(&self.0, triangle, false))
     }
 
     /// The number of rows, and of columns.
@@ -149,16 +149,16 @@ impl<T: Scalar> SparseMatrix<T> {
     /// # Ok::<(), hybla::Error>(())
     /// ```
     pub fn multiply<X: Operand<Elem = T> + ?Sized>(&self, x: &X) -> Result<X::Owned> {
-        let sides = self.sides("multiply", x)?;
-        let mut product = zeros::<T>(sides.dim().into(), Order::ColumnMajor)?;
-        for (mut product, x) in product.columns_mut().into_iter().zip(sides.columns()) {
-            self.0.for_each(Form::Plain, |row, col, value| product[row] += value * x[col]);
+        let columns = self.columns_of("multiply", x)?;
+        let mut product = zeros::<T>(columns.dim().into(), Order::ColumnMajor)?;
+        for (mut product, x) in product.columns_mut().into_iter().zip(columns.columns()) {
+            self.0.entries().for_each(|(row, col, value)| product[row] += value * x[col]);
         }
         Ok(x.wrap(product))
     }
 
     /// The columns of an operand that must have a row for each unknown.
-    pub(super) fn sides<'x, X: Operand<Elem = T> + ?Sized>(
+    pub(super) fn columns_of<'x, X: Operand<Elem = T> + ?Sized>(
         &self,
         routine: &'static str,
         x: &'x X,
@@ -170,7 +170,11 @@ impl<T: Scalar> SparseMatrix<T> {
     }
 
     fn new(order: usize, entries: impl Iterator<Item = (usize, usize, T)> + Clone) -> Result<Self> {
-        enter_without_runtime(|| Matrix::new(order, entries)).map(|matrix| Self(Arc::new(matrix)))
+        Self::made_by(|solver| (solver.matrix)(Unsorted::new(order, entries)?))
+    }
+
+    fn made_by(make: impl FnOnce(&Solver<T>) -> Outcome<Matrix<T>>) -> Result<Self> {
+        enter_without_runtime(|| make(Solver::get())).map(|matrix| Self(Arc::new(matrix)))
     }
 }
 

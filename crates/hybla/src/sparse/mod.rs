@@ -23,12 +23,12 @@ mod options;
 mod properties;
 mod schur;
 
-pub use hybla_sparse::Statistics;
+pub use hybla_sparse::{Ordering, Solution, Statistics};
 
 pub use self::analysis::Analysis;
-pub use self::factors::{Factors, Solution};
+pub use self::factors::Factors;
 pub use self::matrix::SparseMatrix;
-pub use self::options::{Method, Options, Ordering};
+pub use self::options::{Method, Options};
 pub use self::schur::{SchurAnalysis, SchurFactors};
 use crate::settings::threads_of_environment;
 use crate::{Error, Result};

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::Ordering;
+
 /// A sparse factorization.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -18,29 +20,13 @@ pub enum Method {
     Lu,
 }
 
-/// How the unknowns are ordered to keep the factors sparse.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Ordering {
-    /// The natural order if it has no fill, and else minimum fill or nested dissection, by the
-    /// flops that they predict.
-    #[default]
-    Auto,
-    /// Usually the best for large meshes.
-    NestedDissection,
-    /// Usually the best for circuits, networks and small problems.
-    MinimumFill,
-    /// The columns in the order of their elimination. An equivalent order may be used instead.
-    Given(Vec<usize>),
-}
-
 /// Settings for an [`Analysis`](super::Analysis) and the factorizations that use it.
 #[derive(Clone, Default)]
 #[must_use]
 #[non_exhaustive]
 pub struct Options {
     pub(super) method: Method,
-    pub(super) ordering: Ordering,
+    pub(super) ordering: Arc<Ordering>,
     pub(super) allows_singular: bool,
     pub(super) progress: Option<hybla_sparse::Progress>,
 }
@@ -69,7 +55,7 @@ impl Options {
     /// # Ok::<(), hybla::Error>(())
     /// ```
     pub fn ordering(self, ordering: Ordering) -> Self {
-        Self { ordering, ..self }
+        Self { ordering: Arc::new(ordering), ..self }
     }
 
     /// Whether a singular matrix is factored as far as its [rank](super::Factors::rank), and not

@@ -2,7 +2,7 @@
 
 use hybla_dense::allocate::short_zeros;
 use hybla_dense::drivers::reciprocal_condition;
-use hybla_sparse::Form;
+use hybla_sparse::Op;
 use ndarray::Array2;
 
 use super::Factors;
@@ -20,8 +20,9 @@ impl<T: Scalar> Factors<T> {
     /// # Ok::<(), hybla::Error>(())
     /// ```
     pub fn slogdet(&self) -> Result<(T, T::Real)> {
-        let factors =
-            self.run("sparse_slogdet", 0, |engine| self.inner.determinant_factors(engine));
+        let factors = self.run("sparse_slogdet", 0, |solver, context| {
+            (solver.determinant_factors)(&self.inner, context)
+        });
         Ok(Determinant::of(factors?).sign_and_log())
     }
 
@@ -39,9 +40,9 @@ impl<T: Scalar> Factors<T> {
             return Ok(T::zero().re());
         }
         reciprocal_condition(&mut short_zeros::<T>(order)?, self.matrix.0.one_norm(), |form, x| {
-            let form = if form.transposes() { Form::Adjoint } else { Form::Plain };
-            self.run("sparse_rcond", 1, |engine| {
-                Ok(((), self.inner.apply_inverse(engine, form, x)?))
+            let op = if form.transposes() { Op::Adjoint } else { Op::Plain };
+            self.run("sparse_rcond", 1, |solver, context| {
+                (solver.apply_inverse)(&self.inner, context, op, x)
             })
         })
     }
@@ -72,8 +73,9 @@ impl<T: Scalar> Factors<T> {
     /// ```
     pub fn null_space(&self) -> Result<Array2<T>> {
         let nullity = self.matrix.order() - self.rank();
-        let mut basis =
-            self.run("sparse_null_space", nullity, |engine| self.inner.null_vectors(engine))?;
+        let mut basis = self.run("sparse_null_space", nullity, |solver, context| {
+            (solver.null_vectors)(&self.inner, context)
+        })?;
         self.runtime.qr_in_place(&mut basis)?.q()
     }
 }

@@ -153,10 +153,10 @@ impl<T: Scalar> SchurFactors<T> {
     ///
     /// As [`Factors::solve`], for the solve with A₁₁.
     pub fn reduce<B: Operand<Elem = T> + ?Sized>(&self, b: &B) -> Result<B::Owned> {
-        let (Factors { inner, matrix, .. }, routine) = (&self.0, "sparse_reduce");
-        let sides = matrix.sides("reduce", b)?;
-        let reduced =
-            self.0.run(routine, sides.ncols(), |engine| inner.reduce(engine, sides.view()));
+        let columns = self.0.matrix.columns_of("reduce", b)?;
+        let reduced = self.0.run("sparse_reduce", columns.ncols(), |solver, context| {
+            (solver.reduce)(&self.0.inner, context, columns.view())
+        });
         reduced.map(|reduced| b.wrap(reduced))
     }
 
@@ -180,16 +180,17 @@ impl<T: Scalar> SchurFactors<T> {
         B: Operand<Elem = T> + ?Sized,
         X: Operand<Elem = T> + ?Sized,
     {
-        let Factors { inner, matrix, .. } = &self.0;
-        let (sides, known) = (matrix.sides("expand", b)?, column_major(kept)?);
+        let (columns, known) = (self.0.matrix.columns_of("expand", b)?, column_major(kept)?);
         require_shapes(
-            known.dim() == (self.complement().nrows(), sides.ncols()),
+            known.dim() == (self.complement().nrows(), columns.ncols()),
             "expand",
             "X must have as many rows as S, and as many columns as B",
             &[("S", self.complement().shape()), ("B", &b.lengths()?), ("X", &kept.lengths()?)],
         )?;
-        let expand = |engine: &_| inner.expand(engine, sides.view(), known.view());
-        self.0.run("sparse_expand", sides.ncols(), expand).map(|refined| Solution::like(b, refined))
+        let solved = self.0.run("sparse_expand", columns.ncols(), |solver, context| {
+            (solver.expand)(&self.0.inner, context, columns.view(), known.view())
+        });
+        solved.map(|solution| solution.map(|x| b.wrap(x)))
     }
 
     /// The method that was used, which is never `Auto`.

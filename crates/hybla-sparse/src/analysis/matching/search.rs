@@ -111,9 +111,9 @@ impl Search {
         end: usize,
     ) -> usize {
         let col = self.parent[end];
-        let excess =
+        let extra_fill =
             |row| costs.get(row, col as usize).map(|cost| cost - assignment.row_duals[row]);
-        if !assignment.is_free_row(start) || excess(start) != excess(end) {
+        if !assignment.is_free_row(start) || extra_fill(start) != extra_fill(end) {
             return end;
         }
         if self.distance[start] == UNREACHED {

@@ -24,7 +24,7 @@ pub(crate) struct SymmetricMatching {
     pub(crate) hints: Vec<Hint>,
 }
 
-/// One scaling for both sides, and hints from the matching's cycles.
+/// One scaling for rows and columns, and hints from the matching's cycles.
 ///
 /// The matrix is symmetric, with both triangles stored, and `matching` is its
 /// [`maximum_product`](super::maximum_product). No scaled entry is above about 2.

@@ -6,10 +6,11 @@ use std::ops::Range;
 use hybla_tile::advise_huge_pages;
 use rayon::prelude::*;
 
-use super::forest::{Buckets, NO_PARENT, invert};
+use super::forest::{Buckets, invert};
 use super::graph::Graph;
 use super::tree::Tree;
-use crate::support::{CancelCheck, memory, sharing, threads};
+use super::work::Work;
+use crate::support::{CancelCheck, in_pool, memory, threads};
 
 /// Fewer rows do not repay the copying of the batches.
 pub(super) const FEWEST_SHARED_ROWS: usize = 1 << 20;
@@ -50,8 +51,10 @@ impl Borders {
                 lister.extend(&mut batch, fronts.end);
                 batch
             };
-            let subtrees = subtree_batches(&tree.parents).into_par_iter();
-            batches = sharing(|_| subtrees.map_init(new_lister, list).collect());
+            let limit = tree.fronts().div_ceil(BATCHES) as f64;
+            let all = 0..tree.fronts();
+            let subtrees = Work::new(tree, |_| 1.0).cut(&[all], limit).subtrees.into_par_iter();
+            batches = in_pool(|_| subtrees.map_init(new_lister, list).collect());
         }
 
         let (mut all, mut lister) = (Self::empty(0, most_rows), new_lister());
@@ -73,27 +76,6 @@ impl Borders {
         let index = front as usize - self.first_front;
         &self.rows[self.starts[index]..self.starts[index + 1]]
     }
-}
-
-/// Ranges of fronts that hold all their own descendants. Only the top of the tree is left out.
-fn subtree_batches(parents: &[u32]) -> Vec<Range<usize>> {
-    let limit = parents.len().div_ceil(BATCHES);
-    let mut sizes = vec![1; parents.len()];
-    for (front, &parent) in parents.iter().enumerate().filter(|&(_, &parent)| parent != NO_PARENT) {
-        sizes[parent as usize] += sizes[front];
-    }
-    let is_low = |front: usize| sizes.get(front).is_some_and(|&size| size <= limit);
-    let mut batches: Vec<Range<usize>> = Vec::new();
-    for root in
-        (0..parents.len()).filter(|&front| is_low(front) && !is_low(parents[front] as usize))
-    {
-        let subtree = root + 1 - sizes[root]..root + 1;
-        match batches.last_mut() {
-            Some(last) if last.end == subtree.start && last.len() < limit => last.end = subtree.end,
-            _ => batches.push(subtree),
-        }
-    }
-    batches
 }
 
 struct Lister<'a> {

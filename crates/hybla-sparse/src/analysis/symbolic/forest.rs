@@ -69,11 +69,7 @@ pub(super) fn renumber(parents: &[u32], order: &[u32]) -> Vec<u32> {
 
 /// The inverse of a permutation.
 pub(crate) fn invert(order: &[u32]) -> Vec<u32> {
-    let mut positions = vec![0; order.len()];
-    for (position, &item) in order.iter().enumerate() {
-        positions[item as usize] = position as u32;
-    }
-    positions
+    positions(order.len(), order)
 }
 
 /// The place in `order` of each item below `len`, or the length of `order` if it has none.

@@ -2,7 +2,7 @@
 
 use super::forest::Buckets;
 use crate::matrix::Pattern;
-use crate::support::{CancelCheck, all, collect_lists, map_lists, memory};
+use crate::support::{CancelCheck, all, collect_lists, group_by_key, map_lists, memory};
 
 /// Marks a vertex that a subgraph leaves out.
 const ABSENT: u32 = u32::MAX;
@@ -132,21 +132,10 @@ impl Graph {
 fn transpose(pattern: &Pattern) -> Pattern {
     let (order, cancel) = (pattern.order(), CancelCheck::new());
     memory::require(12 * order + 4 * pattern.rows.len());
-    let mut starts = vec![0; order + 1];
-    for &row in &pattern.rows {
-        starts[row as usize] += 1;
-    }
-    for row in 0..order {
-        starts[row + 1] += starts[row];
-    }
-    let mut rows = vec![0; pattern.rows.len()];
-    for col in (0..order).rev() {
-        cancel.check();
-        for &row in pattern.column(col) {
-            starts[row as usize] -= 1;
-            rows[starts[row as usize]] = col as u32;
-        }
-    }
+    let columns = (0..order).inspect(|_| cancel.check());
+    let entries = columns
+        .flat_map(|col| pattern.column(col).iter().map(move |&row| (row as usize, col as u32)));
+    let (starts, rows) = group_by_key(order, entries);
     Pattern { starts, rows }
 }
 

@@ -17,12 +17,14 @@ mod ordering;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod work;
 
 pub(crate) use forest::{Buckets, NO_PARENT, invert};
 pub(crate) use hints::Hint;
 pub use ordering::Ordering;
 pub(crate) use tree::Tree;
 
+pub(crate) use self::work::{Pieces, Work};
 use crate::matrix::Pattern;
 use crate::support::memory;
 use amalgamation::Fronts;
@@ -36,21 +38,26 @@ use ordering::Problem;
 ///
 /// The distinct `kept` indices are never eliminated, and get the last new indices in their order.
 /// If there are any, the tree ends with a front that has no columns and has them as its border.
-pub(crate) fn analyse(pattern: &Pattern, hints: &[Hint], kept: &[u32], ordering: Ordering) -> Tree {
+pub(crate) fn analyse(
+    pattern: &Pattern,
+    hints: &[Hint],
+    kept: &[u32],
+    ordering: &Ordering,
+) -> Tree {
     let graph = Graph::of_symmetrized(pattern);
     memory::require(48 * graph.len() + 16 * hints.len());
     let is_kept = marked(graph.len(), kept);
     let hints = if matches!(ordering, Ordering::Given(_)) { &[] } else { hints };
     let Hints { pairs, supports } = Hints::new(hints, &is_kept);
     if pairs.is_empty() {
-        let (name, elimination) = Problem { graph: &graph, is_kept, supports }.order(&ordering);
+        let (name, elimination) = Problem { graph: &graph, is_kept, supports }.order(ordering);
         return Tree::new(&graph, Fronts::new(elimination, kept), name);
     }
     let groups = Groups::of_pairs(graph.len(), &pairs);
     let kept = Vec::from_iter(kept.iter().map(|&index| groups.group_of(index)));
     let (is_kept, supports) = (marked(groups.len(), &kept), supports.contract(&groups));
     let (name, elimination) =
-        Problem { graph: &graph.contract(&groups), is_kept, supports }.order(&ordering);
+        Problem { graph: &graph.contract(&groups), is_kept, supports }.order(ordering);
     let mut fronts = Fronts::new(elimination, &kept);
     fronts.order = groups.expand(&fronts.order);
     Tree::new(&graph, fronts, name)

@@ -1,7 +1,5 @@
 //! The choice of ordering.
 
-use std::sync::Arc;
-
 use super::elimination::Elimination;
 use super::graph::Graph;
 use super::hints::Supports;
@@ -18,21 +16,20 @@ const HUB_DEGREE: usize = 10;
 /// From this many vertices on, a minimum fill that is bound to lose takes long enough to avoid.
 const LARGE_MESH: usize = 200_000;
 
-/// How to order the unknowns.
+/// How the unknowns are ordered to keep the factors sparse.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Ordering {
-    /// The natural order if it has no fill, minimum fill if that is cheap to factor, and otherwise
-    /// whichever of minimum fill and nested dissection needs fewer flops. Minimum fill is not tried
-    /// on a large three-dimensional mesh, nor where hubs would make it the slowest phase.
+    /// The natural order if it has no fill, and else minimum fill or nested dissection, by the
+    /// flops that they predict.
     #[default]
     Auto,
-    /// Multilevel nested dissection.
+    /// Usually the best for large meshes.
     NestedDissection,
-    /// Approximate minimum fill.
+    /// Usually the best for circuits, networks and small problems.
     MinimumFill,
-    /// A checked permutation, new to old. It is only rearranged in ways that keep its elimination
-    /// tree, and so its fill.
-    Given(Arc<Vec<u32>>),
+    /// The columns in the order of their elimination. An equivalent order may be used instead.
+    Given(Vec<usize>),
 }
 
 /// The name of an ordering, and its elimination tree.
@@ -52,7 +49,8 @@ impl Problem<'_> {
         self.graph.require_memory(24, 0);
         let chosen = match ordering {
             Ordering::Given(order) => {
-                Some(("given", self.eliminate(self.without_kept(order.iter().copied()).collect())))
+                let order = self.without_kept(order.iter().map(|&index| index as u32));
+                Some(("given", self.eliminate(order.collect())))
             }
             Ordering::NestedDissection => self.dissected(),
             Ordering::MinimumFill => self.least_fill(),
@@ -84,7 +82,8 @@ impl Problem<'_> {
         Some(("minimum fill", self.eliminate(self.with_dense_rows_last(minimum_fill::order)?)))
     }
 
-    /// Tries the likelier winner, and the other too unless the flops bear the guess out.
+    /// Tries the likelier winner, and the other too unless the flops bear the guess out. So
+    /// minimum fill is seldom tried on a large solid mesh, or where hubs would make it slow.
     fn with_fewest_flops(&self) -> Option<Outcome> {
         let graph = self.graph;
         let cheap = DISSECTION_COST * (graph.len() + graph.edges.rows.len()) as f64;

@@ -40,6 +40,11 @@ impl Tree {
         &self.borders[self.border_starts[front]..self.border_starts[front + 1]]
     }
 
+    /// A root has none, unless unknowns are kept.
+    pub(crate) fn has_contribution(&self, front: usize) -> bool {
+        self.parents[front] != NO_PARENT || !self.border(front).is_empty()
+    }
+
     /// The new indices that no front eliminates. If there are any, they are the border of the last
     /// front, which has no columns and is the only root with a border.
     pub(crate) fn kept(&self) -> Range<usize> {

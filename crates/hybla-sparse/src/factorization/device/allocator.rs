@@ -10,12 +10,12 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use hybla_runtime::{DeviceHandle, Lease};
 
-use crate::factorization::failures::fallback;
+use crate::factorization::context::fallback;
 use crate::{Error, Result};
 
 /// Clones share the account.
 #[derive(Clone)]
-pub(super) struct Loan {
+pub(super) struct DeviceAllocator {
     pub(super) handle: DeviceHandle,
     pub(super) is_reproducible: bool,
     account: Arc<Account>,
@@ -25,22 +25,22 @@ pub(super) struct Loan {
 struct Account {
     held: AtomicUsize,
     /// Whether a lease was refused that there should have been room for.
-    was_let_down: AtomicBool,
+    was_refused: AtomicBool,
 }
 
 /// A lease that is on the account until it is dropped.
-pub(super) struct Plot {
+pub(super) struct Allocation {
     lease: Lease,
     account: Arc<Account>,
 }
 
-impl Loan {
+impl DeviceAllocator {
     pub(super) fn new(handle: DeviceHandle, is_reproducible: bool) -> Self {
         Self { handle, is_reproducible, account: Arc::default() }
     }
 
     /// One for a solve, which starts from this account and leaves it alone.
-    pub(super) fn sublet(&self) -> Self {
+    pub(super) fn for_solve(&self) -> Self {
         let account =
             Account { held: self.account.held.load(Relaxed).into(), ..Account::default() };
         Self { account: Arc::new(account), ..self.clone() }
@@ -56,15 +56,15 @@ impl Loan {
     }
 
     /// At least this many bytes, or `None` if there is no room.
-    pub(super) fn lease(&self, bytes: usize) -> Option<Plot> {
+    pub(super) fn lease(&self, bytes: usize) -> Option<Allocation> {
         let Some(lease) = self.handle.lease(bytes) else {
             self.account
-                .was_let_down
+                .was_refused
                 .fetch_or(DeviceHandle::lease_size(bytes) <= self.room(), Relaxed);
             return None;
         };
         self.account.held.fetch_add(lease.bytes(), Relaxed);
-        Some(Plot { lease, account: Arc::clone(&self.account) })
+        Some(Allocation { lease, account: Arc::clone(&self.account) })
     }
 
     /// A device that fails while it allocates seems only to have no room. This tells them apart.
@@ -75,15 +75,15 @@ impl Loan {
     /// For the report, if the device has failed or had less memory than was planned with.
     pub(super) fn fallback(&self) -> Option<String> {
         let shortage = || {
-            let was_let_down = self.account.was_let_down.load(Relaxed);
-            was_let_down.then(|| format!("{}: short of memory", self.handle.label()))
+            let was_refused = self.account.was_refused.load(Relaxed);
+            was_refused.then(|| format!("{}: short of memory", self.handle.label()))
         };
         let cause = self.handle.fault().map(|fault| fault.to_string()).or_else(shortage)?;
         Some(fallback(cause, self.is_reproducible))
     }
 }
 
-impl Deref for Plot {
+impl Deref for Allocation {
     type Target = Lease;
 
     fn deref(&self) -> &Lease {
@@ -91,7 +91,7 @@ impl Deref for Plot {
     }
 }
 
-impl Drop for Plot {
+impl Drop for Allocation {
     fn drop(&mut self) {
         self.account.held.fetch_sub(self.lease.bytes(), Relaxed);
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use hybla_runtime::sync::Mutex;
 use hybla_tile::fronts::Address;
 
-use super::allocator::{Loan, Plot};
+use super::allocator::{Allocation, DeviceAllocator};
 
 /// Every span starts on a cache line.
 const GRANULE: usize = 128;
@@ -26,7 +26,7 @@ pub(super) struct Arena {
 }
 
 struct Region {
-    lease: Plot,
+    lease: Allocation,
     /// The length of each gap, by its offset.
     gaps: Mutex<BTreeMap<usize, usize>>,
 }
@@ -41,11 +41,11 @@ pub(super) struct Span {
 
 impl Arena {
     /// With room for `bytes`, or for as much of that as the device can spare.
-    pub(super) fn new(loan: &Loan, bytes: usize) -> Self {
+    pub(super) fn new(allocator: &DeviceAllocator, bytes: usize) -> Self {
         let mut arena = Self { regions: Vec::new() };
         // Other programs may have taken memory that the pool counts on.
         let sizes = std::iter::successors(Some(bytes), |bytes| Some(bytes / 4 * 3));
-        sizes.take_while(|&bytes| bytes > 0).any(|bytes| arena.add_region(loan, bytes));
+        sizes.take_while(|&bytes| bytes > 0).any(|bytes| arena.add_region(allocator, bytes));
         arena
     }
 
@@ -62,14 +62,14 @@ impl Arena {
     }
 
     /// From a new lease.
-    pub(super) fn grow(&mut self, loan: &Loan, bytes: usize) -> Option<Span> {
+    pub(super) fn grow(&mut self, allocator: &DeviceAllocator, bytes: usize) -> Option<Span> {
         let sizes = [bytes.max(self.bytes() / GROWTH_DIVISOR), bytes];
-        sizes.into_iter().find(|&size| self.add_region(loan, size))?;
+        sizes.into_iter().find(|&size| self.add_region(allocator, size))?;
         self.take(bytes, End::Low)
     }
 
-    fn add_region(&mut self, loan: &Loan, bytes: usize) -> bool {
-        let region = loan
+    fn add_region(&mut self, allocator: &DeviceAllocator, bytes: usize) -> bool {
+        let region = allocator
             .lease(bytes)
             .map(|lease| Arc::new(Region { gaps: Mutex::new([(0, lease.bytes())].into()), lease }));
         region.map(|region| self.regions.push(region)).is_some()

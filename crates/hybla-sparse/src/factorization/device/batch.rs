@@ -10,15 +10,16 @@ use hybla_runtime::DeviceCall;
 use hybla_tile::fronts::{Batch, Child, Front, Pieces, Step, Verdict, rank};
 use hybla_tile::{Scalar, Watch};
 
-use super::allocator::Loan;
+use super::allocator::DeviceAllocator;
 use super::arena::Cursor;
 use super::inputs::{Entries, Positions, factor_pieces, kind};
 use super::pairs;
-use super::space::{Seat, Seating, Space};
-use super::store::{Factored, Kept};
+use super::space::{Slot, Space, WaveLayout};
+use super::store::{FactoredWave, origins_for};
 use super::waiting::Waiting;
 use crate::analysis::{Method, NO_PARENT};
 use crate::factorization::front::Problem;
+use crate::factorization::storage::Record;
 use crate::support::memory;
 use crate::{Error, Result};
 
@@ -26,9 +27,9 @@ use crate::{Error, Result};
 const MOST_DELAYED: [u32; 2] = [8, 32];
 
 /// What all waves of a factorization share.
-pub(super) struct Setting<'a, T> {
-    pub(super) problem: &'a Problem<T>,
-    pub(super) loan: &'a Loan,
+pub(super) struct Shared<'a> {
+    pub(super) problem: &'a Arc<Problem>,
+    pub(super) allocator: &'a DeviceAllocator,
     pub(super) entries: Entries,
     pub(super) positions: Positions,
     /// The pivots between two updates of a whole panel.
@@ -36,73 +37,65 @@ pub(super) struct Setting<'a, T> {
 }
 
 /// A wave in the works.
-pub(super) struct Attempt<'a, T> {
-    pub(super) setting: &'a Setting<'a, T>,
-    pub(super) seating: &'a Seating,
+pub(super) struct ActiveWave<'a> {
+    pub(super) shared: &'a Shared<'a>,
+    pub(super) wave: &'a WaveLayout,
     pub(super) space: &'a Space,
-    /// Beside the seats.
+    /// Beside the slots.
     pub(super) records: Vec<Front>,
     children: Arc<Vec<Child>>,
     /// Its unknowns are in the order of assembly until [`permute`](Self::permute).
-    pub(super) factored: Factored,
+    pub(super) factored: FactoredWave,
 }
 
-impl<'a, T: Scalar> Attempt<'a, T> {
+impl<'a> ActiveWave<'a> {
     /// Describes the fronts, and uploads their children's records and the contributions that are on
     /// the host.
-    pub(super) fn new<'w, C: Iterator<Item = (usize, &'w Waiting<T>)> + Clone>(
-        setting: &'a Setting<T>,
-        (seating, space): (&'a Seating, &'a Space),
+    pub(super) fn new<'w, T: Scalar, C: Iterator<Item = (usize, &'w Waiting<T>)> + Clone>(
+        shared: &'a Shared,
+        (wave, space): (&'a WaveLayout, &'a Space),
         children_of: impl Fn(usize) -> C,
         call: &mut DeviceCall,
     ) -> Result<Self> {
-        let (Problem { plan, method, .. }, scratch) = (setting.problem, space.scratch.address());
-        let count = seating.seats.len();
-        memory::require(384 * count + 128 * seating.children + 24 * seating.unknowns);
+        let Problem { analysis, method, .. } = &**shared.problem;
+        let (scratch, count) = (space.scratch.address(), wave.slots.len());
+        let origins = scratch + wave.records.origins;
+        memory::require(384 * count + 128 * wave.children + 24 * wave.unknowns);
         let (mut records, mut fronts) = (Vec::with_capacity(count), Vec::with_capacity(count));
-        let (mut children, mut arriving, mut unknowns, mut origins) = (
-            Vec::with_capacity(seating.children),
-            Vec::new(),
-            Vec::with_capacity(seating.unknowns),
-            0,
-        );
-        for &Seat { index, layout, values, border, upper, arrivals } in &seating.seats {
+        let (mut children, mut arriving) = (Vec::with_capacity(wave.children), Vec::new());
+        let mut unknowns = Vec::with_capacity(wave.unknowns);
+        for &Slot { index, layout, values, border, upper, arrivals } in &wave.slots {
             let (first_child, mut delayed, mut arrivals) =
                 (children.len(), 0, Cursor { bytes: arrivals });
             for (child, waiting) in children_of(index) {
                 let own = waiting.delayed()[0].len() as u32;
-                let landing = setting.positions.landing(plan, child, [own, delayed]);
+                let landing = shared.positions.landing(analysis, child, [own, delayed]);
                 children.push(match waiting {
                     Waiting::Device(rest) => {
                         Child { pieces: rest.pieces, landing, pivots: rest.pivots }
                     }
                     Waiting::Host(contribution) => {
                         let border = scratch + arrivals.place::<T>(contribution.values.len());
-                        // SAFETY: the seating left room for it there.
+                        // SAFETY: the layout left room for it there.
                         arriving.push(unsafe { pairs::entries(&contribution.values, border) });
-                        let height = own + plan.tree.border(child).len() as u32;
-                        Child {
-                            pieces: Pieces { border, height, ..Pieces::default() },
-                            landing,
-                            pivots: 0,
-                        }
+                        let height = own + analysis.tree.border(child).len() as u32;
+                        let pieces = Pieces { border, height, ..Pieces::default() };
+                        Child { pieces, landing, pivots: 0 }
                     }
                 });
                 delayed += own;
             }
 
             let (summed, first_unknown) = (layout.summed as u32, unknowns.len());
-            for side in 0..1 + usize::from(*method == Method::Lu) {
+            for axis in 0..1 + usize::from(*method == Method::Lu) {
                 if delayed > 0 {
                     children_of(index)
-                        .for_each(|(_, child)| unknowns.extend(child.delayed()[side]));
+                        .for_each(|(_, child)| unknowns.extend(child.delayed()[axis]));
                 }
-                unknowns.extend(plan.tree.columns(index).map(|col| col as u32));
+                unknowns.extend(analysis.tree.columns(index).map(|col| col as u32));
             }
-            let (stored, entries) = (
-                factor_pieces::<T>(layout, space.factors.address() + values),
-                plan.assembly.entries(index),
-            );
+            let stored = factor_pieces(T::ELEMENT, layout, space.factors.address() + values);
+            let entries = analysis.assembly.entries(index);
             records.push(Front {
                 pieces: Pieces {
                     upper: if *method == Method::Ldlt { scratch + upper } else { stored.upper },
@@ -110,94 +103,85 @@ impl<'a, T: Scalar> Attempt<'a, T> {
                     ..stored
                 },
                 diagonal: stored.upper,
-                origins: scratch + seating.records.origins + origins * size_of::<u32>(),
-                targets: setting.entries.targets.address() + entries.start * size_of::<[u32; 2]>(),
-                values: setting.entries.values.address() + entries.start * size_of::<T>(),
+                origins: origins + origins_for(*method, first_unknown) * size_of::<u32>(),
+                targets: shared.entries.targets.address() + entries.start * size_of::<[u32; 2]>(),
+                values: shared.entries.values.address() + entries.start * size_of::<T>(),
                 entries: entries.len(),
                 first_child: first_child as u32,
                 children: (children.len() - first_child) as u32,
                 pivots: summed,
                 delayed,
             });
-            let (index, first_value) = (index as u32, values / size_of::<T>());
-            fronts.push(Kept {
-                index,
-                pivots: summed,
-                summed,
-                negatives: 0,
-                first_value,
-                first_unknown,
-                first_origin: origins,
-            });
-            origins += if *method == Method::Cholesky { 0 } else { 2 * layout.summed };
+            fronts.push(Record::new(index, layout, [values / size_of::<T>(), first_unknown]));
         }
 
-        // SAFETY: the seating left room for them there.
-        let pair = unsafe { pairs::records(&children, scratch + seating.records.children) };
-        call.upload(&[&arriving[..], &[pair]].concat()).map_err(Error::Runtime)?;
-        let (span, entries) = (Arc::clone(&space.factors), seating.factor_bytes / size_of::<T>());
-        let factored = Factored { span, entries, fronts, unknowns, origins: vec![0; origins] };
-        Ok(Self { setting, seating, space, records, children: Arc::new(children), factored })
+        // SAFETY: the layout left room for them there.
+        let pair = unsafe { pairs::records(&children, scratch + wave.records.children) };
+        call.upload(&[&arriving[..], &[pair]].concat())?;
+        let (span, entries) = (Arc::clone(&space.factors), wave.factor_bytes / size_of::<T>());
+        let (origins, negatives) = (vec![0; origins_for(*method, unknowns.len())], vec![0; count]);
+        let factored = FactoredWave { span, entries, fronts, unknowns, origins, negatives };
+        Ok(Self { shared, wave, space, records, children: Arc::new(children), factored })
     }
 
     /// Runs the kernels until every front has passed, or is summed and waits for the host.
-    /// Returns the seats of those that wait.
+    /// Returns the slots of those that wait.
     pub(super) fn eliminate(&mut self, call: &mut DeviceCall) -> Result<Vec<usize>> {
-        let (mut pending, mut for_host): (Vec<usize>, _) =
-            ((0..self.records.len()).collect(), Vec::new());
+        let (mut pending, mut for_host) = (Vec::from_iter(0..self.records.len()), Vec::new());
         while !pending.is_empty() {
             let (verdicts, mut failed) = (self.launch(&pending, call)?, Vec::new());
-            for (&seat, Verdict { safe_pivots, negatives }) in pending.iter().zip(verdicts) {
-                let (kept, pivots) =
-                    (&mut self.factored.fronts[seat], &mut self.records[seat].pivots);
-                (kept.pivots, kept.negatives) = (safe_pivots, negatives);
+            for (&slot, Verdict { safe_pivots, negatives }) in pending.iter().zip(verdicts) {
+                let (front, pivots) =
+                    (&mut self.factored.fronts[slot], &mut self.records[slot].pivots);
+                (front.eliminated, self.factored.negatives[slot]) = (safe_pivots, negatives);
                 if safe_pivots == *pivots {
                     continue;
                 }
-                let tree = &self.setting.problem.plan.tree;
-                if self.setting.problem.method == Method::Cholesky {
-                    let col = tree.columns(kept.index as usize).start + safe_pivots as usize;
+                let tree = &self.shared.problem.analysis.tree;
+                if self.shared.problem.method == Method::Cholesky {
+                    let col = tree.columns(front.front as usize).start + safe_pivots as usize;
                     return Err(Error::NotPositiveDefinite { index: tree.order[col] as usize });
                 }
-                let may_delay = *pivots == kept.summed
-                    && tree.parents[kept.index as usize] != NO_PARENT
-                    && kept.summed - safe_pivots <= MOST_DELAYED[0] + kept.summed / MOST_DELAYED[1];
+                let may_delay = *pivots == front.summed
+                    && tree.parents[front.front as usize] != NO_PARENT
+                    && front.summed - safe_pivots
+                        <= MOST_DELAYED[0] + front.summed / MOST_DELAYED[1];
                 *pivots = if may_delay { safe_pivots } else { 0 };
-                for_host.extend((!may_delay).then_some(seat));
-                failed.push(seat);
+                for_host.extend((!may_delay).then_some(slot));
+                failed.push(slot);
             }
-            failed.sort_by_key(|&seat| rank(self.records[seat].pivots));
+            failed.sort_by_key(|&slot| rank(self.records[slot].pivots));
             pending = failed;
         }
-        let address = self.space.scratch.address() + self.seating.records.origins;
-        // SAFETY: the seating left room for them there.
+        let address = self.space.scratch.address() + self.wave.records.origins;
+        // SAFETY: the layout left room for them there.
         let origins = unsafe { pairs::records_mut(&mut self.factored.origins, address) };
-        call.download(&[origins]).map_err(Error::Runtime)?;
+        call.download(&[origins])?;
         self.permute();
         Ok(for_host)
     }
 
-    fn launch(&self, seats: &[usize], call: &mut DeviceCall) -> Result<Vec<Verdict>> {
-        let fronts: Vec<Front> = seats.iter().map(|&seat| self.records[seat]).collect();
+    fn launch(&self, slots: &[usize], call: &mut DeviceCall) -> Result<Vec<Verdict>> {
+        let fronts: Vec<Front> = slots.iter().map(|&slot| self.records[slot]).collect();
         let (scratch, places, band) =
-            (self.space.scratch.address(), self.seating.records, self.setting.band);
-        // SAFETY: the seating left room for them there.
+            (self.space.scratch.address(), self.wave.records, self.shared.band);
+        // SAFETY: the layout left room for them there.
         let pair = unsafe { pairs::records(&fronts, scratch + places.fronts) };
-        call.upload(&[pair]).map_err(Error::Runtime)?;
+        call.upload(&[pair])?;
 
-        let (children, method) = (Arc::clone(&self.children), kind(self.setting.problem));
-        let pivoting = self.setting.problem.pivoting;
-        let largest_multiplier = pivoting.threshold(self.setting.problem.method).recip();
+        let (children, method) = (Arc::clone(&self.children), kind(self.shared.problem));
+        let &Problem { element, pivoting, .. } = &**self.shared.problem;
+        let largest_multiplier = pivoting.threshold(self.shared.problem.method).recip();
         let watch = Watch::current();
-        let launched = call.run("fronts", move |kernels| {
+        call.run("fronts", move |kernels| {
             let batch = Batch {
-                element: T::ELEMENT,
+                element,
                 method,
                 fronts: (&fronts, scratch + places.fronts),
                 children: (&children, scratch + places.children),
                 verdicts: scratch + places.verdicts,
                 orders: scratch + places.orders,
-                negligible: pivoting.negligible::<T>(),
+                negligible: pivoting.negligible(element),
                 largest_multiplier,
             };
             let mut steps =
@@ -207,40 +191,35 @@ impl<'a, T: Scalar> Attempt<'a, T> {
             steps.try_for_each(|step| unsafe {
                 kernels.factor_fronts(&batch.reached_by(step), step)
             })
-        });
-        launched.map_err(Error::Runtime)?;
+        })?;
 
-        let mut verdicts = vec![Verdict::default(); seats.len()];
-        // SAFETY: the seating left room for them there.
+        let mut verdicts = vec![Verdict::default(); slots.len()];
+        // SAFETY: the layout left room for them there.
         let pair = unsafe { pairs::records_mut(&mut verdicts, scratch + places.verdicts) };
-        call.download(&[pair]).map_err(Error::Runtime).map(|()| verdicts)
+        call.download(&[pair])?;
+        Ok(verdicts)
     }
 
     /// Puts the unknowns in the order in which the kernels left them.
     fn permute(&mut self) {
-        let Factored { fronts, unknowns, origins, .. } = &mut self.factored;
-        let sides = match self.setting.problem.method {
-            Method::Cholesky => return,
-            Method::Ldlt => 1,
-            Method::Lu => 2,
-        };
-        let assembled = unknowns.clone();
-        for (kept, side) in fronts.iter().flat_map(|kept| (0..sides).map(move |side| (kept, side)))
-        {
-            let summed = kept.summed as usize;
-            let (first, origins) =
-                (kept.first_unknown + side * summed, &origins[kept.first_origin + side * summed..]);
-            for (unknown, &origin) in unknowns[first..][..summed].iter_mut().zip(origins) {
-                *unknown = assembled[first + origin as usize];
+        let FactoredWave { fronts, unknowns, origins, .. } = &mut self.factored;
+        let (assembled, method) = (unknowns.clone(), self.shared.problem.method);
+        for (front, Slot { layout, .. }) in fronts.iter().zip(&self.wave.slots) {
+            let own = front.first_unknown..front.first_unknown + layout.unknowns();
+            let origins = &origins[origins_for(method, own.start)..origins_for(method, own.end)];
+            for (index, (unknown, &origin)) in
+                unknowns[own.clone()].iter_mut().zip(origins).enumerate()
+            {
+                let list = if index < layout.summed { 0 } else { layout.summed };
+                *unknown = assembled[own.start + list + origin as usize];
             }
         }
     }
 
     /// Where each child's delayed rows begin in its parent.
-    pub(super) fn first_delayed(&self, seat: usize) -> impl Iterator<Item = u32> {
-        let Front { first_child, children, .. } = self.records[seat];
-        self.children[first_child as usize..][..children as usize]
-            .iter()
-            .map(|child| child.landing.first_delayed)
+    pub(super) fn first_delayed(&self, slot: usize) -> impl Iterator<Item = u32> {
+        let Front { first_child, children, .. } = self.records[slot];
+        let children = &self.children[first_child as usize..][..children as usize];
+        children.iter().map(|child| child.landing.first_delayed)
     }
 }

@@ -1,35 +1,36 @@
 //! What the kernels need of A and of the analysis, on the device.
 
 use hybla_runtime::DeviceCall;
-use hybla_tile::Scalar;
 use hybla_tile::fronts::{Address, Landing, Method as Kind, Pieces};
+use hybla_tile::{Element, Scalar};
 
-use super::allocator::{Loan, Plot};
+use super::allocator::{Allocation, DeviceAllocator};
 use super::pairs;
-use crate::analysis::{Method, Plan, Symmetry};
+use crate::Result;
+use crate::analysis::{Analysis, Method, Symmetry};
 use crate::factorization::front::{Layout, Problem};
-use crate::{Error, Result};
 
 /// A's entries, front by front, and where they go.
 pub(super) struct Entries {
-    pub(super) values: Plot,
-    pub(super) targets: Plot,
+    pub(super) values: Allocation,
+    pub(super) targets: Allocation,
 }
 
 /// Each border row's position in the parent. The solve needs them too.
-pub(super) struct Positions(Plot);
+pub(super) struct Positions(Allocation);
 
 /// `None` if there is no room.
 pub(super) fn upload<T: Scalar>(
-    problem: &Problem<T>,
-    loan: &Loan,
+    problem: &Problem,
+    values: &[T],
+    allocator: &DeviceAllocator,
     call: &mut DeviceCall,
 ) -> Result<Option<(Entries, Positions)>> {
-    let (assembly, values) = (&problem.plan.assembly, &problem.values[..]);
+    let assembly = &problem.analysis.assembly;
     let (targets, positions) = (&assembly.targets[..], &assembly.positions_in_parent[..]);
     let sizes = [size_of_val(values), size_of_val(targets), size_of_val(positions)];
     let [Some(for_values), Some(for_targets), Some(for_positions)] =
-        sizes.map(|bytes| loan.lease(bytes))
+        sizes.map(|bytes| allocator.lease(bytes))
     else {
         return Ok(None);
     };
@@ -41,34 +42,34 @@ pub(super) fn upload<T: Scalar>(
             pairs::records(positions, for_positions.address()),
         ]
     };
-    call.upload(&pairs).map_err(Error::Runtime)?;
+    call.upload(&pairs)?;
     Ok(Some((Entries { values: for_values, targets: for_targets }, Positions(for_positions))))
 }
 
 impl Positions {
     pub(super) fn landing(
         &self,
-        plan: &Plan,
+        analysis: &Analysis,
         child: usize,
         [delayed, first_delayed]: [u32; 2],
     ) -> Landing {
-        let positions = self.0.address() + plan.tree.border_starts[child] * size_of::<u32>();
+        let positions = self.0.address() + analysis.tree.border_starts[child] * size_of::<u32>();
         Landing { positions, delayed, first_delayed }
     }
 }
 
 /// The kernels' name for a problem's method.
-pub(super) fn kind<T>(problem: &Problem<T>) -> Kind {
+pub(super) fn kind(problem: &Problem) -> Kind {
     match problem.method {
         Method::Cholesky => Kind::Cholesky,
         Method::Lu => Kind::Lu,
-        Method::Ldlt if problem.plan.symmetry == Symmetry::Hermitian => Kind::HermitianLdlt,
+        Method::Ldlt if problem.analysis.symmetry == Symmetry::Hermitian => Kind::HermitianLdlt,
         Method::Ldlt => Kind::SymmetricLdlt,
     }
 }
 
 /// The pieces of a front whose factors start at `panel`. For LDLᵀ, `upper` is where D lies.
-pub(super) fn factor_pieces<T>(layout: Layout, panel: Address) -> Pieces {
-    let upper = panel + layout.panel_len() * size_of::<T>();
+pub(super) fn factor_pieces(element: Element, layout: Layout, panel: Address) -> Pieces {
+    let upper = panel + layout.panel_len() * element.bytes();
     Pieces { panel, upper, border: 0, height: layout.height() as u32, summed: layout.summed as u32 }
 }

@@ -1,5 +1,6 @@
 //! The factors that stay on the device, and their part of a solve.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use hybla_runtime::sync::Mutex;
@@ -8,24 +9,24 @@ use hybla_tile::fronts::{Factor, Method as Kind};
 use hybla_tile::{Kernels, Scalar, spans};
 use ndarray::Array2;
 
-use super::allocator::{Loan, Plot};
+use super::allocator::{Allocation, DeviceAllocator};
 use super::arena::Span;
 use super::inputs::Positions;
 use super::pairs;
-use super::program::{Program, Records};
-use super::store::{Factored, Store};
-use crate::analysis::Outline;
+use super::solve::{Records, SolveSchedule};
+use super::store::FactoredWave;
+use crate::Result;
+use crate::analysis::FrontShape;
 use crate::factorization::front::Problem;
-use crate::support::{entries, entries_mut, fill_columns, memory, update, vector, zeros};
-use crate::{Error, Result};
+use crate::support::{entries, entries_mut, from_fn, memory, update, vector};
 
 /// More right-hand sides than this at once take more memory and no less time.
-const MOST_SIDES: usize = 128;
+const MOST_RHS: usize = 128;
 
 /// The top of the tree: with each front it holds all above it.
 pub(crate) struct Resident {
-    loan: Loan,
-    program: Arc<Program>,
+    allocator: DeviceAllocator,
+    schedule: Arc<SolveSchedule>,
     /// For the pivots' rows and, after LU, for their columns.
     numberings: Vec<Numbering>,
     /// The negative eigenvalues of its part of a Hermitian D.
@@ -33,7 +34,7 @@ pub(crate) struct Resident {
     /// Those of one solve.
     multiply_adds: f64,
     /// Room for one right-hand side, so that a solve never fails for lack of the device's memory.
-    reserve: Mutex<Plot>,
+    reserve: Mutex<Allocation>,
     _values: Vec<Arc<Span>>,
 }
 
@@ -45,13 +46,13 @@ struct Numbering {
 }
 
 impl Numbering {
-    fn new(waves: &[Factored], side: usize, order: usize) -> Self {
+    fn new(waves: &[FactoredWave], axis: usize, order: usize) -> Self {
         let mut unknowns = Vec::with_capacity(order);
-        for (wave, kept) in
-            waves.iter().flat_map(|wave| wave.fronts.iter().map(move |kept| (wave, kept)))
-        {
-            let first = kept.first_unknown + side * kept.summed as usize;
-            unknowns.extend_from_slice(&wave.unknowns[first..][..kept.pivots as usize]);
+        for wave in waves {
+            for stored in &wave.fronts {
+                let first = stored.first_unknown + axis * stored.summed as usize;
+                unknowns.extend_from_slice(&wave.unknowns[first..][..stored.eliminated as usize]);
+            }
         }
         let mut slots = vec![u32::MAX; order];
         unknowns.iter().zip(0..).for_each(|(&unknown, slot)| slots[unknown as usize] = slot);
@@ -62,63 +63,62 @@ impl Numbering {
 impl Resident {
     /// Takes the waves that have stayed so far, unless there are none or no room to solve with
     /// them.
-    pub(super) fn new<T: Scalar>(
-        problem: &Problem<T>,
-        (store, first_delayed): (&mut Store<T>, &[u32]),
-        (loan, positions): (&Loan, Positions),
+    pub(super) fn new(
+        problem: &Problem,
+        (staying, first_delayed): (&mut VecDeque<FactoredWave>, &[u32]),
+        (allocator, positions): (&DeviceAllocator, Positions),
         call: &mut DeviceCall,
     ) -> Result<Option<Self>> {
-        let (tree, waves) = (&problem.plan.tree, store.staying.make_contiguous());
-        let (mut rows, mut multiply_adds, mut negatives) = (0, 0, 0);
-        for kept in waves.iter().flat_map(|wave| &wave.fronts) {
-            let (height, pivots) = (
-                kept.summed as usize + tree.border(kept.index as usize).len(),
-                kept.pivots as usize,
-            );
-            (rows, multiply_adds) = (rows + height, multiply_adds + pivots * (2 * height - pivots));
-            negatives += kept.negatives as usize;
+        let (tree, waves) = (&problem.analysis.tree, staying.make_contiguous());
+        let (mut rows, mut multiply_adds) = (0, 0);
+        for stored in waves.iter().flat_map(|wave| &wave.fronts) {
+            let height = stored.summed as usize + tree.border(stored.front as usize).len();
+            rows += height;
+            multiply_adds += stored.eliminated as usize * (2 * height - stored.eliminated as usize);
         }
-        let lease = || Some((Records::lease(waves, loan)?, loan.lease(rows * size_of::<T>())?));
+        let bytes = rows * problem.element.bytes();
+        let lease = || Some((Records::lease(waves, allocator)?, allocator.lease(bytes)?));
         let Some((records, reserve)) = (multiply_adds > 0).then(lease).flatten() else {
             return Ok(None);
         };
 
         memory::require(256 * tree.fronts() + 40 * tree.order.len());
-        let program = Program::new(problem, (waves, first_delayed), (records, positions), call)?;
-        let sides = 0..1 + usize::from(program.method == Kind::Lu);
+        let schedule =
+            SolveSchedule::new(problem, (waves, first_delayed), (records, positions), call)?;
+        let axes = 0..1 + usize::from(schedule.method == Kind::Lu);
         Ok(Some(Self {
-            loan: loan.clone(),
-            program: Arc::new(program),
-            numberings: sides.map(|side| Numbering::new(waves, side, tree.order.len())).collect(),
-            negatives,
+            allocator: allocator.clone(),
+            schedule: Arc::new(schedule),
+            numberings: axes.map(|axis| Numbering::new(waves, axis, tree.order.len())).collect(),
+            negatives: waves.iter().flat_map(|wave| &wave.negatives).sum::<u32>() as usize,
             multiply_adds: multiply_adds as f64,
             reserve: Mutex::new(reserve),
-            _values: store.staying.drain(..).map(|wave| wave.span).collect(),
+            _values: staying.drain(..).map(|wave| wave.span).collect(),
         }))
     }
 
     /// Whether its device is still in service.
     pub(crate) fn is_intact(&self) -> bool {
-        self.loan.handle.fault().is_none()
+        self.allocator.handle.fault().is_none()
     }
 
     /// `None` if the host holds the front.
-    pub(crate) fn outline(&self, front: usize) -> Option<Outline> {
-        self.program.outline(front)
+    pub(crate) fn shape(&self, front: usize) -> Option<FrontShape> {
+        self.schedule.shape(front)
     }
 
     /// The row and the column of each pivot, in the tree's numbering.
     pub(crate) fn pivot_places(&self) -> impl Iterator<Item = (u32, u32)> {
-        let [rows, cols] = [0, self.numberings.len() - 1].map(|side| &self.numberings[side]);
+        let [rows, cols] = [0, self.numberings.len() - 1].map(|axis| &self.numberings[axis]);
         rows.unknowns.iter().copied().zip(cols.unknowns.iter().copied())
     }
 
     /// The diagonal of L or U, or else D as [`Pivots`](crate::factorization::front::Pivots) has it.
     pub(crate) fn download_diagonal<T: Scalar>(&self) -> Result<(Vec<T>, Usage)> {
-        let has_d = !matches!(self.program.method, Kind::Cholesky | Kind::Lu);
+        let has_d = !matches!(self.schedule.method, Kind::Cholesky | Kind::Lu);
         let per_pivot = 1 + usize::from(has_d);
-        let mut diagonal = vector::<T>(per_pivot * self.program.pivot_rows)?;
-        memory::require(512 * self.program.factors.len());
+        let mut diagonal = vector::<T>(per_pivot * self.schedule.pivot_rows)?;
+        memory::require(512 * self.schedule.factors.len());
         let mut rest = &mut diagonal[..];
         let pair = |front: &Factor| {
             let own = rest.split_off_mut(..per_pivot * front.pivots as usize);
@@ -131,9 +131,9 @@ impl Resident {
                 }
             }
         };
-        let pairs = Vec::from_iter(self.program.factors.iter().map(pair));
-        let mut call = self.loan.handle.begin_call("sparse determinant").map_err(Error::Runtime)?;
-        call.download(&pairs).map_err(Error::Runtime)?;
+        let pairs = Vec::from_iter(self.schedule.factors.iter().map(pair));
+        let mut call = self.allocator.handle.begin_call("sparse determinant")?;
+        call.download(&pairs)?;
         drop(pairs);
         Ok((diagonal, call.usage(0.0)))
     }
@@ -146,21 +146,21 @@ impl Resident {
         y: &Array2<T>,
         x: &mut Array2<T>,
     ) -> Result<Usage> {
-        let loan = self.loan.sublet();
-        let mut call = loan.handle.begin_call("sparse solve").map_err(Error::Runtime)?;
-        let (pivots, (len, sides)) = (self.program.pivot_rows, y.dim());
-        let bytes_per_side = (pivots + self.program.tail_rows) * size_of::<T>();
-        let affordable = DeviceHandle::largest_lease_within(loan.room()) / bytes_per_side;
-        let width = sides.min(MOST_SIDES).min(affordable);
-        let lease = (width > 1).then(|| loan.lease(width * bytes_per_side)).flatten();
+        let allocator = self.allocator.for_solve();
+        let mut call = allocator.handle.begin_call("sparse solve")?;
+        let (pivots, (len, nrhs)) = (self.schedule.pivot_rows, y.dim());
+        let bytes_per_rhs = (pivots + self.schedule.tail_rows) * size_of::<T>();
+        let affordable = DeviceHandle::largest_lease_within(allocator.room()) / bytes_per_rhs;
+        let width = nrhs.min(MOST_RHS).min(affordable);
+        let lease = (width > 1).then(|| allocator.lease(width * bytes_per_rhs)).flatten();
 
         let mut ends = [&self.numberings[0], &self.numberings[self.numberings.len() - 1]];
         ends.rotate_left(usize::from(is_transposed));
         let [Numbering { unknowns, .. }, Numbering { slots, .. }] = ends;
-        for cols in spans(sides, if lease.is_some() { width } else { 1 }) {
-            let (mut rows, y) =
-                (zeros::<T>([pivots, cols.len()])?, &entries(y)[cols.start * len..]);
-            fill_columns(&mut rows, |slot, col| y[col * len + unknowns[slot] as usize]);
+        for cols in spans(nrhs, if lease.is_some() { width } else { 1 }) {
+            let y = &entries(y)[cols.start * len..];
+            let at = |slot: usize, col: usize| y[col * len + unknowns[slot] as usize];
+            let mut rows = from_fn([pivots, cols.len()], at)?;
             // The lock is never held across rayon, whose waiting threads may start another solve.
             match &lease {
                 Some(lease) => self.sweep(is_transposed, &mut rows, lease, &mut call)?,
@@ -173,8 +173,8 @@ impl Resident {
                 });
             }
         }
-        let flops = self.multiply_adds * sides as f64 * T::ELEMENT.flops_per_multiply_add();
-        Ok(Usage { fallback: loan.fallback(), ..call.usage(flops) })
+        let flops = self.multiply_adds * nrhs as f64 * T::ELEMENT.flops_per_multiply_add();
+        Ok(Usage { fallback: allocator.fallback(), ..call.usage(flops) })
     }
 
     /// `room` must hold these rows and their tails.
@@ -185,17 +185,18 @@ impl Resident {
         room: &Lease,
         call: &mut DeviceCall,
     ) -> Result {
-        let (program, place) = (Arc::clone(&self.program), (rows.ncols(), room.address()));
+        let (schedule, place) = (Arc::clone(&self.schedule), (rows.ncols(), room.address()));
         assert!(
-            (program.pivot_rows + program.tail_rows) * rows.ncols() * size_of::<T>()
+            (schedule.pivot_rows + schedule.tail_rows) * rows.ncols() * size_of::<T>()
                 <= room.bytes()
         );
         // SAFETY: there is room, as was just checked.
         let pair = unsafe { pairs::entries_mut(entries_mut(rows), room.address()) };
         // SAFETY: the same, and `self` holds the waves' values.
         let solve =
-            move |kernels: &mut dyn Kernels| unsafe { program.run(kernels, is_transposed, place) };
-        let solved = call.upload(&[pair]).and_then(|()| call.run("substitution", solve));
-        solved.and_then(|()| call.download(&[pair])).map_err(Error::Runtime)
+            move |kernels: &mut dyn Kernels| unsafe { schedule.run(kernels, is_transposed, place) };
+        call.upload(&[pair])?;
+        call.run("substitution", solve)?;
+        Ok(call.download(&[pair])?)
     }
 }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use hybla_tile::Scalar;
 use hybla_tile::fronts::{Address, Child, Front, Verdict, WINDOW, rank};
 
-use super::allocator::Loan;
+use super::allocator::DeviceAllocator;
 use super::arena::{Arena, Cursor, End, Span};
+use super::store::origins_for;
 use super::waiting::Waiting;
 use crate::analysis::Method;
 use crate::factorization::front::{Layout, Problem};
@@ -18,7 +19,7 @@ pub(super) struct Arenas {
 }
 
 /// A front, with its offsets in the wave's spans.
-pub(super) struct Seat {
+pub(super) struct Slot {
     pub(super) index: usize,
     pub(super) layout: Layout,
     pub(super) values: usize,
@@ -40,9 +41,9 @@ pub(super) struct Records {
 }
 
 /// The shape of a wave, now that its delayed pivots are known.
-pub(super) struct Seating {
+pub(super) struct WaveLayout {
     /// In the order of a batch.
-    pub(super) seats: Vec<Seat>,
+    pub(super) slots: Vec<Slot>,
     pub(super) records: Records,
     pub(super) children: usize,
     pub(super) unknowns: usize,
@@ -59,17 +60,16 @@ pub(super) struct Space {
     pub(super) may_be_borrowed: bool,
 }
 
-impl Seating {
+impl WaveLayout {
     /// `children_of` gives a front's contributions.
     pub(super) fn new<'w, T: Scalar, C: Iterator<Item = &'w Waiting<T>>>(
-        problem: &Problem<T>,
-        (fronts, stretch_end): (&[u32], usize),
+        problem: &Problem,
+        (fronts, segment_end): (&[u32], usize),
         children_of: impl Fn(usize) -> C,
     ) -> Self {
         let (mut factors, mut passing, mut scratch) = <(Cursor, Cursor, Cursor)>::default();
-        let (mut border_bytes, mut child_count, mut origin_count) = (vec![0], 0, 0);
-        let mut unknowns = 0;
-        let seat = |index: usize| {
+        let (mut border_bytes, mut child_count, mut unknowns) = (vec![0], 0, 0);
+        let slot = |index: usize| {
             let (mut delayed, arrivals) = (0, scratch.bytes);
             for child in children_of(index) {
                 (child_count, delayed) = (child_count + 1, delayed + child.delayed()[0].len());
@@ -79,37 +79,30 @@ impl Seating {
             }
             let layout @ Layout { method, summed, border } = problem.layout(index, delayed);
             unknowns += layout.unknowns();
-            origin_count += if method == Method::Cholesky { 0 } else { 2 * summed };
             let upper =
                 scratch.place::<T>(if method == Method::Ldlt { summed * border } else { 0 });
-            let border = if (problem.plan.tree.parents[index] as usize) < stretch_end {
+            let border = if (problem.analysis.tree.parents[index] as usize) < segment_end {
                 (0, passing.place::<T>(border * border))
             } else {
                 border_bytes.push(border * border * size_of::<T>());
                 (border_bytes.len() - 1, 0)
             };
-            Seat {
-                index,
-                layout,
-                values: factors.place::<T>(layout.len()),
-                border,
-                upper,
-                arrivals,
-            }
+            let values = factors.place::<T>(layout.len());
+            Slot { index, layout, values, border, upper, arrivals }
         };
-        let mut seats: Vec<Seat> = fronts.iter().map(|&index| index as usize).map(seat).collect();
-        seats.sort_by_key(|seat| rank(seat.layout.summed as u32));
+        let mut slots: Vec<Slot> = fronts.iter().map(|&index| index as usize).map(slot).collect();
+        slots.sort_by_key(|slot| rank(slot.layout.summed as u32));
 
         let records = Records {
-            fronts: scratch.place::<Front>(seats.len()),
+            fronts: scratch.place::<Front>(slots.len()),
             children: scratch.place::<Child>(child_count),
-            verdicts: scratch.place::<Verdict>(seats.len()),
-            orders: scratch.place::<[u8; 2 * WINDOW]>(seats.len()),
-            origins: scratch.place::<u32>(origin_count),
+            verdicts: scratch.place::<Verdict>(slots.len()),
+            orders: scratch.place::<[u8; 2 * WINDOW]>(slots.len()),
+            origins: scratch.place::<u32>(origins_for(problem.method, unknowns)),
         };
         border_bytes[0] = passing.bytes;
         Self {
-            seats,
+            slots,
             records,
             children: child_count,
             unknowns,
@@ -124,30 +117,28 @@ impl Arenas {
     /// All of a wave's memory or none. If `may_borrow`, each arena may stand in for the other.
     pub(super) fn space_for(
         &mut self,
-        seating: &Seating,
-        loan: &Loan,
+        wave: &WaveLayout,
+        allocator: &DeviceAllocator,
         end: End,
         may_borrow: bool,
     ) -> Option<Space> {
         let take = |[own, other]: [&mut Arena; 2], bytes: usize, end: End| {
-            let span = own.take(bytes, end).or_else(|| own.grow(loan, bytes));
+            let span = own.take(bytes, end).or_else(|| own.grow(allocator, bytes));
             span.or_else(|| other.take(bytes, end).filter(|_| may_borrow))
         };
         let Self { factors, work } = self;
-        let borders = seating
-            .border_bytes
-            .iter()
-            .map(|&bytes| take([work, factors], bytes, end).map(Arc::new));
+        let borders =
+            wave.border_bytes.iter().map(|&bytes| take([work, factors], bytes, end).map(Arc::new));
         Some(Space {
             may_be_borrowed: may_borrow,
             borders: borders.collect::<Option<_>>()?,
-            scratch: take([work, factors], seating.scratch_bytes, end)?,
-            factors: Arc::new(take([factors, work], seating.factor_bytes, End::Low)?),
+            scratch: take([work, factors], wave.scratch_bytes, end)?,
+            factors: Arc::new(take([factors, work], wave.factor_bytes, End::Low)?),
         })
     }
 
     /// Whether it is the factors that a wave has no room for.
-    pub(super) fn lacks_factor_space(&self, seating: &Seating) -> bool {
-        self.factors.take(seating.factor_bytes, End::Low).is_none()
+    pub(super) fn lacks_factor_space(&self, wave: &WaveLayout) -> bool {
+        self.factors.take(wave.factor_bytes, End::Low).is_none()
     }
 }

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use hybla_runtime::Rates;
-use hybla_tile::Element;
 use hybla_tile::fronts::STEP;
 
-use crate::analysis::{NO_PARENT, Outline, Statistics, Tree, Work};
+use crate::analysis::{FrontShape, Method, NO_PARENT, Statistics, Tree, Work};
+use crate::factorization::front::Problem;
 
 /// With fewer flops than these in all, or in the average front, a factorization is bookkeeping.
 const FEWEST_FLOPS: [f64; 2] = [1e8, 1e4];
@@ -40,13 +40,10 @@ pub(super) struct Split {
 }
 
 /// What the choice rests on.
-pub(super) struct Outlook<'a> {
+pub(super) struct CostModel<'a> {
+    pub(super) problem: &'a Problem,
     pub(super) tree: &'a Tree,
     pub(super) depths: &'a [u32],
-    /// On one core.
-    pub(super) work: &'a Work,
-    pub(super) is_symmetric: bool,
-    pub(super) element: Element,
     pub(super) threads: f64,
 }
 
@@ -62,7 +59,7 @@ pub(super) fn has_arithmetic(forecast: &Statistics) -> bool {
     forecast.flops >= FEWEST_FLOPS[0].max(FEWEST_FLOPS[1] * forecast.fronts as f64)
 }
 
-impl Outlook<'_> {
+impl CostModel<'_> {
     /// Gives the device the end of the postorder, with as near this share of the flops as can be.
     pub(super) fn forced(&self, share: f64) -> Split {
         let flops = Work::new(self.tree, |front| self.multiply_adds(front));
@@ -76,21 +73,21 @@ impl Outlook<'_> {
     /// The best of: all on the device, the bottom on the cores first, and some of it there
     /// meanwhile.
     pub(super) fn fastest(&self, rates: Rates) -> Split {
-        let all = 0..self.tree.fronts();
-        let pace = self.element.flops_per_multiply_add() / (CORE_EFFICIENCY * rates.core);
-        let cores = (self.work.total() / WORK_FOR_ONE_CORE).sqrt().clamp(1.0, self.threads);
+        let (all, work) = (0..self.tree.fronts(), &self.problem.tracker.work);
+        let pace = self.problem.element.flops_per_multiply_add() / (CORE_EFFICIENCY * rates.core);
+        let cores = (work.total() / WORK_FOR_ONE_CORE).sqrt().clamp(1.0, self.threads);
         let on_device = Work::new(self.tree, |front| self.device_seconds(front, rates));
         let finishes = self.finishes(all.clone(), &on_device);
-        let (alone, on_cores) = (finishes[0], pace * self.work.total() / cores);
+        let (alone, on_cores) = (finishes[0], pace * work.total() / cores);
 
         let limit = alone.min(on_cores) / SUBTREES_PER_CORE / pace;
-        let fits = |front: usize| self.work.of(&self.work.subtree(front)) <= limit;
+        let fits = |front: usize| work.of(&work.subtree(front)) <= limit;
         let is_top = |&front: &usize| match self.tree.parents[front] {
             NO_PARENT => fits(front),
             parent => fits(front) && !fits(parent as usize),
         };
         let mut roots: Vec<usize> = all.clone().filter(is_top).collect();
-        let core_seconds = |root| pace * self.work.of(&self.work.subtree(root));
+        let core_seconds = |root| pace * work.of(&work.subtree(root));
         let bottom_first =
             roots.iter().map(|&root| core_seconds(root) / cores + self.upload_seconds(root));
         let bottom_first = bottom_first.sum::<f64>()
@@ -100,7 +97,7 @@ impl Outlook<'_> {
         let (mut busy, mut saved, mut meanwhile) = (0.0, 0.0, Vec::new());
         roots.sort_by_key(|&root| self.depths[root]);
         for &root in &roots {
-            let saving = on_device.of(&self.work.subtree(root)) - self.upload_seconds(root);
+            let saving = on_device.of(&work.subtree(root)) - self.upload_seconds(root);
             if saving > 0.0
                 && busy + core_seconds(root) <= finishes[self.depths[root] as usize] - saved
             {
@@ -114,7 +111,7 @@ impl Outlook<'_> {
         let (seconds, mut roots) =
             worthwhile.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or((alone, Vec::new()));
         roots.sort_unstable();
-        let on_host = roots.into_iter().map(|root| self.work.subtree(root)).collect();
+        let on_host = roots.into_iter().map(|root| work.subtree(root)).collect();
         Split { on_host, seconds_saved: on_cores - seconds }
     }
 
@@ -140,24 +137,19 @@ impl Outlook<'_> {
     }
 
     fn multiply_adds(&self, front: usize) -> f64 {
-        Outline::planned(self.tree, front).multiply_adds(self.is_symmetric)
+        FrontShape::predicted(self.tree, front).multiply_adds(self.problem.method != Method::Lu)
     }
 
     fn device_seconds(&self, front: usize, rates: Rates) -> f64 {
-        let flops = self.multiply_adds(front) * self.element.flops_per_multiply_add();
+        let flops = self.multiply_adds(front) * self.problem.element.flops_per_multiply_add();
         let height = self.tree.columns(front).len() + self.tree.border(front).len();
-        let bytes = (height * height * self.element.bytes()) as f64
-            / if self.is_symmetric { 2.0 } else { 1.0 };
+        let bytes = (height * height * self.problem.element.bytes()) as f64
+            / if self.problem.method == Method::Lu { 1.0 } else { 2.0 };
         FRONT_SECONDS + flops / (DEVICE_EFFICIENCY * rates.device) + bytes / FRONT_BYTES_PER_SECOND
     }
 
     fn upload_seconds(&self, root: usize) -> f64 {
-        match self.tree.border(root).len() {
-            0 => 0.0,
-            rows => {
-                UPLOAD_SECONDS
-                    + (rows * rows * self.element.bytes()) as f64 / UPLOAD_BYTES_PER_SECOND
-            }
-        }
+        let bytes = self.tree.border(root).len().pow(2) * self.problem.element.bytes();
+        if bytes == 0 { 0.0 } else { UPLOAD_SECONDS + bytes as f64 / UPLOAD_BYTES_PER_SECOND }
     }
 }

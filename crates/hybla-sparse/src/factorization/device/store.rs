@@ -11,48 +11,48 @@ use hybla_tile::{Buffer, Scalar};
 
 use super::arena::Span;
 use super::pairs;
-use crate::factorization::storage::{Record, Shelf};
+use crate::Result;
+use crate::analysis::Method;
+use crate::factorization::storage::{Record, Slab};
 use crate::support::buffer;
-use crate::{Error, Result};
 
-/// A factored wave. Its values and unknowns lie as on a [`Shelf`].
-pub(super) struct Factored {
+/// A factored wave. Its values and unknowns lie as in a [`Slab`].
+pub(super) struct FactoredWave {
     pub(super) span: Arc<Span>,
     pub(super) entries: usize,
-    pub(super) fronts: Vec<Kept>,
+    pub(super) fronts: Vec<Record>,
     pub(super) unknowns: Vec<u32>,
     /// Unless the method is Cholesky, each front's [origins](hybla_tile::fronts::Front::origins).
     pub(super) origins: Vec<u32>,
+    /// For each front, the negative eigenvalues of its part of a Hermitian D.
+    pub(super) negatives: Vec<u32>,
 }
 
-/// One of its fronts.
-#[derive(Clone, Copy)]
-pub(super) struct Kept {
-    pub(super) index: u32,
-    pub(super) pivots: u32,
-    pub(super) summed: u32,
-    pub(super) negatives: u32,
-    pub(super) first_value: usize,
-    pub(super) first_unknown: usize,
-    pub(super) first_origin: usize,
+/// How many origins belong to so many entries of a wave's lists of unknowns.
+pub(super) fn origins_for(method: Method, unknowns: usize) -> usize {
+    match method {
+        Method::Cholesky => 0,
+        Method::Lu => unknowns,
+        Method::Ldlt => 2 * unknowns,
+    }
 }
 
-struct Leaving<T> {
+struct Spill<T> {
     /// First, so that it is waited for before its memory is dropped.
     download: PendingDownload,
     values: Buffer<T>,
-    wave: Factored,
+    wave: FactoredWave,
 }
 
 pub(super) struct Store<T> {
-    pub(super) shelves: Vec<Shelf<T>>,
-    leaving: VecDeque<Leaving<T>>,
-    pub(super) staying: VecDeque<Factored>,
+    pub(super) slabs: Vec<Slab<T>>,
+    leaving: VecDeque<Spill<T>>,
+    pub(super) staying: VecDeque<FactoredWave>,
 }
 
 impl<T: Scalar> Store<T> {
     pub(super) fn new() -> Self {
-        Self { shelves: Vec::new(), leaving: VecDeque::new(), staying: VecDeque::new() }
+        Self { slabs: Vec::new(), leaving: VecDeque::new(), staying: VecDeque::new() }
     }
 
     /// Starts all waves on their way.
@@ -65,19 +65,15 @@ impl<T: Scalar> Store<T> {
         if self.leaving.is_empty() {
             self.spill_oldest(call)?;
         }
-        self.leaving
-            .pop_front()
-            .map(|leaving| self.shelve(leaving))
-            .transpose()
-            .map(|one| one.is_some())
+        let Some(leaving) = self.leaving.pop_front() else { return Ok(false) };
+        self.finish_spill(leaving).map(|()| true)
     }
 
-    /// Shelves the waves that have arrived, or waits for all.
+    /// Takes in the waves that have arrived, or waits for all.
     pub(super) fn receive(&mut self, waits: bool) -> Result {
-        while let Some(leaving) =
-            self.leaving.pop_front_if(|next| waits || next.download.is_complete())
-        {
-            self.shelve(leaving)?;
+        let is_due = |next: &mut Spill<T>| waits || next.download.is_complete();
+        while let Some(leaving) = self.leaving.pop_front_if(is_due) {
+            self.finish_spill(leaving)?;
         }
         Ok(())
     }
@@ -89,22 +85,13 @@ impl<T: Scalar> Store<T> {
         // with the download, and the buffer's entries do not move with it.
         let download =
             unsafe { call.start_download(pairs::entries_mut(&mut values, wave.span.address())) };
-        self.leaving.push_back(Leaving { download, values, wave });
+        self.leaving.push_back(Spill { download, values, wave });
         Ok(())
     }
 
-    fn shelve(&mut self, Leaving { download, values, wave }: Leaving<T>) -> Result {
-        download.wait().map_err(Error::Runtime)?;
-        let record = |kept: &Kept| {
-            let [front, pivots, summed] =
-                [kept.index, kept.pivots, kept.summed].map(|count| count as usize);
-            Record::new(front, pivots, summed, [kept.first_value, kept.first_unknown])
-        };
-        self.shelves.push(Shelf::new(
-            values,
-            wave.unknowns,
-            wave.fronts.iter().map(record).collect(),
-        ));
+    fn finish_spill(&mut self, Spill { download, values, wave }: Spill<T>) -> Result {
+        download.wait()?;
+        self.slabs.push(Slab::new(values, wave.unknowns, wave.fronts));
         Ok(())
     }
 }

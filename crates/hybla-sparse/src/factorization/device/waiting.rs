@@ -1,5 +1,6 @@
 //! Contributions that wait for their parents, on either side of the link.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use hybla_runtime::DeviceCall;
@@ -7,10 +8,10 @@ use hybla_tile::fronts::Pieces;
 use hybla_tile::{Block, Scalar};
 
 use super::arena::Span;
+use crate::Result;
 use crate::analysis::Method;
 use crate::factorization::front::Contribution;
 use crate::support::buffer;
-use crate::{Error, Result};
 
 pub(super) enum Waiting<T> {
     Host(Box<Contribution<T>>),
@@ -44,7 +45,7 @@ impl<T: Scalar> Waiting<T> {
         }
     }
 
-    pub(super) fn bring_home(
+    pub(super) fn download(
         self,
         front: usize,
         method: Method,
@@ -64,15 +65,13 @@ impl<T: Scalar> Waiting<T> {
         let upper = if method == Method::Lu { delayed.clone() } else { summed..summed };
         let parts = [(pivots..height, delayed), (upper, border.clone()), (border.clone(), border)];
         let parts = parts.into_iter().filter(|(rows, cols)| !rows.is_empty() && !cols.is_empty());
-        let pair = |(rows, cols): (std::ops::Range<usize>, std::ops::Range<usize>)| {
-            let host = square.part(
-                rows.start - pivots..rows.end - pivots,
-                cols.start - pivots..cols.end - pivots,
-            );
+        let within = |span: &Range<usize>| span.start - pivots..span.end - pivots;
+        let pair = |(rows, cols)| {
+            let host = square.part(within(&rows), within(&cols));
             // SAFETY: the remainder holds the spans that its pieces lie in.
             (host, unsafe { pieces.block(T::ELEMENT, rows, cols) })
         };
-        call.download(&parts.map(pair).collect::<Vec<_>>()).map_err(Error::Runtime)?;
+        call.download(&parts.map(pair).collect::<Vec<_>>())?;
         drop(remainder);
         Ok(Contribution { front, rows, cols, values })
     }

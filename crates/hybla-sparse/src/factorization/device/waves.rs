@@ -2,10 +2,9 @@
 //!
 //! A *wave* is fronts of one depth, which do not depend on each other and share every launch. If
 //! memory allows, a wave is a whole level of the tree. Otherwise the postorder is cut into
-//! *stretches*, each of which is taken level by level.
+//! *segments*, each of which is taken level by level.
 
 use hybla_runtime::DeviceHandle;
-use hybla_tile::Scalar;
 use hybla_tile::fronts::{Child, Front, Verdict, WINDOW};
 
 use super::arena::Cursor;
@@ -14,7 +13,7 @@ use crate::factorization::front::Problem;
 
 /// Of a short memory, this part is for contributions. The rest keeps factors.
 const WORK_SHARE: f64 = 0.6;
-/// A stretch's contributions leave the rest of their arena to those that wait for later stretches,
+/// A segment's contributions leave the rest of their arena to those that wait for later segments,
 /// and a wave's factors leave the rest of theirs to those that are on their way home.
 const PARTS_OF_AN_ARENA: usize = 3;
 /// An arena is this part larger than planned, for a few delayed pivots.
@@ -25,14 +24,14 @@ const BYTES_PER_FRONT: usize =
 #[derive(Clone, Default)]
 pub(super) struct Wave {
     pub(super) fronts: Vec<u32>,
-    /// Contributions to fronts from here on outlast the stretch.
-    pub(super) stretch_end: usize,
+    /// Contributions to fronts from here on outlast the segment.
+    pub(super) segment_end: usize,
     /// If no pivot is delayed.
     pub(super) factor_bytes: usize,
     work_bytes: usize,
 }
 
-pub(super) struct Itinerary {
+pub(super) struct WaveSchedule {
     pub(super) waves: Vec<Wave>,
     /// How many more they are than the levels.
     pub(super) extra_waves: usize,
@@ -41,10 +40,10 @@ pub(super) struct Itinerary {
     pub(super) work_bytes: usize,
 }
 
-impl Itinerary {
+impl WaveSchedule {
     /// `fronts` are ascending.
-    pub(super) fn new<T: Scalar>(
-        problem: &Problem<T>,
+    pub(super) fn new(
+        problem: &Problem,
         fronts: impl Iterator<Item = usize> + Clone,
         depths: &[u32],
         room: usize,
@@ -72,8 +71,8 @@ impl Itinerary {
 }
 
 /// The limits are on one wave's factors, and on the work of two that follow each other.
-fn cut<T: Scalar>(
-    problem: &Problem<T>,
+fn cut(
+    problem: &Problem,
     fronts: impl Iterator<Item = usize>,
     depths: &[u32],
     [factor_limit, work_limit]: [usize; 2],
@@ -82,9 +81,9 @@ fn cut<T: Scalar>(
     // There is an empty level at each end, so that every other has two neighbours.
     let (mut levels, mut used, mut waves) =
         (vec![Wave::default(); deepest + 3], Vec::new(), Vec::new());
-    let mut end_stretch = |levels: &mut [Wave], used: &mut Vec<usize>, stretch_end| {
+    let mut end_segment = |levels: &mut [Wave], used: &mut Vec<usize>, segment_end| {
         used.sort_unstable();
-        let wave = |level| Wave { stretch_end, ..std::mem::take(&mut levels[level]) };
+        let wave = |level| Wave { segment_end, ..std::mem::take(&mut levels[level]) };
         waves.extend(used.drain(..).rev().map(wave));
     };
     for front in fronts {
@@ -94,7 +93,7 @@ fn cut<T: Scalar>(
         if levels[level].factor_bytes + factor_bytes > factor_limit
             || levels[level].work_bytes + work_bytes + beside > work_limit
         {
-            end_stretch(&mut levels, &mut used, front);
+            end_segment(&mut levels, &mut used, front);
         }
         let wave = &mut levels[level];
         used.extend(wave.fronts.is_empty().then_some(level));
@@ -102,16 +101,16 @@ fn cut<T: Scalar>(
         wave.factor_bytes += factor_bytes;
         wave.work_bytes += work_bytes;
     }
-    end_stretch(&mut levels, &mut used, usize::MAX);
+    end_segment(&mut levels, &mut used, usize::MAX);
     waves
 }
 
-fn bytes_of<T: Scalar>(problem: &Problem<T>, front: usize) -> [usize; 2] {
+fn bytes_of(problem: &Problem, front: usize) -> [usize; 2] {
     let layout = problem.layout(front, 0);
     let upper = if layout.method == Method::Ldlt { layout.summed * layout.border } else { 0 };
     let records = BYTES_PER_FRONT + 2 * layout.summed * size_of::<u32>() + 2 * Cursor::ALIGNMENT;
     [
-        (layout.len() * size_of::<T>()).next_multiple_of(Cursor::ALIGNMENT),
-        (layout.border.pow(2) + upper) * size_of::<T>() + records,
+        (layout.len() * problem.element.bytes()).next_multiple_of(Cursor::ALIGNMENT),
+        (layout.border.pow(2) + upper) * problem.element.bytes() + records,
     ]
 }

@@ -4,28 +4,28 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use hybla_tile::Scalar;
-use rayon::prelude::*;
 
-use super::{Contribution, Panel, Problem};
+use super::contribution::Contribution;
+use super::{Panel, Problem};
 use crate::analysis::Method;
-use crate::support::{FEWEST_SHARED_STEPS, sharing};
+use crate::support::{FEWEST_SHARED_ITERATIONS, PIECE_ITERATIONS, for_each_piece};
 
 /// Where runs of neighbouring rows are this long on average, adding run by run pays.
 const SHORTEST_MEAN_RUN: usize = 6;
 const FEWEST_ROWS_FOR_RUNS: usize = 32;
 
-impl<T: Scalar> Problem<T> {
+impl Problem {
     /// Lists the fully summed unknowns, and fills `values` and `border`, which hold zeros.
-    pub(super) fn assemble(
+    pub(super) fn assemble<T: Scalar>(
         &self,
         index: usize,
-        children: impl Iterator<Item = Contribution<T>>,
+        (entries, children): (&[T], impl Iterator<Item = Contribution<T>>),
         values: &mut [T],
         [rows, cols]: [&mut [u32]; 2],
         border: &mut [T],
         may_share: bool,
     ) {
-        let (tree, assembly) = (&self.plan.tree, &self.plan.assembly);
+        let (tree, assembly) = (&self.analysis.tree, &self.analysis.assembly);
         let (own, is_symmetric) = (tree.columns(index), self.method != Method::Lu);
         let (summed, delayed) = (rows.len(), rows.len() - own.len());
         for list in [&mut *rows, &mut *cols] {
@@ -39,7 +39,7 @@ impl<T: Scalar> Problem<T> {
         let mut border = Panel::new(border, [layout.border; 2]);
 
         let span = assembly.entries(index);
-        for (target, &value) in assembly.targets[span.clone()].iter().zip(&self.values[span]) {
+        for (target, &value) in assembly.targets[span.clone()].iter().zip(&entries[span]) {
             match target.map(|position| position as usize + delayed) {
                 [row, col] if col < summed => panel[[row, col]] = value,
                 [row, col] if row < summed => upper[[row, col - summed]] = value,
@@ -106,16 +106,21 @@ impl<T: Scalar> Sum<'_, T> {
                 first = end;
             }
         };
-        if self.may_share && rows.len() * cols.len() >= FEWEST_SHARED_STEPS {
-            let columns = part.entries.par_chunks_mut(part.height).enumerate();
-            sharing(|cancel| {
-                columns.for_each(|(col, target)| {
-                    cancel.check();
-                    if let Ok(col) = self.positions.binary_search(&((left + col) as u32)) {
-                        add_column(col, target);
+        if self.may_share && rows.len() * cols.len() >= FEWEST_SHARED_ITERATIONS {
+            let height = part.height;
+            for_each_piece(
+                part.entries,
+                Some(PIECE_ITERATIONS.next_multiple_of(height)),
+                &|first, piece| {
+                    for (position, target) in
+                        (left + first / height..).zip(piece.chunks_mut(height))
+                    {
+                        if let Ok(col) = self.positions.binary_search(&(position as u32)) {
+                            add_column(col, target);
+                        }
                     }
-                });
-            });
+                },
+            );
         } else {
             for col in cols {
                 add_column(col, part.column_mut(self.positions[col] as usize - left));

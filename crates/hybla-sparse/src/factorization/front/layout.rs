@@ -4,7 +4,7 @@ use std::ops::{Index, IndexMut};
 
 use hybla_tile::{Block, Scalar};
 
-use crate::analysis::Method;
+use crate::analysis::{FrontShape, Method};
 
 /// First comes the *panel*, which is the fully summed columns. Of a symmetric one only the lower
 /// trapezoid means anything. Then comes the *tail*: for LU the border's columns in the fully summed
@@ -37,6 +37,10 @@ impl Layout {
                 Method::Ldlt => 2,
                 Method::Lu => self.border,
             }
+    }
+
+    pub(crate) fn shape(self, eliminated: usize) -> FrontShape {
+        FrontShape { eliminated, delayed: self.summed - eliminated, border: self.border }
     }
 
     /// The length of its list of rows, which for LU is followed by one of columns.

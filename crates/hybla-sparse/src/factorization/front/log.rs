@@ -1,4 +1,4 @@
-//! What the fronts of one factorization find out together, whoever eliminates them.
+//! The delayed and the null pivots of one factorization, whoever eliminates its fronts.
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -9,42 +9,42 @@ use super::Dependent;
 use crate::support::reserve;
 use crate::{Error, Result};
 
-pub(crate) struct Findings {
+pub(crate) struct PivotLog {
     /// The entries that delayed pivots have added to the fronts, and how many they may.
-    excess: AtomicUsize,
-    most_excess: usize,
+    extra_fill: AtomicUsize,
+    fill_limit: usize,
     /// A's rows and columns that could not be eliminated.
-    leftovers: Mutex<Vec<Dependent>>,
+    null_pivots: Mutex<Vec<Dependent>>,
 }
 
-impl Findings {
-    pub(crate) fn new(most_excess: usize) -> Self {
-        Self { excess: AtomicUsize::new(0), most_excess, leftovers: Mutex::new(Vec::new()) }
+impl PivotLog {
+    pub(crate) fn new(fill_limit: usize) -> Self {
+        Self { extra_fill: AtomicUsize::new(0), fill_limit, null_pivots: Mutex::new(Vec::new()) }
     }
 
-    pub(crate) fn excess(&self) -> usize {
-        self.excess.load(Relaxed)
+    pub(crate) fn extra_fill(&self) -> usize {
+        self.extra_fill.load(Relaxed)
     }
 
     /// In ascending order.
-    pub(crate) fn take_leftovers(&self) -> Vec<Dependent> {
-        let mut leftovers = std::mem::take(&mut *self.leftovers.lock());
-        leftovers.sort_unstable();
-        leftovers
+    pub(crate) fn take_null_pivots(&self) -> Vec<Dependent> {
+        let mut null_pivots = std::mem::take(&mut *self.null_pivots.lock());
+        null_pivots.sort_unstable();
+        null_pivots
     }
 
-    pub(super) fn add_excess(&self, entries: usize) -> Result {
-        let total = self.excess.fetch_add(entries, Relaxed) + entries;
-        if total > self.most_excess { Err(Error::OutOfMemory([total, 1])) } else { Ok(()) }
+    pub(super) fn add_fill(&self, entries: usize) -> Result {
+        let total = self.extra_fill.fetch_add(entries, Relaxed) + entries;
+        if total > self.fill_limit { Err(Error::OutOfMemory([total, 1])) } else { Ok(()) }
     }
 
-    pub(super) fn add_leftovers(&self, more: impl ExactSizeIterator<Item = Dependent>) -> Result {
+    pub(super) fn add_null_pivots(&self, more: impl ExactSizeIterator<Item = Dependent>) -> Result {
         if more.len() == 0 {
             return Ok(());
         }
-        let mut leftovers = self.leftovers.lock();
-        reserve(&mut leftovers, more.len())?;
-        leftovers.extend(more);
+        let mut null_pivots = self.null_pivots.lock();
+        reserve(&mut null_pivots, more.len())?;
+        null_pivots.extend(more);
         Ok(())
     }
 }

@@ -168,15 +168,10 @@ impl<T: Scalar> Front<'_, T> {
         distances: &[u64],
         dense: &mut Dense,
     ) -> Result {
-        let (summed, count) = (self.rows.len(), pivots.len());
-        let shape = [summed, self.panel.height - summed];
-        let upper = Block::of_columns_mut(self.tail, shape).part(pivots.start.., ..);
-        let exchanges = Block::of_columns(&distances[pivots.clone()], [count, 1]);
-        on_this_core(|kernels| kernels.swap_rows(upper, exchanges));
-        let l = self.panel.block().part(pivots.start..summed, pivots);
-        let ((l, l_below), (u, below)) = (l.split_rows(count), upper.split_rows(count));
-        dense.solve(l.with(L), u)?;
-        dense.subtract(l_below, u, below)
+        let summed = self.rows.len();
+        let upper = Block::of_columns_mut(self.tail, [summed, self.panel.height - summed]);
+        let l = self.panel.block().part(pivots.start..summed, pivots.clone());
+        apply_pivots(l, &distances[pivots.clone()], upper.part(pivots.start.., ..), dense)
     }
 
     /// Applies a factored block to the rest of the panel.
@@ -188,14 +183,20 @@ impl<T: Scalar> Front<'_, T> {
         self.eliminated = cols.end;
 
         let rows = self.panel.block_mut().part(cols.start.., ..);
-        let (l, right) = (rows.part(.., cols.clone()), rows.part(.., cols.end..));
-        for part in [rows.part(.., ..cols.start), right] {
-            on_this_core(|kernels| {
-                kernels.swap_rows(part, Block::of_columns(distances, [cols.len(), 1]))
-            });
-        }
-        let ((l, l_below), (u, below)) = (l.split_rows(cols.len()), right.split_rows(cols.len()));
-        dense.solve(l.with(L), u)?;
-        dense.subtract(l_below, u, below)
+        swap_rows(rows.part(.., ..cols.start), distances);
+        apply_pivots(rows.part(.., cols.clone()), distances, rows.part(.., cols.end..), dense)
     }
+}
+
+/// Brings the columns on the right up to date with some columns of L and their row exchanges.
+fn apply_pivots(l: Block, distances: &[u64], right: Block, dense: &mut Dense) -> Result {
+    swap_rows(right, distances);
+    let ((l, l_below), (u, below)) = (l.split_rows(l.cols()), right.split_rows(l.cols()));
+    dense.solve(l.with(L), u)?;
+    dense.subtract(l_below, u, below)
+}
+
+fn swap_rows(block: Block, distances: &[u64]) {
+    let distances = Block::of_columns(distances, [distances.len(), 1]);
+    on_this_core(|kernels| kernels.swap_rows(block, distances));
 }

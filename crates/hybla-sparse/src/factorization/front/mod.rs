@@ -15,33 +15,34 @@ mod pivoting;
 mod pivots;
 
 use std::sync::Arc;
+use std::vec::Drain;
 
-use hybla_tile::Scalar;
+use hybla_tile::{Element, Scalar};
 
 pub(crate) use self::contribution::Contribution;
 pub(crate) use self::layout::Layout;
 use self::layout::Panel;
-pub(crate) use self::log::Findings;
+pub(crate) use self::log::PivotLog;
 pub(crate) use self::pivoting::Pivoting;
 pub(crate) use self::pivots::Pivots;
 use super::dense::Dense;
-use super::storage::Shelf;
-use crate::analysis::{Method, NO_PARENT, Plan, Symmetry};
+use super::progress::Tracker;
+use super::storage::Slab;
+use crate::analysis::{Analysis, Method, NO_PARENT, Symmetry};
 use crate::support::buffer;
 use crate::{Error, Result};
 
 /// One of A's rows and one of its columns, which depend on the others.
 pub(crate) type Dependent = [u32; 2];
 
-/// What all fronts of one factorization share. Clones are cheap.
-#[derive(Clone)]
-pub(crate) struct Problem<T> {
-    pub(crate) plan: Arc<Plan>,
+/// What all fronts of one factorization share, apart from A's entries.
+pub(crate) struct Problem {
+    pub(crate) analysis: Arc<Analysis>,
+    pub(crate) element: Element,
     pub(crate) method: Method,
     pub(crate) pivoting: Pivoting,
-    /// As [`Assembly::gather`](crate::analysis::assembly::Assembly::gather) gives them.
-    pub(crate) values: Arc<Vec<T>>,
-    pub(crate) findings: Arc<Findings>,
+    pub(crate) log: PivotLog,
+    pub(crate) tracker: Tracker,
 }
 
 /// A front while it is eliminated.
@@ -70,64 +71,48 @@ impl<T> Front<'_, T> {
     }
 }
 
-impl<T: Scalar> Problem<T> {
+impl Problem {
     pub(crate) fn layout(&self, index: usize, delayed: usize) -> Layout {
-        let tree = &self.plan.tree;
+        let tree = &self.analysis.tree;
         let (summed, border) = (tree.columns(index).len() + delayed, tree.border(index).len());
         Layout { method: self.method, summed, border }
-    }
-
-    /// The layout of a front that is about to be assembled, if it is [admitted](Self::admit).
-    pub(crate) fn layout_after(
-        &self,
-        index: usize,
-        children: &[Contribution<T>],
-    ) -> Result<Layout> {
-        let layout = self.layout(index, children.iter().map(|child| child.rows.len()).sum());
-        self.admit(index, layout).map(|()| layout)
     }
 
     /// Fails once delayed pivots have made the fronts grow by more than they may.
     pub(crate) fn admit(&self, index: usize, layout: Layout) -> Result {
         match layout.len() - self.layout(index, 0).len() {
             0 => Ok(()),
-            excess => self.findings.add_excess(excess),
+            extra_fill => self.log.add_fill(extra_fill),
         }
     }
 
-    /// Assembles and eliminates a front on a shelf that has room for it.
+    /// Assembles and eliminates a front in the last slab, or in a new one with room for some
+    /// `later` fronts too.
     ///
-    /// `children` are in ascending order, which fixes the order of every sum.
-    pub(crate) fn factor_front(
+    /// `entries` are A's, as the analysis gathers them. `children` are in ascending order, which
+    /// fixes the order of every sum.
+    pub(crate) fn factor_front<T: Scalar>(
         &self,
-        index: usize,
-        layout: Layout,
-        children: impl Iterator<Item = Contribution<T>>,
-        shelf: &mut Shelf<T>,
+        (index, later): (usize, impl Iterator<Item = usize>),
+        (entries, children): (&[T], Drain<Contribution<T>>),
+        slabs: &mut Vec<Slab<T>>,
         dense: &mut Dense,
     ) -> Result<Contribution<T>> {
-        let (values, [rows, cols]) = shelf.next_place(layout)?;
-        let mut border = buffer([layout.border; 2])?;
-        let may_share = dense.may_use_all_cores();
-        self.assemble(index, children, values, [rows, cols], &mut border, may_share);
+        let delayed = children.as_slice().iter().map(|child| child.rows.len()).sum();
+        let layout = self.layout(index, delayed);
+        self.admit(index, layout)?;
+        if !slabs.last().is_some_and(|slab| slab.has_room(layout)) {
+            slabs.push(Slab::with_room(layout, &mut later.map(|later| self.layout(later, 0)))?);
+        }
+        let slab = slabs.last_mut().expect("one has room");
+        let (values, [rows, cols]) = slab.next_place(layout)?;
+        let (mut border, may_share) = (buffer([layout.border; 2])?, dense.may_use_all_cores());
+        self.assemble(index, (entries, children), values, [rows, cols], &mut border, may_share);
         let eliminated = self.eliminate(index, values, rows, cols, &mut border, dense)?;
         let contribution = Contribution::after(index, eliminated, values, [rows, cols], border)?;
-        shelf.record(index, layout, eliminated);
+        slab.record(index, layout, eliminated);
+        self.tracker.finish(index);
         Ok(contribution)
-    }
-
-    /// The same on a shelf of its own.
-    pub(crate) fn factor_alone(
-        &self,
-        index: usize,
-        children: Vec<Contribution<T>>,
-        dense: &mut Dense,
-    ) -> Result<(Shelf<T>, Contribution<T>)> {
-        let layout = self.layout_after(index, &children)?;
-        let mut shelf = Shelf::with_room(layout, std::iter::empty())?;
-        let contribution =
-            self.factor_front(index, layout, children.into_iter(), &mut shelf, dense)?;
-        Ok((shelf, contribution))
     }
 
     /// Eliminates what it safely can of an assembled front, and returns how many pivots that is.
@@ -135,9 +120,9 @@ impl<T: Scalar> Problem<T> {
     /// `values` has the front's [`Layout`], and `border` is a column-major square. Unless the
     /// method is LU, `cols` is not used and nothing above the diagonals is read.
     ///
-    /// Null rows and columns, and all that a root leaves over, are noted in the findings, and the
+    /// Null rows and columns, and all that a root leaves over, are noted in the log, and the
     /// factorization goes on to find the others. Such factors must not be solved with.
-    pub(crate) fn eliminate(
+    pub(crate) fn eliminate<T: Scalar>(
         &self,
         index: usize,
         values: &mut [T],
@@ -146,7 +131,7 @@ impl<T: Scalar> Problem<T> {
         border: &mut [T],
         dense: &mut Dense,
     ) -> Result<usize> {
-        let tree = &self.plan.tree;
+        let tree = &self.analysis.tree;
         let layout = self.layout(index, rows.len() - tree.columns(index).len());
         let (panel, tail) = values[..layout.len()].split_at_mut(layout.panel_len());
         let is_root = tree.parents[index] == NO_PARENT;
@@ -160,12 +145,12 @@ impl<T: Scalar> Problem<T> {
             compared_rows: if is_root { layout.summed } else { layout.height() },
             compares_rows: pivoting.compares_rows(self.method),
             threshold: pivoting.threshold(self.method),
-            negligible: pivoting.negligible::<T>(),
+            negligible: pivoting.negligible(T::ELEMENT),
             last_resort: pivoting.last_resort::<T>(self.method),
         };
         let mut border = Panel::new(border, [layout.border; 2]);
         let (border, is_hermitian) =
-            (border.block_mut(), self.plan.symmetry == Symmetry::Hermitian);
+            (border.block_mut(), self.analysis.symmetry == Symmetry::Hermitian);
         match self.method {
             Method::Cholesky => cholesky::eliminate(&mut front, border, dense)?,
             Method::Lu => lu::eliminate(&mut front, border, dense)?,
@@ -182,8 +167,8 @@ impl<T: Scalar> Problem<T> {
             some => (front.fill_null_lines(!is_lu), some),
         };
         let cols = if is_lu { &*front.cols } else { &*front.rows };
-        self.findings.add_leftovers(places.into_iter().map(|[row, col]| {
-            [self.plan.row_order[front.rows[row] as usize], tree.order[cols[col] as usize]]
+        self.log.add_null_pivots(places.into_iter().map(|[row, col]| {
+            [self.analysis.row_order[front.rows[row] as usize], tree.order[cols[col] as usize]]
         }))?;
         Ok(eliminated)
     }

@@ -1,9 +1,9 @@
 //! The rules by which a pivot is accepted.
 
-use hybla_tile::Scalar;
+use hybla_tile::{Element, Scalar};
 
 use crate::analysis::Method;
-use crate::support::{epsilon, smallest_normal};
+use crate::support::{epsilon, epsilon_of, smallest_normal};
 
 /// In a matrix scaled to entries near 1, a pivot of this many ε may be a rounding error.
 const NEGLIGIBLE_EPSILONS: f64 = 8.0;
@@ -36,15 +36,15 @@ impl Pivoting {
     }
 
     /// A pivot of this size waits until there is no other.
-    pub(crate) fn negligible<T: Scalar>(self) -> f64 {
+    pub(crate) fn negligible(self, element: Element) -> f64 {
         match self {
             Self::RankRevealing(size) => size,
-            _ => NEGLIGIBLE_EPSILONS * epsilon::<T>(),
+            _ => NEGLIGIBLE_EPSILONS * epsilon_of(element),
         }
     }
 
     /// A front takes any pivot above this in the end. A tiny pivot may be exact, as in a nearly
-    /// triangular matrix, so only the [probe](crate::solve) can tell whether A is singular.
+    /// triangular matrix, so only the trial solve can tell whether A is singular.
     pub(super) fn last_resort<T: Scalar>(self, method: Method) -> f64 {
         let safe_to_invert = smallest_normal::<T>() / epsilon::<T>();
         match (self, method) {

@@ -4,14 +4,13 @@
 //! routines share by flops, and would leave most cores idle.
 
 use hybla_tile::{Block, Triangle, spans};
-use rayon::prelude::*;
 
 use crate::Result;
 use crate::factorization::{Dense, on_this_core};
-use crate::support::sharing;
+use crate::support::for_each;
 
 /// With more right-hand sides than this, arithmetic begins to count.
-const MOST_SIDES: usize = 4;
+const MOST_RHS: usize = 4;
 const BAND_ENTRIES: usize = 1 << 15;
 /// A band of rows should be read in runs of at least so many entries.
 const SHORTEST_RUN: usize = 128;
@@ -19,22 +18,15 @@ const TRIANGLE_WIDTH: usize = 256;
 
 /// C ← C − AX.
 pub(super) fn subtract<'m>(a: Block<'m>, x: Block<'m>, c: Block<'m>, dense: &mut Dense) -> Result {
-    if x.cols() > MOST_SIDES || dense.is_forced() || a.is_empty() {
+    if x.cols() > MOST_RHS || dense.is_forced() || a.is_empty() {
         return dense.subtract(a, x, c);
     }
     let height = (BAND_ENTRIES / a.cols()).max(if a.is_column_major() { SHORTEST_RUN } else { 1 });
-    let band = |band: usize| {
-        let rows = band * height..c.rows().min((band + 1) * height);
+    for_each(spans(c.rows(), height), c.rows() > height && dense.may_use_all_cores(), &|rows| {
         on_this_core(|kernels| {
             kernels.subtract_product(a.part(rows.clone(), ..), x, c.part(rows, ..))
         });
-    };
-    match c.rows().div_ceil(height) {
-        bands @ 2.. if dense.may_use_all_cores() => sharing(|cancel| {
-            (0..bands).into_par_iter().for_each(|index| cancel.over(|| band(index)))
-        }),
-        bands => (0..bands).for_each(band),
-    }
+    });
     dense.usage.cpu.flops +=
         (a.rows() * a.cols() * x.cols()) as f64 * a.element().flops_per_multiply_add();
     Ok(())
@@ -42,7 +34,7 @@ pub(super) fn subtract<'m>(a: Block<'m>, x: Block<'m>, c: Block<'m>, dense: &mut
 
 /// X ← A⁻¹X for a triangular A.
 pub(super) fn solve<'m>(a: Block<'m>, x: Block<'m>, dense: &mut Dense) -> Result {
-    if x.cols() > MOST_SIDES || dense.is_forced() {
+    if x.cols() > MOST_RHS || dense.is_forced() {
         return dense.solve(a, x);
     }
     let (is_lower, order) = (a.structure().triangle() == Some(Triangle::Lower), a.rows());

@@ -4,26 +4,17 @@ use hybla_tile::{Block, Diagonal, Scalar, Structure, Triangle};
 use ndarray::Array2;
 
 use super::window::Window;
-use super::{blocked, loops};
+use super::{Substitution, blocked, loops};
 use crate::Result;
-use crate::analysis::{Method, Tree};
-use crate::factorization::{Dense, Factored, Shelves};
+use crate::analysis::Method;
+use crate::factorization::{Dense, FrontFactors};
 use crate::support::{entries, reserve};
 
 /// Up to this many multiply-adds plain loops beat the kernels: with one right-hand side, and with
 /// more.
 const MOST_LOOPED_WORK: [usize; 2] = [60_000, 4000];
 
-/// What is the same for all fronts of one solve.
-pub(super) struct Step<'s, T> {
-    pub(super) tree: &'s Tree,
-    pub(super) shelves: &'s Shelves<T>,
-    /// Whether Uᵀ comes first and Lᵀ second.
-    pub(super) is_transposed: bool,
-    pub(super) is_hermitian: bool,
-}
-
-impl<T: Scalar> Step<'_, T> {
+impl<T: Scalar> Substitution<'_, T> {
     pub(super) fn forward(
         &self,
         fronts: impl Iterator<Item = usize>,
@@ -34,10 +25,10 @@ impl<T: Scalar> Step<'_, T> {
         for (front, border) in fronts.filter_map(|index| self.with_pivots(index)) {
             dense.cancel.check();
             let (height, unknowns) = (front.layout.height(), [self.lists(&front)[0], border]);
-            let work = first_of(&mut scratch, height * y.sides())?;
+            let work = first_of(&mut scratch, height * y.nrhs())?;
             y.look_up(border);
-            for (side, values) in work.chunks_exact_mut(height).enumerate() {
-                y.read(side, unknowns, values);
+            for (rhs, values) in work.chunks_exact_mut(height).enumerate() {
+                y.read(rhs, unknowns, values);
             }
             if is_looped(&front, work, dense) {
                 let apply = if self.is_transposed { loops::u_transposed } else { loops::l };
@@ -49,9 +40,9 @@ impl<T: Scalar> Step<'_, T> {
                 blocked::subtract(l_delayed, solved, delayed, dense)?;
                 blocked::subtract(l_border, solved, border, dense)?;
             }
-            for (side, values) in work.chunks_exact_mut(height).enumerate() {
+            for (rhs, values) in work.chunks_exact_mut(height).enumerate() {
                 front.pivots.solve(values, self.is_hermitian);
-                y.write(side, unknowns, values);
+                y.write(rhs, unknowns, values);
             }
         }
         Ok(())
@@ -70,12 +61,12 @@ impl<T: Scalar> Step<'_, T> {
             dense.cancel.check();
             let (height, [rows, cols]) = (front.layout.height(), self.lists(&front));
             let (pivots, delayed) = cols.split_at(front.eliminated);
-            let work = first_of(&mut scratch, height * x.sides())?;
+            let work = first_of(&mut scratch, height * x.nrhs())?;
             x.look_up(border);
-            for (side, values) in work.chunks_exact_mut(height).enumerate() {
-                let ((unsolved, known), y) = (values.split_at_mut(pivots.len()), &y[side * len..]);
+            for (rhs, values) in work.chunks_exact_mut(height).enumerate() {
+                let ((unsolved, known), y) = (values.split_at_mut(pivots.len()), &y[rhs * len..]);
                 unsolved.iter_mut().zip(rows).for_each(|(value, &row)| *value = y[row as usize]);
-                x.read(side, [delayed, border], known);
+                x.read(rhs, [delayed, border], known);
             }
             if is_looped(&front, work, dense) {
                 let apply = match front.layout.method {
@@ -92,26 +83,26 @@ impl<T: Scalar> Step<'_, T> {
                 blocked::subtract(u_border, border, solved, dense)?;
                 blocked::solve(u, solved, dense)?;
             }
-            for (side, values) in work.chunks_exact(height).enumerate() {
-                x.write_own(side, pivots, values);
+            for (rhs, values) in work.chunks_exact(height).enumerate() {
+                x.write_own(rhs, pivots, values);
             }
         }
         Ok(())
     }
 
     /// A front and its border, unless it eliminated nothing.
-    fn with_pivots(&self, index: usize) -> Option<(Factored<'_, T>, &[u32])> {
-        let front = self.shelves.get(index).expect("a sweep visits only the host's fronts");
+    fn with_pivots(&self, index: usize) -> Option<(FrontFactors<'_, T>, &[u32])> {
+        let front = self.numeric.host.get(index).expect("a sweep visits only the host's fronts");
         (front.eliminated > 0).then(|| (front, self.tree.border(index)))
     }
 
     /// Its fully summed unknowns in y, and in x.
-    fn lists<'f>(&self, front: &Factored<'f, T>) -> [&'f [u32]; 2] {
+    fn lists<'f>(&self, front: &FrontFactors<'f, T>) -> [&'f [u32]; 2] {
         if self.is_transposed { [front.cols, front.rows] } else { [front.rows, front.cols] }
     }
 
     /// Its columns of L or of Uᵀ: their triangle, their delayed rows and their border.
-    fn columns<'f>(&self, front: &Factored<'f, T>, of_u: bool) -> [Block<'f>; 3] {
+    fn columns<'f>(&self, front: &FrontFactors<'f, T>, of_u: bool) -> [Block<'f>; 3] {
         let (layout, pivots) = (front.layout, front.eliminated);
         let (summed, height) = (layout.summed, layout.height());
         let panel = Block::of_columns(front.panel, [height, front.panel.len() / height]);
@@ -132,7 +123,7 @@ impl<T: Scalar> Step<'_, T> {
     }
 }
 
-fn is_looped<T>(front: &Factored<T>, work: &[T], dense: &Dense) -> bool {
+fn is_looped<T>(front: &FrontFactors<T>, work: &[T], dense: &Dense) -> bool {
     let most = MOST_LOOPED_WORK[usize::from(work.len() > front.layout.height())];
     front.eliminated * work.len() <= most && !dense.is_forced()
 }
@@ -146,7 +137,7 @@ fn first_of<T: Scalar>(scratch: &mut Vec<T>, len: usize) -> Result<&mut [T]> {
 }
 
 /// The rows of `work` that belong to the front's pivots, its delayed unknowns and its border.
-fn parts<'w, T: Scalar>(front: &Factored<T>, work: &'w mut [T]) -> [Block<'w>; 3] {
+fn parts<'w, T: Scalar>(front: &FrontFactors<T>, work: &'w mut [T]) -> [Block<'w>; 3] {
     let shape = [front.layout.height(), work.len() / front.layout.height()];
     let (summed, border) = Block::of_columns_mut(work, shape).split_rows(front.layout.summed);
     let (solved, delayed) = summed.split_rows(front.eliminated);

@@ -5,9 +5,9 @@
 use hybla_tile::Scalar;
 
 use crate::analysis::Method;
-use crate::factorization::Factored;
+use crate::factorization::FrontFactors;
 
-pub(super) fn l<T: Scalar>(front: &Factored<T>, x: &mut [T]) {
+pub(super) fn l<T: Scalar>(front: &FrontFactors<T>, x: &mut [T]) {
     for (col, column) in front.panel.chunks_exact(x.len()).take(front.eliminated).enumerate() {
         if front.layout.method == Method::Cholesky {
             x[col] = x[col].divided_by(column[col]);
@@ -17,7 +17,10 @@ pub(super) fn l<T: Scalar>(front: &Factored<T>, x: &mut [T]) {
     }
 }
 
-pub(super) fn l_transposed<T: Scalar, const CONJUGATED: bool>(front: &Factored<T>, x: &mut [T]) {
+pub(super) fn l_transposed<T: Scalar, const CONJUGATED: bool>(
+    front: &FrontFactors<T>,
+    x: &mut [T],
+) {
     let height = x.len();
     for col in (0..front.eliminated).rev() {
         let column = &front.panel[col * height..][..height];
@@ -28,7 +31,7 @@ pub(super) fn l_transposed<T: Scalar, const CONJUGATED: bool>(front: &Factored<T
     }
 }
 
-pub(super) fn u<T: Scalar>(front: &Factored<T>, x: &mut [T]) {
+pub(super) fn u<T: Scalar>(front: &FrontFactors<T>, x: &mut [T]) {
     for col in (0..x.len()).rev() {
         let column = column_of_u(front, col);
         if col < front.eliminated {
@@ -39,7 +42,7 @@ pub(super) fn u<T: Scalar>(front: &Factored<T>, x: &mut [T]) {
     }
 }
 
-pub(super) fn u_transposed<T: Scalar>(front: &Factored<T>, x: &mut [T]) {
+pub(super) fn u_transposed<T: Scalar>(front: &FrontFactors<T>, x: &mut [T]) {
     for col in 0..x.len() {
         let (column, above) = (column_of_u(front, col), col.min(front.eliminated));
         x[col] -= dot::<T, false>(&column[..above], &x[..above]);
@@ -50,7 +53,7 @@ pub(super) fn u_transposed<T: Scalar>(front: &Factored<T>, x: &mut [T]) {
 }
 
 /// A column's entries in the pivot rows.
-fn column_of_u<'f, T>(front: &Factored<'f, T>, col: usize) -> &'f [T] {
+fn column_of_u<'f, T>(front: &FrontFactors<'f, T>, col: usize) -> &'f [T] {
     let column = match col.checked_sub(front.layout.summed) {
         None => &front.panel[col * front.layout.height()..],
         Some(beyond) => &front.upper[beyond * front.layout.summed..],

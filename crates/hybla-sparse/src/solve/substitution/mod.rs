@@ -11,93 +11,86 @@ use std::ops::Range;
 use hybla_tile::Scalar;
 use ndarray::Array2;
 
-use self::front::Step;
 use self::sweep::whole;
 use crate::Result;
-use crate::analysis::{Method, Symmetry};
-use crate::factorization::{Couplings, Dense, Numeric};
-use crate::matrix::Form;
+use crate::analysis::{Analysis, Blocks, Method, Symmetry, Tree};
+use crate::factorization::{Couplings, Dense, Input, Numeric};
+use crate::matrix::Op;
 use crate::support::{entries, entries_mut, fill_columns, mirror, zeros};
 
+/// What is the same for all fronts of one solve.
+struct Substitution<'s, T> {
+    tree: &'s Tree,
+    numeric: &'s Numeric<T>,
+    /// Whether Uᵀ comes first and Lᵀ second.
+    is_transposed: bool,
+    is_hermitian: bool,
+}
+
 impl<T: Scalar> Numeric<T> {
-    /// Solves with one form of the scaled matrix. B has `sides` columns, one after another.
-    pub(crate) fn substitute(
+    /// Solves with op(A), as scaled. B has `nrhs` columns, one after another.
+    ///
+    /// Unless `is_coupled`, only the diagonal blocks of a reducible matrix count.
+    pub(super) fn substitute(
         &self,
-        form: Form,
-        b: &[T],
-        sides: usize,
+        op: Op,
+        (b, nrhs): (&[T], usize),
+        is_coupled: bool,
         dense: &mut Dense,
     ) -> Result<Array2<T>> {
-        self.permute_and_substitute(form, (b, sides), self.couplings.as_ref(), dense)
-    }
-
-    /// The same for one vector, and with only the diagonal blocks of a reducible matrix.
-    pub(crate) fn substitute_in_blocks(
-        &self,
-        form: Form,
-        b: &[T],
-        dense: &mut Dense,
-    ) -> Result<Array2<T>> {
-        self.permute_and_substitute(form, (b, 1), None, dense)
-    }
-
-    fn permute_and_substitute(
-        &self,
-        form: Form,
-        (b, sides): (&[T], usize),
-        couplings: Option<&Couplings>,
-        dense: &mut Dense,
-    ) -> Result<Array2<T>> {
-        // Every other form is the conjugate of a system with A or, for LU, with Aᵀ.
-        let is_transposed = self.method == Method::Lu && form != Form::Plain;
-        let is_hermitian = self.plan.symmetry == Symmetry::Hermitian;
-        let is_conjugated = form == if is_hermitian { Form::Transposed } else { Form::Adjoint };
-        let (plan, side) = (&self.plan, usize::from(is_transposed));
-        let order = [&plan.row_order, &plan.tree.order][side];
-        let positions = [&plan.col_positions, plan.row_positions()][side];
+        let Input { analysis, method, .. } = &self.input;
+        // Every other system is the conjugate of a system with A or, for LU, with Aᵀ.
+        let is_transposed = *method == Method::Lu && op != Op::Plain;
+        let is_hermitian = analysis.symmetry == Symmetry::Hermitian;
+        let is_conjugated = op == if is_hermitian { Op::Transposed } else { Op::Adjoint };
+        let axis = usize::from(is_transposed);
+        let order = [&analysis.row_order, &analysis.tree.order][axis];
+        let positions = [&analysis.col_positions, analysis.row_positions()][axis];
 
         let len = order.len();
-        let (mut y, mut x) = (zeros::<T>([len, sides])?, zeros::<T>([len, sides])?);
+        let (mut y, mut x) = (zeros::<T>([len, nrhs])?, zeros::<T>([len, nrhs])?);
         fill_columns(&mut y, |row, col| mirror(b[col * len + order[row] as usize], is_conjugated));
-        let step = Step { tree: &plan.tree, shelves: &self.shelves, is_transposed, is_hermitian };
-        match (&plan.blocks, couplings) {
-            (Some((_, stages)), Some(couplings)) => {
-                self.block_by_block(&step, (stages, couplings), [&mut y, &mut x], dense)?;
-            }
-            _ => {
-                let main = plan.main_fronts();
-                for fronts in [0..main.start, main.end..plan.tree.fronts(), main] {
-                    self.through(&step, fronts, [&mut y, &mut x], dense)?;
-                }
-            }
-        }
+        let substitution =
+            Substitution { tree: &analysis.tree, numeric: self, is_transposed, is_hermitian };
+        substitution.run(
+            self.couplings.as_ref().filter(|_| is_coupled),
+            [&mut y, &mut x],
+            dense,
+        )?;
         let x = entries(&x);
         fill_columns(&mut y, |row, col| {
             mirror(x[col * len + positions[row] as usize], is_conjugated)
         });
         Ok(y)
     }
+}
 
-    fn block_by_block(
+impl<T: Scalar> Substitution<'_, T> {
+    /// Solves for x in the tree's numbering, block by block if there are couplings. It spoils y.
+    fn run(
         &self,
-        step: &Step<T>,
-        (stages, couplings): (&[Range<usize>], &Couplings),
+        couplings: Option<&Couplings>,
         [y, x]: [&mut Array2<T>; 2],
         dense: &mut Dense,
     ) -> Result {
+        let Analysis { blocks, main_fronts: main, .. } = &*self.numeric.input.analysis;
+        let (Some(Blocks { stages, .. }), Some(couplings)) = (blocks, couplings) else {
+            let parts = [0..main.start, main.end..self.tree.fronts(), main.clone()];
+            return parts.into_iter().try_for_each(|fronts| self.through(fronts, [y, x], dense));
+        };
         let len = y.nrows();
         for turn in 0..stages.len() {
-            let fronts = &stages[if step.is_transposed { stages.len() - 1 - turn } else { turn }];
+            let fronts = &stages[if self.is_transposed { stages.len() - 1 - turn } else { turn }];
             let apply = |how: fn(&Couplings, _, &[T], &mut [T]), y: &mut _, x: &Array2<T>| {
                 for (y, x) in entries_mut(y).chunks_exact_mut(len).zip(entries(x).chunks(len)) {
-                    how(couplings, step.tree.columns_of(fronts), x, y);
+                    how(couplings, self.tree.columns_of(fronts), x, y);
                 }
             };
-            if step.is_transposed {
+            if self.is_transposed {
                 apply(Couplings::collect, y, x);
             }
-            self.through(step, fronts.clone(), [y, x], dense)?;
-            if !step.is_transposed {
+            self.through(fronts.clone(), [y, x], dense)?;
+            if !self.is_transposed {
                 apply(Couplings::pass_on, y, x);
             }
         }
@@ -107,7 +100,6 @@ impl<T: Scalar> Numeric<T> {
     /// Both sweeps over whole trees of the forest, which are the main fronts or none of them.
     fn through(
         &self,
-        step: &Step<T>,
         fronts: Range<usize>,
         [y, x]: [&mut Array2<T>; 2],
         dense: &mut Dense,
@@ -116,23 +108,23 @@ impl<T: Scalar> Numeric<T> {
             return Ok(());
         }
         // Most blocks of a reducible matrix are single entries, for which a sweep is mostly set-up.
-        let unknowns = step.tree.columns_of(&fronts);
+        let unknowns = self.tree.columns_of(&fronts);
         if unknowns.len() == 1
-            && self.plan.blocks.is_some()
-            && let Some(front) = self.shelves.get(fronts.start)
+            && self.numeric.input.analysis.blocks.is_some()
+            && let Some(front) = self.numeric.host.get(fronts.start)
         {
             let row = y.row(unknowns.start);
             x.row_mut(unknowns.start).zip_mut_with(&row, |x, y| *x = y.divided_by(front.panel[0]));
             return Ok(());
         }
-        if fronts != self.plan.main_fronts() {
-            step.forward(fronts.clone(), &mut whole(y), dense)?;
-            return step.backward(fronts, y, &mut whole(x), dense);
+        if fronts != self.numeric.input.analysis.main_fronts {
+            self.forward(fronts.clone(), &mut whole(y), dense)?;
+            return self.backward(fronts, y, &mut whole(x), dense);
         }
-        self.sweep.forward(step, y, dense)?;
-        if let Some(top) = &self.resident {
-            dense.count(top.substitute(step.is_transposed, y, x)?);
+        self.forward_in_pieces(y, dense)?;
+        if let Some(top) = &self.numeric.resident {
+            dense.count(top.substitute(self.is_transposed, y, x)?);
         }
-        self.sweep.backward(step, y, x, dense)
+        self.backward_in_pieces(y, x, dense)
     }
 }

@@ -7,74 +7,72 @@ use std::ops::Range;
 
 use hybla_tile::Scalar;
 use ndarray::Array2;
-use rayon::prelude::*;
 
-use super::front::Step;
+use super::Substitution;
 use super::window::Window;
 use crate::Result;
 use crate::analysis::{Piece, Sweep};
 use crate::factorization::Dense;
-use crate::support::{SMALL_BLOCKS_BYTES, entries, entries_mut, memory, sharing, vector};
+use crate::support::{SMALL_BLOCKS_BYTES, entries, entries_mut, for_each, memory, raise, vector};
 
-impl Sweep {
+impl<T: Scalar> Substitution<'_, T> {
     /// Leaves each front's part of the result at its pivot rows, and the rest updated for them.
-    pub(super) fn forward<T: Scalar>(
-        &self,
-        step: &Step<T>,
-        y: &mut Array2<T>,
-        dense: &mut Dense,
-    ) -> Result {
+    pub(super) fn forward_in_pieces(&self, y: &mut Array2<T>, dense: &mut Dense) -> Result {
+        let Sweep { pieces, above } = &self.numeric.sweep;
         let mut sums = self.outsides(y.ncols())?;
         self.for_each_piece(y, &mut sums, dense.may_use_all_cores(), |fronts, window| {
-            step.forward(fronts, window, &mut Dense::new(None))
-        })?;
-        for (piece, sums) in self.pieces.iter().zip(&sums) {
+            self.forward(fronts, window, &mut Dense::new(None))
+        });
+        for (piece, sums) in pieces.iter().zip(&sums) {
             let (shape, y) = (y.dim(), entries_mut(y));
             piece.for_each_shared(shape, |slot, entry| y[entry] += sums[slot]);
         }
-        step.forward(self.above.iter().cloned().flatten(), &mut whole(y), dense)
+        self.forward(above.iter().cloned().flatten(), &mut whole(y), dense)
     }
 
     /// Fills x at the fronts' pivot columns. It must already hold those of all other fronts.
-    pub(super) fn backward<T: Scalar>(
+    pub(super) fn backward_in_pieces(
         &self,
-        step: &Step<T>,
         y: &Array2<T>,
         x: &mut Array2<T>,
         dense: &mut Dense,
     ) -> Result {
-        step.backward(self.above.iter().cloned().flatten(), y, &mut whole(x), dense)?;
+        let Sweep { pieces, above } = &self.numeric.sweep;
+        self.backward(above.iter().cloned().flatten(), y, &mut whole(x), dense)?;
         let (mut known, solved) = (self.outsides(x.ncols())?, entries(x));
-        for (piece, known) in self.pieces.iter().zip(&mut known) {
+        for (piece, known) in pieces.iter().zip(&mut known) {
             piece.for_each_shared(x.dim(), |slot, entry| known[slot] = solved[entry]);
         }
         self.for_each_piece(x, &mut known, dense.may_use_all_cores(), |fronts, window| {
-            step.backward(fronts, y, window, &mut Dense::new(None))
-        })
+            self.backward(fronts, y, window, &mut Dense::new(None))
+        });
+        Ok(())
     }
 
-    fn outsides<T: Scalar>(&self, sides: usize) -> Result<Vec<Vec<T>>> {
-        if !self.pieces.is_empty() {
-            memory::forget();
-            memory::require(64 * self.pieces.len());
+    fn outsides(&self, nrhs: usize) -> Result<Vec<Vec<T>>> {
+        let pieces = &self.numeric.sweep.pieces;
+        if !pieces.is_empty() {
+            memory::recheck();
+            memory::require(64 * pieces.len());
         }
         let outside = |piece: &Piece| {
             memory::require(SMALL_BLOCKS_BYTES);
-            vector(piece.shared.len() * sides)
+            vector(piece.shared.len() * nrhs)
         };
-        self.pieces.iter().map(outside).collect()
+        pieces.iter().map(outside).collect()
     }
 
-    fn for_each_piece<T: Scalar>(
+    fn for_each_piece(
         &self,
         vectors: &mut Array2<T>,
         outsides: &mut [Vec<T>],
         may_share: bool,
         visit: impl Fn(Range<usize>, &mut Window<T>) -> Result + Sync,
-    ) -> Result {
-        memory::require((self.pieces.len() + 2) * vectors.ncols() * size_of::<&[T]>());
+    ) {
+        let pieces = &self.numeric.sweep.pieces;
+        memory::require((pieces.len() + 2) * vectors.ncols() * size_of::<&[T]>());
         let (mut rests, mut first_left, mut windows) = (columns(vectors), 0, Vec::new());
-        for (Piece { fronts, own, shared }, outside) in self.pieces.iter().zip(outsides) {
+        for (Piece { fronts, own, shared }, outside) in pieces.iter().zip(outsides) {
             memory::require(SMALL_BLOCKS_BYTES);
             let inside = rests.iter_mut().map(|rest| {
                 let (taken, left) = std::mem::take(rest).split_at_mut(own.end - first_left);
@@ -84,25 +82,20 @@ impl Sweep {
             windows.push((fronts, Window::new(own.clone(), inside.collect(), shared, outside)));
             first_left = own.end;
         }
-        let visit = |(fronts, window): &mut (&Range<usize>, _)| {
+        let is_shared = may_share && windows.len() > 1;
+        for_each(windows.into_iter(), is_shared, &|(fronts, mut window)| {
             memory::require(SMALL_BLOCKS_BYTES);
-            visit(fronts.clone(), window)
-        };
-        if may_share && windows.len() > 1 {
-            let windows = windows.par_iter_mut().with_max_len(1);
-            sharing(|cancel| windows.try_for_each(|window| cancel.over(|| visit(window))))
-        } else {
-            windows.iter_mut().try_for_each(visit)
-        }
+            visit(fronts.clone(), &mut window).unwrap_or_else(|error| raise(error));
+        });
     }
 }
 
 impl Piece {
     /// Gives each shared entry's index in its window's copy, and in the whole vectors.
-    fn for_each_shared(&self, (len, sides): (usize, usize), mut visit: impl FnMut(usize, usize)) {
-        for side in 0..sides {
-            for (slot, &row) in (side * self.shared.len()..).zip(&self.shared) {
-                visit(slot, side * len + row as usize);
+    fn for_each_shared(&self, (len, nrhs): (usize, usize), mut visit: impl FnMut(usize, usize)) {
+        for rhs in 0..nrhs {
+            for (slot, &row) in (rhs * self.shared.len()..).zip(&self.shared) {
+                visit(slot, rhs * len + row as usize);
             }
         }
     }

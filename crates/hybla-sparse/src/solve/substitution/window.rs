@@ -28,7 +28,7 @@ impl<'w, T: Scalar> Window<'w, T> {
         Self { own, inside, shared, outside, slots: Vec::new() }
     }
 
-    pub(super) fn sides(&self) -> usize {
+    pub(super) fn nrhs(&self) -> usize {
         self.inside.len()
     }
 
@@ -46,8 +46,8 @@ impl<'w, T: Scalar> Window<'w, T> {
     }
 
     /// Fills `values` from some own rows and then a border's.
-    pub(super) fn read(&self, side: usize, [own, border]: [&[u32]; 2], values: &mut [T]) {
-        let (inside, outside) = (&*self.inside[side], &self.outside[side * self.shared.len()..]);
+    pub(super) fn read(&self, rhs: usize, [own, border]: [&[u32]; 2], values: &mut [T]) {
+        let (inside, outside) = (&*self.inside[rhs], &self.outside[rhs * self.shared.len()..]);
         let (near, far) = values.split_at_mut(values.len() - self.slots.len());
         let (first, second) = near.split_at_mut(own.len());
         for (values, rows) in [(first, own), (second, border)] {
@@ -59,17 +59,17 @@ impl<'w, T: Scalar> Window<'w, T> {
     }
 
     /// The reverse.
-    pub(super) fn write(&mut self, side: usize, [own, border]: [&[u32]; 2], values: &[T]) {
+    pub(super) fn write(&mut self, rhs: usize, [own, border]: [&[u32]; 2], values: &[T]) {
         let (near, far) = values.split_at(values.len() - self.slots.len());
-        self.write_own(side, own, near);
-        self.write_own(side, border, &near[own.len()..]);
-        let outside = &mut self.outside[side * self.shared.len()..];
+        self.write_own(rhs, own, near);
+        self.write_own(rhs, border, &near[own.len()..]);
+        let outside = &mut self.outside[rhs * self.shared.len()..];
         far.iter().zip(&self.slots).for_each(|(&value, &slot)| outside[slot] = value);
     }
 
     /// Stops at the end of the shorter list.
-    pub(super) fn write_own(&mut self, side: usize, rows: &[u32], values: &[T]) {
-        let inside = &mut *self.inside[side];
+    pub(super) fn write_own(&mut self, rhs: usize, rows: &[u32], values: &[T]) {
+        let inside = &mut *self.inside[rhs];
         for (&value, &row) in values.iter().zip(rows) {
             inside[row as usize - self.own.start] = value;
         }

@@ -12,7 +12,7 @@ use rayon::Scope;
 
 use super::forest::{Buckets, NO_PARENT, find_root};
 use super::graph::Graph;
-use crate::support::{CancelCheck, memory, sharing};
+use crate::support::{CancelCheck, in_pool, memory};
 use separator::Separator;
 
 /// A part of at most this many vertices is not dissected.
@@ -42,7 +42,7 @@ fn dissect(whole: &Graph) -> Option<Vec<u32>> {
     };
     drop(components);
     if whole.edges.rows.len() >= PARALLEL_ENTRIES {
-        sharing(|cancel| rayon::scope(|scope| spawn(scope, whole, cancel, parts)));
+        in_pool(|cancel| rayon::scope(|scope| spawn(scope, whole, cancel, parts)));
     } else {
         let cancel = CancelCheck::new();
         while let Some(part) = parts.pop() {
@@ -101,7 +101,7 @@ fn split<'a>(
     separator: &Separator,
     mut vertices: &'a mut [u32],
 ) -> Vec<Part<'a>> {
-    // Each component is a part, and then a job.
+    // Each component is a part, and then a task.
     memory::require(16 * graph.len() + 4 * size_of::<Part>() * components.len());
     let members = (0..components.len()).flat_map(|component| components.get(component));
     let last = (0..graph.len()).filter(|&vertex| separator.members[vertex]);

@@ -67,10 +67,10 @@ fn no_constraint_comes_before_the_flows_that_make_it_a_pivot() {
     let network = Network::new(9);
     let matrix = network.pattern(true);
     for ordering in COMPUTED {
-        let tree = analyse(&matrix, &network.supports(), &[], ordering.clone());
+        let tree = analyse(&matrix, &network.supports(), &[], &ordering);
         check(&matrix, &tree);
         assert!(network.has_regular_pivots(&tree.order));
-        assert!(!network.has_regular_pivots(&analyse(&matrix, &[], &[], ordering).order));
+        assert!(!network.has_regular_pivots(&analyse(&matrix, &[], &[], &ordering).order));
     }
 }
 
@@ -81,7 +81,7 @@ fn following_makes_less_fill_than_pairing() {
     own_flows.dedup_by_key(|(_, constraint)| *constraint);
     let pairs = Vec::from_iter(own_flows.into_iter().map(|(a, b)| Hint::Pair([a, b])));
     let entries = |hints: &[Hint]| {
-        stored_entries(&analyse(&network.pattern(false), hints, &[], Ordering::Auto))
+        stored_entries(&analyse(&network.pattern(false), hints, &[], &Ordering::Auto))
     };
     assert!(entries(&network.supports()) < entries(&pairs));
 }
@@ -92,7 +92,7 @@ fn leaders_and_followers_may_be_kept() {
     let matrix = network.pattern(true);
     let kept = Vec::from_iter((0..matrix.order() as u32).rev().step_by(7));
     for ordering in COMPUTED {
-        let tree = analyse(&matrix, &network.supports(), &kept, ordering);
+        let tree = analyse(&matrix, &network.supports(), &kept, &ordering);
         check(&matrix, &tree);
         assert_eq!(tree.order[tree.kept()], kept);
     }

@@ -4,14 +4,9 @@
 
 use std::ops::Range;
 
-use super::Method;
-use super::statistics::Outline;
-use super::symbolic::{NO_PARENT, Tree};
+use super::forest::NO_PARENT;
+use super::tree::Tree;
 use crate::support::memory;
-
-/// Allocating and assembling a front take as long as these many multiply-adds, and so much for each
-/// entry.
-const FRONT_OVERHEAD: [f64; 2] = [2e4, 20.0];
 
 /// A cost for each front.
 pub(crate) struct Work {
@@ -42,17 +37,6 @@ impl Work {
             }
         }
         Self { before, first_below }
-    }
-
-    /// In multiply-adds on one core, if no pivot is delayed.
-    pub(crate) fn of_factoring(tree: &Tree, method: Method) -> Self {
-        Self::new(tree, |front| {
-            let outline = Outline::planned(tree, front);
-            let entries = ((outline.eliminated + outline.border) as f64).powi(2);
-            outline.multiply_adds(method != Method::Lu)
-                + FRONT_OVERHEAD[0]
-                + FRONT_OVERHEAD[1] * entries
-        })
     }
 
     pub(crate) fn of(&self, fronts: &Range<usize>) -> f64 {

@@ -4,18 +4,19 @@ use std::ops::Range;
 
 use hybla_runtime::DeviceCall;
 use hybla_tile::fronts::{Address, Factor, Method as Kind, SolveStep, Sweep, Tail, rank};
-use hybla_tile::{Block, DeviceError, Element, Kernels, Scalar};
+use hybla_tile::{Block, DeviceError, Element, Kernels};
 
-use super::allocator::{Loan, Plot};
+use super::allocator::{Allocation, DeviceAllocator};
 use super::arena::Cursor;
 use super::inputs::{Positions, factor_pieces, kind};
 use super::pairs;
-use super::store::{Factored, Kept};
-use crate::analysis::{Method, Outline};
+use super::store::{FactoredWave, origins_for};
+use crate::Result;
+use crate::analysis::{FrontShape, Method};
 use crate::factorization::front::Problem;
-use crate::{Error, Result};
+use crate::factorization::storage::Record;
 
-pub(super) struct Program {
+pub(super) struct SolveSchedule {
     pub(super) method: Kind,
     element: Element,
     /// In the order of their pivots' rows.
@@ -30,9 +31,9 @@ pub(super) struct Program {
     positions: Positions,
 }
 
-/// The device's memory for a program's records.
+/// The device's memory for a schedule's records.
 pub(super) struct Records {
-    _lease: Plot,
+    _lease: Allocation,
     factors: Address,
     tails: Address,
     places: Address,
@@ -40,36 +41,33 @@ pub(super) struct Records {
 
 impl Records {
     /// `None` if there is no room.
-    pub(super) fn lease(waves: &[Factored], loan: &Loan) -> Option<Self> {
+    pub(super) fn lease(waves: &[FactoredWave], allocator: &DeviceAllocator) -> Option<Self> {
         let fronts = waves.iter().map(|wave| wave.fronts.len()).sum();
-        let (places, mut cursor) =
-            (waves.iter().map(|wave| wave.origins.len()).sum(), Cursor::default());
-        let offsets = [
-            cursor.place::<Factor>(fronts),
-            cursor.place::<Tail>(fronts),
-            cursor.place::<u32>(places),
-        ];
-        let lease = loan.lease(cursor.bytes)?;
-        let [factors, tails, places] = offsets.map(|offset| lease.address() + offset);
+        let (origins, mut cursor) =
+            (waves.iter().map(|wave| wave.origins.len()), Cursor::default());
+        let (factors, tails) = (cursor.place::<Factor>(fronts), cursor.place::<Tail>(fronts));
+        let (places, lease) = (cursor.place::<u32>(origins.sum()), allocator.lease(cursor.bytes)?);
+        let [factors, tails, places] =
+            [factors, tails, places].map(|offset| lease.address() + offset);
         Some(Self { _lease: lease, factors, tails, places })
     }
 }
 
-impl Program {
+impl SolveSchedule {
     /// Puts each wave's fronts in the order of their pivots' rows. `first_delayed` tells where each
     /// front's delayed rows begin in its parent.
-    pub(super) fn new<T: Scalar>(
-        problem: &Problem<T>,
-        (waves, first_delayed): (&mut [Factored], &[u32]),
+    pub(super) fn new(
+        problem: &Problem,
+        (waves, first_delayed): (&mut [FactoredWave], &[u32]),
         (records, positions): (Records, Positions),
         call: &mut DeviceCall,
     ) -> Result<Self> {
         let count = waves.iter().map(|wave| wave.fronts.len()).sum();
-        let mut program = Self {
+        let mut schedule = Self {
             method: kind(problem),
-            element: T::ELEMENT,
+            element: problem.element,
             factors: Vec::with_capacity(count),
-            numbers: vec![u32::MAX; problem.plan.tree.fronts()],
+            numbers: vec![u32::MAX; problem.analysis.tree.fronts()],
             waves: Vec::new(),
             pivot_rows: 0,
             tail_rows: 0,
@@ -78,37 +76,35 @@ impl Program {
         };
         let (mut tails, mut places) = (Vec::with_capacity(count), Vec::new());
         for wave in waves {
-            wave.fronts.sort_by_key(|kept| rank(kept.pivots));
-            program.waves.push(program.factors.len()..program.factors.len() + wave.fronts.len());
-            for kept in &wave.fronts {
+            wave.fronts.sort_by_key(|stored| rank(stored.eliminated));
+            schedule.waves.push(schedule.factors.len()..schedule.factors.len() + wave.fronts.len());
+            for stored in &wave.fronts {
                 let children = tails.len();
-                tails.extend(program.tails_of(problem, kept.index as usize, first_delayed));
-                program.add(problem, (wave, kept), children..tails.len(), &mut places);
+                tails.extend(schedule.tails_of(problem, stored.front as usize, first_delayed));
+                schedule.add(problem, (wave, stored), children..tails.len(), &mut places);
             }
         }
-        let Records { factors: for_factors, tails: for_tails, places: for_places, .. } =
-            program.records;
         // SAFETY: the lease has room for them there.
         let pairs = unsafe {
             [
-                pairs::records(&program.factors, for_factors),
-                pairs::records(&tails, for_tails),
-                pairs::records(&places, for_places),
+                pairs::records(&schedule.factors, schedule.records.factors),
+                pairs::records(&tails, schedule.records.tails),
+                pairs::records(&places, schedule.records.places),
             ]
         };
-        call.upload(&pairs).map_err(Error::Runtime)?;
-        Ok(program)
+        call.upload(&pairs)?;
+        Ok(schedule)
     }
 
     /// `None` if the host holds the front.
-    pub(super) fn outline(&self, front: usize) -> Option<Outline> {
+    pub(super) fn shape(&self, front: usize) -> Option<FrontShape> {
         let Factor { pieces, pivots, .. } = self.factor(front)?;
         let counts = [*pivots, pieces.summed - pivots, pieces.height - pieces.summed];
         let [eliminated, delayed, border] = counts.map(|count| count as usize);
-        Some(Outline { eliminated, delayed, border })
+        Some(FrontShape { eliminated, delayed, border })
     }
 
-    /// Both sweeps, for `sides` right-hand sides whose pivots' rows are at `address`.
+    /// Both sweeps, for `nrhs` right-hand sides whose pivots' rows are at `address`.
     ///
     /// # Safety
     ///
@@ -118,9 +114,9 @@ impl Program {
         &self,
         kernels: &mut dyn Kernels,
         is_transposed: bool,
-        (sides, address): (usize, Address),
+        (nrhs, address): (usize, Address),
     ) -> std::result::Result<(), DeviceError> {
-        let (shape, strides) = ([self.pivot_rows, sides], [1, self.pivot_rows as isize]);
+        let (shape, strides) = ([self.pivot_rows, nrhs], [1, self.pivot_rows as isize]);
         // SAFETY: the caller's promise.
         let pivot_rows = unsafe { Block::from_raw(address as _, self.element, shape, strides) };
         let sweep = |fronts: &Range<usize>, is_backward: bool| Sweep {
@@ -151,34 +147,34 @@ impl Program {
     }
 
     /// Those of a front's children that are on the device. The host adds the others' by itself.
-    fn tails_of<T>(
+    fn tails_of(
         &self,
-        problem: &Problem<T>,
+        problem: &Problem,
         front: usize,
         first_delayed: &[u32],
     ) -> impl Iterator<Item = Tail> {
-        problem.plan.assembly.children(front).iter().filter_map(move |&child| {
+        problem.analysis.assembly.children(front).iter().filter_map(move |&child| {
             let Factor { pieces, pivots, first_tail, .. } = *self.factor(child as usize)?;
             let delayed = [pieces.summed - pivots, first_delayed[child as usize]];
-            let landing = self.positions.landing(&problem.plan, child as usize, delayed);
+            let landing = self.positions.landing(&problem.analysis, child as usize, delayed);
             Some(Tail { landing, first: first_tail, len: (pieces.height - pivots) as usize })
         })
     }
 
-    fn add<T: Scalar>(
+    fn add(
         &mut self,
-        problem: &Problem<T>,
-        (wave, kept): (&Factored, &Kept),
+        problem: &Problem,
+        (wave, stored): (&FactoredWave, &Record),
         tails: Range<usize>,
         places: &mut Vec<u32>,
     ) {
         let [index, pivots, summed] =
-            [kept.index, kept.pivots, kept.summed].map(|count| count as usize);
-        let delayed = summed - problem.plan.tree.columns(index).len();
-        let (layout, is_permuted) =
-            (problem.layout(index, delayed), problem.method != Method::Cholesky);
-        let pieces =
-            factor_pieces::<T>(layout, wave.span.address() + kept.first_value * size_of::<T>());
+            [stored.front, stored.eliminated, stored.summed].map(|count| count as usize);
+        let delayed = summed - problem.analysis.tree.columns(index).len();
+        let layout = problem.layout(index, delayed);
+        let is_permuted = problem.method != Method::Cholesky;
+        let panel = wave.span.address() + stored.first_value * self.element.bytes();
+        let pieces = factor_pieces(self.element, layout, panel);
         self.numbers[index] = self.factors.len() as u32;
         self.factors.push(Factor {
             pieces,
@@ -188,21 +184,19 @@ impl Program {
             first_tail: self.tail_rows,
             first_child: tails.start as u32,
             children: tails.len() as u32,
-            pivots: kept.pivots,
+            pivots: stored.eliminated,
             delayed: delayed as u32,
         });
-        (self.pivot_rows, self.tail_rows) =
-            (self.pivot_rows + pivots, self.tail_rows + layout.height() - pivots);
+        self.pivot_rows += pivots;
+        self.tail_rows += layout.height() - pivots;
 
+        let first_origin = origins_for(problem.method, stored.first_unknown);
         let origins =
-            if is_permuted { &wave.origins[kept.first_origin..][..2 * summed] } else { &[] };
+            &wave.origins[first_origin..][..origins_for(problem.method, layout.unknowns())];
         for origins in origins.chunks(summed.max(1)) {
             let first = places.len();
             places.resize(first + summed, 0);
-            origins
-                .iter()
-                .zip(0..)
-                .for_each(|(&origin, place)| places[first + origin as usize] = place);
+            (0..).zip(origins).for_each(|(place, &from)| places[first + from as usize] = place);
         }
     }
 }
