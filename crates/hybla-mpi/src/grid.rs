@@ -9,7 +9,7 @@ use mpi::traits::Communicator;
 use crate::axis::Line;
 use crate::collective::{Trouble, World};
 use crate::cores::Cores;
-use crate::post::Office;
+use crate::messages::MessageState;
 use crate::{Result, node};
 
 /// A communicator's ranks as a grid, with this rank's runtime.
@@ -19,7 +19,7 @@ pub struct Grid {
     pub(crate) world: World,
     /// Down a column, and along a row.
     pub(crate) lines: [Line; 2],
-    pub(crate) office: Office,
+    pub(crate) messaging: MessageState,
     /// For the threads that it starts, if not the caller's own.
     cores: Option<Cores>,
     runtime: Runtime,
@@ -83,11 +83,11 @@ impl GridBuilder {
         let started = Cores::lend(cores.as_ref(), || {
             let runtime = hybla::internal::sharing_a_node(runtime, share).build()?;
             hybla::Result::Ok((
-                Office::new(largest_message, &runtime.warm_up()?, runtime.threads()),
+                MessageState::new(largest_message, &runtime.warm_up()?, runtime.threads()),
                 runtime,
             ))
         });
-        let (office, runtime) = world.agree(started.map_err(Trouble::from))?;
+        let (messaging, runtime) = world.agree(started.map_err(Trouble::from))?;
 
         let rank_steps = if is_column_major { [1, rows] } else { [cols, 1] };
         let line = |(processes, rank_step)| Line {
@@ -96,7 +96,7 @@ impl GridBuilder {
             rank_step,
         };
         let lines = [(rows, rank_steps[0]), (cols, rank_steps[1])].map(line);
-        Ok(Grid { world, lines, office, cores, runtime })
+        Ok(Grid { world, lines, messaging, cores, runtime })
     }
 }
 
@@ -133,7 +133,7 @@ impl Grid {
 
     /// The bytes of entries and pivots that this rank has sent to others so far.
     pub fn bytes_sent(&self) -> u64 {
-        self.office.bytes_sent.get()
+        self.messaging.bytes_sent.get()
     }
 
     /// Internal to Hybla: threads that `body` starts get the cores of this rank's workers.

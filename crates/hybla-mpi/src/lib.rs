@@ -28,8 +28,8 @@ mod error;
 mod grid;
 mod launcher;
 mod matrix;
+mod messages;
 mod node;
-mod post;
 mod routines;
 mod view;
 

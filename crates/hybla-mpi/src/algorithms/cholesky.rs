@@ -7,7 +7,7 @@ use hybla_tile::Structure;
 
 use super::panels::{Panel, Panels, Ring};
 use super::workload;
-use crate::post::{self, Exchange, Job, Plan};
+use crate::messages::{self, Exchange, Job, Plan};
 use crate::view::Spread;
 use crate::{Grid, Result};
 
@@ -23,7 +23,7 @@ pub(crate) fn run(grid: &Grid, a: Spread) -> Result<Report> {
             Ring::shape([a.rows.widest(); 2]),
         ],
     };
-    post::run(grid, plan, |job, [for_lefts, for_rights, for_diagonals]| {
+    messages::run(grid, plan, |job, [for_lefts, for_rights, for_diagonals]| {
         let mut cholesky = Cholesky {
             a,
             columns: (0..a.cols.blocks()).map(|j| Column::new(job, a, j)).collect(),

@@ -6,7 +6,7 @@ use hybla_tile::{Block, Coefficient, spans};
 
 use super::panels::Panels;
 use super::workload;
-use crate::post::{self, Plan};
+use crate::messages::{self, Plan};
 use crate::view::Spread;
 use crate::{Grid, Result};
 
@@ -28,7 +28,7 @@ pub(crate) fn run<'m>(
         sizes: &[("m", m), ("n", n), ("k", k)],
         buffers: [Panels::shape(a, c.rows), Panels::shape(b, c.cols)],
     };
-    post::run(grid, plan, |job, [for_a, for_b]| {
+    messages::run(grid, plan, |job, [for_a, for_b]| {
         if m == 0 || n == 0 || k == 0 || alpha == Coefficient::ZERO {
             return hybla_dense::scale(job.graph, beta, c.local);
         }

@@ -9,7 +9,7 @@ pub(crate) mod lu;
 mod panels;
 pub(crate) mod permute;
 pub(crate) mod redistribute;
-mod shuffle;
+mod row_order;
 pub(crate) mod substitute;
 
 use hybla_runtime::{Graph, Tile, Workload};

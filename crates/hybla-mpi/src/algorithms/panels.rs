@@ -7,7 +7,7 @@ use hybla_runtime::Tile;
 use hybla_tile::{Block, Structure};
 
 use crate::axis::{Axis, Line};
-use crate::post::{Exchange, Job};
+use crate::messages::{Exchange, Job};
 use crate::view::Spread;
 
 /// One panel is in use, the next is ready, and a third is on its way. That is the look-ahead.
@@ -116,13 +116,13 @@ impl<'m> Panels<'m> {
         let is_aligned = source.rows == target;
         let travelling = |block: Block<'m>| source.by_lines(block.with(structure));
 
-        // By sender and target process, so that all ranks go through the letters in one order.
-        let mut letters = BTreeMap::<_, Vec<usize>>::new();
+        // By sender and target process, so that all ranks go through the messages in one order.
+        let mut messages = BTreeMap::<_, Vec<usize>>::new();
         for i in blocks.clone().filter(|&i| source.owner(i, k) == job.rank || target.owns(i)) {
-            letters.entry((source.owner(i, k), target.owner(i))).or_default().push(i);
+            messages.entry((source.owner(i, k), target.owner(i))).or_default().push(i);
         }
         let mut exchange = Exchange::default();
-        for ((sender, process), blocks) in letters {
+        for ((sender, process), blocks) in messages {
             let sent = || blocks.iter().map(|&i| travelling(source.block(i, k))).collect();
             let received = || {
                 let place = |&i: &usize| travelling(memory.part(target.local_span(i), ..width));

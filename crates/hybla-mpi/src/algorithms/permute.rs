@@ -1,6 +1,6 @@
 //! Applies many row exchanges at once, on the host: to right-hand sides, and to L at the end of LU.
 //!
-//! Each rank moves the rows that leave it to its top, trades them for those that come, and then sorts all.
+//! Each rank moves the rows that leave it to its top, swaps them for those that come, and then sorts all.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -9,10 +9,10 @@ use hybla_runtime::{Cost, Task, Tile};
 use hybla_tile::Block;
 
 use super::panels::Ring;
-use super::shuffle::Shuffle;
+use super::row_order::RowOrder;
 use super::{column_tiles, workload};
 use crate::axis::Axis;
-use crate::post::{self, Exchange, Job, Plan};
+use crate::messages::{self, Exchange, Job, Plan};
 use crate::view::Spread;
 use crate::{Grid, Result};
 
@@ -23,7 +23,7 @@ pub(crate) fn run(grid: &Grid, b: Spread, pivots: &[usize]) -> Result<()> {
         sizes: &sizes,
         buffers: [Ring::shape([1, 1])],
     };
-    let report = post::run(grid, plan, |job, [turns]| {
+    let report = messages::run(grid, plan, |job, [turns]| {
         let (mut turns, permutation) =
             (Ring::new(job, turns, false), Permutation::new(b.rows, 0, pivots));
         for (j, column) in column_tiles(job.graph, b, b.local).into_iter().enumerate() {
@@ -38,7 +38,7 @@ pub(super) struct Permutation {
     first_block: usize,
     gathering: Arc<[u64]>,
     /// For each row of the grid: the rows that go to it, and those that come from it.
-    trades: Vec<[Range<usize>; 2]>,
+    swaps: Vec<[Range<usize>; 2]>,
     sorting: Arc<[u64]>,
 }
 
@@ -48,25 +48,25 @@ impl Permutation {
         let (top, local, own) =
             (rows.span(first_block).start, rows.local_from(first_block), rows.line.own);
         let whole =
-            Shuffle::after(rows.len - top, pivots.iter().skip(top).map(|pivot| pivot - top));
+            RowOrder::after(rows.len - top, pivots.iter().skip(top).map(|pivot| pivot - top));
         let moves = (top..rows.len)
             .map(|row| [top + whole.row_at(row - top), row].map(|row| rows.locate(row)));
 
-        // Both sides of a trade list its rows in the order of their final places.
-        let mut traded = vec![[Vec::new(), Vec::new()]; rows.line.processes];
+        // Both sides of a swap list its rows in the order of their final places.
+        let mut swapped = vec![[Vec::new(), Vec::new()]; rows.line.processes];
         let mut sources = vec![0; local.len()];
         for [(giver, from), (taker, to)] in moves {
             match (giver == own, taker == own) {
                 (true, true) => sources[to - local.start] = from - local.start,
-                (true, false) => traded[taker][0].push(from - local.start),
-                (false, true) => traded[giver][1].push(to - local.start),
+                (true, false) => swapped[taker][0].push(from - local.start),
+                (false, true) => swapped[giver][1].push(to - local.start),
                 (false, false) => {}
             }
         }
-        let mut shuffle = Shuffle::new(local.len());
-        let gathering = shuffle.bring_to_top(traded.iter().flat_map(|[given, _]| given).copied());
-        for (position, &to) in traded.iter().flat_map(|[_, taken]| taken).enumerate() {
-            sources[to] = shuffle.row_at(position);
+        let mut order = RowOrder::new(local.len());
+        let gathering = order.bring_to_top(swapped.iter().flat_map(|[given, _]| given).copied());
+        for (position, &to) in swapped.iter().flat_map(|[_, taken]| taken).enumerate() {
+            sources[to] = order.row_at(position);
         }
         let mut ends = [0, 0];
         let stretch = |lists: &[Vec<usize>; 2]| {
@@ -75,12 +75,12 @@ impl Permutation {
                 ends[way] - lists[way].len()..ends[way]
             })
         };
-        let trades = traded.iter().map(stretch).collect();
+        let swaps = swapped.iter().map(stretch).collect();
         Self {
             first_block,
             gathering: gathering.into(),
-            trades,
-            sorting: shuffle.bring_to_top(sources).into(),
+            swaps,
+            sorting: order.bring_to_top(sources).into(),
         }
     }
 
@@ -112,10 +112,10 @@ impl Permutation {
         let (mut exchange, entries) = (Exchange::default(), a.column(j).part(local.clone(), ..));
         for row in a.rows.others_with(blocks.clone()) {
             let most_rows = local.len().min(a.rows.local_on(row, blocks.clone()).len());
-            let parts = self.trades[row].clone().map(|rows| -> Box<dyn FnOnce() -> _ + Send> {
+            let parts = self.swaps[row].clone().map(|rows| -> Box<dyn FnOnce() -> _ + Send> {
                 Box::new(move || vec![entries.part(rows, ..)])
             });
-            exchange.trade(a.rank_in_row(row), entries.part(..most_rows, ..).bytes(), parts);
+            exchange.send_receive(a.rank_in_row(row), entries.part(..most_rows, ..).bytes(), parts);
         }
         job.exchange(&[column.update(), turns.next().0.overwrite()], exchange);
         swap(job, &self.sorting);

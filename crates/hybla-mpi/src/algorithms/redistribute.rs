@@ -4,7 +4,7 @@ use hybla_tile::Block;
 
 use super::panels::Ring;
 use super::workload;
-use crate::post::{self, Exchange, Plan};
+use crate::messages::{self, Exchange, Plan};
 use crate::view::Spread;
 use crate::{Grid, Result};
 
@@ -26,7 +26,7 @@ pub(crate) fn run<'m>(
     let sizes = [("m", a.rows.len), ("n", a.cols.len)];
     let plan =
         Plan { workload: workload(routine, 0.0, a), sizes: &sizes, buffers: [Ring::shape([1, 1])] };
-    let report = post::run(grid, plan, |job, [turns]| {
+    let report = messages::run(grid, plan, |job, [turns]| {
         let mut turns = Ring::new(job, turns, false);
         for j in 0..if a.rows.len == 0 { 0 } else { a.cols.blocks() } {
             let exchange = of_column(

@@ -8,7 +8,7 @@ use hybla_tile::{Block, Structure};
 
 use super::panels::Panels;
 use super::{column_tiles, workload};
-use crate::post::{self, Exchange, Job, Plan};
+use crate::messages::{self, Exchange, Job, Plan};
 use crate::view::Spread;
 use crate::{Grid, Result};
 
@@ -25,7 +25,7 @@ pub(crate) fn run<'m>(
         sizes: &[("n", b.rows.len), ("nrhs", b.cols.len)],
         buffers: [Panels::shape(t, b.rows), Panels::shape(t, b.rows), Solved::shape(b)],
     };
-    let report = post::run(grid, plan, |job, [for_squares, for_rests, for_solved]| {
+    let report = messages::run(grid, plan, |job, [for_squares, for_rests, for_solved]| {
         let mut squares =
             Panels::new(job, t, b.rows, b.cols.line, for_squares).of_triangles(structure);
         let mut rests = Panels::new(job, t, b.rows, b.cols.line, for_rests);

@@ -3,7 +3,7 @@
 //! A panel is gathered on the rank that has its diagonal block, and factored there in one task. So the
 //! pivots are LAPACK's, and cost two rounds of messages where a search across ranks would take one a column.
 
-mod trade;
+mod swaps;
 mod update;
 
 use hybla::Report;
@@ -18,7 +18,7 @@ use super::redistribute::{Way, of_column};
 use super::substitute::Solved;
 use super::{column_tiles, workload};
 use crate::matrix::zeros;
-use crate::post::{self, Exchange, Job, Plan};
+use crate::messages::{self, Exchange, Job, Plan};
 use crate::view::Spread;
 use crate::{Grid, Result};
 
@@ -38,14 +38,14 @@ pub(crate) fn run(grid: &Grid, a: Spread, distances: Block) -> Result<Report> {
             Ring::shape([1, 1]),
         ],
     };
-    post::run(grid, plan, |job, [for_panels, gathered, for_solved, for_traded, turns]| {
+    messages::run(grid, plan, |job, [for_panels, gathered, for_solved, for_swapped, turns]| {
         let Some(gathered) = super::tile(job.graph, gathered).map(|tile| (tile, gathered)) else {
             return;
         };
         let columns = column_tiles(job.graph, a, a.local);
         let (pivots, local_pivots) = (by_step(job, a, distances), by_step(job, a, local_distances));
         let mut panels = Panels::new(job, a, a.rows, a.cols.line, for_panels);
-        let updater = Updater::new(job, a, &columns, for_solved, for_traded.t());
+        let updater = Updater::new(job, a, &columns, for_solved, for_swapped.t());
 
         let mut step = None;
         for k in 0..pivots.len() {

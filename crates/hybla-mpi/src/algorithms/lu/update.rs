@@ -14,8 +14,8 @@ use hybla_tile::{Block, Structure};
 use super::super::column_tiles;
 use super::super::panels::Panel;
 use super::super::substitute::Solved;
-use super::trade::Trades;
-use crate::post::{Exchange, Job};
+use super::swaps::RowSwaps;
+use crate::messages::{Exchange, Job};
 use crate::view::Spread;
 
 const L: Structure = Structure::Triangular(Triangle::Lower, Diagonal::Unit);
@@ -24,8 +24,8 @@ pub(super) struct Updater<'c, 'm> {
     a: Spread<'m>,
     columns: &'c [Option<Tile>],
     solved: Solved<'m>,
-    /// Each column's top rows during a trade. It is row-major, so that single rows pack quickly.
-    traded: (Block<'m>, Vec<Option<Tile>>),
+    /// Each column's top rows during a swap. It is row-major, so that single rows pack quickly.
+    swapped: (Block<'m>, Vec<Option<Tile>>),
 }
 
 /// A panel that this rank has rows of.
@@ -35,7 +35,7 @@ pub(super) struct Step {
     /// This rank's exchanges.
     pivots: Tile,
     /// `None` if all its rows are on one rank. It is set by the task that writes `pivots`.
-    trades: Option<Arc<OnceLock<Trades>>>,
+    swaps: Option<Arc<OnceLock<RowSwaps>>>,
 }
 
 impl<'c, 'm> Updater<'c, 'm> {
@@ -44,13 +44,13 @@ impl<'c, 'm> Updater<'c, 'm> {
         a: Spread<'m>,
         columns: &'c [Option<Tile>],
         solved: Block<'m>,
-        traded: Block<'m>,
+        swapped: Block<'m>,
     ) -> Self {
         Self {
             a,
             columns,
             solved: Solved::new(job, a, solved),
-            traded: (traded, column_tiles(job.graph, a, traded)),
+            swapped: (swapped, column_tiles(job.graph, a, swapped)),
         }
     }
 
@@ -64,16 +64,16 @@ impl<'c, 'm> Updater<'c, 'm> {
     ) -> Step {
         let rows = self.a.rows;
         if rows.line.processes == 1 || k + 1 == rows.blocks() {
-            return Step { k, panel, pivots, trades: None };
+            return Step { k, panel, pivots, swaps: None };
         }
-        let trades = Arc::new(OnceLock::new());
-        let step = Step { k, panel, pivots: local_pivots, trades: Some(Arc::clone(&trades)) };
+        let swaps = Arc::new(OnceLock::new());
+        let step = Step { k, panel, pivots: local_pivots, swaps: Some(Arc::clone(&swaps)) };
         let task = Task::new(
             Cost::memory_bound(),
             [pivots.read(), local_pivots.overwrite()],
             move |_, [pivots, local]| {
-                let own = trades.get_or_init(|| {
-                    Trades::new(rows, k, &Vec::from_iter(pivots.view::<u64>().iter().copied()))
+                let own = swaps.get_or_init(|| {
+                    RowSwaps::new(rows, k, &Vec::from_iter(pivots.view::<u64>().iter().copied()))
                 });
                 local
                     .view_mut::<u64>()
@@ -99,7 +99,7 @@ impl<'c, 'm> Updater<'c, 'm> {
         let columns = Vec::from_iter(columns.filter_map(|j| Some((j, self.columns[j]?))));
         let submit =
             |job: &mut Job, task: Task| job.submit(task.named("update").urgent_if(is_urgent));
-        let Some(trades) = &step.trades else {
+        let Some(swaps) = &step.swaps else {
             return columns
                 .into_iter()
                 .for_each(|(j, column)| submit(job, self.update_alone(step, j, column)));
@@ -107,7 +107,7 @@ impl<'c, 'm> Updater<'c, 'm> {
         for &(j, column) in &columns {
             // The other ranks wait for these short tasks.
             job.submit(self.lift(step, j, column).urgent_if(true));
-            self.trade(job, step, trades, j);
+            self.swap(job, step, swaps, j);
         }
         for &(j, column) in &columns {
             if self.a.rows.owns(step.k) {
@@ -139,55 +139,55 @@ impl<'c, 'm> Updater<'c, 'm> {
         )
     }
 
-    /// Copies out the top rows, after bringing those there that are to be traded.
+    /// Copies out the top rows, after bringing those there that are to be swapped.
     fn lift(&self, &Step { k, pivots, .. }: &Step, j: usize, column: Tile) -> Task {
-        let (rows, count, traded) =
-            (self.a.rows.local_from(k), self.top_rows(k), self.traded_tile(j).overwrite());
+        let (rows, count, swapped) =
+            (self.a.rows.local_from(k), self.top_rows(k), self.swapped_tile(j).overwrite());
         let copy_out = move |kernels: &mut dyn hybla_tile::Kernels,
                              column: Block,
-                             traded: Block| {
-            kernels.copy(column.part(rows.start..rows.start + count, ..), traded.part(..count, ..))
+                             swapped: Block| {
+            kernels.copy(column.part(rows.start..rows.start + count, ..), swapped.part(..count, ..))
         };
         if self.a.rows.owns(k) {
             return Task::new(
                 Cost::memory_bound(),
-                [column.read(), traded],
-                move |kernels, [column, traded]| copy_out(kernels, column, traded),
+                [column.read(), swapped],
+                move |kernels, [column, swapped]| copy_out(kernels, column, swapped),
             );
         }
         Task::new(
             Cost::memory_bound(),
-            [column.update(), traded, pivots.read()],
-            move |kernels, [column, traded, pivots]| {
+            [column.update(), swapped, pivots.read()],
+            move |kernels, [column, swapped, pivots]| {
                 kernels.swap_rows(column.part(rows.start.., ..), pivots.part(..count, ..))?;
-                copy_out(kernels, column, traded)
+                copy_out(kernels, column, swapped)
             },
         )
     }
 
-    fn trade(
+    fn swap(
         &self,
         job: &mut Job<'_, '_, 'm>,
         step: &Step,
-        trades: &Arc<OnceLock<Trades>>,
+        swaps: &Arc<OnceLock<RowSwaps>>,
         j: usize,
     ) {
         let (a, k, mut exchange) = (self.a, step.k, Exchange::default());
-        let traded = self.traded.0.part(.., a.cols.local_span(j));
+        let swapped = self.swapped.0.part(.., a.cols.local_span(j));
         let partners = a.rows.others_with(k..a.rows.blocks());
         for row in partners.filter(|&row| a.rows.owns(k) || row == a.rows.owner(k)) {
             let parts = [(); 2].map(|()| -> Box<dyn FnOnce() -> _ + Send> {
-                let trades = Arc::clone(trades);
+                let swaps = Arc::clone(swaps);
                 Box::new(move || {
-                    trades.wait().rows[row]
+                    swaps.wait().rows[row]
                         .iter()
-                        .map(|&row| traded.part(row..=row, ..).t())
+                        .map(|&row| swapped.part(row..=row, ..).t())
                         .collect()
                 })
             });
-            exchange.trade(a.rank_in_row(row), traded.bytes(), parts);
+            exchange.send_receive(a.rank_in_row(row), swapped.bytes(), parts);
         }
-        job.exchange(&[self.traded_tile(j).update(), step.pivots.read()], exchange);
+        job.exchange(&[self.swapped_tile(j).update(), step.pivots.read()], exchange);
     }
 
     /// On the top block's rank: finishes the exchanges, and solves for U's block.
@@ -198,22 +198,22 @@ impl<'c, 'm> Updater<'c, 'm> {
         let accesses = [
             panel.tile.read(),
             pivots.read(),
-            self.traded_tile(j).read(),
+            self.swapped_tile(j).read(),
             column.update(),
             self.solved.tile(j).overwrite(),
         ];
-        Task::new(cost, accesses, move |kernels, [l, pivots, traded, column, solved]| {
+        Task::new(cost, accesses, move |kernels, [l, pivots, swapped, column, solved]| {
             let u = column.part(top.clone(), ..);
-            kernels.copy(traded, u)?;
+            kernels.copy(swapped, u)?;
             kernels.swap_rows(column.part(top.start.., ..), pivots)?;
             kernels.trsm(panel.rows(l, top.clone()).with(L), u)?;
             kernels.copy(u, solved)
         })
     }
 
-    /// On the other ranks it first puts the traded rows in their places.
+    /// On the other ranks it first puts the swapped rows in their places.
     fn subtract(&self, &Step { k, panel, pivots, .. }: &Step, j: usize, column: Tile) -> Task {
-        let (rows, count, has_traded) =
+        let (rows, count, has_swapped) =
             (self.a.rows.local_from(k + 1), self.top_rows(k), !self.a.rows.owns(k));
         let cost = Cost::parallel(
             rows.len() as f64 * panel.width as f64 * self.a.cols.span(j).len() as f64,
@@ -223,24 +223,24 @@ impl<'c, 'm> Updater<'c, 'm> {
             self.solved.tile(j).read(),
             column.update(),
             pivots.read(),
-            self.traded_tile(j).read(),
+            self.swapped_tile(j).read(),
         ];
-        Task::new(cost, accesses, move |kernels, [l, u, column, pivots, traded]| {
+        Task::new(cost, accesses, move |kernels, [l, u, column, pivots, swapped]| {
             let below = column.part(rows.clone(), ..);
-            if has_traded {
-                kernels.copy(traded.part(..count, ..), below.part(..count, ..))?;
+            if has_swapped {
+                kernels.copy(swapped.part(..count, ..), below.part(..count, ..))?;
                 kernels.swap_rows(below, pivots.part(..count, ..))?;
             }
             kernels.subtract_product(panel.rows(l, rows.clone()), u, below)
         })
     }
 
-    /// How many of this rank's rows can take part in a trade.
+    /// How many of this rank's rows can take part in a swap.
     fn top_rows(&self, k: usize) -> usize {
         self.a.rows.block.min(self.a.rows.local_from(k).len())
     }
 
-    fn traded_tile(&self, j: usize) -> Tile {
-        self.traded.1[j].expect("this rank has the column")
+    fn swapped_tile(&self, j: usize) -> Tile {
+        self.swapped.1[j].expect("this rank has the column")
     }
 }

@@ -1,26 +1,26 @@
 //! How one panel's row exchanges are carried out among the ranks of a grid column.
 //!
 //! Each row below the top block that the pivots touch gives its entries to the top block, and ends with
-//! those of an original top row. So it can first *trade* with that top row. What is left to do then lies
+//! those of an original top row. So it can first *swap* with that top row. What is left to do then lies
 //! on the top block's rank, and is again one exchange for each top row.
 
-use super::super::shuffle::Shuffle;
+use super::super::row_order::RowOrder;
 use crate::axis::Axis;
 
 /// This rank's part. Its local rows count from the panel's first.
-pub(super) struct Trades {
-    /// For each row of the grid, which of this rank's top rows are traded with it, in an order that both know.
+pub(super) struct RowSwaps {
+    /// For each row of the grid, which of this rank's top rows are swapped with it, in an order that both know.
     pub(super) rows: Vec<Vec<usize>>,
-    /// On the top block's rank, the exchanges after the trade. On the others, exchanges that bring the
+    /// On the top block's rank, the exchanges after the swap. On the others, exchanges that bring the
     /// rows for it to the top, and that undo themselves.
     pub(super) distances: Vec<u64>,
 }
 
-impl Trades {
+impl RowSwaps {
     pub(super) fn new(axis: Axis, k: usize, distances: &[u64]) -> Self {
         let (top, steps, local) = (axis.span(k).start, distances.len(), axis.local_from(k));
         let pivots = distances.iter().enumerate().map(|(row, &distance)| row + distance as usize);
-        let whole = Shuffle::after(axis.len - top, pivots);
+        let whole = RowOrder::after(axis.len - top, pivots);
         // Each touched row below the top: its process, its local index, and the top row that it gets.
         let touched = (steps..axis.len - top).filter(|&row| whole.row_at(row) != row).map(|row| {
             let (process, index) = axis.locate(top + row);
@@ -31,12 +31,12 @@ impl Trades {
         if axis.owns(k) {
             let remote = touched.filter(|&(process, ..)| process != axis.line.own);
             remote.for_each(|(process, _, partner)| rows[process].push(partner));
-            let position_after_trade = |row: usize| match axis.locate(top + row) {
+            let position_after_swap = |row: usize| match axis.locate(top + row) {
                 (process, index) if process == axis.line.own => index - local.start,
                 _ => whole.row_at(row),
             };
-            let wanted = (0..steps).map(|position| position_after_trade(whole.row_at(position)));
-            return Self { rows, distances: Shuffle::new(local.len()).bring_to_top(wanted) };
+            let wanted = (0..steps).map(|position| position_after_swap(whole.row_at(position)));
+            return Self { rows, distances: RowOrder::new(local.len()).bring_to_top(wanted) };
         }
 
         let own = touched.filter(|&(process, ..)| process == axis.line.own);

@@ -2,13 +2,13 @@
 
 use hybla_tile::Block;
 
-/// Another rank, and the tag of a letter to or from it.
+/// Another rank, and the tag of a message to or from it.
 pub(super) type Peer = (usize, i32);
 pub(super) type Parts<'m> = Vec<Block<'m>>;
 pub(super) type LateParts<'m> = Box<dyn FnOnce() -> Parts<'m> + Send + 'm>;
 
 /// Blocks that travel end to end, each by columns. Both sides name blocks of the same shapes.
-pub(super) struct Letter<'m> {
+pub(super) struct Message<'m> {
     /// `None` if it starts here.
     pub(super) from: Option<Peer>,
     /// If it comes from elsewhere, it is passed on to these as it arrives.
@@ -22,7 +22,7 @@ pub(super) struct Letter<'m> {
 /// Messages that are posted together. All blocks are read before any is written.
 #[derive(Default)]
 pub(crate) struct Exchange<'m> {
-    pub(super) letters: Vec<Letter<'m>>,
+    pub(super) messages: Vec<Message<'m>>,
 }
 
 impl<'m> Exchange<'m> {
@@ -45,7 +45,7 @@ impl<'m> Exchange<'m> {
     }
 
     /// Sends and receives blocks that are known only when the task is due.
-    pub(crate) fn trade(
+    pub(crate) fn send_receive(
         &mut self,
         rank: usize,
         most_bytes: usize,
@@ -65,7 +65,7 @@ impl<'m> Exchange<'m> {
         let untagged = |rank| (rank, 0);
         let (from, to) = (from.map(untagged), Vec::from_iter(to.into_iter().map(untagged)));
         if most_bytes > 0 && (from.is_some() || !to.is_empty()) {
-            self.letters.push(Letter { from, to, parts, most_bytes });
+            self.messages.push(Message { from, to, parts, most_bytes });
         }
     }
 
@@ -82,9 +82,9 @@ pub(super) fn bytes_of(parts: &[Block]) -> usize {
     parts.iter().map(Block::bytes).sum()
 }
 
-/// Numbers the letters between each two ranks in the order of the loop, so that they may be posted in any.
+/// Numbers the messages between each two ranks in the order of the loop, so that they may be posted in any.
 pub(super) struct Tags {
-    /// By rank: the next for a letter to it, and for one from it.
+    /// By rank: the next for a message to it, and for one from it.
     next: Vec<[i32; 2]>,
     largest: i32,
 }
@@ -95,7 +95,7 @@ impl Tags {
     }
 
     pub(super) fn assign(&mut self, exchange: &mut Exchange) {
-        for Letter { from, to, .. } in &mut exchange.letters {
+        for Message { from, to, .. } in &mut exchange.messages {
             for (way, peers) in [&mut to[..], from.as_mut_slice()].into_iter().enumerate() {
                 for (rank, tag) in peers {
                     let next = &mut self.next[*rank][way];
@@ -125,12 +125,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_rank_of_a_chain_hands_a_letter_to_the_next() {
+    fn each_rank_of_a_chain_hands_a_message_to_the_next() {
         let entries = Array2::<f64>::zeros((2, 2));
         let part_of = |own| {
             let mut exchange = Exchange::default();
             exchange.relay(&[2, 3, 0], own, vec![Block::of(&entries)]);
-            exchange.letters.pop().map(|letter| (letter.from, letter.to))
+            exchange.messages.pop().map(|message| (message.from, message.to))
         };
         assert_eq!(part_of(2), Some((None, vec![(3, 0)])));
         assert_eq!(part_of(3), Some((Some((2, 0)), vec![(0, 0)])));

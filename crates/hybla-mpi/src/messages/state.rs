@@ -1,4 +1,4 @@
-//! What a rank's courier keeps from one call to the next.
+//! What a rank's progress thread keeps from one call to the next.
 
 use std::cell::{Cell, RefCell};
 
@@ -15,29 +15,29 @@ const MOST_SPARE_BUFFERS: usize = 4;
 const LOOSEST_FIT: usize = 8;
 const MOST_HELPERS: usize = 8;
 
-pub(crate) struct Office {
+pub(crate) struct MessageState {
     pub(super) largest_message: usize,
     pub(crate) bytes_sent: Cell<u64>,
     /// For packing, if devices leave the cores time for it.
     pub(super) helpers: Option<ThreadPool>,
     /// Takes unwanted messages, which may be unwanted for lack of memory.
-    pub(super) wastebasket: RefCell<Vec<u8>>,
+    pub(super) discard_buffer: RefCell<Vec<u8>>,
     /// The smallest first.
     spare_buffers: RefCell<Vec<Vec<u8>>>,
 }
 
-impl Office {
+impl MessageState {
     /// `started` tells the executors of a runtime with this many threads.
     pub(crate) fn new(largest_message: Option<usize>, started: &Report, threads: usize) -> Self {
         let has_devices =
             started.executors().iter().any(|executor| executor.kind != ExecutorKind::Cpu);
         let helpers = ThreadPoolBuilder::new()
             .num_threads(threads.min(MOST_HELPERS))
-            .thread_name(|index| format!("hybla-post-{index}"));
+            .thread_name(|index| format!("hybla-pack-{index}"));
         let largest_message = largest_message.unwrap_or(LARGEST_MESSAGE);
         Self {
             largest_message,
-            wastebasket: RefCell::new(vec![0; largest_message]),
+            discard_buffer: RefCell::new(vec![0; largest_message]),
             bytes_sent: Cell::new(0),
             helpers: (has_devices && threads > 1).then(|| helpers.build().ok()).flatten(),
             spare_buffers: RefCell::default(),

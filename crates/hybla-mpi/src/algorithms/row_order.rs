@@ -1,26 +1,26 @@
 //! Works out the row exchanges that the kernels take.
 
 /// Follows a rank's rows through exchanges. A row is known by its first position.
-pub(super) struct Shuffle {
+pub(super) struct RowOrder {
     /// By position.
     rows: Vec<usize>,
     /// By row.
     positions: Vec<usize>,
 }
 
-impl Shuffle {
+impl RowOrder {
     pub(super) fn new(len: usize) -> Self {
         Self { rows: (0..len).collect(), positions: (0..len).collect() }
     }
 
     /// After exchanging each position in turn with the one that `pivots` gives for it.
     pub(super) fn after(len: usize, pivots: impl IntoIterator<Item = usize>) -> Self {
-        let mut shuffle = Self::new(len);
+        let mut order = Self::new(len);
         pivots
             .into_iter()
             .enumerate()
-            .for_each(|(position, other)| shuffle.exchange(position, other));
-        shuffle
+            .for_each(|(position, other)| order.exchange(position, other));
+        order
     }
 
     pub(super) fn row_at(&self, position: usize) -> usize {

@@ -1,12 +1,12 @@
-//! Copies between a letter's blocks and its buffer.
+//! Copies between a message's blocks and its buffer.
 
 use hybla_tile::{Block, spans};
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
-use super::letter::bytes_of;
+use super::exchange::bytes_of;
 
-/// One core copies far more slowly than a network does, so larger letters are cut into such pieces.
+/// One core copies far more slowly than a network does, so larger messages are cut into such pieces.
 const PIECE_BYTES: usize = 2 << 20;
 
 pub(super) fn pack(parts: &[Block], buffer: &mut [u8], helpers: Option<&ThreadPool>) {
@@ -47,7 +47,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn helpers_pack_large_letters_as_one_thread_does() {
+    fn helpers_pack_large_messages_as_one_thread_does() {
         let source = Array2::from_shape_fn((1201, 700).f(), |(i, j)| (i * 1000 + j) as f64);
         let mut target = Array2::<f64>::zeros(source.dim().f());
         let helpers = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();

@@ -8,11 +8,11 @@
 //! That holds after a failure too, because every message is still sent and received. One that the graph
 //! skips goes out empty, which fails its receiver's graph in turn.
 
-mod courier;
-mod letter;
-mod office;
+mod exchange;
 mod packing;
-mod transit;
+mod progress;
+mod state;
+mod transfer;
 
 use std::sync::mpsc::{self, Sender};
 use std::thread;
@@ -24,10 +24,10 @@ use hybla_runtime::{Access, Graph, Task, Workload};
 use hybla_tile::{Block, Order, OwnedBlock, Watch};
 use mpi::traits::Communicator;
 
-use self::courier::{Courier, ECHO, Mail};
-pub(crate) use self::letter::Exchange;
-use self::letter::Tags;
-pub(crate) use self::office::Office;
+pub(crate) use self::exchange::Exchange;
+use self::exchange::Tags;
+use self::progress::{ECHO, ProgressThread, Submission};
+pub(crate) use self::state::MessageState;
 use crate::collective::Trouble;
 use crate::{Grid, Result};
 
@@ -36,21 +36,20 @@ pub(crate) struct Job<'j, 'e, 'm> {
     pub(crate) graph: &'j mut Graph<'e, 'm>,
     pub(crate) rank: usize,
     tags: Tags,
-    mailbox: Sender<Mail>,
+    queue: Sender<Submission>,
 }
 
 impl<'m> Job<'_, '_, 'm> {
     /// `accesses` must cover the blocks that other tasks use too.
     pub(crate) fn exchange(&mut self, accesses: &[Access], exchange: Exchange<'m>) {
-        if exchange.letters.is_empty() {
+        if exchange.messages.is_empty() {
             return;
         }
         // SAFETY: the blocks are used only under the task, which the graph waits for.
         let mut exchange = unsafe { exchange.detached() };
         self.tags.assign(&mut exchange);
-        let pending =
-            Pending { exchange: Mutex::new(Some(exchange)), mailbox: self.mailbox.clone() };
-        self.graph.submit(Task::external(accesses, move |task| pending.post(Some(task))));
+        let pending = Pending { exchange: Mutex::new(Some(exchange)), queue: self.queue.clone() };
+        self.graph.submit(Task::external(accesses, move |task| pending.start(Some(task))));
     }
 
     pub(crate) fn submit(&mut self, task: Task) {
@@ -58,24 +57,24 @@ impl<'m> Job<'_, '_, 'm> {
     }
 }
 
-/// An exchange that reaches the courier once, with its task or abandoned.
+/// An exchange that reaches the progress thread once, with its task or abandoned.
 struct Pending {
     exchange: Mutex<Option<Exchange<'static>>>,
-    mailbox: Sender<Mail>,
+    queue: Sender<Submission>,
 }
 
 impl Pending {
-    fn post(&self, task: Option<hybla_runtime::ExternalTask>) {
+    fn start(&self, task: Option<hybla_runtime::ExternalTask>) {
         if let Some(exchange) = self.exchange.lock().take() {
-            // The courier stays for as long as anything can send.
-            drop(self.mailbox.send((exchange, task)));
+            // The progress thread stays for as long as anything can send.
+            drop(self.queue.send((exchange, task)));
         }
     }
 }
 
 impl Drop for Pending {
     fn drop(&mut self) {
-        self.post(None);
+        self.start(None);
     }
 }
 
@@ -102,14 +101,14 @@ pub(crate) fn run<'m, const N: usize>(
         buffers.into_iter().map(allocate).collect();
     let (runtime, watch, rank, tags) =
         (grid.runtime(), Watch::current(), grid.rank(), Tags::new(grid.world.size()));
-    let ((go, started), (mailbox, mail)) = (mpsc::channel::<Vec<OwnedBlock>>(), mpsc::channel());
+    let ((go, started), (queue, submitted)) = (mpsc::channel::<Vec<OwnedBlock>>(), mpsc::channel());
 
     let lead = move || {
         let buffers = started.recv().ok()?;
         // SAFETY: the buffers outlive the graph, and with it every use of these blocks.
         let blocks = std::array::from_fn(|index| unsafe { buffers[index].block().detached() });
         let submit =
-            |graph: &mut Graph<'_, 'm>| submit(&mut Job { graph, rank, tags, mailbox }, blocks);
+            |graph: &mut Graph<'_, 'm>| submit(&mut Job { graph, rank, tags, queue }, blocks);
         Some(watch.over(|| run_with_external_tasks(runtime, workload, sizes, submit)))
     };
     thread::scope(|scope| {
@@ -122,7 +121,7 @@ pub(crate) fn run<'m, const N: usize>(
         let (leader, buffers) =
             grid.world.agree(leader.and_then(|leader| Ok((leader, buffers?))))?;
         drop(go.send(buffers));
-        Courier::new(grid).serve(&mail);
+        ProgressThread::new(grid).serve(&submitted);
         let Ok(Some(outcome)) = leader.join() else {
             // A panic in the loop is a bug, after which the others' messages would never be taken.
             grid.world.communicator().abort(1)

@@ -1,4 +1,4 @@
-//! A letter under way, as MPI's messages.
+//! A message under way, as MPI's requests.
 //!
 //! It travels in *pieces*, whose number both sides know beforehand. Pieces beyond its end are empty.
 
@@ -10,11 +10,11 @@ use mpi::point_to_point::Status;
 use mpi::request::{Request, StaticScope};
 use mpi::traits::{Destination, Equivalence, Source};
 
-use super::letter::{Parts, Peer, bytes_of};
+use super::exchange::{Parts, Peer, bytes_of};
 use super::packing::{pack, unpack};
 use crate::Grid;
 
-/// Leads every letter, so that only an abandoned one is empty. Its size keeps the entries aligned.
+/// Leads every message, so that only an abandoned one is empty. Its size keeps the entries aligned.
 const HEADER_BYTES: usize = 64;
 /// A look that takes longer than this has copied a part of some message.
 const IDLE_LOOK: Duration = Duration::from_micros(15);
@@ -23,7 +23,7 @@ type Requests = VecDeque<Request<'static, [u8]>>;
 
 /// The requests point into the buffer, and are all complete before it is touched or dropped.
 #[derive(Default)]
-pub(super) struct Transit {
+pub(super) struct Transfer {
     sends: Requests,
     receives: Requests,
     buffer: Vec<u8>,
@@ -33,7 +33,7 @@ pub(super) struct Transit {
     arrived_bytes: usize,
 }
 
-impl Transit {
+impl Transfer {
     /// The size of the buffer that these parts need.
     pub(super) fn bytes(parts: &Parts) -> usize {
         HEADER_BYTES + bytes_of(parts)
@@ -43,11 +43,11 @@ impl Transit {
         cut(grid, most_bytes, 0).count()
     }
 
-    /// What goes out in place of an abandoned letter.
+    /// What goes out in place of an abandoned message.
     pub(super) fn empty(grid: &Grid, to: Vec<Peer>, most_bytes: usize) -> Self {
-        let mut transit = Self { to, ..Self::default() };
-        cut(grid, most_bytes, 0).for_each(|piece| transit.send(grid, piece));
-        transit
+        let mut transfer = Self { to, ..Self::default() };
+        cut(grid, most_bytes, 0).for_each(|piece| transfer.send(grid, piece));
+        transfer
     }
 
     pub(super) fn outgoing(
@@ -57,10 +57,10 @@ impl Transit {
         parts: &Parts,
         mut buffer: Vec<u8>,
     ) -> Self {
-        pack(parts, &mut buffer[HEADER_BYTES..], grid.office.helpers.as_ref());
-        let mut transit = Self { to, buffer, ..Self::default() };
-        cut(grid, most_bytes, Self::bytes(parts)).for_each(|piece| transit.send(grid, piece));
-        transit
+        pack(parts, &mut buffer[HEADER_BYTES..], grid.messaging.helpers.as_ref());
+        let mut transfer = Self { to, buffer, ..Self::default() };
+        cut(grid, most_bytes, Self::bytes(parts)).for_each(|piece| transfer.send(grid, piece));
+        transfer
     }
 
     pub(super) fn incoming(
@@ -74,7 +74,7 @@ impl Transit {
         let memory = buffer[..Self::bytes(&parts)].as_mut_ptr();
         // There is room for what is expected, and for no more: ranks that agree send exactly that.
         let receives = cut(grid, most_bytes, Self::bytes(&parts)).map(|piece| {
-            // SAFETY: the pieces are disjoint parts of the buffer, which the transit leaves alone meanwhile.
+            // SAFETY: the pieces are disjoint parts of the buffer, which the transfer leaves alone meanwhile.
             let piece =
                 unsafe { std::slice::from_raw_parts_mut(memory.add(piece.start), piece.len()) };
             grid.world.process(rank).immediate_receive_into_with_tag(StaticScope, piece, tag)
@@ -98,14 +98,14 @@ impl Transit {
         let is_whole =
             self.targets.as_ref().is_none_or(|targets| self.arrived_bytes == Self::bytes(targets));
         if let Some(targets) = self.targets.filter(|_| is_whole) {
-            unpack(&targets, &mut self.buffer[HEADER_BYTES..], grid.office.helpers.as_ref());
+            unpack(&targets, &mut self.buffer[HEADER_BYTES..], grid.messaging.helpers.as_ref());
         }
-        grid.office.keep(self.buffer);
+        grid.messaging.keep(self.buffer);
         is_whole
     }
 
     fn send(&mut self, grid: &Grid, piece: Range<usize>) {
-        // SAFETY: the piece lies in the buffer, and nothing writes it until the transit is complete.
+        // SAFETY: the piece lies in the buffer, and nothing writes it until the transfer is complete.
         let piece = unsafe {
             std::slice::from_raw_parts(self.buffer.as_ptr().add(piece.start), piece.len())
         };
@@ -118,7 +118,7 @@ impl Transit {
 
 /// The pieces for `len` bytes. Their number does not depend on `len`.
 fn cut(grid: &Grid, most_bytes: usize, len: usize) -> impl Iterator<Item = Range<usize>> + use<> {
-    let largest = grid.office.largest_message;
+    let largest = grid.messaging.largest_message;
     (0..HEADER_BYTES + most_bytes)
         .step_by(largest)
         .map(move |start| start.min(len)..(start + largest).min(len))
