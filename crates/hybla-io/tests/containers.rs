@@ -154,6 +154,20 @@ fn a_file_that_is_cut_short_or_fails_its_checksum_is_refused() {
 }
 
 #[test]
+fn duplicates_are_summed_unless_they_are_booleans() {
+    for (dtype, twice) in [("|b1", 1.0), ("|u1", 2.0)] {
+        let members = [
+            ("format.npy", npy("|S3", false, "()", b"coo")),
+            ("shape.npy", npy("|u1", false, "(2,)", &[2, 2])),
+            ("row.npy", npy("|u1", false, "(6,)", &[0, 1, 0, 1, 1, 1])),
+            ("col.npy", npy("|u1", false, "(6,)", &[0, 1, 0, 1, 0, 0])),
+            ("data.npy", npy(dtype, false, "(6,)", &[1, 0, 1, 1, 0, 0])),
+        ];
+        assert_eq!(dense::<f64>(zip(&members)), array![[twice, 0.0], [0.0, 1.0]], "{dtype}");
+    }
+}
+
+#[test]
 fn unsound_sparse_lists_are_refused() {
     let list = |name, items: &[f64]| {
         let data = Vec::from_iter(items.iter().flat_map(|item| item.to_le_bytes()));

@@ -38,6 +38,10 @@ impl Dtype {
         self.bytes
     }
 
+    pub(crate) fn is_bool(self) -> bool {
+        self.class == Class::Bool
+    }
+
     pub(crate) fn is_complex(self) -> bool {
         self.class == Class::Complex
     }

@@ -7,6 +7,7 @@ use crate::ErrorKind::SparseLists;
 use crate::compressed_lists::{by_columns, by_rows};
 use crate::matrix_file::Entries;
 use crate::npy::Header;
+use crate::storage::Storage;
 use crate::values::{Place, Values, as_count};
 use crate::{ErrorKind, MatrixFile, limits};
 
@@ -28,7 +29,7 @@ pub(super) fn read(path: &Path, arrays: &mut Arrays) -> Result<MatrixFile, Error
     let format = arrays.word("format")?;
     let (header, values) = arrays.array("data")?;
     let data = Data { shape, header, values };
-    let entries = match &format[..] {
+    let mut entries = match &format[..] {
         b"coo" if arrays.has("coords") => data.stacked_coordinates(arrays)?,
         b"coo" => data.coordinates(arrays)?,
         b"dia" => data.diagonals(&reals(arrays, "offsets")?.1)?,
@@ -47,6 +48,13 @@ pub(super) fn read(path: &Path, arrays: &mut Arrays) -> Result<MatrixFile, Error
         }
         _ => return Err(SparseLists("its format is not csr, csc, coo, bsr or dia")),
     };
+    if let Entries::Real(Storage::Coordinate(triplets)) = &mut entries
+        && data.header.dtype()?.is_bool()
+    {
+        // Duplicates would be summed, but for SciPy the sum of booleans is their "or".
+        triplets.sort_unstable_by_key(|entry| (entry.column, entry.row, entry.value == 0.0));
+        triplets.dedup_by_key(|entry| (entry.column, entry.row));
+    }
     let file = MatrixFile::general(path, shape, entries);
     Ok(if extents.len() == 1 { file.row_as_vector() } else { file })
 }
