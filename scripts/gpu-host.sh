@@ -19,9 +19,8 @@ build() {
     if command -v mpicc > /dev/null; then
         with_mpi=(--workspace --exclude hybla-py --bin hybla-mpi --test ranks)
     fi
-    artifacts=$(cargo build --release --lib --bin hybla --bin peers --bin first_calls --bin soak \
-        --bin host_memory --examples --test suite --test crowded "${with_mpi[@]}" \
-        --message-format=json-render-diagnostics)
+    artifacts=$(cargo build --release --lib --bin hybla --bin measure --examples \
+        --test suite --test crowded "${with_mpi[@]}" --message-format=json-render-diagnostics)
     sed -n 's/.*"executable":"\([^"]*\)".*/\1/p' <<< "$artifacts" | xargs -d '\n' cp -t bundle
     mv bundle/suite-* bundle/tests
     mv bundle/crowded-* bundle/crowded
@@ -66,27 +65,27 @@ sanitize() {
 
 # MAGMA may name a library that exports its LU, such as PyTorch's libtorch_cuda_linalg.so.
 bench() {
-    ./peers gemm --n 4096,8192,16384 --repeats 3 --only hybla,cublas
-    ./peers symm syrk syr2k trmm trsm lu cholesky qr --n 16384 --repeats 3 \
+    ./measure peers gemm --n 4096,8192,16384 --repeats 3 --only hybla,cublas
+    ./measure peers symm syrk syr2k trmm trsm lu cholesky qr --n 16384 --repeats 3 \
         --only row-major,xt,cusolver,'a copy'
-    ./peers lu --n 4096 --only row-major
-    ./peers gemm --n 32768 --repeats 3 --only cublas --cap 6144
-    ./peers lu cholesky --n 32768 --repeats 3 --only register --cap 2048
-    ./peers qr --n 32768 --repeats 1 --only register
-    ./peers lu --n 2048,8192,16384 --repeats 3 --only magma --magma "${MAGMA:-libmagma.so}"
+    ./measure peers lu --n 4096 --only row-major
+    ./measure peers gemm --n 32768 --repeats 3 --only cublas --cap 6144
+    ./measure peers lu cholesky --n 32768 --repeats 3 --only register --cap 2048
+    ./measure peers qr --n 32768 --repeats 1 --only register
+    ./measure peers lu --n 2048,8192,16384 --repeats 3 --only magma --magma "${MAGMA:-libmagma.so}"
 }
 
 sweep() {
-    local peers=(./peers --only xt,'copy +')
+    local peers=(./measure peers --only xt,'copy +')
     local all=(gemm symm syrk syr2k trmm trsm lu cholesky qr --precision f32,f64,c32,c64)
     "${peers[@]}" "${all[@]}" --n 2048 --repeats 7
     "${peers[@]}" "${all[@]}" --n 8191 --repeats 3
     "${peers[@]}" lu qr --n 20001x2001,131071x511 --repeats 3
-    ./peers lu cholesky qr --n 2048,4096,8191 --repeats 7 --only 'a copy',register
+    ./measure peers lu cholesky qr --n 2048,4096,8191 --repeats 7 --only 'a copy',register
 }
 
 large() {
-    local peers=(./peers --repeats 1)
+    local peers=(./measure peers --repeats 1)
     "${peers[@]}" gemm symm syrk syr2k trmm trsm lu cholesky qr --n 16384 --precision f32,c32,c64 \
         --only xt,register
     "${peers[@]}" lu cholesky qr gemm --n 32768 --precision f32,c32,c64 --only 'copy +'
@@ -106,11 +105,11 @@ cpu() {
     unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE
     export HYBLA_DEVICES=cpu
     local ops=(gemm lu cholesky)
-    ./peers "${ops[@]}" --n 8192 --repeats 3 --only row-major,openblas,torch,mkl \
+    ./measure peers "${ops[@]}" --n 8192 --repeats 3 --only row-major,openblas,torch,mkl \
         --cpu-peers "libopenblas.so.0${MKL:+,$MKL}"
-    ./peers qr --n 4096 --repeats 3 --only openblas
-    taskset -c 0,1 ./peers "${ops[@]}" --n 4096 --repeats 3 --only openblas
-    taskset -c 0,1 ./peers "${ops[@]}" --n 32,33,64,127,256,512 --rounds 16 --only openblas
+    ./measure peers qr --n 4096 --repeats 3 --only openblas
+    taskset -c 0,1 ./measure peers "${ops[@]}" --n 4096 --repeats 3 --only openblas
+    taskset -c 0,1 ./measure peers "${ops[@]}" --n 32,33,64,127,256,512 --rounds 16 --only openblas
 }
 
 shares() {
@@ -134,22 +133,22 @@ choice() {
     for n in 2000 5000 8192; do
         for devices in cpu auto; do
             echo "HYBLA_DEVICES=$devices"
-            HYBLA_DEVICES=$devices ./first_calls $n --calls 2
+            HYBLA_DEVICES=$devices ./measure first_calls $n --calls 2
         done
     done
 }
 
 costs() {
-    ./peers lu cholesky qr trsm gemm --n 16384 --rounds 2 --repeats 3 --only recovery,reproducible
-    HYBLA_GPU_SMS=2 ./peers gemm lu --n 8192 --repeats 3 --only reproducible
+    ./measure peers lu cholesky qr trsm gemm --n 16384 --rounds 2 --repeats 3 --only recovery,reproducible
+    HYBLA_GPU_SMS=2 ./measure peers gemm lu --n 8192 --repeats 3 --only reproducible
     local op
     for op in gemm lu cholesky qr; do
-        ./host_memory $op 16384
+        ./measure host_memory $op 16384
     done
 }
 
 soak() {
-    ./soak --seconds 600 --threads 16
+    ./measure soak --seconds 600 --threads 16
 }
 
 mpi() {

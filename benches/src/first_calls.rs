@@ -1,35 +1,29 @@
-//! Times a process's first products, with nothing started beforehand.
+//! Times a process's first calls, with nothing started beforehand.
 
-use clap::Parser;
-use hybla::ndarray::Array2;
+use hybla::Runtime;
+use hybla_check::dense::{Case, Routine, Size};
+use hybla_check::{Precision, Run, Samples};
 
-type Outcome<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
+use crate::Outcome;
 
-/// Times a process's first products. Compare it with HYBLA_DEVICES=cpu.
-#[derive(Parser)]
-struct Options {
-    /// The order of the square matrices.
-    n: usize,
-    /// How many products to time.
+#[derive(clap::Args)]
+pub struct Options {
+    /// The size, as for `hybla bench`.
+    n: Size,
+    /// The routine.
+    #[arg(long, default_value = "gemm")]
+    op: Routine,
+    /// How many calls to time.
     #[arg(long, default_value_t = 3)]
     calls: usize,
 }
 
-fn main() -> Outcome {
-    let Options { n, calls } = Options::parse();
-    let random = |seed| -> Outcome<Array2<f64>> {
-        Ok(hybla_check::random_matrix((n, n), true, seed).ok_or("there is no memory for it")?)
-    };
-    let (a, b, mut c) = (random(1)?, random(2)?, random(3)?);
-    for call in 1..=calls {
-        c.fill(f64::NAN);
-        let report = hybla::gemm(1.0, &a, &b, 0.0, &mut c)?;
-        let residual = hybla_check::gemm_residual(&a, &b, &c);
-        if residual.is_nan() || residual > hybla_check::PRODUCT_BOUND {
-            return Err(format!("a wrong result: its scaled residual is {residual:.3e}").into());
-        }
-        let (seconds, share) = (report.seconds(), report.gpu_share());
-        println!("n = {n}, call {call}: {seconds:.4} s, GPU share {share:.2}");
+pub fn run(Options { n, op, calls }: Options) -> Outcome {
+    let case = Case::new(op, n, Precision::F64)?;
+    let (mut problem, mut samples) = (case.make([true; 3], 0)?, Samples::new(&case, op.bound));
+    samples.time(calls, 0.0, || problem.run(Runtime::global()?, 0))?;
+    for (Run { seconds, gpu_share, .. }, call) in samples.runs.iter().zip(1..) {
+        println!("{case}, call {call}: {seconds:.4} s, GPU share {gpu_share:.2}");
     }
     Ok(())
 }

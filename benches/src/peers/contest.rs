@@ -1,167 +1,221 @@
-//! Gives each contender a turn on one problem, and checks each result.
+//! Gives each contender its turns on one problem, and prints their times during the last round.
 
-use std::time::{Duration, Instant};
+use std::cell::LazyCell;
+use std::time::Duration;
 
-use hybla::{Report, Runtime};
+use hybla::Runtime;
+use hybla_check::dense::{Case, Problem, Raw};
+use hybla_check::{Row, Run, Samples};
 
-use crate::peers::{Loaded, Xt, xt_block_sizes};
-use crate::{Bench, Outcome};
+use super::level3::Level3;
+use super::{Bench, Method, Peer, cublas, cusolver, magma, timed};
+use crate::Outcome;
 
 /// Lets a CPU peer's threads stop spinning. Hybla's own take a tenth as long at most.
 const SETTLE_TIME: Duration = Duration::from_millis(200);
 /// A brief call is repeated for this long to warm up, and as long again to be timed.
-const SHORTEST_TURN: Duration = Duration::from_millis(15);
+const SHORTEST_TURN_SECONDS: f64 = 15e-3;
+/// A table whose first time is below this is in microseconds.
+const SHORTEST_IN_SECONDS: f64 = 5e-3;
+/// A result up to this size is not checked again if its bits are those of the last one. A residual
+/// takes far longer than a brief call, and would leave the next one cold.
+const MOST_HASHED_BYTES: usize = 1 << 25;
+const NAME_WIDTH: usize = 38;
 
-/// Operands that every contender works on in turn.
-pub trait Problem {
-    /// What a right result's residual stays below.
-    const BOUND: f64;
-
-    fn flops(&self) -> f64;
-
-    /// Restores the input, and spoils any earlier result.
-    fn reset(&mut self);
-
-    fn residual(&self) -> f64;
-
-    /// Changes with any bit of the result.
-    fn fingerprint(&self) -> u64;
-
-    /// Turns it into a problem of the same size with all operands in the other order.
-    fn flip_order(&mut self);
-
-    /// Also returns the seconds that the call took.
-    fn run_hybla(&mut self, runtime: &Runtime) -> hybla::Result<(Report, f64)>;
-}
-
-pub struct Contest<'b, P> {
+pub struct Contest<'b> {
     bench: &'b Bench,
-    pub problem: P,
+    case: &'b Case,
+    problem: Box<dyn Problem>,
+    /// The first is the one that the others are compared with.
+    contenders: Vec<(String, Samples)>,
+    is_last_round: bool,
 }
 
-impl<'b, P: Problem> Contest<'b, P> {
-    /// Starts with Hybla, on column-major and then row-major operands, and with other settings.
-    pub fn open(bench: &'b Bench, title: &str, problem: P) -> Outcome<Self> {
-        bench.table.borrow_mut().title = title.into();
-        let mut contest = Self { bench, problem };
-        contest.time_hybla("Hybla", &bench.runtime)?;
-        if contest.admits("Hybla, row-major") {
-            contest.problem.flip_order();
-            contest.time_hybla("Hybla, row-major", &bench.runtime)?;
-            contest.problem.flip_order();
+impl<'b> Contest<'b> {
+    pub fn run(bench: &'b Bench, case: &'b Case) -> Outcome {
+        let problem = case.make([true; 3], 0)?;
+        let mut contest =
+            Self { bench, case, problem, contenders: Vec::new(), is_last_round: false };
+        for round in 1..=bench.options.rounds {
+            contest.is_last_round = round == bench.options.rounds;
+            contest.hybla()?;
+            Level3::of(case.routine).map_or(Ok(()), |routine| contest.cublas(routine))?;
+            Method::of(case.routine).map_or(Ok(()), |method| contest.gpu_factorizations(method))?;
+            contest.cpu_peers()?;
         }
-        for (name, runtime) in &bench.variants {
-            if contest.admits(name) {
-                contest.time_hybla(name, runtime)?;
+        Ok(())
+    }
+
+    fn hybla(&mut self) -> Outcome {
+        let Bench { runtime, other_runtimes, options, .. } = self.bench;
+        self.time_hybla("Hybla", runtime, 0)?;
+        self.time_variant("Hybla, row-major", false, 0)?;
+        other_runtimes.iter().try_for_each(|(name, other)| self.time_hybla(name, other, 0))?;
+        if let Some(mebibytes) = options.cap {
+            let capped = Runtime::builder().device_memory((mebibytes as usize) << 20).build()?;
+            self.time_hybla(&format!("Hybla, capped at {mebibytes} MiB"), &capped, 0)?;
+        }
+        let mut variants = self.case.routine.variants().into_iter().enumerate().skip(1);
+        variants
+            .try_for_each(|(index, name)| self.time_variant(&format!("Hybla, {name}"), true, index))
+    }
+
+    /// It gets operands of its own, so that whatever it keeps on the device goes with them.
+    fn time_variant(&mut self, name: &str, column_major: bool, variant: usize) -> Outcome {
+        if self.admits(name) {
+            let shared =
+                std::mem::replace(&mut self.problem, self.case.make([column_major; 3], 0)?);
+            self.time_hybla(name, &self.bench.runtime, variant)?;
+            self.problem = shared;
+        }
+        Ok(())
+    }
+
+    fn cublas(&mut self, routine: Level3) -> Outcome {
+        for (name, is_resident) in [("cuBLAS, resident", true), ("copy + cuBLAS + copy", false)] {
+            if let Some(library) = self.enter(name, &self.bench.cublas) {
+                let run = cublas::prepare(*library, routine, &self.problem.raw(), is_resident)?;
+                self.time_peer(name, run)?;
             }
         }
-        if let Some(mebibytes) = bench.options.cap {
-            let capped = Runtime::builder().device_memory((mebibytes as usize) << 20).build()?;
-            contest.time_hybla(&format!("Hybla, capped at {mebibytes} MiB"), &capped)?;
+        let Some(library) = self.enter("cuBLAS-XT", &self.bench.cublas) else { return Ok(()) };
+        let (xt, n) = (
+            cublas::Xt::new(library.library)?,
+            self.case.size.0.iter().copied().fold(0, usize::max),
+        );
+        let (run, mut best) = (|raw: Raw| timed(|| xt.run(routine, raw)), (f64::INFINITY, n));
+        // The first block size runs twice, since the first run of all also warms the library up.
+        for block in [1, 1, 2, 4, 8].map(|parts| n.div_ceil(parts)) {
+            if block >= n.min(1024) {
+                xt.set_block(block)?;
+                self.problem.reset();
+                let seconds = run(self.problem.raw())?;
+                best = if seconds < best.0 { (seconds, block) } else { best };
+            }
         }
-        Ok(contest)
+        xt.set_block(best.1)?;
+        self.time_peer(&format!("cuBLAS-XT, pinning, block {}", best.1), run)
+    }
+
+    fn gpu_factorizations(&mut self, method: Method) -> Outcome {
+        for (name, is_resident) in
+            [("cuSOLVER, resident", true), ("register + copy + cuSOLVER + back", false)]
+        {
+            if let Some(library) = self.enter(name, &self.bench.cusolver) {
+                let run = cusolver::prepare(*library, method, &self.problem.raw(), is_resident)?;
+                self.time_peer(name, run)?;
+            }
+        }
+        for variant in magma::LU_VARIANTS.iter().filter(|_| method == Method::Lu) {
+            let name = &format!("MAGMA getrf_{variant}, with the copies");
+            if let Some(library) = self.enter(name, &self.bench.magma) {
+                let run = magma::prepare(*library, variant, &self.problem.raw())?;
+                self.time_peer(name, run)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn cpu_peers(&mut self) -> Outcome {
+        let (method, is_gemm) = (Method::of(self.case.routine), self.case.routine.name == "gemm");
+        for (name, peer) in self.bench.cpu.iter().filter(|_| method.is_some() || is_gemm) {
+            if let Some(lapack) = self.enter(name, peer) {
+                self.time_peer(&lapack.name, |raw| match method {
+                    Some(method) => lapack.factor(method, raw),
+                    None => lapack.gemm(raw),
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    fn admits(&self, name: &str) -> bool {
+        let (only, name) = (&self.bench.options.only, name.to_lowercase());
+        let is_named = only.iter().any(|word| name.contains(&word.to_lowercase()));
+        only.is_empty() || is_named || name == "hybla" || name.starts_with("hybla, capped")
     }
 
     /// The peer, if it is wanted and present.
-    pub fn enter<'p, L>(&self, name: &str, load: impl FnOnce() -> &'p Loaded<L>) -> Option<&'p L> {
-        self.admits(name)
-            .then(load)?
-            .as_ref()
-            .inspect_err(|cause| {
-                if self.bench.table.borrow().is_last_round {
-                    println!("{name:<38} skipped: {cause}");
-                }
-            })
-            .ok()
+    fn enter<L>(&self, name: &str, peer: &'b Peer<L>) -> Option<&'b L> {
+        let loaded = self.admits(name).then(|| LazyCell::force(peer))?;
+        if let (Err(cause), true) = (loaded, self.is_last_round) {
+            println!("{name:<NAME_WIDTH$} skipped: {cause}");
+        }
+        loaded.as_ref().ok()
+    }
+
+    fn time_hybla(&mut self, name: &str, runtime: &Runtime, variant: usize) -> Outcome {
+        if !self.admits(name) {
+            return Ok(());
+        }
+        runtime.warm_up()?;
+        self.take_turn(name, |problem| {
+            let (report, seconds) = problem.call(runtime, variant)?;
+            let run =
+                report.map_or(Run::lasting(seconds), |report| Run::reported(&report, f64::NAN));
+            Ok(Run { seconds, ..run })
+        })
     }
 
     /// `run` returns the seconds that count, so that a resident peer can leave its copies out.
-    pub fn time(&mut self, name: &str, run: impl FnMut(&mut P) -> Outcome<f64>) -> Outcome {
-        let (seconds, residual) = self.measure(name, run)?;
-        self.bench.table.borrow_mut().add(name, &seconds, residual, self.problem.flops(), "");
-        Ok(())
+    fn time_peer(&mut self, name: &str, run: impl Fn(Raw) -> Outcome<f64>) -> Outcome {
+        self.take_turn(name, |problem| run(problem.raw()).map(Run::lasting))
     }
 
-    /// Times cuBLAS-XT with the block size at which one run is fastest.
-    pub fn time_xt(&mut self, n: usize, run: impl Fn(&Xt, &mut P) -> Outcome<f64>) -> Outcome {
-        let Some(cublas) = self.enter("cuBLAS-XT", || self.bench.peers.cublas()) else {
-            return Ok(());
-        };
-        let (xt, blocks, mut best) = (cublas.xt()?, xt_block_sizes(n), (f64::INFINITY, n));
-        // The first size runs twice, since the first run of all also warms the library up.
-        for &block in blocks[..1].iter().chain(&blocks) {
-            xt.set_block(block)?;
-            self.problem.reset();
-            let seconds = run(&xt, &mut self.problem)?;
-            best = if seconds < best.0 { (seconds, block) } else { best };
-        }
-        xt.set_block(best.1)?;
-        self.time(&format!("cuBLAS-XT, pinning, block {}", best.1), |problem| run(&xt, problem))
-    }
-
-    pub fn admits(&self, name: &str) -> bool {
-        let only = &self.bench.options.only;
-        only.is_empty()
-            || only.iter().any(|word| name.to_lowercase().contains(&word.to_lowercase()))
-    }
-
-    fn time_hybla(&mut self, name: &str, runtime: &Runtime) -> Outcome {
-        let mut last = runtime.warm_up()?;
-        let (seconds, residual) = self.measure(name, |problem| {
-            let (report, seconds) = problem.run_hybla(runtime)?;
-            last = report;
-            Ok(seconds)
-        })?;
-        let moved: u64 = last
-            .executors()
-            .iter()
-            .map(|device| device.bytes_uploaded + device.bytes_downloaded)
-            .sum();
-        let remark =
-            format!("  GPU share {:.2}, {:.1} GB moved", last.gpu_share(), moved as f64 * 1e-9);
-        self.bench.table.borrow_mut().add(name, &seconds, residual, self.problem.flops(), &remark);
-        Ok(())
-    }
-
-    /// The times of one turn, and its worst residual.
-    fn measure(
+    fn take_turn(
         &mut self,
         name: &str,
-        mut run: impl FnMut(&mut P) -> Outcome<f64>,
-    ) -> Outcome<(Vec<f64>, f64)> {
-        let has_cpu_peer = self.bench.peers.cpu.iter().any(|peer| peer.is_loaded());
+        call: impl Fn(&mut dyn Problem) -> Outcome<Run>,
+    ) -> Outcome {
+        let is_loaded = |(_, peer): &(_, Peer<_>)| LazyCell::get(peer).is_some_and(Result::is_ok);
+        let has_cpu_peer = self.bench.cpu.iter().any(is_loaded);
         std::thread::sleep(if has_cpu_peer { SETTLE_TIME } else { SETTLE_TIME / 10 });
-        let (mut times, mut worst, mut verified) = (Vec::new(), 0.0f64, None);
-        for fewest_runs in [1, self.bench.options.repeats as usize] {
-            times.clear();
-            let start = Instant::now();
-            while times.len() < fewest_runs || start.elapsed() < SHORTEST_TURN {
-                self.problem.reset();
-                times.push(run(&mut self.problem)?);
-                // A residual takes far longer than a brief call, and would leave the next one cold.
-                let fingerprint = self.problem.fingerprint();
-                if verified.replace(fingerprint) == Some(fingerprint) {
-                    continue;
-                }
-                let residual = self.problem.residual();
-                if residual.is_nan() || residual > P::BOUND {
-                    let cause = format!("its scaled residual is {residual:.3e}");
-                    return Err(format!("{name} gave a wrong result: {cause}").into());
-                }
-                worst = worst.max(residual);
+
+        let (problem, mut last) = (&mut *self.problem, (None, f64::NAN));
+        let mut run = || {
+            problem.reset();
+            let (run, bits) = (call(problem)?, fingerprint(problem.raw()));
+            if bits.is_none() || bits != last.0 {
+                last = (bits, problem.residual());
             }
+            Outcome::Ok(Run { residual: last.1, ..run })
+        };
+        let index =
+            self.contenders.iter().position(|(known, _)| known == name).unwrap_or_else(|| {
+                self.contenders.push((name.into(), Samples::new(name, self.case.routine.bound)));
+                self.contenders.len() - 1
+            });
+        let samples = &mut self.contenders[index].1;
+        samples.warm_up(SHORTEST_TURN_SECONDS, &mut run)?;
+        samples.time(self.bench.options.repeats as usize, SHORTEST_TURN_SECONDS, run)?;
+        if self.is_last_round {
+            self.print(index);
         }
-        Ok((times, worst))
+        Ok(())
+    }
+
+    fn print(&self, index: usize) {
+        let ((name, samples), reference) =
+            (&self.contenders[index], self.contenders[0].1.median().seconds);
+        let Run { seconds, residual, gpu_share, moved_bytes, .. } = samples.median();
+        let best = samples.runs.iter().map(|run| run.seconds).fold(seconds, f64::min);
+        let (unit, scale, digits) =
+            if reference < SHORTEST_IN_SECONDS { ("µs", 1e6, 2) } else { ("s", 1.0, 5) };
+        let row = Row::new(format!("{}, {}", self.case, self.case.precision), NAME_WIDTH, name)
+            .cell(&format!("median {unit}"), 9, format!("{:.digits$}", seconds * scale))
+            .cell(&format!("best {unit}"), 9, format!("{:.digits$}", best * scale))
+            .cell("Gflop/s", 9, format!("{:.1}", self.case.flops() * 1e-9 / seconds))
+            .cell("÷ Hybla", 8, format!("{:.2}", seconds / reference))
+            .cell("residual", 9, format!("{residual:.3}"));
+        let remark =
+            format!("  GPU share {gpu_share:.2}, {:.1} GB moved", moved_bytes as f64 * 1e-9);
+        let gap = if index == 0 { "\n" } else { "" };
+        println!("{gap}{}{}", row.text(index == 0), if gpu_share.is_nan() { "" } else { &remark });
     }
 }
 
-/// What `work` returns, and the seconds that it took.
-pub fn clocked<T, E>(work: impl FnOnce() -> Result<T, E>) -> Result<(T, f64), E> {
-    let start = Instant::now();
-    let result = work()?;
-    Ok((result, start.elapsed().as_secs_f64()))
-}
-
-pub fn timed(work: impl FnOnce() -> Outcome) -> Outcome<f64> {
-    clocked(work).map(|((), seconds)| seconds)
+/// It changes with any bit of a small result.
+fn fingerprint(Raw { c, byproducts, .. }: Raw) -> Option<([u32; 2], Vec<usize>)> {
+    let hashes = || [&*c.bytes, byproducts.tau].map(crc32fast::hash);
+    (c.bytes.len() <= MOST_HASHED_BYTES).then(|| (hashes(), byproducts.pivots.clone()))
 }

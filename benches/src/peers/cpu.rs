@@ -1,14 +1,13 @@
 //! Any library with the Fortran BLAS and LAPACK symbols and 32-bit integers.
 
-use std::cell::OnceCell;
 use std::ffi::{CStr, c_char};
 
-use hybla::Scalar;
-use hybla::ndarray::Array2;
+use hybla_check::dense::Raw;
 use libloading::Library;
 
-use super::{Byproducts, Loaded, Method, letter, open, shape_of, zero_based};
+use super::{Method, coefficients, letter, zero_based};
 use crate::Outcome;
+use crate::library::open;
 
 /// As `call!`, but returns the seconds that the function took, without those of finding it.
 macro_rules! timed_call {
@@ -24,90 +23,71 @@ macro_rules! timed_call {
 /// More than any library's block size, so that none falls back to a slower path.
 const QR_WORKSPACE_COLUMNS: usize = 512;
 
-pub struct CpuPeer {
-    /// The file's name, without its folder.
-    pub name: String,
-    file: String,
-    threads: usize,
-    lapack: OnceCell<Loaded<Lapack>>,
-}
-
-impl CpuPeer {
-    pub(super) fn new(file: &str, threads: usize) -> Self {
-        let name = file.rsplit('/').next().unwrap_or(file).into();
-        Self { name, file: file.into(), threads, lapack: OnceCell::new() }
-    }
-
-    pub fn is_loaded(&self) -> bool {
-        self.lapack.get().is_some_and(Result::is_ok)
-    }
-
-    pub fn load(&self) -> &Loaded<Lapack> {
-        self.lapack.get_or_init(|| {
-            let library = open(&[&self.file]).map_err(|error| error.to_string())?;
-            // SAFETY: OpenBLAS's, MKL's and OpenMP's signatures. A library may lack any of them.
-            let name = unsafe {
-                drop(call!(library, "openblas_set_num_threads"(self.threads as i32 => i32) -> ()));
-                drop(call!(library, "MKL_Set_Num_Threads"(self.threads as i32 => i32) -> ()));
-                drop(call!(library, "omp_set_num_threads"(self.threads as i32 => i32) -> ()));
-                match call!(library, "openblas_get_corename"() -> *const c_char) {
-                    Ok(kernel) => {
-                        format!("OpenBLAS, {} kernel", CStr::from_ptr(kernel).to_string_lossy())
-                    }
-                    Err(_) => self.name.clone(),
-                }
-            };
-            Ok(Lapack { name, library })
-        })
-    }
-}
-
 pub struct Lapack {
     pub name: String,
     library: &'static Library,
 }
 
-/// Each method also returns the seconds that the library took.
 impl Lapack {
-    pub fn gemm<T: Scalar>(&self, a: &Array2<T>, b: &Array2<T>, c: &mut Array2<T>) -> Outcome<f64> {
-        let ([m, k], [_, n]) = (&shape_of(a), &shape_of(b));
-        assert_eq!((shape_of(b), shape_of(c)), ([*k, *n], [*m, *n]));
-        let name = &*format!("{}gemm_", letter::<T>());
+    /// OpenBLAS is named after its kernel, and any other library gets `name`.
+    pub fn load(file: &str, name: String, threads: usize) -> Outcome<Self> {
+        let library = open(&[file])?;
+        // SAFETY: OpenBLAS's, MKL's and OpenMP's signatures. A library may lack any of them.
+        let name = unsafe {
+            for setter in ["openblas_set_num_threads", "MKL_Set_Num_Threads", "omp_set_num_threads"]
+            {
+                drop(call!(library, setter(threads as i32 => i32) -> ()));
+            }
+            call!(library, "openblas_get_corename"() -> *const c_char).map_or(name, |kernel| {
+                format!("OpenBLAS, {} kernel", CStr::from_ptr(kernel).to_string_lossy())
+            })
+        };
+        Ok(Self { name, library })
+    }
+
+    /// Returns the seconds that the library took.
+    pub fn gemm(&self, Raw { precision, a, b, c, .. }: Raw) -> Outcome<f64> {
+        let ([m, k], [_, n], [one, zero]) = (&a.shape, &b.shape, &coefficients(precision));
+        assert_eq!((b.shape, c.shape), ([*k, *n], [*m, *n]));
+        let name = &*format!("{}gemm_", letter(precision));
+        let [a, b, c] = [a.bytes, b.bytes, c.bytes].map(<[u8]>::as_mut_ptr);
         // SAFETY: the BLAS's signature, on matrices whose shapes agree.
         Ok(unsafe {
             timed_call!(self.library, name(
-                &b'N' => &u8, &b'N' => &u8, m => &i32, n => &i32, k => &i32, &T::one() => &T, a.as_ptr() => *const T, m => &i32,
-                b.as_ptr() => *const T, k => &i32, &T::zero() => &T, c.as_mut_ptr() => *mut T, m => &i32, 1 => usize, 1 => usize,
+                &b'N' => &u8, &b'N' => &u8, m => &i32, n => &i32, k => &i32, one => &u128, a => *mut u8, m => &i32,
+                b => *mut u8, k => &i32, zero => &u128, c => *mut u8, m => &i32, 1 => usize, 1 => usize,
             ))
         }?)
     }
 
-    pub fn factor<T: Scalar>(
+    /// Returns the seconds that the library took.
+    pub fn factor(
         &self,
         method: Method,
-        a: &mut Array2<T>,
-    ) -> Outcome<(Byproducts<T>, f64)> {
-        let ([m, n], steps) = (&shape_of(a), a.nrows().min(a.ncols()));
+        Raw { precision, c, byproducts, .. }: Raw,
+    ) -> Outcome<f64> {
+        let ([m, n], a, info) = (&c.shape, c.bytes.as_mut_ptr(), &mut 0);
         assert!(m == n || method != Method::Cholesky);
-        let workspace_len = if method == Method::Qr { QR_WORKSPACE_COLUMNS * a.ncols() } else { 0 };
-        let (mut pivots, mut tau) = (vec![0; steps], vec![T::zero(); steps]);
-        let (mut workspace, a, info) = (vec![T::zero(); workspace_len], a.as_mut_ptr(), &mut 0);
-        let name = &*format!("{}{}_", letter::<T>(), method.name());
+        let entries = if method == Method::Qr { QR_WORKSPACE_COLUMNS * *n as usize } else { 0 };
+        let mut workspace = vec![0u64; (entries * precision.element().bytes()).div_ceil(8)];
+        let mut pivots = vec![0; *m.min(n) as usize];
+        let name = &*format!("{}{}_", letter(precision), method.name());
         // SAFETY: LAPACK's signatures, with room for a pivot and a reflector in each step.
         let seconds = unsafe {
             match method {
                 Method::Lu => timed_call!(self.library, name(
-                    m => &i32, n => &i32, a => *mut T, m => &i32, pivots.as_mut_ptr() => *mut i32, info => &mut i32,
+                    m => &i32, n => &i32, a => *mut u8, m => &i32, pivots.as_mut_ptr() => *mut i32, info => &mut i32,
                 )),
                 Method::Cholesky => timed_call!(self.library, name(
-                    &b'L' => &u8, n => &i32, a => *mut T, n => &i32, info => &mut i32, 1 => usize,
+                    &b'L' => &u8, n => &i32, a => *mut u8, n => &i32, info => &mut i32, 1 => usize,
                 )),
                 Method::Qr => timed_call!(self.library, name(
-                    m => &i32, n => &i32, a => *mut T, m => &i32, tau.as_mut_ptr() => *mut T,
-                    workspace.as_mut_ptr() => *mut T, &(workspace.len() as i32) => &i32, info => &mut i32,
+                    m => &i32, n => &i32, a => *mut u8, m => &i32, byproducts.tau.as_mut_ptr() => *mut u8,
+                    workspace.as_mut_ptr() => *mut u64, &(entries as i32) => &i32, info => &mut i32,
                 )),
             }
         }?;
-        Ok((Byproducts { pivots: zero_based(&pivots), tau }, seconds))
+        *byproducts.pivots = zero_based(&pivots);
+        Ok(seconds)
     }
 }

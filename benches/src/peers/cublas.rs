@@ -1,65 +1,47 @@
 //! cuBLAS and cuBLAS-XT.
 
-use hybla::Scalar;
-use hybla::ndarray::Array2;
+use hybla_check::dense::Raw;
 use libloading::Library;
 
-use super::gpu::{DeviceMatrix, Gpu};
-use super::{Handle, Routine, letter, open, shape_of};
+use super::gpu::GpuLibrary;
+use super::level3::Level3;
+use super::timed;
 use crate::Outcome;
+use crate::library::Handle;
 
+pub const FILES: [&str; 3] = ["libcublas.so", "libcublas.so.13", "libcublas.so.12"];
 const PINNING_ENABLED: i32 = 1;
 
-pub struct Cublas {
-    pub gpu: Gpu,
-    library: &'static Library,
-    handle: Handle,
-}
-
-impl Cublas {
-    pub(super) fn load() -> Outcome<Self> {
-        let (gpu, mut handle) = (Gpu::load()?, 0);
-        let library = open(&["libcublas.so", "libcublas.so.13", "libcublas.so.12"])?;
-        // SAFETY: cuBLAS's signature.
-        unsafe { checked!(library, "cublasCreate_v2"(&mut handle => *mut Handle)) }?;
-        Ok(Self { gpu, library, handle })
-    }
-
-    pub fn run<T: Scalar>(
-        &self,
-        routine: Routine,
-        a: &DeviceMatrix<T>,
-        b: &DeviceMatrix<T>,
-        c: &DeviceMatrix<T>,
-    ) -> Outcome {
-        let name =
-            format!("cublas{}{}_v2", letter::<T>().to_ascii_uppercase(), routine.name::<T>());
-        let sizes = routine.sizes([a, b, c].map(|matrix| matrix.shape));
-        let addresses = [a, b, c].map(|matrix| matrix.memory.address);
-        // SAFETY: they are on the device, and have these sizes.
-        unsafe { routine.call::<T, i32>((self.library, self.handle, &name), sizes, addresses) }?;
-        self.gpu.synchronize()
-    }
-
-    pub fn xt(&self) -> Outcome<Xt> {
-        let mut xt = Xt { library: self.library, handle: 0 };
-        // SAFETY: cuBLAS-XT's signatures.
-        unsafe {
-            checked!(xt.library, "cublasXtCreate"(&mut xt.handle => *mut Handle))?;
-            checked!(xt.library, "cublasXtDeviceSelect"(xt.handle => Handle, 1 => i32, &0 => &i32))?;
-            checked!(xt.library, "cublasXtSetPinningMemMode"(xt.handle => Handle, PINNING_ENABLED => i32))?;
-        }
-        Ok(xt)
-    }
-}
-
-/// The block sizes worth trying for cuBLAS-XT.
-pub fn xt_block_sizes(n: usize) -> Vec<usize> {
-    [1, 2, 4, 8]
-        .into_iter()
-        .map(|parts| n.div_ceil(parts))
-        .filter(|&block| block >= n.min(1024))
-        .collect()
+/// Takes device memory for operands like these. The function that it gives copies them up, works
+/// and copies C down. It returns the seconds of all of that, or of the work alone if they are to
+/// count as resident.
+pub fn prepare(
+    cublas: GpuLibrary,
+    routine: Level3,
+    like: &Raw,
+    is_resident: bool,
+) -> Outcome<impl Fn(Raw) -> Outcome<f64> + use<>> {
+    let (gpu, api) = (cublas.gpu, (cublas.library, cublas.handle, ["cublas", "_v2"]));
+    let [a, b, c] = [&like.a, &like.b, &like.c].map(|like| gpu.allocate(like.bytes.len()));
+    let (a, b, c) = (a?, b?, c?);
+    Ok(move |raw: Raw| {
+        let mut work_seconds = 0.0;
+        let total_seconds = timed(|| {
+            a.upload(raw.a.bytes)?;
+            if routine.is_in_place() {
+                c.upload(raw.c.bytes)?;
+            } else if !raw.b.bytes.is_empty() {
+                b.upload(raw.b.bytes)?;
+            }
+            work_seconds = timed(|| {
+                // SAFETY: they are on the device, and have these sizes.
+                unsafe { routine.call::<i32>(api, &raw, [&a, &b, &c].map(|one| one.address)) }?;
+                gpu.synchronize()
+            })?;
+            c.download(raw.c.bytes)
+        })?;
+        Ok(if is_resident { work_seconds } else { total_seconds })
+    })
 }
 
 pub struct Xt {
@@ -68,18 +50,24 @@ pub struct Xt {
 }
 
 impl Xt {
-    pub fn run<T: Scalar>(
-        &self,
-        routine: Routine,
-        a: &Array2<T>,
-        b: &Array2<T>,
-        c: &mut Array2<T>,
-    ) -> Outcome {
-        let name = format!("cublasXt{}{}", letter::<T>().to_ascii_uppercase(), routine.name::<T>());
-        let sizes = routine.sizes([a, b, c].map(shape_of)).map(|size| size as usize);
-        let addresses = [a.as_ptr(), b.as_ptr(), c.as_mut_ptr()].map(<*const T>::expose_provenance);
+    pub fn new(library: &'static Library) -> Outcome<Self> {
+        let mut xt = Self { library, handle: 0 };
+        // SAFETY: cuBLAS-XT's signatures.
+        unsafe {
+            checked!(xt.library, "cublasXtCreate"(&mut xt.handle => *mut Handle))?;
+            checked!(xt.library, "cublasXtDeviceSelect"(xt.handle => Handle, 1 => i32, &0 => &i32))?;
+            checked!(xt.library, "cublasXtSetPinningMemMode"(xt.handle => Handle, PINNING_ENABLED => i32))?;
+        }
+        Ok(xt)
+    }
+
+    pub fn run(&self, routine: Level3, mut raw: Raw) -> Outcome {
+        let addresses = [&mut raw.a, &mut raw.b, &mut raw.c]
+            .map(|one| one.bytes.as_mut_ptr().expose_provenance());
         // SAFETY: they are on the host, and have these sizes.
-        unsafe { routine.call::<T, usize>((self.library, self.handle, &name), sizes, addresses) }
+        unsafe {
+            routine.call::<usize>((self.library, self.handle, ["cublasXt", ""]), &raw, addresses)
+        }
     }
 
     pub fn set_block(&self, block: usize) -> Outcome {

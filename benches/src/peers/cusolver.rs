@@ -1,100 +1,62 @@
 //! cuSOLVER. Workspaces are allocated before the clock starts.
 
-use hybla::Scalar;
-use libloading::Library;
+use hybla_check::dense::Raw;
 
-use super::gpu::{DeviceMatrix, Gpu, Memory};
-use super::{Byproducts, Handle, Method, letter, open, zero_based};
+use super::gpu::GpuLibrary;
+use super::{Method, letter, zero_based};
 use crate::Outcome;
+use crate::library::Handle;
 
+pub const FILES: [&str; 3] = ["libcusolver.so", "libcusolver.so.12", "libcusolver.so.11"];
 const LOWER: i32 = 0;
 
-pub struct Cusolver {
-    pub gpu: Gpu,
-    library: &'static Library,
-    handle: Handle,
-}
-
-impl Cusolver {
-    pub(super) fn load() -> Outcome<Self> {
-        let (gpu, mut handle) = (Gpu::load()?, 0);
-        let library = open(&["libcusolver.so", "libcusolver.so.12", "libcusolver.so.11"])?;
-        // SAFETY: cuSOLVER's signature.
-        unsafe { checked!(library, "cusolverDnCreate"(&mut handle => *mut Handle)) }?;
-        Ok(Self { gpu, library, handle })
-    }
-
-    pub fn prepare<'p, T: Scalar>(
-        &'p self,
-        method: Method,
-        matrix: &'p DeviceMatrix<T>,
-    ) -> Outcome<Prepared<'p, T>> {
-        let (Self { library, handle, gpu }, [m, n], a, mut entries) =
-            (self, matrix.shape, matrix.memory.address, 0);
-        let name = format!("cusolverDn{}{}", letter::<T>().to_ascii_uppercase(), method.name());
-        let (query, first) =
-            (&*format!("{name}_bufferSize"), if method == Method::Cholesky { LOWER } else { m });
-        // SAFETY: cuSOLVER's signature. Cholesky's has the triangle where the others have the rows.
-        unsafe {
-            checked!(library, query(
-                *handle => Handle, first => i32, n => i32, a => Handle, m => i32, &mut entries => &mut i32,
-            ))
-        }?;
-        let steps = m.min(n) as usize;
-        Ok(Prepared {
-            cusolver: self,
-            method,
-            name,
-            matrix,
-            entries,
-            workspace: gpu.allocate(entries as usize * size_of::<T>())?,
-            pivots: gpu.allocate(steps * size_of::<i32>())?,
-            tau: gpu.allocate(steps * size_of::<T>())?,
-            info: gpu.allocate(size_of::<i32>())?,
-        })
-    }
-}
-
-/// A factorization with all the memory that it needs.
-pub struct Prepared<'p, T> {
-    cusolver: &'p Cusolver,
+/// Takes all the memory for a matrix like this C. The function that it gives makes a round trip.
+pub fn prepare(
+    GpuLibrary { gpu, library, handle }: GpuLibrary,
     method: Method,
-    name: String,
-    matrix: &'p DeviceMatrix<T>,
-    entries: i32,
-    workspace: Memory,
-    pivots: Memory,
-    tau: Memory,
-    info: Memory,
-}
+    like: &Raw,
+    is_resident: bool,
+) -> Outcome<impl Fn(Raw) -> Outcome<f64> + use<>> {
+    let ([m, n], mut entries) = (like.c.shape, 0);
+    let matrix = gpu.allocate(like.c.bytes.len())?;
+    let name =
+        format!("cusolverDn{}{}", letter(like.precision).to_ascii_uppercase(), method.name());
+    let (query, first) =
+        (&*format!("{name}_bufferSize"), if method == Method::Cholesky { LOWER } else { m });
+    // SAFETY: cuSOLVER's signature. Cholesky's has the triangle where the others have the rows.
+    unsafe {
+        checked!(library, query(
+            handle => Handle, first => i32, n => i32, matrix.address => Handle, m => i32, &mut entries => &mut i32,
+        ))
+    }?;
+    let steps = m.min(n) as usize;
+    let workspace = gpu.allocate(entries as usize * like.precision.element().bytes())?;
+    let pivots = gpu.allocate(steps * size_of::<i32>())?;
+    let (tau, info) = (gpu.allocate(like.byproducts.tau.len())?, gpu.allocate(size_of::<i32>())?);
 
-impl<T: Scalar> Prepared<'_, T> {
-    pub fn run(&self) -> Outcome<Byproducts<T>> {
-        let (Cusolver { library, handle, gpu }, [m, n], entries, name) =
-            (self.cusolver, self.matrix.shape, self.entries, &*self.name);
-        let [a, workspace, info] =
-            [&self.matrix.memory, &self.workspace, &self.info].map(|memory| memory.address);
-        let steps = m.min(n) as usize;
-        let (mut pivots, mut tau) = (vec![0; steps], vec![T::zero(); steps]);
+    Ok(move |Raw { c, byproducts, .. }: Raw| {
+        let [workspace, info] = [&workspace, &info].map(|memory| memory.address);
+        let (name, mut rows) = (&*name, vec![0; steps]);
         // SAFETY: cuSOLVER's signatures, with buffers of the sizes it asked for.
-        unsafe {
-            match self.method {
+        let seconds = matrix.round_trip(c.bytes, is_resident, |a| unsafe {
+            match method {
                 Method::Lu => checked!(library, name(
-                    *handle => Handle, m => i32, n => i32, a => Handle, m => i32,
-                    workspace => Handle, self.pivots.address => Handle, info => Handle,
+                    handle => Handle, m => i32, n => i32, a => Handle, m => i32,
+                    workspace => Handle, pivots.address => Handle, info => Handle,
                 ))
-                .and_then(|()| self.pivots.read(&mut pivots)),
+                .and_then(|()| pivots.download(&mut rows)),
                 Method::Cholesky => checked!(library, name(
-                    *handle => Handle, LOWER => i32, n => i32, a => Handle, n => i32,
+                    handle => Handle, LOWER => i32, n => i32, a => Handle, n => i32,
                     workspace => Handle, entries => i32, info => Handle,
                 )),
                 Method::Qr => checked!(library, name(
-                    *handle => Handle, m => i32, n => i32, a => Handle, m => i32,
-                    self.tau.address => Handle, workspace => Handle, entries => i32, info => Handle,
+                    handle => Handle, m => i32, n => i32, a => Handle, m => i32,
+                    tau.address => Handle, workspace => Handle, entries => i32, info => Handle,
                 ))
-                .and_then(|()| self.tau.read(&mut tau)),
+                .and_then(|()| tau.download(byproducts.tau)),
             }
-        }?;
-        gpu.synchronize().map(|()| Byproducts { pivots: zero_based(&pivots), tau })
-    }
+        });
+        *byproducts.pivots = zero_based(&rows);
+        seconds
+    })
 }

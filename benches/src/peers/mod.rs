@@ -1,129 +1,151 @@
-//! Other libraries, loaded on first use and called through their C interfaces.
+//! Times the dense routines beside their peers, in one run. A peer that is absent is skipped with a line.
 
-/// Calls a C function by name. Each argument is written with its type, which gives the signature.
-macro_rules! call {
-    ($library:expr, $name:tt($($argument:expr => $type:ty),* $(,)?) -> $output:ty) => {
-        $library.get::<unsafe extern "C" fn($($type),*) -> $output>($name).map(|function| function($($argument),*))
-    };
-}
-
-/// As `call!`, for NVIDIA's functions, which return zero on success.
-macro_rules! checked {
-    ($library:expr, $name:tt $arguments:tt) => {
-        match call!($library, $name $arguments -> i32) {
-            Ok(0) => crate::Outcome::Ok(()),
-            Ok(status) => Err(format!("{} failed with status {status}", $name).into()),
-            Err(error) => Err(format!("{}: {error}", $name).into()),
-        }
-    };
-}
-
+mod contest;
 mod cpu;
 mod cublas;
 mod cusolver;
 mod gpu;
+mod level3;
 mod magma;
-mod routine;
 
-use std::cell::OnceCell;
+use std::cell::LazyCell;
 
-use hybla::Scalar;
-use hybla::ndarray::Array2;
-use libloading::Library;
+use hybla::Runtime;
+use hybla_check::Precision;
+use hybla_check::dense::{Case, Routine, Size};
 
-use self::cpu::CpuPeer;
-use self::cublas::Cublas;
-pub use self::cublas::{Xt, xt_block_sizes};
-use self::cusolver::Cusolver;
-pub use self::magma::Magma;
-pub use self::routine::Routine;
+use self::contest::Contest;
+use self::cpu::Lapack;
+use self::gpu::GpuLibrary;
 use crate::Outcome;
 
-/// A peer, or why it is absent.
-pub type Loaded<L> = Result<L, String>;
+/// The peers count entries in 32 bits.
+const MOST_ENTRIES: usize = i32::MAX as usize;
+/// Real matrices get the first of each pair, and complex ones the second.
+const REAL_AND_COMPLEX: [[&str; 2]; 3] = [["symm", "hemm"], ["syrk", "herk"], ["syr2k", "her2k"]];
 
-/// The C libraries' opaque handles, and device addresses.
-type Handle = usize;
+#[derive(clap::Args)]
+pub struct Options {
+    /// The routines to time. On complex matrices, symm, syrk and syr2k stand for their Hermitian forms.
+    #[arg(required = true)]
+    ops: Vec<Routine>,
+    /// The sizes, as for `hybla bench`.
+    #[arg(long, value_delimiter = ',', default_value = "4096")]
+    n: Vec<Size>,
+    /// The types of the entries.
+    #[arg(long, value_delimiter = ',', default_value = "f64")]
+    precision: Vec<Precision>,
+    /// Turns for each contender, taken in rotation. The median of all their runs is reported.
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
+    rounds: u32,
+    /// The fewest timed runs in a turn, after its warm-up. Brief calls get many more.
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
+    repeats: u32,
+    /// Run only the contenders whose names contain one of these words. Column-major Hybla always runs.
+    #[arg(long, value_delimiter = ',')]
+    only: Vec<String>,
+    /// Also time Hybla with this many MiB of device memory.
+    #[arg(long)]
+    cap: Option<u32>,
+    /// Libraries that export the Fortran BLAS and LAPACK.
+    #[arg(long, value_delimiter = ',', default_value = "libopenblas.so.0")]
+    cpu_peers: Vec<String>,
+    /// A library that exports MAGMA's LU, such as PyTorch's `libtorch_cuda_linalg.so`.
+    #[arg(long, default_value = "libmagma.so")]
+    magma: String,
+}
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Method {
+/// A library that is loaded on its first turn, or why it is absent.
+type Peer<L> = LazyCell<Outcome<L>, Box<dyn FnOnce() -> Outcome<L>>>;
+
+/// What every contest shares.
+struct Bench {
+    options: Options,
+    runtime: Runtime,
+    /// Hybla with other settings. Each starts when it is first timed.
+    other_runtimes: [(&'static str, Runtime); 2],
+    /// Each with its file's name.
+    cpu: Vec<(String, Peer<Lapack>)>,
+    cublas: Peer<GpuLibrary>,
+    cusolver: Peer<GpuLibrary>,
+    magma: Peer<GpuLibrary>,
+}
+
+pub fn run(options: Options) -> Outcome {
+    let mut cases = Vec::new();
+    for &precision in &options.precision {
+        for &op in &options.ops {
+            let pair = REAL_AND_COMPLEX.iter().find(|pair| pair.contains(&op.name));
+            let op = pair.map_or(op, |pair| {
+                Routine::named(pair[usize::from(precision.element().is_complex())])
+            });
+            cases.extend(options.n.iter().map(|size| Case::new(op, size.clone(), precision)));
+        }
+    }
+    let cases = cases.into_iter().collect::<Result<Vec<_>, _>>()?;
+    if cases.iter().flat_map(Case::shapes).any(|(m, n)| m.saturating_mul(n) > MOST_ENTRIES) {
+        return Err(format!("each matrix must have at most {MOST_ENTRIES} entries").into());
+    }
+
+    let runtime = crate::start_hybla()?;
+    let (threads, magma) = (runtime.threads(), options.magma.clone());
+    let cpu_peer = |file: String| {
+        let name = file.rsplit('/').next().unwrap_or(&file).to_owned();
+        (name.clone(), Peer::new(Box::new(move || Lapack::load(&file, name, threads))))
+    };
+    let bench = Bench {
+        other_runtimes: [
+            (
+                "Hybla, without recovery",
+                hybla::internal::without_recovery(Runtime::builder()).build()?,
+            ),
+            ("Hybla, reproducible", Runtime::builder().reproducible(true).build()?),
+        ],
+        cpu: options.cpu_peers.iter().cloned().map(cpu_peer).collect(),
+        cublas: Peer::new(Box::new(|| GpuLibrary::load(&cublas::FILES, "cublasCreate_v2"))),
+        cusolver: Peer::new(Box::new(|| GpuLibrary::load(&cusolver::FILES, "cusolverDnCreate"))),
+        magma: Peer::new(Box::new(move || magma::load(&magma))),
+        runtime,
+        options,
+    };
+    cases.iter().try_for_each(|case| Contest::run(&bench, case))
+}
+
+/// The factorizations that the peers have.
+#[derive(Clone, Copy, PartialEq)]
+enum Method {
     Lu,
     Cholesky,
     Qr,
 }
 
 impl Method {
+    fn of(routine: Routine) -> Option<Self> {
+        let index = ["lu", "cholesky", "qr"].iter().position(|&name| name == routine.name)?;
+        Some([Self::Lu, Self::Cholesky, Self::Qr][index])
+    }
+
     /// LAPACK's, without its letter.
     fn name(self) -> &'static str {
-        match self {
-            Self::Lu => "getrf",
-            Self::Cholesky => "potrf",
-            Self::Qr => "geqrf",
-        }
+        ["getrf", "potrf", "geqrf"][self as usize]
     }
-}
-
-/// What a factorization gives beside the matrix. Each fills only its own.
-pub struct Byproducts<T> {
-    pub pivots: Vec<usize>,
-    pub tau: Vec<T>,
-}
-
-impl<T> Default for Byproducts<T> {
-    fn default() -> Self {
-        Self { pivots: Vec::new(), tau: Vec::new() }
-    }
-}
-
-pub struct Peers {
-    pub cpu: Vec<CpuPeer>,
-    cublas: OnceCell<Loaded<Cublas>>,
-    cusolver: OnceCell<Loaded<Cusolver>>,
-    magma: OnceCell<Loaded<Magma>>,
-}
-
-impl Peers {
-    pub fn new(cpu_libraries: &[String], threads: usize) -> Self {
-        let cpu = cpu_libraries.iter().map(|file| CpuPeer::new(file, threads)).collect();
-        Self { cpu, cublas: OnceCell::new(), cusolver: OnceCell::new(), magma: OnceCell::new() }
-    }
-
-    pub fn cublas(&self) -> &Loaded<Cublas> {
-        self.cublas.get_or_init(|| Cublas::load().map_err(|error| error.to_string()))
-    }
-
-    pub fn cusolver(&self) -> &Loaded<Cusolver> {
-        self.cusolver.get_or_init(|| Cusolver::load().map_err(|error| error.to_string()))
-    }
-
-    pub fn magma(&self, file: &str) -> &Loaded<Magma> {
-        self.magma.get_or_init(|| Magma::load(file).map_err(|error| error.to_string()))
-    }
-}
-
-/// The first of `files` that loads. It is never unloaded, since it may have started threads.
-fn open(files: &[&str]) -> Outcome<&'static Library> {
-    // SAFETY: these libraries may be loaded at any time.
-    let found = files.iter().find_map(|file| unsafe { Library::new(*file) }.ok());
-    Ok(Box::leak(Box::new(found.ok_or_else(|| format!("{} could not be loaded", files[0]))?)))
-}
-
-/// The shape of a matrix that the peers can take as it is: contiguous and column-major.
-fn shape_of<T>(matrix: &Array2<T>) -> [i32; 2] {
-    assert!(matrix.t().is_standard_layout());
-    [matrix.nrows() as i32, matrix.ncols() as i32]
 }
 
 /// The one that the BLAS puts before a routine's name.
-fn letter<T: Scalar>() -> char {
-    match (T::ELEMENT.is_complex(), T::ELEMENT.is_single_precision()) {
-        (false, true) => 's',
-        (false, false) => 'd',
-        (true, true) => 'c',
-        (true, false) => 'z',
-    }
+fn letter(precision: Precision) -> char {
+    ['s', 'd', 'c', 'z'][precision as usize]
+}
+
+/// The bits of α = 1 and β = 0. A real coefficient reads only the first part.
+fn coefficients(precision: Precision) -> [u128; 2] {
+    let is_single = precision.element().is_single_precision();
+    [if is_single { 1f32.to_bits().into() } else { 1f64.to_bits().into() }, 0]
 }
 
 fn zero_based(pivots: &[i32]) -> Vec<usize> {
     pivots.iter().map(|&row| (row as usize).wrapping_sub(1)).collect()
+}
+
+fn timed(work: impl FnOnce() -> Outcome) -> Outcome<f64> {
+    hybla_check::clocked(work).map(|((), seconds)| seconds)
 }

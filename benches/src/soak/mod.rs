@@ -1,31 +1,29 @@
 //! Makes checked random calls from many threads for a long time, and watches the memory.
 
 mod calls;
+mod gauges;
 mod heap;
-mod memory;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use clap::Parser;
 use hybla::Runtime;
+use hybla_check::{Row, median};
 use hybla_device::emulated::{Emulation, Monitor};
 
-use self::calls::{Draw, Ending};
-use self::memory::{Gauges, KINDS, MIB, Sample};
-
-type Outcome<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
+use self::calls::Draw;
+use self::gauges::{Gauges, KINDS, Sample};
+use crate::Outcome;
+use crate::memory::MIB;
 
 const INTERVALS_PER_THIRD: usize = 5;
 /// Growth below this many bytes plus this part of the level is put down to chance.
 const NOISE: (f64, f64) = (32.0 * MIB, 0.05);
 
-/// Makes checked random calls, and fails on a wrong result or on growing memory. The HYBLA_*
-/// variables apply.
-#[derive(Parser)]
-struct Options {
+#[derive(clap::Args)]
+pub struct Options {
     /// How long to run.
     #[arg(long, default_value_t = 60)]
     seconds: u32,
@@ -46,12 +44,11 @@ struct Options {
     first_call: u64,
 }
 
-/// The calls so far, by their [`Ending`].
+/// The calls so far, by their [`calls::Ending`].
 type Tally = [AtomicU64; 3];
 
-fn main() -> Outcome {
-    let options = Options::parse();
-    memory::return_large_blocks();
+pub fn run(options: Options) -> Outcome {
+    heap::start_counting();
     let mut builder = Runtime::builder().device_memory((options.cap as usize) << 20);
     let monitor = options.emulated.then(|| Arc::new(Monitor::default()));
     if monitor.is_some() {
@@ -63,9 +60,7 @@ fn main() -> Outcome {
     let has_gpu = start.executors().iter().any(|one| one.kind == hybla::ExecutorKind::Gpu);
     let largest = options.largest.map_or(if has_gpu { 4096 } else { 512 }, usize::from);
     let gauges = Gauges::new(has_gpu, monitor);
-    println!("orders up to {largest}; device memory: {}", gauges.device_source());
-    let kinds = KINDS.map(|kind| format!("{kind:>7} MiB")).concat();
-    println!(" seconds    on CPU on device cancelled{kinds}");
+    println!("orders up to {largest}; device memory: {}", gauges.device_source);
 
     let (next, tally) = (AtomicU64::new(options.first_call), Tally::default());
     let (begun, mut samples) = (Instant::now(), Vec::new());
@@ -89,10 +84,14 @@ fn main() -> Outcome {
             threads.into_iter().try_for_each(|thread| thread.join().map_err(|_| "a panic")?)
         })?;
         let (sample, seconds) = (gauges.read()?, begun.elapsed().as_secs_f64());
-        let [cpu, device, cancelled] = [Ending::OnCpu, Ending::OnDevice, Ending::Cancelled]
-            .map(|ending| tally[ending as usize].load(Relaxed));
-        let levels = sample.map(|bytes| format!("{:11.1}", bytes / MIB)).concat();
-        println!("{seconds:8.1}{cpu:10}{device:10}{cancelled:10}{levels}");
+        let mut row = Row::new("seconds", 7, format!("{seconds:.1}"));
+        for (ending, calls) in ["on CPU", "on device", "cancelled"].into_iter().zip(&tally) {
+            row = row.cell(ending, 9, calls.load(Relaxed));
+        }
+        for (kind, bytes) in KINDS.into_iter().zip(sample) {
+            row = row.cell(&format!("{kind} MiB"), 10, format!("{:.1}", bytes / MIB));
+        }
+        println!("{}", row.text(interval == 1));
         samples.push(sample);
     }
     if runtime.warm_up()?.executors().len() < start.executors().len() {
@@ -106,9 +105,7 @@ fn require_no_growth(samples: &[Sample]) -> Outcome {
     for (index, kind) in KINDS.into_iter().enumerate() {
         let [middle, last] = [1, 2].map(|third| {
             let third = &samples[third * INTERVALS_PER_THIRD..][..INTERVALS_PER_THIRD];
-            let mut levels: Vec<f64> = third.iter().map(|sample| sample[index]).collect();
-            levels.sort_by(f64::total_cmp);
-            levels[levels.len() / 2]
+            median(third, |sample| sample[index])[index]
         });
         if last - middle > NOISE.0 + NOISE.1 * middle {
             let [middle, last] = [middle / MIB, last / MIB];

@@ -1,81 +1,49 @@
 //! Runs this program again as a child process, for one trial.
 
 use std::io::read_to_string;
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus};
 use std::sync::mpsc;
 use std::time::Duration;
 
-use crate::problem::Source;
-use crate::record::Record;
-use crate::settings::{Method, Package, Settings};
+use super::trial::{Record, Trial};
+use crate::Outcome;
 
-/// The first argument of a child.
-pub const FLAG: &str = "--child";
 /// Begins the line that holds a child's answer. The libraries may print lines of their own.
-pub const ANSWER: &str = "answer: ";
+const ANSWER: &str = "answer: ";
 
-/// How long a trial goes on, and when it is given up.
-#[derive(Clone, Copy)]
-pub struct Budget {
-    /// Brief runs are repeated for this long.
-    pub repeat_seconds: f64,
-    /// An analysis that forecasts more than this is not followed by its factorization.
-    pub flops: f64,
-    pub deadline: Duration,
+/// In the child.
+pub fn answer(trial: &str) -> Outcome {
+    println!("{ANSWER}{}", serde_json::to_string(&serde_json::from_str::<Trial>(trial)?.run()?)?);
+    Ok(())
 }
 
-impl Budget {
-    pub fn unlimited(repeat_seconds: f64) -> Self {
-        Self { repeat_seconds, flops: f64::INFINITY, deadline: Duration::MAX }
-    }
-}
-
-/// Describes a peer, or says why it is absent.
-pub fn probe(peer: Package, threads: usize) -> Result<String, String> {
-    answer(command(Settings::defaults(peer, Method::Cholesky, threads))?, Duration::MAX)
-}
-
-pub fn measure(source: &Source, settings: Settings, budget: Budget) -> Result<Record, String> {
-    let mut command = command(settings)?;
-    command.args(source.arguments());
-    command.arg(format!("--repeat-seconds={}", budget.repeat_seconds));
-    command.arg(format!("--most-flops={}", budget.flops));
-    let line = answer(command, budget.deadline)?;
-    Record::from_line(&line).ok_or_else(|| format!("an unreadable answer: {line}"))
-}
-
-fn command(settings: Settings) -> Result<Command, String> {
-    let mut command = Command::new(std::env::current_exe().map_err(|error| error.to_string())?);
-    command.arg(FLAG).args(settings.arguments());
-    for variable in ["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "SCOTCH_PTHREAD_NUMBER"] {
-        command.env(variable, settings.threads.to_string());
-    }
-    Ok(command)
-}
-
-fn answer(mut command: Command, deadline: Duration) -> Result<String, String> {
-    let (status, output) = run(&mut command, deadline).map_err(|error| error.to_string())?;
-    let line = |prefix| output.lines().find_map(|line| line.strip_prefix(prefix)).map(String::from);
-    line(ANSWER)
-        .filter(|_| status.success())
-        .ok_or_else(|| line("error: ").unwrap_or_else(|| format!("{status}; {}", output.trim())))
+/// What the trial gives, or why it failed. It is given up after `deadline`.
+pub fn measure(trial: &Trial, deadline: Duration) -> Result<Record, String> {
+    let (status, output) = run(trial, deadline).map_err(|error| error.to_string())?;
+    let line = |prefix| output.lines().find_map(|line| line.strip_prefix(prefix));
+    let cause =
+        || line("error: ").map_or_else(|| format!("{status}; {}", output.trim()), String::from);
+    let answer = line(ANSWER).filter(|_| status.success()).ok_or_else(cause)?;
+    serde_json::from_str(answer).map_err(|_| format!("an unreadable answer: {answer}"))
 }
 
 /// The child's status, and all that it printed to either stream.
-fn run(
-    command: &mut Command,
-    deadline: Duration,
-) -> std::io::Result<(std::process::ExitStatus, String)> {
+fn run(trial: &Trial, deadline: Duration) -> Outcome<(ExitStatus, String)> {
     let (reader, writer) = std::io::pipe()?;
-    let mut child = command.stdout(writer.try_clone()?).stderr(writer).spawn()?;
-    // The command still holds the pipe's writing end, and the reader would never see it close.
-    command.stdout(Stdio::null()).stderr(Stdio::null());
+    let variables = ["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "SCOTCH_PTHREAD_NUMBER"];
+    // The command is dropped here with the pipe's writing end, or the reader would never see it close.
+    let mut child = Command::new(std::env::current_exe()?)
+        .args(["sparse_trial", &serde_json::to_string(trial)?])
+        .envs(variables.map(|name| (name, trial.settings.threads.to_string())))
+        .stdout(writer.try_clone()?)
+        .stderr(writer)
+        .spawn()?;
     let (sender, receiver) = mpsc::channel();
     std::thread::spawn(move || sender.send(read_to_string(reader)));
     let Ok(output) = receiver.recv_timeout(deadline) else {
         child.kill()?;
         child.wait()?;
-        return Err(std::io::Error::other(format!("given up after {deadline:.0?}")));
+        return Err(format!("given up after {deadline:.0?}").into());
     };
     Ok((child.wait()?, output?))
 }

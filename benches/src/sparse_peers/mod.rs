@@ -1,44 +1,41 @@
 //! Times Hybla's sparse solver beside MUMPS and CHOLMOD in one run.
 //!
-//! Peers are loaded at run time, and skipped with a line when absent. Every solver runs in child
-//! processes of its own, so that its memory can be measured, no other's threads are spinning, and
-//! a crash costs one row. Every timed solution is checked.
+//! A peer that is absent is skipped with a line. Every solver runs in child processes of its own, so
+//! that its memory can be measured, no other's threads are spinning, and a crash costs one row.
 
 mod child;
-mod contest;
-mod memory;
-mod problem;
-mod record;
 mod settings;
 mod solvers;
+mod source;
 mod table;
 mod trial;
 mod tuning;
 
-use std::path::PathBuf;
-use std::process::ExitCode;
+use std::ffi::OsString;
+use std::time::Duration;
 
-use clap::Parser;
-use hybla::Runtime;
+use hybla_check::sparse::Model;
 
-use crate::contest::Contest;
-use crate::problem::Source;
-use crate::settings::Package;
-use crate::table::Table;
-use crate::trial::Trial;
+pub use self::child::answer;
+use self::settings::{Method, Package, Settings};
+use self::source::Source;
+use self::table::Results;
+use self::trial::{Record, Trial};
+use crate::Outcome;
 
-type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
+const REPEAT_SECONDS: f64 = 0.15;
 
-/// Times Hybla's sparse solver beside MUMPS and CHOLMOD. The HYBLA_* variables apply as usual, and
-/// the peers get as many threads as Hybla.
-#[derive(Parser)]
-struct Options {
+#[derive(clap::Args)]
+pub struct Options {
     /// Matrix files, real or complex.
     #[arg(required_unless_present = "n")]
-    files: Vec<PathBuf>,
-    /// The sides of 7-point grids, each factored by Cholesky and by LU.
+    files: Vec<OsString>,
+    /// The sides of the model problems.
     #[arg(long, value_delimiter = ',', value_parser = clap::value_parser!(u32).range(1..=600))]
     n: Vec<u32>,
+    /// The model problems.
+    #[arg(long, value_delimiter = ',', default_value = "sparse-cholesky,sparse-lu")]
+    models: Vec<Model>,
     /// Turns for each solver, taken in rotation. The median is reported.
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
@@ -47,53 +44,112 @@ struct Options {
     verbose: bool,
 }
 
-fn run(Options { files, n, rounds, verbose }: Options) -> Outcome {
-    let threads = describe_hybla()?;
+struct Contest {
+    options: Options,
+    /// Those that are installed.
+    peers: Vec<Package>,
+    threads: usize,
+}
+
+pub fn run(options: Options) -> Outcome {
+    let threads = crate::start_hybla()?.threads();
     let mut peers = vec![Package::Mumps, Package::Cholmod];
     peers.retain(|&peer| {
-        let found = child::probe(peer, threads);
+        let found = solvers::describe(peer);
         let (Ok(line) | Err(line)) = &found;
         println!("{peer}: {line}");
         found.is_ok()
     });
     println!("Each peer has the settings that factored fastest. Solves include refinement.");
 
-    let contest = Contest { peers, threads, rounds, verbose };
-    let grids = n.iter().flat_map(|&side| [Source::Laplacian(side), Source::Convection(side)]);
-    let groups: [(_, Vec<_>); 2] =
-        [("grids", grids.collect()), ("files", files.into_iter().map(Source::File).collect())];
-    let mut failures = 0;
+    let models = options.n.iter().flat_map(|&side| {
+        options.models.iter().map(move |model| Source::Model(model.name.into(), side as usize))
+    });
+    let files = options.files.iter().cloned().map(Source::File);
+    let groups: [(_, Vec<_>); 2] = [("grids", models.collect()), ("files", files.collect())];
+    let (contest, mut failures) = (Contest { options, peers, threads }, 0);
     for (group, sources) in groups {
-        let mut table = Table::default();
+        let mut results = Results::new();
         for source in sources {
-            if let Err(error) = contest.run(&source, &mut table) {
+            if let Err(error) = contest.run(&source, &mut results) {
                 println!("\n{source}: FAILED: {error}");
                 failures += 1;
             }
         }
-        table.print_means(group);
+        table::print_means(&results, group);
     }
     if failures > 0 { Err(format!("{failures} of the problems failed").into()) } else { Ok(()) }
 }
 
-/// Prints what Hybla runs on, and returns its number of threads.
-fn describe_hybla() -> Outcome<usize> {
-    let runtime = Runtime::builder().build()?;
-    let start = runtime.warm_up()?;
-    let names: Vec<&str> = start.executors().iter().map(|executor| &*executor.name).collect();
-    println!("Hybla: {} threads, on {}", runtime.threads(), names.join(" + "));
-    Ok(runtime.threads())
+fn trial(source: &Source, settings: Settings) -> Trial {
+    Trial { source: source.clone(), settings, repeat_seconds: REPEAT_SECONDS, most_flops: f64::MAX }
 }
 
-fn main() -> ExitCode {
-    let arguments = || std::env::args_os().skip(1);
-    let outcome = if arguments().next().is_some_and(|first| first == child::FLAG) {
-        Trial::parse_from(arguments()).run()
-    } else {
-        run(Options::parse())
-    };
-    outcome.map(|()| ExitCode::SUCCESS).unwrap_or_else(|error| {
-        eprintln!("error: {error}");
-        ExitCode::FAILURE
-    })
+impl Contest {
+    /// All the solvers on one problem. It fails only if Hybla does: a peer's failure is a row of the table.
+    fn run(&self, source: &Source, results: &mut Results) -> Outcome {
+        let measure = |settings| child::measure(&trial(source, settings), Duration::MAX);
+        let settings = Settings::defaults(Package::Hybla, Method::Lu, self.threads);
+        let mut hybla_turns = match measure(settings) {
+            Err(cause) if cause.starts_with(solvers::SINGULAR) => {
+                println!("\n{source}: skipped as {cause}");
+                return Ok(());
+            }
+            first => vec![first?],
+        };
+
+        // The peers' turns are all new: the time that won the tuning was partly luck.
+        let mut peers = self.tuned_peers(source, &hybla_turns[0]);
+        for round in 0..self.options.rounds {
+            if round > 0 {
+                hybla_turns.push(measure(settings)?);
+            }
+            for (_, settings, turns) in &mut peers {
+                match settings.clone().and_then(measure) {
+                    Ok(record) => turns.push(record),
+                    Err(cause) => *settings = Err(cause),
+                }
+            }
+        }
+
+        let hybla = Record::summary(&hybla_turns);
+        println!("\n{source}");
+        table::print_record("Hybla", Settings { method: hybla.method, ..settings }, &hybla, true);
+        for (name, settings, turns) in peers {
+            match settings {
+                Ok(settings) => {
+                    let peer = Record::summary(&turns);
+                    table::print_record(&name, settings, &peer, false);
+                    results.entry(name).or_default().push([hybla, peer]);
+                }
+                Err(cause) => println!("{name} failed, and is left out of the means: {cause}"),
+            }
+        }
+        Ok(())
+    }
+
+    /// Hybla's first turn tells the peers whether the matrix is positive definite.
+    fn tuned_peers(&self, source: &Source, hybla: &Record) -> Vec<Contender> {
+        let mut contenders = Vec::new();
+        for &peer in &self.peers {
+            // MUMPS has no Hermitian factorization.
+            let method = match (peer, hybla.method == Method::Cholesky, hybla.is_symmetric) {
+                (Package::Cholmod, false, _) => continue,
+                (Package::Cholmod, true, _) | (_, true, true) => Method::Cholesky,
+                (_, false, true) => Method::Ldlt,
+                (_, _, false) => Method::Lu,
+            };
+            let defaults = Settings::defaults(peer, method, self.threads);
+            let tuned = tuning::fastest(trial(source, defaults), self.options.verbose);
+            contenders.push((peer.to_string(), tuned, Vec::new()));
+            // The ordering that factors fastest may be slow to find, which flatters Hybla's analysis.
+            if peer == Package::Mumps {
+                contenders.push((format!("{peer} defaults"), Ok(defaults), Vec::new()));
+            }
+        }
+        contenders
+    }
 }
+
+/// A name, its settings or why it dropped out, and its turns so far.
+type Contender = (String, Result<Settings, String>, Vec<Record>);

@@ -2,94 +2,79 @@
 
 use std::fmt::{self, Display};
 
-use clap::{Args, ValueEnum};
-use hybla_check::spelling;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Package {
     Hybla,
     Mumps,
     Cholmod,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Method {
-    /// Hybla chooses. The peers are always told.
-    Auto,
     Cholesky,
     Ldlt,
     Lu,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum Ordering {
-    Default,
-    Metis,
-    Scotch,
-    Pord,
-    Nesdis,
-    Amf,
-    Amd,
-    Qamd,
-}
-
 /// Whether MUMPS starts from a maximum-product matching.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Matching {
     Default,
     On,
     Off,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Args)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
     pub package: Package,
     pub method: Method,
-    pub ordering: Ordering,
+    /// A place in [`Package::orderings`], or `None` for the peer's own choice.
+    pub ordering: Option<usize>,
     pub matching: Matching,
     pub threads: usize,
 }
 
 impl Settings {
     pub fn defaults(package: Package, method: Method, threads: usize) -> Self {
-        Self { package, method, ordering: Ordering::Default, matching: Matching::Default, threads }
+        Self { package, method, ordering: None, matching: Matching::Default, threads }
     }
 
-    /// The command line that parses to these settings.
-    pub fn arguments(&self) -> [String; 5] {
-        let Self { package, method, ordering, matching, threads } = self;
-        [
-            spelling(package),
-            spelling(method),
-            spelling(ordering),
-            spelling(matching),
-            threads.to_string(),
-        ]
+    pub fn ordering(&self) -> Option<(&'static str, i32)> {
+        self.ordering.map(|index| self.package.orderings()[index])
+    }
+}
+
+impl Package {
+    /// Their names, and the peer's numbers for them. The likeliest on a large problem is first, since
+    /// in tuning it sets the budget of the others.
+    pub fn orderings(self) -> &'static [(&'static str, i32)] {
+        match self {
+            Self::Hybla => &[],
+            Self::Mumps => {
+                &[("metis", 1), ("scotch", 3), ("pord", 4), ("amf", 2), ("amd", 0), ("qamd", 6)]
+            }
+            Self::Cholmod => &[("metis", 3), ("nesdis", 4), ("amd", 2)],
+        }
     }
 }
 
 impl Display for Package {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Hybla => "Hybla",
-            Self::Mumps => "MUMPS",
-            Self::Cholmod => "CHOLMOD",
-        })
+        f.write_str(["Hybla", "MUMPS", "CHOLMOD"][*self as usize])
     }
 }
 
 impl Display for Settings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&spelling(&self.method))?;
-        if self.ordering != Ordering::Default {
-            write!(f, ", {}", spelling(&self.ordering))?;
+        let mut words = format!("{:?}", self.method);
+        if let Some((name, _)) = self.ordering() {
+            words += &format!(", {name}");
         }
         if self.matching != Matching::Default {
-            write!(f, ", matching {}", spelling(&self.matching))?;
+            words += &format!(", matching {:?}", self.matching);
         }
-        if self.threads == 1 {
-            f.write_str(", 1 thread")?;
-        }
-        Ok(())
+        write!(f, "{}{}", words.to_lowercase(), if self.threads == 1 { ", 1 thread" } else { "" })
     }
 }

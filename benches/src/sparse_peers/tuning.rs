@@ -2,10 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use crate::child::{self, Budget};
-use crate::problem::Source;
-use crate::record::Record;
-use crate::settings::{Matching, Method, Ordering, Package, Settings};
+use super::child;
+use super::settings::{Matching, Method, Package, Settings};
+use super::trial::{Record, Trial};
 
 const REPEAT_SECONDS: f64 = 0.05;
 /// An ordering is not factored if it forecasts this many times the flops of the best so far...
@@ -15,22 +14,17 @@ const CHEAP_FLOPS: f64 = 5e9;
 /// Threads and preprocessing are varied only for factorizations shorter than this.
 const BRIEF_SECONDS: f64 = 1.0;
 
-/// The fastest settings, or why the last that was tried failed if all did.
-pub fn fastest(source: &Source, defaults: Settings, verbose: bool) -> Result<Settings, String> {
-    use Ordering::*;
-    let budget = Budget::unlimited(REPEAT_SECONDS);
-    let mut search = Search { source, verbose, budget, best: Err(String::new()) };
-    let is_mumps = defaults.package == Package::Mumps;
-    // The likeliest on a large problem goes first, since it sets the budget of the others.
-    let orderings: &[_] =
-        if is_mumps { &[Metis, Scotch, Pord, Amf, Amd, Qamd] } else { &[Metis, Nesdis, Amd] };
-    for &ordering in orderings {
-        search.attempt(Settings { ordering, ..defaults });
+/// The fastest settings for this trial, or why the last that was tried failed if all did.
+pub fn fastest(trial: Trial, verbose: bool) -> Result<Settings, String> {
+    let (defaults, trial) = (trial.settings, Trial { repeat_seconds: REPEAT_SECONDS, ..trial });
+    let mut search = Search { trial, verbose, deadline: Duration::MAX, best: Err(String::new()) };
+    for index in 0..defaults.package.orderings().len() {
+        search.attempt(Settings { ordering: Some(index), ..defaults });
     }
 
     let (best, record) = search.best.clone()?;
     if record.factor_seconds < BRIEF_SECONDS {
-        if is_mumps && best.method != Method::Cholesky {
+        if best.package == Package::Mumps && best.method != Method::Cholesky {
             search.attempt(Settings { matching: Matching::On, ..best });
             search.attempt(Settings { matching: Matching::Off, ..best });
         }
@@ -41,28 +35,30 @@ pub fn fastest(source: &Source, defaults: Settings, verbose: bool) -> Result<Set
     Ok(search.best?.0)
 }
 
-struct Search<'a> {
-    source: &'a Source,
+struct Search {
+    trial: Trial,
     verbose: bool,
-    budget: Budget,
+    deadline: Duration,
     best: Result<(Settings, Record), String>,
 }
 
-impl Search<'_> {
+impl Search {
     fn attempt(&mut self, settings: Settings) {
         let start = Instant::now();
-        let outcome = child::measure(self.source, settings, self.budget);
+        self.trial.settings = settings;
+        let outcome = child::measure(&self.trial, self.deadline);
         if self.verbose {
             let seconds = |record: Record| format!("factored in {:.6} s", record.factor_seconds);
             let (Ok(line) | Err(line)) = outcome.clone().map(seconds);
-            println!("  {}: {} ({settings}): {line}", self.source, settings.package);
+            println!("  {}: {} ({settings}): {line}", self.trial.source, settings.package);
         }
         match (outcome, &self.best) {
             (Ok(record), Ok((_, best))) if record.factor_seconds >= best.factor_seconds => {}
             (Ok(record), _) => {
-                self.budget.flops = CHEAP_FLOPS.max(HOPELESS_FLOP_RATIO * record.forecast_flops);
+                self.trial.most_flops =
+                    CHEAP_FLOPS.max(HOPELESS_FLOP_RATIO * record.forecast_flops);
                 // Delayed pivots can cost far more than any forecast.
-                self.budget.deadline = 5 * start.elapsed() + Duration::from_secs(5);
+                self.deadline = 5 * start.elapsed() + Duration::from_secs(5);
                 self.best = Ok((settings, record));
             }
             (Err(cause), Err(_)) => self.best = Err(cause),

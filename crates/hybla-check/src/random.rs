@@ -40,6 +40,11 @@ pub fn fill_random<T: Scalar>(matrix: &mut ArrayRef2<T>, seed: u64) {
 /// Gives a square matrix from [`fill_random`] a real diagonal well outside the spectrum of the rest,
 /// so that either triangle is well conditioned, by itself or as half of a positive definite matrix.
 pub fn strengthen_diagonal<T: Scalar>(matrix: &mut ArrayRef2<T>) {
-    let pivot = 2.0 * (matrix.nrows() as f64).sqrt() + 2.0;
-    matrix.diag_mut().fill(T::from_coefficient(pivot.into()));
+    let pivot = strong_diagonal(matrix.nrows());
+    matrix.diag_mut().fill(pivot);
+}
+
+/// The entry that [`strengthen_diagonal`] writes in a matrix of this order.
+pub fn strong_diagonal<T: Scalar>(order: usize) -> T {
+    T::from_coefficient((2.0 * (order as f64).sqrt() + 2.0).into())
 }

@@ -1,11 +1,8 @@
 //! Times Hybla and ScaLAPACK in turns, on the same ranks and the same local arrays.
 //!
 //! Each gets the grid and the block size with which it is fastest, and every result is checked.
-//! `docs/mpi.md` has the command.
+//! `docs/performance.md` has the command.
 
-#[path = "../src/program/probe.rs"]
-#[allow(dead_code, reason = "the program uses the rest")]
-mod probe;
 #[path = "../src/program/problem.rs"]
 mod problem;
 
@@ -13,6 +10,8 @@ use std::error::Error;
 use std::ffi::c_void;
 
 use clap::Parser;
+use hybla_check::dense::{Case, Routine, Size};
+use hybla_check::{Precision, Samples};
 use hybla_mpi::mpi::collective::SystemOperation;
 use hybla_mpi::mpi::topology::SimpleCommunicator;
 use hybla_mpi::mpi::traits::{Communicator, CommunicatorCollectives};
@@ -20,27 +19,27 @@ use hybla_mpi::mpi::{self, Threading};
 use hybla_mpi::{Grid, Matrix};
 use libloading::Library;
 
-use crate::problem::{Op, Problem};
+use crate::problem::{Problem, ROUTINES, routine_parser};
 
 #[derive(Parser)]
 struct Options {
-    #[arg(default_values = ["gemm", "cholesky", "lu"])]
-    ops: Vec<Op>,
+    #[arg(default_values = ROUTINES, value_parser = routine_parser())]
+    ops: Vec<Routine>,
     #[arg(long, default_value_t = 4096)]
     n: usize,
     /// The block sizes to try
     #[arg(long, value_delimiter = ',', default_value = "64,128,256,512")]
     blocks: Vec<usize>,
     /// Timed turns for each, with its best settings
-    #[arg(long, default_value_t = 7)]
-    rounds: usize,
+    #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u16).range(1..))]
+    rounds: u16,
     #[arg(long, default_value = "libscalapack-openmpi.so.2.2")]
     library: String,
 }
 
 /// Calls a function of the library, whose arguments are all pointers.
 macro_rules! call {
-    ($library:expr, $name:literal($($argument:expr),*)) => {
+    ($library:expr, $name:literal: $($argument:expr),*) => {
         $library.get::<unsafe extern "C" fn($(call!(@pointer $argument)),*)>($name).expect($name)($($argument as *const _ as *const c_void),*)
     };
     (@pointer $argument:expr) => { *const c_void };
@@ -65,14 +64,18 @@ fn main() -> Result<(), Box<dyn Error>> {
         shapes.map(|shape| arrange(&world, library, shape)).collect::<Result<_, _>>()?;
 
     for &op in &options.ops {
-        let time = |is_peer: bool, (arrangement, block): (&Arrangement, usize)| {
-            let mut problem = Problem::new(&world, &arrangement.grid, op, options.n, block)?;
-            let ((), seconds, residual) = problem.time(|problem| match is_peer {
-                true => run_peer(&world, library, arrangement.context, op, block, problem),
-                false => problem.run().map(drop),
-            })?;
-            assert!(residual <= op.bound(), "the residual is {residual}");
-            hybla_mpi::Result::Ok((seconds, problem.flops()))
+        let case = Case::new(op, Size(vec![options.n]), Precision::F64)?;
+        // Side 0 is Hybla, and side 1 is ScaLAPACK.
+        let time = |side: usize, (arrangement, block): (&Arrangement, usize)| {
+            let mut problem = Problem::new(&world, &arrangement.grid, &case, block)?;
+            let run = problem.time(|problem| match side {
+                0 => problem.run(),
+                _ => {
+                    run_peer(library, arrangement.context, block, problem);
+                    Ok(None)
+                }
+            });
+            Ok::<_, Box<dyn Error>>(run?.checked(&case, op.bound)?)
         };
         let settings = arrangements
             .iter()
@@ -80,29 +83,22 @@ fn main() -> Result<(), Box<dyn Error>> {
         let mut best = [(f64::INFINITY, (&arrangements[0], 0)); 2];
         for setting in settings.clone().chain(settings) {
             for (side, best) in best.iter_mut().enumerate() {
-                let (seconds, _) = time(side == 1, setting)?;
+                let seconds = time(side, setting)?.seconds;
                 *best = if seconds < best.0 { (seconds, setting) } else { *best };
             }
         }
-        let mut times = [Vec::new(), Vec::new()];
-        for side in [0, 1].repeat(options.rounds) {
-            times[side].push(time(side == 1, best[side].1)?);
+        let mut samples = [0, 1].map(|_| Samples::new(&case, op.bound));
+        for side in [0, 1].repeat(options.rounds.into()) {
+            samples[side].time(1, 0.0, || time(side, best[side].1))?;
         }
+        let seconds = samples.map(|samples| samples.median().seconds);
         let [ours, theirs] = [0, 1].map(|side| {
-            times[side].sort_by(|a, b| a.0.total_cmp(&b.0));
-            let ((seconds, flops), (arrangement, block)) =
-                (times[side][options.rounds / 2], best[side].1);
-            let (rows, cols) = arrangement.grid.shape();
-            (
-                seconds,
-                format!(
-                    "{seconds:.3} s, {:.0} Gflop/s ({rows}x{cols}, blocks of {block})",
-                    flops * 1e-9 / seconds
-                ),
-            )
+            let (seconds, (arrangement, block)) = (seconds[side], best[side].1);
+            let ((rows, cols), gflops) = (arrangement.grid.shape(), case.flops() * 1e-9 / seconds);
+            format!("{seconds:.3} s, {gflops:.0} Gflop/s ({rows}x{cols}, blocks of {block})")
         });
         if world.rank() == 0 {
-            println!("{op:?}: Hybla {}; ScaLAPACK {}; {:.2}x", ours.1, theirs.1, theirs.0 / ours.0);
+            println!("{case}: Hybla {ours}; ScaLAPACK {theirs}; {:.2}x", seconds[1] / seconds[0]);
         }
     }
     Ok(())
@@ -117,64 +113,38 @@ fn arrange(
     let (grid, mut context) = (Grid::builder().shape(shape).runtime(runtime).build(world)?, 0i32);
     // SAFETY: the Fortran signatures of the BLACS and of OpenBLAS.
     unsafe {
-        call!(library, "openblas_set_num_threads_"(&(grid.runtime().threads() as i32)));
-        call!(library, "blacs_get_"(&-1i32, &0i32, &raw mut context));
-        call!(
-            library,
-            "blacs_gridinit_"(&raw mut context, &b'R', &(shape.0 as i32), &(shape.1 as i32))
-        );
+        call!(library, "openblas_set_num_threads_": &(grid.runtime().threads() as i32));
+        call!(library, "blacs_get_": &-1i32, &0i32, &raw mut context);
+        call!(library, "blacs_gridinit_": &raw mut context, &b'R', &(shape.0 as i32), &(shape.1 as i32));
     }
     Ok(Arrangement { grid, context })
 }
 
-fn run_peer(
-    world: &SimpleCommunicator,
-    library: &Library,
-    context: i32,
-    op: Op,
-    block: usize,
-    problem: &mut Problem<f64>,
-) -> hybla_mpi::Result<()> {
+fn run_peer(library: &Library, context: i32, block: usize, problem: &mut Problem<f64>) {
     let (n, rows) = (problem.output.dim().0 as i32, problem.output.local().nrows());
     let descriptor = &[1, context, n, n, block as i32, block as i32, 0, 0, rows.max(1) as i32];
     let (output, one, mut info) = (problem.output.local_mut().as_mut_ptr(), &1i32, 0i32);
     let mut pivots = vec![0i32; rows + block];
     // SAFETY: ScaLAPACK's signatures, on local arrays that the descriptor describes.
     unsafe {
-        match op {
-            Op::Gemm => {
+        match problem.routine.name {
+            "gemm" => {
                 let [a, b] = [0, 1].map(|input| problem.inputs[input].local().as_ptr());
-                call!(
-                    library,
-                    "pdgemm_"(
-                        &b'N', &b'N', &n, &n, &n, &1.0f64, a, one, one, descriptor, b, one, one,
-                        descriptor, &0.0f64, output, one, one, descriptor
-                    )
+                call!(library, "pdgemm_":
+                    &b'N', &b'N', &n, &n, &n, &1.0f64, a, one, one, descriptor, b, one, one, descriptor,
+                    &0.0f64, output, one, one, descriptor
                 );
             }
-            Op::Cholesky => {
-                call!(library, "pdpotrf_"(&b'L', &n, output, one, one, descriptor, &raw mut info))
+            "cholesky" => {
+                call!(library, "pdpotrf_": &b'L', &n, output, one, one, descriptor, &raw mut info)
             }
-            Op::Lu => {
-                call!(
-                    library,
-                    "pdgetrf_"(
-                        &n,
-                        &n,
-                        output,
-                        one,
-                        one,
-                        descriptor,
-                        pivots.as_mut_ptr(),
-                        &raw mut info
-                    )
-                );
-                problem.pivots = all_pivots(world, &problem.output, &pivots);
+            _ => {
+                call!(library, "pdgetrf_": &n, &n, output, one, one, descriptor, pivots.as_mut_ptr(), &raw mut info);
+                problem.pivots = all_pivots(problem.world, &problem.output, &pivots);
             }
         }
     }
     assert_eq!(info, 0);
-    Ok(())
 }
 
 /// ScaLAPACK leaves each rank those of its own rows, counted from 1.

@@ -1,15 +1,16 @@
 //! CHOLMOD, for positive definite matrices.
 
 use std::ptr::{null, null_mut};
-use std::time::Instant;
 
+use hybla::Scalar;
+use hybla_check::clocked;
+use hybla_check::sparse::System;
 use libloading::Library;
 
-use super::cholmod_abi::{Api, Common, Dense, Factor, Sparse};
-use super::{Factored, Solver, blas_of};
+use super::cholmod_abi::{Common, Dense, Factor, Sparse, VERSION};
+use super::{Factored, Method, Settings, Solver, blas_of, line_starts};
 use crate::Outcome;
-use crate::problem::{Problem, Value, column_starts, is_complex};
-use crate::settings::{Method, Ordering, Settings};
+use crate::library::open;
 
 const UPPER_TRIANGLE: i32 = 1;
 const INT_INDICES: i32 = 0;
@@ -17,12 +18,22 @@ const DOUBLE_PRECISION: i32 = 0;
 const WHOLE_SYSTEM: i32 = 0;
 
 pub fn describe() -> Outcome<String> {
-    let Api { library, version: [major, minor, patch], .. } = Api::load()?;
+    let (library, [major, minor, patch]) = load()?;
     Ok(format!("{major}.{minor}.{patch}, on {}", blas_of(library)))
 }
 
+fn load() -> Outcome<(&'static Library, [i32; 3])> {
+    let (library, mut version) = (open(&["libcholmod.so.3", "libcholmod.so"])?, [0; 3]);
+    // SAFETY: every version has this signature.
+    unsafe { call!(library, "cholmod_version"(&mut version => &mut [i32; 3]) -> i32) }?;
+    if version[..2] != VERSION {
+        return Err(format!("the installed CHOLMOD is {version:?}, not {VERSION:?}").into());
+    }
+    Ok((library, version))
+}
+
 pub struct Cholmod<T> {
-    api: Api,
+    library: &'static Library,
     common: Box<Common>,
     /// Null before the analysis.
     factor: *mut Factor,
@@ -31,43 +42,35 @@ pub struct Cholmod<T> {
     values: Vec<T>,
 }
 
-impl<T: Value> Cholmod<T> {
-    pub fn new(problem: &Problem<T>, settings: Settings) -> Outcome<Self> {
-        let ordering = match settings.ordering {
-            Ordering::Amd => 2,
-            Ordering::Metis => 3,
-            Ordering::Nesdis => 4,
-            other => return Err(format!("CHOLMOD has no ordering {other:?}").into()),
-        };
-        let api = Api::load()?;
-        leave_cores_to_blas(api.library);
+impl<T: Scalar> Cholmod<T> {
+    pub fn new(system: &System<T>, settings: Settings) -> Outcome<Self> {
+        let (_, ordering) = settings.ordering().ok_or("CHOLMOD is always told its ordering")?;
+        let (library, _) = load()?;
+        leave_cores_to_blas(library);
         // SAFETY: the structure is all numbers, and at least as large as CHOLMOD's.
         let mut common = unsafe {
             let mut common: Box<Common> = Box::new(std::mem::zeroed());
-            (api.start)(&mut *common);
+            call!(library, "cholmod_start"(&mut common => &mut Common) -> i32)?;
             common
         };
         (common.print, common.nmethods, common.method[0].ordering) = (0, 1, ordering);
-        // With a fill-reducing ordering, the upper triangle saves CHOLMOD a transposition.
-        let stored = || problem.entries.iter().filter(|entry| entry.row <= entry.column);
+        // With a fill-reducing ordering, the upper triangle saves CHOLMOD a transposition. Its
+        // columns are the conjugated rows of the lower one.
+        let stored = || system.entries.iter().filter(|(row, col, _)| row >= col);
         Ok(Self {
-            api,
+            library,
             common,
             factor: null_mut(),
-            starts: column_starts(problem.order, stored().map(|entry| entry.column)),
-            rows: stored().map(|entry| entry.row as i32).collect(),
-            values: stored().map(|entry| entry.value).collect(),
+            starts: line_starts(system.order, stored().map(|entry| entry.0)),
+            rows: stored().map(|entry| entry.1 as i32).collect(),
+            values: stored().map(|entry| entry.2.conj()).collect(),
         })
-    }
-
-    fn order(&self) -> usize {
-        self.starts.len() - 1
     }
 
     fn matrix(&self) -> Sparse {
         Sparse {
-            nrow: self.order(),
-            ncol: self.order(),
+            nrow: self.starts.len() - 1,
+            ncol: self.starts.len() - 1,
             nzmax: self.values.len(),
             p: self.starts.as_ptr(),
             i: self.rows.as_ptr(),
@@ -103,25 +106,31 @@ impl<T: Value> Cholmod<T> {
     }
 }
 
-impl<T: Value> Solver<T> for Cholmod<T> {
+impl<T: Scalar> Solver<T> for Cholmod<T> {
     fn reset(&mut self) -> Outcome {
+        let Self { library, common, factor, .. } = self;
         // SAFETY: the factor is null or CHOLMOD's own, and is set to null.
-        unsafe { (self.api.free_factor)(&mut self.factor, &mut *self.common) };
+        unsafe {
+            call!(library, "cholmod_free_factor"(factor => &mut *mut Factor, common => &mut Common) -> i32)
+        }?;
         self.check("freeing")
     }
 
     fn analyze(&mut self) -> Outcome<f64> {
         // SAFETY: the matrix describes arrays that outlive the call, which only reads them.
-        self.factor = unsafe { (self.api.analyze)(&self.matrix(), &mut *self.common) };
-        self.check("the analysis")?;
-        Ok(self.common.fl)
+        self.factor = unsafe {
+            call!(self.library, "cholmod_analyze"(&self.matrix() => &Sparse, &mut self.common => &mut Common) -> *mut Factor)
+        }?;
+        self.check("the analysis").map(|()| self.common.fl)
     }
 
     fn factor(&mut self) -> Outcome<Factored> {
-        let start = Instant::now();
         // SAFETY: as in the analysis. CHOLMOD refuses a null factor.
-        unsafe { (self.api.factorize)(&self.matrix(), self.factor, &mut *self.common) };
-        let seconds = start.elapsed().as_secs_f64();
+        let (_, seconds) = clocked(|| unsafe {
+            call!(self.library, "cholmod_factorize"(
+                &self.matrix() => &Sparse, self.factor => *mut Factor, &mut self.common => &mut Common,
+            ) -> i32)
+        })?;
         self.check("the factorization")?;
         Ok(Factored { method: Method::Cholesky, seconds, entries: self.entries() })
     }
@@ -140,27 +149,19 @@ impl<T: Value> Solver<T> for Cholmod<T> {
         };
         // SAFETY: CHOLMOD checks the shape, and returns null or a new matrix of that shape and type.
         unsafe {
-            let mut found = (self.api.solve)(WHOLE_SYSTEM, self.factor, &rhs, &mut *self.common);
+            let mut found = call!(self.library, "cholmod_solve"(
+                WHOLE_SYSTEM => i32, self.factor => *mut Factor, &rhs => &Dense, &mut self.common => &mut Common,
+            ) -> *mut Dense)?;
             let values = found.as_ref().ok_or("the solve failed")?.x.cast();
             let x = std::slice::from_raw_parts(values, n).to_vec();
-            (self.api.free_dense)(&mut found, &mut *self.common);
+            call!(self.library, "cholmod_free_dense"(&mut found => &mut *mut Dense, &mut self.common => &mut Common) -> i32)?;
             Ok(x)
         }
     }
 }
 
-impl<T> Drop for Cholmod<T> {
-    fn drop(&mut self) {
-        // SAFETY: the factor is null or CHOLMOD's own, and neither is used again.
-        unsafe {
-            (self.api.free_factor)(&mut self.factor, &mut *self.common);
-            (self.api.finish)(&mut *self.common);
-        }
-    }
-}
-
-fn xtype<T: Value>() -> i32 {
-    if is_complex::<T>() { 2 } else { 1 }
+fn xtype<T: Scalar>() -> i32 {
+    if T::ELEMENT.is_complex() { 2 } else { 1 }
 }
 
 /// CHOLMOD runs its copying loops on four OpenMP threads whatever the machine, and they fight a
@@ -169,11 +170,8 @@ fn leave_cores_to_blas(library: &Library) {
     const OWN_THREADS: i32 = 1;
     // SAFETY: OpenBLAS's and OpenMP's signatures. The library may lack either.
     unsafe {
-        if let Ok(threading) = library.get::<unsafe extern "C" fn() -> i32>("openblas_get_parallel")
-            && threading() == OWN_THREADS
-            && let Ok(limit) = library.get::<unsafe extern "C" fn(i32)>("omp_set_max_active_levels")
-        {
-            limit(0);
+        if let Ok(OWN_THREADS) = call!(library, "openblas_get_parallel"() -> i32) {
+            drop(call!(library, "omp_set_max_active_levels"(0 => i32) -> ()));
         }
     }
 }

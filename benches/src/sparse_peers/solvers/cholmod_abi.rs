@@ -1,16 +1,11 @@
-//! The structures and functions of CHOLMOD 3.0, with 32-bit indices.
+//! The structures of CHOLMOD 3.0, with 32-bit indices.
 //!
 //! Fields that begin with `_` only hold a place.
 
 use std::ffi::{c_long, c_void};
 
-use libloading::Library;
-
-use super::open;
-use crate::Outcome;
-
 /// The major and minor version that has these layouts.
-const VERSION: [i32; 2] = [3, 0];
+pub const VERSION: [i32; 2] = [3, 0];
 
 #[repr(C)]
 pub struct Common {
@@ -91,43 +86,4 @@ pub struct Factor {
     _pi_to_s: [usize; 3],
     _ordering_and_is_ll: [i32; 2],
     pub is_super: i32,
-}
-
-pub struct Api {
-    pub library: &'static Library,
-    pub version: [i32; 3],
-    pub start: unsafe extern "C" fn(*mut Common) -> i32,
-    pub finish: unsafe extern "C" fn(*mut Common) -> i32,
-    pub analyze: unsafe extern "C" fn(*const Sparse, *mut Common) -> *mut Factor,
-    pub factorize: unsafe extern "C" fn(*const Sparse, *mut Factor, *mut Common) -> i32,
-    pub solve: unsafe extern "C" fn(i32, *mut Factor, *const Dense, *mut Common) -> *mut Dense,
-    pub free_factor: unsafe extern "C" fn(*mut *mut Factor, *mut Common) -> i32,
-    pub free_dense: unsafe extern "C" fn(*mut *mut Dense, *mut Common) -> i32,
-}
-
-impl Api {
-    pub fn load() -> Outcome<Self> {
-        let library = open(&["libcholmod.so.3", "libcholmod.so"])?;
-        let mut version = [0; 3];
-        // SAFETY: every version has this function, and the others are taken only from version 3.0.
-        unsafe {
-            library.get::<unsafe extern "C" fn(&mut [i32; 3]) -> i32>("cholmod_version")?(
-                &mut version,
-            );
-            if version[..2] != VERSION {
-                return Err(format!("the installed CHOLMOD is {version:?}, not {VERSION:?}").into());
-            }
-            Ok(Self {
-                library,
-                version,
-                start: *library.get("cholmod_start")?,
-                finish: *library.get("cholmod_finish")?,
-                analyze: *library.get("cholmod_analyze")?,
-                factorize: *library.get("cholmod_factorize")?,
-                solve: *library.get("cholmod_solve")?,
-                free_factor: *library.get("cholmod_free_factor")?,
-                free_dense: *library.get("cholmod_free_dense")?,
-            })
-        }
-    }
 }

@@ -1,15 +1,15 @@
 //! Sequential MUMPS, whose only threads are those of its BLAS.
 
-use std::time::Instant;
-
+use hybla::Scalar;
+use hybla_check::clocked;
+use hybla_check::sparse::{DIFFUSION, System};
 use libloading::Library;
 
 use super::metis::{self, Graph};
 use super::mumps_abi::{Driver, Instance, VERSION_PREFIX};
-use super::{Factored, Solver, blas_of, open};
+use super::{Factored, Matching, Method, Package, Settings, Solver, blas_of};
 use crate::Outcome;
-use crate::problem::{Problem, Value, is_complex};
-use crate::settings::{Matching, Method, Ordering, Package, Settings};
+use crate::library::open;
 
 #[derive(Clone, Copy, Debug)]
 enum Job {
@@ -31,13 +31,14 @@ enum Control {
     SpareWorkspacePercent = 14,
 }
 
+const ANY_ORDERING: i32 = 7;
 const COMM_WORLD: i32 = -987654;
 const WORKSPACE_TOO_SMALL: [i32; 4] = [-8, -9, -17, -20];
 const MOST_SPARE_PERCENT: i32 = 100_000;
 
 pub fn describe() -> Outcome<String> {
     let settings = Settings::defaults(Package::Mumps, Method::Lu, 1);
-    let mumps = Mumps::new(&Problem::<f64>::laplacian(1)?, settings)?;
+    let mumps = Mumps::new(&DIFFUSION.system::<f64>(1), settings)?;
     let metis = match metis::load() {
         Ok(_) => "and may be given METIS's ordering".into(),
         Err(cause) => format!("without METIS, since {cause} (apt install libmetis5)"),
@@ -49,7 +50,6 @@ pub struct Mumps<T> {
     library: &'static Library,
     driver: Driver,
     instance: Box<Instance>,
-    is_started: bool,
     settings: Settings,
     order: usize,
     /// Counted from 1. A symmetric matrix has only its lower triangle.
@@ -60,27 +60,25 @@ pub struct Mumps<T> {
     positions: Vec<i32>,
 }
 
-impl<T: Value> Mumps<T> {
-    pub fn new(problem: &Problem<T>, settings: Settings) -> Outcome<Self> {
-        let name = if is_complex::<T>() { "zmumps" } else { "dmumps" };
+impl<T: Scalar> Mumps<T> {
+    pub fn new(system: &System<T>, settings: Settings) -> Outcome<Self> {
+        let name = if T::ELEMENT.is_complex() { "zmumps" } else { "dmumps" };
         let library = open(&[&format!("lib{name}_seq-5.5.so"), &format!("lib{name}_seq.so")])?;
+        let is_metis = matches!(settings.ordering(), Some(("metis", _)));
         let is_whole = settings.method == Method::Lu;
-        let stored = || problem.entries.iter().filter(|it| is_whole || it.row >= it.column);
+        let stored = || system.entries.iter().filter(|(row, col, _)| is_whole || row >= col);
         let mut this = Self {
             library,
             // SAFETY: the signature of every version's driver.
             driver: unsafe { *library.get(&*format!("{name}_c"))? },
             // SAFETY: it is all numbers and raw pointers.
             instance: Box::new(unsafe { std::mem::zeroed() }),
-            is_started: false,
             settings,
-            order: problem.order,
-            rows: stored().map(|entry| entry.row as i32 + 1).collect(),
-            columns: stored().map(|entry| entry.column as i32 + 1).collect(),
-            values: stored().map(|entry| entry.value).collect(),
-            graph: (settings.ordering == Ordering::Metis)
-                .then(|| Graph::new(problem))
-                .transpose()?,
+            order: system.order,
+            rows: stored().map(|entry| entry.0 as i32 + 1).collect(),
+            columns: stored().map(|entry| entry.1 as i32 + 1).collect(),
+            values: stored().map(|entry| entry.2).collect(),
+            graph: is_metis.then(|| Graph::new(system)).transpose()?,
             positions: Vec::new(),
         };
         this.start()?;
@@ -90,7 +88,7 @@ impl<T: Value> Mumps<T> {
     fn start(&mut self) -> Outcome {
         self.instance.sym = match self.settings.method {
             Method::Cholesky => 1,
-            Method::Ldlt | Method::Auto => 2,
+            Method::Ldlt => 2,
             Method::Lu => 0,
         };
         (self.instance.par, self.instance.comm_fortran) = (1, COMM_WORLD);
@@ -100,22 +98,12 @@ impl<T: Value> Mumps<T> {
             return Err(format!("the installed MUMPS is not version {VERSION_PREFIX}x").into());
         }
         started?;
-        self.is_started = true;
 
         for stream in [Control::ErrorStream, Control::DiagnosticStream, Control::InformationStream]
         {
             *self.control(stream) = 0;
         }
-        *self.control(Control::Ordering) = match self.settings.ordering {
-            Ordering::Amd => 0,
-            Ordering::Metis => 1,
-            Ordering::Amf => 2,
-            Ordering::Scotch => 3,
-            Ordering::Pord => 4,
-            Ordering::Qamd => 6,
-            Ordering::Default => 7,
-            Ordering::Nesdis => return Err("that ordering is CHOLMOD's".into()),
-        };
+        *self.control(Control::Ordering) = self.settings.ordering().map_or(ANY_ORDERING, |it| it.1);
         let (permutation, strategy) = match self.settings.matching {
             Matching::Default => return Ok(()),
             Matching::On => (5, 2),
@@ -129,9 +117,7 @@ impl<T: Value> Mumps<T> {
     fn version(&self) -> String {
         String::from_utf8_lossy(&self.instance.version_number).trim_matches(['\0', ' ']).into()
     }
-}
 
-impl<T> Mumps<T> {
     fn control(&mut self, control: Control) -> &mut i32 {
         &mut self.instance.icntl[control as usize - 1]
     }
@@ -146,16 +132,12 @@ impl<T> Mumps<T> {
             status => Err(format!("{job:?} failed with INFOG(1) = {status}").into()),
         }
     }
-
-    fn finish(&mut self) -> Outcome {
-        if std::mem::take(&mut self.is_started) { self.call(Job::Finish) } else { Ok(()) }
-    }
 }
 
-impl<T: Value> Solver<T> for Mumps<T> {
+impl<T: Scalar> Solver<T> for Mumps<T> {
     fn reset(&mut self) -> Outcome {
         let sufficient = *self.control(Control::SpareWorkspacePercent);
-        self.finish()?;
+        self.call(Job::Finish)?;
         self.start()?;
         *self.control(Control::SpareWorkspacePercent) = sufficient;
         Ok(())
@@ -177,8 +159,10 @@ impl<T: Value> Solver<T> for Mumps<T> {
     /// Attempts that run out of workspace are not timed: a user would learn the setting once.
     fn factor(&mut self) -> Outcome<Factored> {
         let seconds = loop {
-            let start = Instant::now();
-            let Err(error) = self.call(Job::Factor) else { break start.elapsed().as_secs_f64() };
+            let error = match clocked(|| self.call(Job::Factor)) {
+                Ok(((), seconds)) => break seconds,
+                Err(error) => error,
+            };
             let needs_more = WORKSPACE_TOO_SMALL.contains(&self.instance.infog[0]);
             let spare = self.control(Control::SpareWorkspacePercent);
             if !needs_more || *spare > MOST_SPARE_PERCENT {
@@ -200,12 +184,5 @@ impl<T: Value> Solver<T> for Mumps<T> {
         let solved = self.call(Job::Solve);
         self.instance.rhs = std::ptr::null_mut();
         solved.map(|()| x)
-    }
-}
-
-impl<T> Drop for Mumps<T> {
-    fn drop(&mut self) {
-        // Every figure has been taken by now.
-        let _ = self.finish();
     }
 }

@@ -1,15 +1,12 @@
 //! Hybla, through its public interface and with its default options.
 
-use std::time::Instant;
-
-use hybla::Error;
 use hybla::ndarray::aview1;
 use hybla::sparse::{self, Analysis, Factors, Options, SparseMatrix};
+use hybla::{Error, Scalar};
+use hybla_check::clocked;
 
-use super::{Factored, SINGULAR, Solver};
+use super::{Factored, Method, SINGULAR, Solver};
 use crate::Outcome;
-use crate::problem::{Problem, Value};
-use crate::settings::{Method, Settings};
 
 pub struct Hybla<T> {
     matrix: SparseMatrix<T>,
@@ -18,22 +15,13 @@ pub struct Hybla<T> {
     factors: Option<Factors<T>>,
 }
 
-impl<T: Value> Hybla<T> {
-    pub fn new(problem: &Problem<T>, settings: Settings) -> Outcome<Self> {
-        let (rows, columns, values): (Vec<_>, Vec<_>, Vec<_>) =
-            problem.entries.iter().map(|entry| (entry.row, entry.column, entry.value)).collect();
-        let matrix = SparseMatrix::from_triplets(problem.order, &rows, &columns, &values);
-        let options = Options::default().method(match settings.method {
-            Method::Auto => sparse::Method::Auto,
-            Method::Cholesky => sparse::Method::Cholesky,
-            Method::Ldlt => sparse::Method::Ldlt,
-            Method::Lu => sparse::Method::Lu,
-        });
-        Ok(Self { matrix: matrix.map_err(explain)?, options, analysis: None, factors: None })
+impl<T> Hybla<T> {
+    pub fn new(matrix: SparseMatrix<T>, method: sparse::Method) -> Self {
+        Self { matrix, options: Options::default().method(method), analysis: None, factors: None }
     }
 }
 
-impl<T: Value> Solver<T> for Hybla<T> {
+impl<T: Scalar> Solver<T> for Hybla<T> {
     fn reset(&mut self) -> Outcome {
         (self.analysis, self.factors) = (None, None);
         Ok(())
@@ -46,9 +34,8 @@ impl<T: Value> Solver<T> for Hybla<T> {
 
     fn factor(&mut self) -> Outcome<Factored> {
         let analysis = self.analysis.as_ref().ok_or("there is no analysis")?;
-        let start = Instant::now();
-        let factors = self.factors.insert(analysis.factor(&self.matrix).map_err(explain)?);
-        let seconds = start.elapsed().as_secs_f64();
+        let (factors, seconds) = clocked(|| analysis.factor(&self.matrix)).map_err(explain)?;
+        let factors = self.factors.insert(factors);
         let method = match factors.method() {
             sparse::Method::Cholesky => Method::Cholesky,
             sparse::Method::Ldlt => Method::Ldlt,

@@ -1,95 +1,166 @@
-//! A routine with the random operands that it needs.
+//! A case's random operands, which serve every run of every contender.
 
-use hybla::ndarray::{Array2, ArrayView2};
-use hybla::{Report, Runtime, Scalar};
+use hybla::{Matrix, Report, Runtime, Scalar};
+use ndarray::{Array2, ArrayRef2, Zip};
 
-use super::shape::Shape;
-use crate::failure::{Failure, Result};
+use super::routines::Entry;
+use super::{Case, Form};
+use crate::{Error, Precision, Run, random_matrix, strengthen_diagonal, typed};
 
-/// Calls a routine on its first and last input and its output. Gives the scaled residual too.
-type Call<T> =
-    for<'a> fn(&Runtime, [ArrayView2<'a, T>; 2], &mut Array2<T>) -> hybla::Result<(Report, f64)>;
+/// Smaller operands are reset on one thread, so that no other pool is awake during a short call.
+const FEWEST_SHARED_ENTRIES: usize = 1 << 21;
 
-pub struct Workload<T> {
-    inputs: usize,
-    /// Whether the output starts as a copy of the last input.
-    is_in_place: bool,
-    /// Whether the first input is made well conditioned, with a real and positive diagonal.
-    has_strong_diagonal: bool,
-    /// The textbook count, divided by n³.
-    multiply_adds: f64,
-    /// The largest scaled residual of a right result.
-    pub bound: f64,
-    call: Call<T>,
+/// Operands in any precision, with their routine's call and check.
+pub trait Problem {
+    /// Restores the input, and spoils any earlier result.
+    fn reset(&mut self);
+
+    /// Makes the call with this index in [`Routine::variants`](super::Routine::variants). Gives its
+    /// report if it has one, and the seconds that its caller waited.
+    fn call(&mut self, runtime: &Runtime, variant: usize) -> hybla::Result<(Option<Report>, f64)>;
+
+    /// That of the result which Hybla or a peer has left.
+    fn residual(&self) -> f64;
+
+    /// For peers, which take the operands as column-major.
+    fn raw(&mut self) -> Raw<'_>;
+
+    /// A checked call on fresh operands. Its time is the report's, if there is one.
+    fn run(&mut self, runtime: &Runtime, variant: usize) -> Result<Run, Error> {
+        self.reset();
+        let (report, seconds) = self.call(runtime, variant)?;
+        let run = report.map_or(Run::lasting(seconds), |report| Run::reported(&report, f64::NAN));
+        Ok(Run { residual: self.residual(), ..run })
+    }
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Order {
-    Row,
-    Column,
+/// The operands as a C library takes them.
+pub struct Raw<'p> {
+    pub precision: Precision,
+    pub a: RawMatrix<'p>,
+    pub b: RawMatrix<'p>,
+    pub c: RawMatrix<'p>,
+    pub byproducts: Byproducts<'p>,
 }
 
-impl<T: Scalar> Workload<T> {
-    pub fn product(inputs: usize, multiply_adds: f64, call: Call<T>) -> Self {
-        let bound = hybla_check::PRODUCT_BOUND;
-        Self { inputs, is_in_place: false, has_strong_diagonal: false, multiply_adds, bound, call }
-    }
+/// A contiguous matrix.
+pub struct RawMatrix<'p> {
+    pub shape: [i32; 2],
+    pub bytes: &'p mut [u8],
+}
 
-    pub fn triangular(call: Call<T>) -> Self {
-        Self { is_in_place: true, ..Self::product(2, 0.5, call) }.with_strong_diagonal()
-    }
+/// What a factorization gives beside the matrix. Each fills only its own.
+pub struct Byproducts<'p> {
+    /// Counted from 0.
+    pub pivots: &'p mut Vec<usize>,
+    /// It has room for one entry in each step.
+    pub tau: &'p mut [u8],
+}
 
-    pub fn factorization(multiply_adds: f64, call: Call<T>) -> Self {
-        let bound = hybla_check::FACTOR_BOUND;
-        Self { is_in_place: true, bound, ..Self::product(1, multiply_adds, call) }
-    }
+pub(super) struct Operands<T: Scalar> {
+    pub a: Array2<T>,
+    pub b: Array2<T>,
+    pub c: Array2<T>,
+    pub pivots: Vec<usize>,
+    pub tau: Vec<T>,
+    /// Copies of A, B and C that may lie on a device.
+    pub resident: Option<[Matrix<T>; 3]>,
+    form: Form,
+    precision: Precision,
+    entry: Entry<T>,
+}
 
-    pub fn with_strong_diagonal(self) -> Self {
-        Self { has_strong_diagonal: true, ..self }
+impl Case {
+    /// Draws A, B and C, each in its own order.
+    pub fn make(&self, column_major: [bool; 3], seed: u64) -> Result<Box<dyn Problem>, Error> {
+        typed!(self.precision, make)(self, column_major, seed)
     }
+}
 
-    pub fn bytes(&self, shape: Shape) -> f64 {
-        let matrices = shape.inputs().into_iter().take(self.inputs).chain([(shape.m, shape.n)]);
-        matrices.map(|(rows, cols)| rows as f64 * cols as f64 * size_of::<T>() as f64).sum()
+fn make<T: Scalar>(case: &Case, orders: [bool; 3], seed: u64) -> Result<Box<dyn Problem>, Error> {
+    let random = |operand: usize| {
+        let shape @ (rows, cols) = case.shapes()[operand];
+        random_matrix(shape, orders[operand], seed + 1 + operand as u64).ok_or_else(|| {
+            Error::Size(format!("the system refused the memory for a {rows}x{cols} matrix"))
+        })
+    };
+    let (mut a, b, c) = (random(0)?, random(1)?, random(2)?);
+    if case.routine.has_strong_diagonal {
+        strengthen_diagonal(&mut a);
     }
+    let (pivots, tau) = (Vec::new(), vec![T::zero(); case.m.min(case.n)]);
+    let (form, precision, entry) = (case.routine.form, case.precision, Entry::of(case.routine));
+    Ok(Box::new(Operands { a, b, c, pivots, tau, resident: None, form, precision, entry }))
+}
 
-    pub fn flops(&self, shape: Shape) -> f64 {
-        self.multiply_adds * shape.cube() * T::ELEMENT.flops_per_multiply_add()
-    }
-
-    pub fn generate(&self, shape: Shape, order: Order) -> Result<Problem<'_, T>> {
-        let random = |(shape @ (rows, cols), seed)| {
-            hybla_check::random_matrix(shape, order == Order::Column, seed).ok_or_else(|| {
-                Failure::BadInput(format!(
-                    "the system refused the memory for a {rows}x{cols} matrix"
-                ))
-            })
-        };
-        let inputs = shape.inputs().into_iter().take(self.inputs).zip(1..).map(random);
-        let mut inputs = inputs.collect::<Result<Vec<Array2<T>>>>()?;
-        if self.has_strong_diagonal {
-            hybla_check::strengthen_diagonal(&mut inputs[0]);
+impl<T: Scalar> Problem for Operands<T> {
+    fn reset(&mut self) {
+        // An entry that is never written then fails its check.
+        let nan = T::from_coefficient(f64::NAN.into());
+        self.pivots.clear();
+        self.tau.fill(nan);
+        match self.form {
+            Form::Factorization | Form::SquareFactorization => assign(&mut self.c, &self.a),
+            Form::Triangular => assign(&mut self.c, &self.b),
+            _ if self.c.len() < FEWEST_SHARED_ENTRIES => self.c.fill(nan),
+            _ => self.c.par_map_inplace(|entry| *entry = nan),
         }
-        Ok(Problem { workload: self, inputs, output: random(((shape.m, shape.n), 0))? })
+    }
+
+    fn call(&mut self, runtime: &Runtime, variant: usize) -> hybla::Result<(Option<Report>, f64)> {
+        self.entry.variants[variant].1(runtime, self)
+    }
+
+    fn residual(&self) -> f64 {
+        (self.entry.residual)([self.a.view(), self.b.view(), self.c.view()], self)
+    }
+
+    fn raw(&mut self) -> Raw<'_> {
+        let [a, b, c] = [&mut self.a, &mut self.b, &mut self.c].map(|matrix| {
+            let shape = [matrix.nrows() as i32, matrix.ncols() as i32];
+            let entries = matrix.as_slice_memory_order_mut();
+            RawMatrix { shape, bytes: bytes_of(entries.expect("it is contiguous")) }
+        });
+        let byproducts = Byproducts { pivots: &mut self.pivots, tau: bytes_of(&mut self.tau) };
+        Raw { precision: self.precision, a, b, c, byproducts }
     }
 }
 
-/// A workload's matrices, which serve every run at every share.
-pub struct Problem<'w, T> {
-    workload: &'w Workload<T>,
-    inputs: Vec<Array2<T>>,
-    output: Array2<T>,
+pub(super) fn assign<T: Scalar>(target: &mut Array2<T>, source: &ArrayRef2<T>) {
+    if target.len() < FEWEST_SHARED_ENTRIES {
+        target.assign(source);
+    } else {
+        Zip::from(target).and(source).par_for_each(|target, source| *target = *source);
+    }
 }
 
-impl<T: Scalar> Problem<'_, T> {
-    /// Gives the call's report and its scaled residual.
-    pub fn run(&mut self, runtime: &Runtime) -> hybla::Result<(Report, f64)> {
-        let (first, last) = (&self.inputs[0], &self.inputs[self.inputs.len() - 1]);
-        if self.workload.is_in_place {
-            hybla_check::copy_entries(last, &mut self.output);
-        } else {
-            hybla_check::poison(&mut self.output);
+fn bytes_of<T: Scalar>(entries: &mut [T]) -> &mut [u8] {
+    // SAFETY: a scalar has no padding, and any bit pattern is one.
+    unsafe { std::slice::from_raw_parts_mut(entries.as_mut_ptr().cast(), size_of_val(entries)) }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::ValueEnum;
+
+    use super::super::{Routine, Size};
+    use super::*;
+
+    #[test]
+    fn every_variant_passes_a_check_that_fails_with_no_call() {
+        let runtime = Runtime::builder().devices(hybla::Devices::Cpu).build().unwrap();
+        for &routine in Routine::value_variants() {
+            let case = Case::new(routine, Size(vec![20]), Precision::C64).unwrap();
+            let mut problem = case.make([true, false, true], 0).unwrap();
+            for variant in 0..routine.variants().len() {
+                assert!(
+                    problem.run(&runtime, variant).unwrap().residual <= routine.bound,
+                    "{case}"
+                );
+                problem.reset();
+                let residual = problem.residual();
+                assert!(residual.is_nan() || residual > routine.bound, "{case}");
+            }
         }
-        (self.workload.call)(runtime, [first.view(), last.view()], &mut self.output)
     }
 }

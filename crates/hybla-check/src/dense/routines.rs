@@ -1,151 +1,251 @@
-//! The routines that can be timed: each one's call, cost and check.
+//! The catalogue of dense routines. One entry here adds a routine to every benchmark.
+//!
+//! Each takes α = 1 and β = 0, the left side and the lower triangle.
 
+use std::sync::LazyLock;
+
+use clap::builder::PossibleValue;
 use hybla::Diagonal::NonUnit;
 use hybla::Side::Left;
 use hybla::Triangle::Lower;
-use hybla::{Report, Scalar};
-use hybla_check::Operator::{self, Adjoint, General, Hermitian, Symmetric};
-use hybla_check::{cholesky_residual, gemm_residual, lu_residual, product_residual, qr_residual};
+use hybla::{Matrix, Report, Runtime, Scalar};
+use ndarray::{ArrayRef2, ArrayView2};
 
-use super::shape::Shape;
-use super::workload::Workload;
+use super::Form;
+use super::problem::{Operands, assign};
+use crate::Operator::{self, Adjoint, General, Hermitian, Symmetric};
+use crate::{FACTOR_BOUND, PRODUCT_BOUND, backward_error, cholesky_residual, clocked, epsilon};
+use crate::{gemm_residual, lu_residual, product_residual, qr_residual};
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Op {
-    /// C = AB
-    Gemm,
-    /// C = AB for a symmetric A
-    Symm,
-    /// C = AB for a Hermitian A
-    Hemm,
-    /// One triangle of C = AAᵀ
-    Syrk,
-    /// One triangle of C = AAᴴ
-    Herk,
-    /// One triangle of C = ABᵀ + BAᵀ
-    Syr2k,
-    /// One triangle of C = ABᴴ + BAᴴ
-    Her2k,
-    /// B = LB for a triangular L
-    Trmm,
-    /// B = L⁻¹B for a triangular L
-    Trsm,
-    /// In-place LU with partial pivoting
-    Lu,
-    /// In-place Cholesky
-    Cholesky,
-    /// In-place Householder QR
-    Qr,
-    /// Sparse Cholesky on a 7-point grid of side N
-    SparseCholesky,
-    /// Sparse LU on a 7-point grid of side N
-    SparseLu,
-    /// Sparse Cholesky on an elastic cube of N³ hexahedra
-    SparseElasticity,
-    /// Sparse LDLᵀ on Stokes flow in N³ staggered cells
-    SparseSaddle,
-    /// A stream of N empty tasks, for the scheduler's own cost
-    Tasks,
+/// What is known of a routine in every precision.
+#[derive(Clone, Copy)]
+pub struct Routine {
+    pub name: &'static str,
+    about: &'static str,
+    /// The sizes that it takes. A triangular routine overwrites a copy of B, and a factorization one of A.
+    pub form: Form,
+    pub has_b: bool,
+    /// Whether A is made well conditioned, with a real and positive diagonal.
+    pub has_strong_diagonal: bool,
+    /// The textbook count on square matrices, divided by n³.
+    pub(super) multiply_adds: f64,
+    /// The largest residual of a right result.
+    pub bound: f64,
 }
 
-impl Op {
-    pub fn is_sparse(self) -> bool {
-        matches!(
-            self,
-            Self::SparseCholesky | Self::SparseLu | Self::SparseElasticity | Self::SparseSaddle
-        )
-    }
+const PRODUCT: Routine = Routine {
+    name: "",
+    about: "",
+    form: Form::Square,
+    has_b: true,
+    has_strong_diagonal: false,
+    multiply_adds: 1.0,
+    bound: PRODUCT_BOUND,
+};
+const RANK_UPDATE: Routine = Routine { has_b: false, multiply_adds: 0.5, ..PRODUCT };
+const TRIANGULAR: Routine =
+    Routine { form: Form::Triangular, has_strong_diagonal: true, multiply_adds: 0.5, ..PRODUCT };
+const FACTORIZATION: Routine =
+    Routine { form: Form::Factorization, has_b: false, bound: FACTOR_BOUND, ..PRODUCT };
+const SQUARE_FACTORIZATION: Routine = Routine { form: Form::SquareFactorization, ..FACTORIZATION };
 
-    pub fn default_size(self) -> usize {
-        match self {
-            Self::Tasks => 1_000_000,
-            Self::SparseCholesky | Self::SparseLu => 40,
-            Self::SparseElasticity | Self::SparseSaddle => 24,
-            _ => 2048,
-        }
-    }
+/// A call's report if it gives one, and the seconds that its caller waited.
+pub(super) type Timed = hybla::Result<(Option<Report>, f64)>;
+type Call<T> = fn(&Runtime, &mut Operands<T>) -> Timed;
+/// It gets views of A, B and C.
+type Residual<T> = for<'a> fn([ArrayView2<'a, T>; 3], &Operands<T>) -> f64;
 
-    /// The shape that the numbers of a `--n` value stand for, or else the forms that it takes.
-    pub fn shape(self, numbers: &[usize]) -> Result<Shape, &'static str> {
-        match (self, numbers) {
-            (Self::Gemm, &[n]) => Ok(Shape { m: n, n, k: Some(n) }),
-            (Self::Gemm, &[m, n, k]) => Ok(Shape { m, n, k: Some(k) }),
-            (Self::Gemm, _) => Err("N or MxNxK"),
-            (_, &[n]) => Ok(Shape { m: n, n, k: None }),
-            (Self::Lu | Self::Qr, &[m, n]) => Ok(Shape { m, n, k: None }),
-            (Self::Lu | Self::Qr, _) => Err("N or MxN"),
-            _ => Err("only N, for square matrices"),
-        }
-    }
+pub(super) struct Entry<T: Scalar> {
+    routine: Routine,
+    /// The plain call, whose name is empty, and then other ways to the same result.
+    pub variants: Vec<(&'static str, Call<T>)>,
+    pub residual: Residual<T>,
+}
 
-    /// `None` for what is no routine on dense matrices.
-    pub fn workload<T: Scalar>(self) -> Option<Workload<T>> {
-        Some(match self {
-            Self::Tasks
-            | Self::SparseCholesky
-            | Self::SparseLu
-            | Self::SparseElasticity
-            | Self::SparseSaddle => return None,
-            Self::Gemm => Workload::product(2, 1.0, |runtime, [a, b], c| {
-                let report = runtime.gemm(T::one(), &a, &b, T::zero(), c)?;
-                Ok((report, gemm_residual(&a, &b, c)))
+fn catalogue<T: Scalar>() -> Vec<Entry<T>> {
+    vec![
+        Routine { form: Form::Product, ..PRODUCT }
+            .entry(
+                ("gemm", "C = AB"),
+                |on, p| timed(|| on.gemm(T::one(), &p.a, &p.b, T::zero(), &mut p.c)),
+                |[a, b, c], _| gemm_residual(&a, &b, &c),
+            )
+            .variant("on Matrix operands", resident_gemm)
+            .variant("already pinned", |on, p| {
+                let (a, b) = (on.pin(p.a.view())?, on.pin(p.b.view())?);
+                let mut c = on.pin(p.c.view_mut())?;
+                timed(|| on.gemm(T::one(), &a, &b, T::zero(), &mut c))
             }),
-            Self::Symm => Workload::product(2, 1.0, |runtime, [a, b], c| {
-                let report = runtime.symm(Left, Lower, T::one(), &a, &b, T::zero(), c)?;
-                checked(report, General(c.view()), &[[Symmetric(a), General(b)]])
-            }),
-            Self::Hemm => Workload::product(2, 1.0, |runtime, [a, b], c| {
-                let report = runtime.hemm(Left, Lower, T::one(), &a, &b, T::zero(), c)?;
-                checked(report, General(c.view()), &[[Hermitian(a), General(b)]])
-            })
-            .with_strong_diagonal(),
-            Self::Syrk => Workload::product(1, 0.5, |runtime, [a, _], c| {
-                let report = runtime.syrk(Lower, T::one(), &a, T::zero(), c)?;
-                checked(report, Symmetric(c.view()), &[[General(a), General(a.t())]])
-            }),
-            Self::Herk => Workload::product(1, 0.5, |runtime, [a, _], c| {
-                let report = runtime.herk(Lower, T::one().re(), &a, T::zero().re(), c)?;
-                checked(report, Hermitian(c.view()), &[[General(a), Adjoint(a)]])
-            }),
-            Self::Syr2k => Workload::product(2, 1.0, |runtime, [a, b], c| {
-                let report = runtime.syr2k(Lower, T::one(), &a, &b, T::zero(), c)?;
+        PRODUCT.entry(
+            ("symm", "C = AB for a symmetric A"),
+            |on, p| timed(|| on.symm(Left, Lower, T::one(), &p.a, &p.b, T::zero(), &mut p.c)),
+            |[a, b, c], _| product_residual(General(c), &[[Symmetric(a), General(b)]]),
+        ),
+        Routine { has_strong_diagonal: true, ..PRODUCT }.entry(
+            ("hemm", "C = AB for a Hermitian A"),
+            |on, p| timed(|| on.hemm(Left, Lower, T::one(), &p.a, &p.b, T::zero(), &mut p.c)),
+            |[a, b, c], _| product_residual(General(c), &[[Hermitian(a), General(b)]]),
+        ),
+        RANK_UPDATE.entry(
+            ("syrk", "One triangle of C = AAᵀ"),
+            |on, p| timed(|| on.syrk(Lower, T::one(), &p.a, T::zero(), &mut p.c)),
+            |[a, _, c], _| product_residual(Symmetric(c), &[[General(a), General(a.t())]]),
+        ),
+        RANK_UPDATE.entry(
+            ("herk", "One triangle of C = AAᴴ"),
+            |on, p| timed(|| on.herk(Lower, T::one().re(), &p.a, T::zero().re(), &mut p.c)),
+            |[a, _, c], _| product_residual(Hermitian(c), &[[General(a), Adjoint(a)]]),
+        ),
+        PRODUCT.entry(
+            ("syr2k", "One triangle of C = ABᵀ + BAᵀ"),
+            |on, p| timed(|| on.syr2k(Lower, T::one(), &p.a, &p.b, T::zero(), &mut p.c)),
+            |[a, b, c], _| {
                 let terms = [[General(a), General(b.t())], [General(b), General(a.t())]];
-                checked(report, Symmetric(c.view()), &terms)
-            }),
-            Self::Her2k => Workload::product(2, 1.0, |runtime, [a, b], c| {
-                let report = runtime.her2k(Lower, T::one(), &a, &b, T::zero().re(), c)?;
+                product_residual(Symmetric(c), &terms)
+            },
+        ),
+        PRODUCT.entry(
+            ("her2k", "One triangle of C = ABᴴ + BAᴴ"),
+            |on, p| timed(|| on.her2k(Lower, T::one(), &p.a, &p.b, T::zero().re(), &mut p.c)),
+            |[a, b, c], _| {
                 let terms = [[General(a), Adjoint(b)], [General(b), Adjoint(a)]];
-                checked(report, Hermitian(c.view()), &terms)
+                product_residual(Hermitian(c), &terms)
+            },
+        ),
+        TRIANGULAR.entry(
+            ("trmm", "B = LB for a triangular L"),
+            |on, p| timed(|| on.trmm(Left, Lower, NonUnit, T::one(), &p.a, &mut p.c)),
+            |[l, b, c], _| product_residual(General(c), &[[Operator::Lower(l), General(b)]]),
+        ),
+        TRIANGULAR.entry(
+            ("trsm", "B = L⁻¹B for a triangular L"),
+            |on, p| timed(|| on.trsm(Left, Lower, NonUnit, T::one(), &p.a, &mut p.c)),
+            |[l, b, x], _| product_residual(General(b), &[[Operator::Lower(l), General(x)]]),
+        ),
+        Routine { multiply_adds: 1.0 / 3.0, ..FACTORIZATION }
+            .entry(
+                ("lu", "In-place LU with partial pivoting"),
+                |on, p| {
+                    let (lu, seconds) = clocked(|| on.lu_factor_in_place(&mut p.c))?;
+                    p.pivots = lu.pivots().into();
+                    Ok((Some(lu.report().clone()), seconds))
+                },
+                |[a, _, factors], p| lu_residual(&a, &factors, &p.pivots),
+            )
+            .variant("on a copy", |on, p| {
+                let (lu, seconds) = clocked(|| on.lu_factor(&p.c))?;
+                p.pivots = lu.pivots().into();
+                p.keep(&lu.factors(), lu.report(), seconds)
             }),
-            Self::Trmm => Workload::triangular(|runtime, [l, b], c| {
-                let report = runtime.trmm(Left, Lower, NonUnit, T::one(), &l, c)?;
-                checked(report, General(c.view()), &[[Operator::Lower(l), General(b)]])
+        Routine { has_strong_diagonal: true, multiply_adds: 1.0 / 6.0, ..SQUARE_FACTORIZATION }
+            .entry(
+                ("cholesky", "In-place Cholesky"),
+                |on, p| {
+                    let (l, seconds) = clocked(|| on.cholesky_in_place(&mut p.c, Lower))?;
+                    Ok((Some(l.report().clone()), seconds))
+                },
+                |[a, _, l], _| cholesky_residual(&a, &l),
+            )
+            .variant("on a copy", |on, p| {
+                let (l, seconds) = clocked(|| on.cholesky(&p.c, Lower))?;
+                p.keep(&l.factor(), l.report(), seconds)
             }),
-            Self::Trsm => Workload::triangular(|runtime, [l, b], x| {
-                let report = runtime.trsm(Left, Lower, NonUnit, T::one(), &l, x)?;
-                checked(report, General(b), &[[Operator::Lower(l), General(x.view())]])
+        Routine { multiply_adds: 2.0 / 3.0, ..FACTORIZATION }
+            .entry(
+                ("qr", "In-place Householder QR"),
+                |on, p| {
+                    let (qr, seconds) = clocked(|| on.qr_in_place(&mut p.c))?;
+                    p.tau = qr.tau()?;
+                    Ok((Some(qr.report().clone()), seconds))
+                },
+                |[a, _, factors], p| qr_residual(&a, &factors, &p.tau),
+            )
+            .variant("on a copy", |on, p| {
+                let (qr, seconds) = clocked(|| on.qr(&p.c))?;
+                p.tau = qr.tau()?;
+                p.keep(&qr.factors(), qr.report(), seconds)
             }),
-            Self::Lu => Workload::factorization(1.0 / 3.0, |runtime, [a, _], factors| {
-                let lu = runtime.lu_factor_in_place(factors)?;
-                Ok((lu.report().clone(), lu_residual(&a, &lu.factors(), lu.pivots())))
+        Routine { form: Form::System, multiply_adds: 1.0 / 3.0, ..PRODUCT }
+            .entry(
+                ("solve", "X with AX = B, for a general A"),
+                |on, p| {
+                    let seconds;
+                    (p.c, seconds) = clocked(|| on.solve(&p.a, &p.b))?;
+                    Ok((None, seconds))
+                },
+                |[a, b, x], _| backward_error(&a, &x, &b) / (a.nrows() as f64 * epsilon::<T>()),
+            )
+            .variant("keeping the factors", |on, p| {
+                let both = || on.lu_factor(&p.a).and_then(|lu| Ok((lu.solve(&p.b)?, lu)));
+                let ((x, lu), seconds) = clocked(both)?;
+                p.keep(&x, lu.report(), seconds)
             }),
-            Self::Cholesky => Workload::factorization(1.0 / 6.0, |runtime, [a, _], factor| {
-                let cholesky = runtime.cholesky_in_place(factor, Lower)?;
-                Ok((cholesky.report().clone(), cholesky_residual(&a, &cholesky.factor())))
-            })
-            .with_strong_diagonal(),
-            Self::Qr => Workload::factorization(2.0 / 3.0, |runtime, [a, _], factors| {
-                let qr = runtime.qr_in_place(factors)?;
-                Ok((qr.report().clone(), qr_residual(&a, &qr.factors(), &qr.tau()?)))
-            }),
-        })
+    ]
+}
+
+fn timed(call: impl FnOnce() -> hybla::Result<Report>) -> Timed {
+    clocked(call).map(|(report, seconds)| (Some(report), seconds))
+}
+
+/// The operands stay on the device from one call to the next.
+fn resident_gemm<T: Scalar>(on: &Runtime, p: &mut Operands<T>) -> Timed {
+    let copies = || [&p.a, &p.b, &p.c].map(|array| Matrix::from(array.clone()));
+    let [a, b, c] = p.resident.get_or_insert_with(copies);
+    on.gemm(T::zero(), a, b, T::from_coefficient(f64::NAN.into()), c)?;
+    let timed = timed(|| on.gemm(T::one(), a, b, T::zero(), c))?;
+    assign(&mut p.c, &c.view()?);
+    Ok(timed)
+}
+
+impl<T: Scalar> Operands<T> {
+    /// Moves a result that the call allocated to where the check looks for it.
+    fn keep(&mut self, result: &ArrayRef2<T>, report: &Report, seconds: f64) -> Timed {
+        assign(&mut self.c, result);
+        Ok((Some(report.clone()), seconds))
     }
 }
 
-fn checked<T: Scalar>(
-    report: Report,
-    sum: Operator<T>,
-    terms: &[[Operator<T>; 2]],
-) -> hybla::Result<(Report, f64)> {
-    Ok((report, product_residual(sum, terms)))
+impl<T: Scalar> Entry<T> {
+    pub fn of(routine: Routine) -> Self {
+        let found = catalogue().into_iter().find(|entry| entry.routine.name == routine.name);
+        found.expect("every routine comes from the catalogue")
+    }
+
+    fn variant(mut self, name: &'static str, call: Call<T>) -> Self {
+        self.variants.push((name, call));
+        self
+    }
+}
+
+impl Routine {
+    /// It panics unless the catalogue has the name.
+    pub fn named(name: &str) -> Self {
+        clap::ValueEnum::from_str(name, false).expect("it is in the catalogue")
+    }
+
+    /// The names of its variants, for [`Problem::call`](super::Problem::call). The first is empty.
+    pub fn variants(self) -> Vec<&'static str> {
+        Entry::<f64>::of(self).variants.iter().map(|variant| variant.0).collect()
+    }
+
+    fn entry<T: Scalar>(
+        self,
+        (name, about): (&'static str, &'static str),
+        call: Call<T>,
+        residual: Residual<T>,
+    ) -> Entry<T> {
+        Entry { routine: Self { name, about, ..self }, variants: vec![("", call)], residual }
+    }
+}
+
+impl clap::ValueEnum for Routine {
+    fn value_variants<'a>() -> &'a [Self] {
+        static ALL: LazyLock<Vec<Routine>> =
+            LazyLock::new(|| catalogue::<f64>().iter().map(|entry| entry.routine).collect());
+        &ALL
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(PossibleValue::new(self.name).help(self.about))
+    }
 }

@@ -4,10 +4,9 @@ use hybla_tile::Scalar;
 use ndarray::{ArrayRef2, aview1, s};
 use num_complex::Complex64;
 
-use crate::Operator;
-use crate::operator::sum;
-use crate::product::{infinity_norm, largest, peak, residual_bands};
-use crate::residual::scaled;
+use super::operator::{Operator, sum};
+use super::product::{infinity_norm, largest, peak, residual_bands};
+use super::scaled;
 
 /// The worst figures among the columns of X and B. NaN stays NaN.
 #[derive(Clone, Copy, Debug, PartialEq)]

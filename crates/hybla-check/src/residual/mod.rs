@@ -1,15 +1,21 @@
 //! Scaled residuals. Those of products and factors probe with one random vector. NaN stays NaN.
 
+mod fit;
+mod operator;
+mod product;
+
 use hybla_tile::Scalar;
 use ndarray::{Array2, ArrayRef2, ShapeBuilder, Zip, s};
 use num_complex::Complex64;
 use rayon::prelude::*;
 
-use crate::operator::sum;
-use crate::product::{
-    Part, distance, infinity_norm, largest, length, peak, residual_bands, times, typical_gain,
-};
-use crate::{ENTRIES_PER_JOB, Operator, fill_random};
+pub use self::fit::Fit;
+use self::operator::sum;
+pub use self::operator::{Operator, Probed};
+pub use self::product::Part;
+pub(crate) use self::product::largest;
+use self::product::{distance, infinity_norm, length, peak, residual_bands};
+use crate::{ENTRIES_PER_JOB, fill_random};
 
 /// What [`gemm_residual`] must stay below.
 pub const PRODUCT_BOUND: f64 = 16.0;
@@ -25,21 +31,23 @@ pub fn gemm_residual<T: Scalar>(a: &ArrayRef2<T>, b: &ArrayRef2<T>, c: &ArrayRef
 }
 
 /// As [`gemm_residual`], for a C that should be the sum of some products.
-pub fn product_residual<T: Scalar>(c: Operator<T>, terms: &[[Operator<T>; 2]]) -> f64 {
+pub fn product_residual<M: Probed>(c: Operator<M>, terms: &[[Operator<M>; 2]]) -> f64 {
     let x = probe(c.cols());
     let expected = terms.iter().map(|[a, b]| a.times(&b.times(&x))).reduce(sum).unwrap_or_default();
     let size: f64 = terms.iter().map(|[a, b]| (a.cols() as f64).sqrt() * a.gain() * b.gain()).sum();
-    scaled(distance(&c.times(&x), &expected), size * epsilon::<T>() * length(&x))
+    scaled(distance(&c.times(&x), &expected), size * M::EPSILON * length(&x))
 }
 
 /// ‖(A − LLᴴ)x‖ / (n ε ‖A‖‖x‖), from the lower triangles of both.
 pub fn cholesky_residual<T: Scalar>(a: &ArrayRef2<T>, l: &ArrayRef2<T>) -> f64 {
-    let (x, a) = (probe(a.ncols()), Operator::Hermitian(a.view()));
-    let product = Operator::Lower(l.view()).times(&Operator::LowerAdjoint(l.view()).times(&x));
-    scaled(
-        distance(&a.times(&x), &product),
-        x.len() as f64 * epsilon::<T>() * a.gain() * length(&x),
-    )
+    probe_cholesky(a.view(), l.view())
+}
+
+/// [`cholesky_residual`] for matrices that need not be arrays.
+pub fn probe_cholesky<M: Probed>(a: M, l: M) -> f64 {
+    let x = probe(a.size().1);
+    let product = Operator::Lower(l).times(&Operator::LowerAdjoint(l).times(&x));
+    factor_residual(a, Part::Lower, &Operator::Hermitian(a).times(&x), &product, &x)
 }
 
 /// ‖(A − QR)x‖ / (n ε ‖A‖‖x‖), from LAPACK's form.
@@ -50,7 +58,7 @@ pub fn qr_residual<T: Scalar>(a: &ArrayRef2<T>, factors: &ArrayRef2<T>, tau: &[T
         return f64::INFINITY;
     }
     let x = probe(a.ncols());
-    let mut product = times(factors, Part::Upper, &x);
+    let mut product = factors.view().times(Part::Upper, &x);
     let mut gathered = Array2::from_elem((a.nrows(), BATCH.min(tau.len())).f(), T::zero());
     for batch in hybla_tile::spans(tau.len(), BATCH).rev() {
         let source = factors.slice(s![batch.start.., batch.clone()]);
@@ -72,32 +80,38 @@ pub fn qr_residual<T: Scalar>(a: &ArrayRef2<T>, factors: &ArrayRef2<T>, tau: &[T
             product[step..].iter_mut().zip(v).for_each(|(y, v)| *y -= v * weight);
         }
     }
-    factor_residual(a, &times(a, Part::All, &x), &product, &x)
+    factor_residual(a.view(), Part::All, &a.view().times(Part::All, &x), &product, &x)
 }
 
-fn factor_residual<T: Scalar>(
-    a: &ArrayRef2<T>,
+fn factor_residual<M: Probed>(
+    a: M,
+    part: Part,
     expected: &[Complex64],
     found: &[Complex64],
     x: &[Complex64],
 ) -> f64 {
-    let n = a.nrows().max(a.ncols()) as f64;
-    scaled(distance(expected, found), n * epsilon::<T>() * typical_gain(a, Part::All) * length(x))
+    let n = a.size().0.max(a.size().1) as f64;
+    scaled(distance(expected, found), n * M::EPSILON * a.typical_gain(part) * length(x))
 }
 
 /// ‖(PA − LU)x‖ / (n ε ‖A‖‖x‖), from LAPACK's form with pivots counted from 0.
 pub fn lu_residual<T: Scalar>(a: &ArrayRef2<T>, factors: &ArrayRef2<T>, pivots: &[usize]) -> f64 {
-    if pivots.iter().enumerate().any(|(row, other)| !(row..a.nrows()).contains(other)) {
+    probe_lu(a.view(), factors.view(), pivots)
+}
+
+/// [`lu_residual`] for matrices that need not be arrays.
+pub fn probe_lu<M: Probed>(a: M, factors: M, pivots: &[usize]) -> f64 {
+    let (rows, cols) = a.size();
+    if pivots.iter().enumerate().any(|(row, other)| !(row..rows).contains(other)) {
         return f64::INFINITY;
     }
-    let x = probe(a.ncols());
-    let mut permuted = times(a, Part::All, &x);
+    let x = probe(cols);
+    let mut permuted = a.times(Part::All, &x);
     pivots.iter().enumerate().for_each(|(row, &other)| permuted.swap(row, other));
 
-    let upper = times(factors, Part::Upper, &x);
-    let mut product = times(factors, Part::StrictlyLower, &upper);
-    product.iter_mut().zip(&upper).for_each(|(sum, diagonal)| *sum += diagonal);
-    factor_residual(a, &permuted, &product, &x)
+    let upper = factors.times(Part::Upper, &x);
+    let product = sum(factors.times(Part::StrictlyLower, &upper), upper);
+    factor_residual(a, Part::All, &permuted, &product, &x)
 }
 
 /// The largest ‖Ax − b‖∞ / (‖A‖∞‖x‖∞ + ‖b‖∞) among the columns of X and B.
@@ -124,8 +138,9 @@ fn probe(len: usize) -> Vec<Complex64> {
     x.iter().map(Complex64::from).collect()
 }
 
-fn epsilon<T: Scalar>() -> f64 {
-    if T::ELEMENT.is_single_precision() { f32::EPSILON.into() } else { f64::EPSILON }
+/// The distance from 1 to the next number.
+pub const fn epsilon<T: Scalar>() -> f64 {
+    if T::ELEMENT.is_single_precision() { f32::EPSILON as f64 } else { f64::EPSILON }
 }
 
 #[cfg(test)]

@@ -26,7 +26,7 @@ static MAY_START_THREADS: LazyLock<bool> = LazyLock::new(|| {
 
 /// The entries of a matrix that count.
 #[derive(Clone, Copy)]
-pub(crate) enum Part {
+pub enum Part {
     All,
     Upper,
     StrictlyUpper,
@@ -35,6 +35,10 @@ pub(crate) enum Part {
 }
 
 impl Part {
+    pub fn contains(self, row: usize, col: usize) -> bool {
+        !self.rows_in_col(col, row..row + 1).is_empty()
+    }
+
     fn transposed(self) -> Self {
         match self {
             Self::All => Self::All,
@@ -58,7 +62,7 @@ impl Part {
 }
 
 /// For each row, the sum of `term(entry, column)`.
-fn row_sums<T: Scalar, S: Copy + Default + Send + Add<Output = S>>(
+pub(super) fn row_sums<T: Scalar, S: Copy + Default + Send + Add<Output = S>>(
     a: &ArrayRef2<T>,
     part: Part,
     term: impl Fn(Complex64, usize) -> S + Sync,
@@ -109,16 +113,6 @@ pub(crate) fn residual_bands<T: Scalar>(
         residual.iter_mut().zip(rows.clone()).for_each(|(ax, row)| *ax -= b[row].to_coefficient());
         (rows, residual)
     })
-}
-
-pub(crate) fn times<T: Scalar>(a: &ArrayRef2<T>, part: Part, x: &[Complex64]) -> Vec<Complex64> {
-    row_sums(a, part, |entry, col| entry * x[col])
-}
-
-/// The root mean square of the singular values. It is at most the 2-norm, so bounds are stricter.
-pub(crate) fn typical_gain<T: Scalar>(a: &ArrayRef2<T>, part: Part) -> f64 {
-    let squares: f64 = row_sums(a, part, |entry, _| entry.norm_sqr()).iter().sum();
-    (squares / a.nrows().min(a.ncols()).max(1) as f64).sqrt()
 }
 
 pub(crate) fn infinity_norm<T: Scalar>(a: &ArrayRef2<T>) -> f64 {

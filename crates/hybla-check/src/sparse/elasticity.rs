@@ -3,87 +3,68 @@
 //! A shape function is a product of three hat functions, so each integral is a product of three
 //! one-dimensional ones. They are scaled to integers, which keeps the matrix exactly symmetric.
 
-use super::stencil::Stencil;
-
 /// Lamé's constants, for a Poisson's ratio of 0.3.
 const LAMBDA: f64 = 3.0;
 const MU: f64 = 2.0;
 
-/// Three displacements for each free node, node by node.
-pub struct Elasticity {
-    /// The elements along an edge.
-    pub side: usize,
+/// Three displacements for each free node, node by node, with `side` elements along an edge.
+pub fn unknowns(side: usize) -> usize {
+    3 * side * (side + 1).pow(2)
 }
 
-impl Elasticity {
-    /// The integral over one axis of the hat functions of two nodes, or of their derivatives.
-    fn hat_integral(&self, nodes: [usize; 2], are_derivatives: [bool; 2]) -> f64 {
-        let elements =
-            nodes[0].max(nodes[1]).saturating_sub(1)..self.side.min(nodes[0].min(nodes[1]) + 1);
-        let over = |element| {
-            let slopes = nodes.map(|node| if node == element { -6.0 } else { 6.0 });
-            match are_derivatives {
-                [true, true] => slopes[0] * slopes[1] / 6.0,
-                [true, false] => slopes[0] / 2.0,
-                [false, true] => slopes[1] / 2.0,
-                [false, false] if nodes[0] == nodes[1] => 2.0,
-                [false, false] => 1.0,
-            }
-        };
-        elements.map(over).sum()
-    }
-
-    /// The force along `axes[0]` at one node from a displacement along `axes[1]` of another.
-    fn stiffness(&self, [node, other]: [[usize; 3]; 2], [i, j]: [usize; 2]) -> f64 {
-        let gradients = |i, j| -> f64 {
-            (0..3).map(|k| self.hat_integral([node[k], other[k]], [k == i, k == j])).product()
-        };
-        let trace: f64 = if i == j { (0..3).map(|k| gradients(k, k)).sum() } else { 0.0 };
-        LAMBDA * gradients(i, j) + MU * (gradients(j, i) + trace)
-    }
-
-    fn position(&self, node: usize) -> [usize; 3] {
-        let across = self.side + 1;
-        [node % across, node / across % across, node / across / across + 1]
-    }
-}
-
-impl Stencil for Elasticity {
-    fn unknowns(&self) -> usize {
-        3 * self.side * (self.side + 1).pow(2)
-    }
-
-    /// Sums that cancel stay in the pattern, as they do when elements are assembled.
-    fn row(&self, row: usize) -> Vec<(usize, f64)> {
-        let (node, across) = (self.position(row / 3), self.side + 1);
-        let near = |axis: usize| node[axis].saturating_sub(1)..across.min(node[axis] + 2);
-        let mut entries = Vec::with_capacity(81);
-        for z in near(2).filter(|&z| z > 0) {
-            for (y, x) in near(1).flat_map(|y| near(0).map(move |x| (y, x))) {
-                let first = 3 * (x + across * (y + across * (z - 1)));
-                let entry =
-                    |axis| (first + axis, self.stiffness([node, [x, y, z]], [row % 3, axis]));
-                entries.extend((0..3).map(entry));
-            }
+/// Sums that cancel stay in the pattern, as they do when elements are assembled.
+pub fn row(side: usize, row: usize) -> Vec<(usize, f64)> {
+    let (node, across) = (position(side, row / 3), side + 1);
+    let near = |axis: usize| node[axis].saturating_sub(1)..across.min(node[axis] + 2);
+    let mut entries = Vec::with_capacity(81);
+    for z in near(2).filter(|&z| z > 0) {
+        for (y, x) in near(1).flat_map(|y| near(0).map(move |x| (y, x))) {
+            let first = 3 * (x + across * (y + across * (z - 1)));
+            let entry = |axis| (first + axis, stiffness(side, [node, [x, y, z]], [row % 3, axis]));
+            entries.extend((0..3).map(entry));
         }
-        entries
     }
+    entries
+}
 
-    fn inertia(&self) -> Option<[usize; 3]> {
-        Some([self.unknowns(), 0, 0])
-    }
+/// The integral over one axis of the hat functions of two nodes, or of their derivatives.
+fn hat_integral(side: usize, nodes: [usize; 2], are_derivatives: [bool; 2]) -> f64 {
+    let elements = nodes[0].max(nodes[1]).saturating_sub(1)..side.min(nodes[0].min(nodes[1]) + 1);
+    let over = |element| {
+        let slopes = nodes.map(|node| if node == element { -6.0 } else { 6.0 });
+        match are_derivatives {
+            [true, true] => slopes[0] * slopes[1] / 6.0,
+            [true, false] => slopes[0] / 2.0,
+            [false, true] => slopes[1] / 2.0,
+            [false, false] if nodes[0] == nodes[1] => 2.0,
+            [false, false] => 1.0,
+        }
+    };
+    elements.map(over).sum()
+}
+
+/// The force along axis `i` at one node from a displacement along axis `j` of another.
+fn stiffness(side: usize, [node, other]: [[usize; 3]; 2], [i, j]: [usize; 2]) -> f64 {
+    let gradients = |i, j| -> f64 {
+        (0..3).map(|k| hat_integral(side, [node[k], other[k]], [k == i, k == j])).product()
+    };
+    let trace: f64 = if i == j { (0..3).map(|k| gradients(k, k)).sum() } else { 0.0 };
+    LAMBDA * gradients(i, j) + MU * (gradients(j, i) + trace)
+}
+
+fn position(side: usize, node: usize) -> [usize; 3] {
+    let across = side + 1;
+    [node % across, node / across % across, node / across / across + 1]
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    const CUBE: Elasticity = Elasticity { side: 3 };
-
     fn forces(displacement: impl Fn([f64; 3]) -> [f64; 3]) -> Vec<f64> {
-        let at = |col: usize| displacement(CUBE.position(col / 3).map(|x| x as f64))[col % 3];
-        let force = |row| CUBE.row(row).into_iter().map(|(col, value)| value * at(col)).sum();
-        (0..CUBE.unknowns()).map(force).collect()
+        let at = |col: usize| displacement(position(3, col / 3).map(|x| x as f64))[col % 3];
+        let force = |index| row(3, index).into_iter().map(|(col, value)| value * at(col)).sum();
+        (0..unknowns(3)).map(force).collect()
     }
 
     #[test]

@@ -4,10 +4,10 @@
 //! they are too many, or hold memory that the next call may need, and restart on their next turn.
 
 use hybla::{Devices, Executor, ExecutorKind, Report, Runtime};
+use hybla_check::{Error, Run};
 use hybla_device::Device;
 use hybla_device::cuda::CudaDevice;
 
-use super::timing::Run;
 use crate::failure::{Failure, Result};
 
 const MOST_RUNNING: usize = 16;
@@ -57,7 +57,7 @@ impl Lineup {
         &mut self,
         index: usize,
         bytes: f64,
-        call: impl FnOnce(&Runtime) -> hybla::Result<(Report, f64)>,
+        call: impl FnOnce(&Runtime) -> std::result::Result<Run, Error>,
     ) -> Result<Run> {
         if self.contenders[index].forced_share != Some(0.0) {
             self.make_room(index, bytes);
@@ -67,10 +67,9 @@ impl Lineup {
             Some(runtime) => runtime,
             stopped => stopped.insert(start(contender.forced_share)?),
         };
-        let (report, residual) = call(runtime)?;
-        let peaks = devices(&report).map(|device| device.peak_bytes as f64);
-        contender.device_bytes = peaks.fold(contender.device_bytes, f64::max);
-        Ok(Run { seconds: report.seconds(), gpu_share: report.gpu_share(), residual })
+        let run = call(runtime)?;
+        contender.device_bytes = contender.device_bytes.max(run.device_bytes as f64);
+        Ok(run)
     }
 
     fn ending_with(runtime: Runtime, forced_share: Option<f64>) -> Result<Self> {
@@ -97,7 +96,7 @@ impl Lineup {
     }
 }
 
-pub fn devices(report: &Report) -> impl Iterator<Item = &Executor> {
+fn devices(report: &Report) -> impl Iterator<Item = &Executor> {
     report.executors().iter().filter(|executor| executor.kind != ExecutorKind::Cpu)
 }
 

@@ -3,21 +3,22 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use clap::ValueEnum;
+use clap::builder::{PossibleValue, PossibleValuesParser};
 use hybla_check::Precision;
+use hybla_check::dense::{Routine, Size};
+use hybla_check::sparse::Model;
 
 use super::output::Format;
-use super::routines::Op;
-use super::shape::Size;
-use super::timing::{BUDGET_SECONDS, FEWEST_RUNS};
-use super::workload::Order;
 
 #[derive(clap::Args)]
 pub struct Options {
     /// The routines to time
-    #[arg(value_name = "OP", required = true)]
-    pub ops: Vec<Op>,
-    /// The sizes: N for square matrices, MxN for lu and qr, MxNxK for gemm; the grid's side for
-    /// the sparse ones; a count for tasks [default: 2048; 40 or 24 for a grid; a million tasks]
+    #[arg(value_name = "OP", required = true, value_parser = op_parser())]
+    pub ops: Vec<String>,
+    /// The sizes: N for square matrices, MxNxK for gemm, MxN for lu, qr, trmm and trsm, NxK for a
+    /// solve with K right-hand sides; the grid's side for the sparse ones; a count for tasks
+    /// [default: 2048; 40 or 24 for a grid; a million tasks]
     #[arg(long, value_name = "N,...", value_delimiter = ',')]
     n: Vec<Size>,
     /// Timed runs, of which the median is reported [default: at least 5, and more of short calls]
@@ -47,12 +48,13 @@ pub struct Options {
 
 impl Options {
     /// Each routine at each size, or at its own default.
-    pub fn cases(&self) -> impl Iterator<Item = (Op, Size)> {
-        self.ops.iter().flat_map(|&op| self.sizes_of(op).into_iter().map(move |size| (op, size)))
-    }
-
-    pub fn sizes_of(&self, op: Op) -> Vec<Size> {
-        if self.n.is_empty() { vec![Size(vec![op.default_size()])] } else { self.n.clone() }
+    pub fn cases(&self) -> impl Iterator<Item = (&str, Size)> {
+        self.ops.iter().flat_map(|op| {
+            let other = if op == "tasks" { 1_000_000 } else { 2048 };
+            let default = Model::from_str(op, false).map_or(other, |model| model.default_side);
+            let sizes = if self.n.is_empty() { vec![Size(vec![default])] } else { self.n.clone() };
+            sizes.into_iter().map(|size| (op.as_str(), size))
+        })
     }
 
     pub fn repeats(&self) -> Option<usize> {
@@ -66,13 +68,21 @@ impl Options {
             _ => Format::Table,
         }
     }
+}
 
-    pub fn describe_runs(&self) -> String {
-        self.repeats.map_or_else(
-            || format!("median of at least {FEWEST_RUNS} runs and {BUDGET_SECONDS} s"),
-            |repeats| format!("median of {repeats} run(s)"),
-        )
-    }
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Order {
+    Row,
+    Column,
+}
+
+/// Both catalogues, and `tasks`.
+fn op_parser() -> PossibleValuesParser {
+    let tasks =
+        PossibleValue::new("tasks").help("A stream of N empty tasks, for the scheduler's own cost");
+    let dense = Routine::value_variants().iter().filter_map(Routine::to_possible_value);
+    let sparse = Model::value_variants().iter().filter_map(Model::to_possible_value);
+    PossibleValuesParser::new(dense.chain(sparse).chain([tasks]))
 }
 
 fn parse_share(text: &str) -> Result<f64, &'static str> {

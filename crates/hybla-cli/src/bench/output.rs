@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use hybla_check::Row;
 use indicatif::ProgressBar;
 use serde_json::Value;
 
@@ -21,20 +22,27 @@ pub enum Format {
 pub struct Output<'c> {
     console: &'c mut Console,
     format: Format,
-    has_csv_header: bool,
+    has_heading: bool,
+    /// How many have been started.
+    cases: f64,
     bar: ProgressBar,
 }
 
 impl<'c> Output<'c> {
     pub fn new(console: &'c mut Console, format: Format, cases: usize) -> Self {
         let bar = progress::bar(cases as u64 * STEPS_PER_CASE as u64);
-        Self { console, format, has_csv_header: false, bar }
+        Self { console, format, has_heading: false, cases: 0.0, bar }
     }
 
-    /// A function that shows how much of this case is done.
-    pub fn progress(&self, case: usize, name: &str) -> impl Fn(f64) {
+    pub fn announce(&self, name: &str) {
         self.bar.set_message(name.to_owned());
-        move |done| self.bar.set_position(((case as f64 + done) * STEPS_PER_CASE) as u64)
+    }
+
+    /// A function that shows how much of the next case is done.
+    pub fn progress(&mut self, name: &str) -> impl Fn(f64) {
+        self.announce(name);
+        self.cases += 1.0;
+        move |done| self.bar.set_position(((self.cases - 1.0 + done) * STEPS_PER_CASE) as u64)
     }
 
     /// A line that only the table has.
@@ -52,15 +60,16 @@ impl<'c> Output<'c> {
     }
 
     /// One result, as a line of the table and as an object of numbers, plain words and nulls.
-    pub fn result(&mut self, line: impl Display, record: &Value) -> Result {
+    pub fn result(&mut self, row: Row, record: &Value) -> Result {
+        let is_first = !std::mem::replace(&mut self.has_heading, true);
         match self.format {
-            Format::Table => self.print(line),
+            Format::Table => self.print(row.text(is_first)),
             Format::Json => self.print(record),
             Format::Csv => {
                 let fields = record.as_object().into_iter().flatten();
                 let (keys, cells): (Vec<_>, Vec<_>) =
                     fields.map(|(key, value)| (key.as_str(), csv_cell(value))).unzip();
-                if !std::mem::replace(&mut self.has_csv_header, true) {
+                if is_first {
                     self.print(keys.join(","))?;
                 }
                 self.print(cells.join(","))

@@ -1,10 +1,11 @@
 //! The picture of a sweep: throughput against the share reached, a panel for each problem.
 
+use hybla_check::Figures;
 use plotters::coord::Shift;
 use plotters::element::DashedPathElement;
 use plotters::prelude::*;
 
-use super::results::{Results, Row};
+use super::sweep::Sweep;
 use crate::failure::{Failure, Result};
 
 const PANEL: (usize, usize) = (400, 300);
@@ -21,7 +22,7 @@ type Area<'s> = DrawingArea<SVGBackend<'s>, Shift>;
 type Drawn = std::result::Result<(), DrawingAreaErrorKind<std::io::Error>>;
 
 /// `conditions` says what was run on what, and `warning` why the figures cannot be trusted.
-pub fn draw(all: &[Results], conditions: &str, warning: Option<&str>) -> Result<String> {
+pub fn draw(all: &[Sweep], conditions: &str, warning: Option<&str>) -> Result<String> {
     let rows = all.len().div_ceil(MOST_COLUMNS);
     let columns = all.len().div_ceil(rows);
     let size =
@@ -30,9 +31,9 @@ pub fn draw(all: &[Results], conditions: &str, warning: Option<&str>) -> Result<
         page.fill(&WHITE)?;
         let (header, body) = page.split_vertically(HEADER_HEIGHT as u32);
         draw_header(&header, conditions, warning)?;
-        draw_legend(&header, all.iter().any(|results| results.sum_of_rates().is_some()))?;
-        for (area, results) in body.split_evenly((rows, columns)).iter().zip(all) {
-            draw_panel(area, results)?;
+        draw_legend(&header, all.iter().any(|sweep| sweep.sum_of_rates().is_some()))?;
+        for (area, sweep) in body.split_evenly((rows, columns)).iter().zip(all) {
+            draw_panel(area, sweep)?;
         }
         page.present()
     };
@@ -65,15 +66,19 @@ fn draw_legend(area: &Area, has_sum: bool) -> Drawn {
     Ok(())
 }
 
-fn draw_panel(area: &Area, results: &Results) -> Drawn {
-    let point = |row: &Row| (row.measurement.median.gpu_share, row.gflops);
-    let mut curve: Vec<_> = results.forced().map(point).collect();
+fn draw_panel(area: &Area, sweep: &Sweep) -> Drawn {
+    // A call with no report does not tell the share that it reached.
+    let point = |figures: &Figures| {
+        let reached = Some(figures.median.gpu_share).filter(|share| !share.is_nan());
+        Some((reached.or(figures.forced_share)?, figures.gflops()))
+    };
+    let mut curve: Vec<_> = sweep.forced().filter_map(point).collect();
     curve.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let rates = results.rows.iter().map(|row| row.gflops).chain(results.sum_of_rates());
+    let rates = sweep.0.iter().map(Figures::gflops).chain(sweep.sum_of_rates());
     let highest = rates.filter(|rate| rate.is_finite()).fold(1e-9, f64::max);
 
     let mut chart = ChartBuilder::on(area)
-        .caption(results.title(), (FONT, 18))
+        .caption(sweep.title(), (FONT, 18))
         .margin(12)
         .x_label_area_size(38)
         .y_label_area_size(62)
@@ -90,12 +95,12 @@ fn draw_panel(area: &Area, results: &Results) -> Drawn {
         .bold_line_style(BLACK.mix(0.1))
         .label_style((FONT, 14))
         .draw()?;
-    if let Some(sum) = results.sum_of_rates() {
+    if let Some(sum) = sweep.sum_of_rates() {
         let ends = [(0.0, sum), (1.0, sum)];
         chart.draw_series(DashedLineSeries::new(ends, 6, 4, SUM.stroke_width(2)))?;
     }
     chart.draw_series(LineSeries::new(curve, FORCED.filled().stroke_width(2)).point_size(3))?;
     // A ring leaves the forced point that it lands on visible.
-    let ring = |row| Circle::new(point(row), 7, AUTOMATIC.stroke_width(3));
-    chart.draw_series(results.automatic().map(ring)).map(drop)
+    let ring = |point| Circle::new(point, 7, AUTOMATIC.stroke_width(3));
+    chart.draw_series(sweep.at(None).and_then(point).map(ring)).map(drop)
 }

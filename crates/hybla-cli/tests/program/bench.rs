@@ -99,6 +99,7 @@ fn rectangular_shapes_are_counted_and_checked() {
     let of_qr = 2.0 * 90.0 * 900.0 - 2.0 * 27_000.0 / 3.0;
     for (arguments, [m, n], k, flops) in [
         ("gemm --n 90x30x7", [90, 30], Some(7), 2.0 * 90.0 * 30.0 * 7.0),
+        ("trsm --n 90x30", [90, 30], None, 90.0 * 90.0 * 30.0),
         ("lu --n 90x30", [90, 30], None, of_qr / 2.0),
         ("lu --n 30x90", [30, 90], None, of_qr / 2.0),
         ("qr --n 90x30", [90, 30], None, of_qr),
@@ -111,6 +112,17 @@ fn rectangular_shapes_are_counted_and_checked() {
             let counted = 1e9 * number(object, "gflops") * number(object, "seconds");
             assert!((counted / flops - 1.0).abs() <= 1e-9, "{object}");
         }
+    }
+}
+
+#[test]
+fn a_solve_counts_its_factorization_and_each_right_hand_side() {
+    let objects = Sandbox::new().run("bench solve --n 60,60x3 --repeats 1 --json").objects(KEYS);
+    assert_eq!(objects.len(), 2);
+    for (object, k) in objects.iter().zip([1, 3]) {
+        assert!(object["op"] == "solve" && object["n"] == 60 && object["k"] == k, "{object}");
+        let counted = 1e9 * number(object, "gflops") * number(object, "seconds");
+        assert!((counted / (7200.0 * f64::from(20 + k)) - 1.0).abs() <= 1e-9, "{object}");
     }
 }
 

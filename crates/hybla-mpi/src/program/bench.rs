@@ -5,14 +5,13 @@ use std::io::Write;
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
-use hybla::num_complex::{Complex32, Complex64};
-use hybla::{ExecutorKind, Report, Scalar};
-use hybla_check::{Figures, Precision, spelling};
+use hybla::Scalar;
+use hybla_check::dense::{Case, Routine, Size};
+use hybla_check::{Figures, Precision, Samples, device_names, device_notes, typed};
 use hybla_mpi::mpi::topology::SimpleCommunicator;
 use hybla_mpi::{Error, Grid};
 
-use crate::probe::{largest, total};
-use crate::problem::{Op, Problem};
+use crate::problem::{Problem, largest, routine_parser};
 
 /// Blocks for a GPU make up about this many steps, within these widths.
 const DEVICE_STEPS: usize = 16;
@@ -22,8 +21,8 @@ const CPU_BLOCK: usize = 256;
 #[derive(clap::Args)]
 pub struct Options {
     /// The routines to time
-    #[arg(value_name = "OP", required = true)]
-    ops: Vec<Op>,
+    #[arg(value_name = "OP", required = true, value_parser = routine_parser())]
+    ops: Vec<Routine>,
     /// The orders of the matrices
     #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "2048")]
     n: Vec<NonZeroUsize>,
@@ -51,8 +50,8 @@ pub enum Failure {
     Setup(#[from] Error),
     #[error(transparent)]
     Call(Error),
-    #[error("{op} with n = {n} gave a wrong result: its residual is {residual:.3e}")]
-    Wrong { op: String, n: usize, residual: f64 },
+    #[error(transparent)]
+    Wrong(#[from] hybla_check::Error),
 }
 
 impl Failure {
@@ -74,95 +73,48 @@ pub fn run(options: &Options, world: &SimpleCommunicator) -> Result<(), Failure>
     let print = |line: &dyn Display| {
         drop((grid.rank() == 0).then(|| writeln!(std::io::stdout(), "{line}")))
     };
-    let note = |line: &dyn Display| {
-        drop((grid.rank() == 0).then(|| writeln!(std::io::stderr(), "note: {line}")))
-    };
 
     let started = grid.runtime().warm_up().ok();
-    let devices = started.as_ref().map_or(&[][..], |started| &started.executors()[1..]);
+    let devices = started.as_ref().map(device_names).unwrap_or_default();
     let has_devices = largest(world, devices.len() as f64) > 0.0;
-    started
-        .as_ref()
-        .and_then(Report::fallback)
-        .inspect(|cause| note(&format!("GPU not used: {cause}")));
-    if devices.iter().any(|device| device.kind == ExecutorKind::Emulated) {
-        note(&"the devices are emulated on the CPU, so these speeds mean nothing");
+    for note in started.iter().flat_map(device_notes).flatten().filter(|_| grid.rank() == 0) {
+        drop(writeln!(std::io::stderr(), "note: {note}"));
     }
-    let size_width = options.n.iter().map(|n| n.to_string().len()).fold(0, usize::max);
+    let &Options { precision, repeats, .. } = options;
     if !options.json {
-        let (rows, cols) = grid.shape();
-        let devices: String = devices.iter().map(|device| format!(", {}", device.name)).collect();
-        print(&format!(
-            "{}, median of {} run(s), on {rows}x{cols} ranks; rank 0 has {} CPU worker(s){devices}",
-            spelling(&options.precision),
-            options.repeats,
-            grid.runtime().threads()
-        ));
-        print(&Figures::heading(size_width));
+        let ((rows, cols), threads) = (grid.shape(), grid.runtime().threads());
+        let ranks = format!("{rows}x{cols} ranks; rank 0 has {threads} CPU worker(s){devices}");
+        print(&format!("{precision}, median of {repeats} run(s), on {ranks}"));
     }
 
-    let measure = match options.precision {
-        Precision::F32 => measure::<f32>,
-        Precision::F64 => measure::<f64>,
-        Precision::C32 => measure::<Complex32>,
-        Precision::C64 => measure::<Complex64>,
-    };
-    for (op, n) in options.ops.iter().flat_map(|&op| options.n.iter().map(move |n| (op, n.get()))) {
-        let block = options.block.map_or_else(|| default_block(n, has_devices), NonZeroUsize::get);
-        let runs = options.repeats.get();
-        let Run { seconds, gflops, gpu_share, residual } =
-            measure(world, &grid, op, [n, block], runs)?;
-        let (k, forced_share) =
-            ((op == Op::Gemm).then_some(n), hybla_check::share_in_environment());
-        let (op, size) = (&spelling(&op), &n.to_string());
-        let figures = Figures {
-            op,
-            size,
-            m: n,
-            n,
-            k,
-            forced_share,
-            seconds,
-            gflops,
-            gpu_share,
-            residual,
-            runs,
-        };
-        if options.json { print(&figures.record()) } else { print(&figures.line(size_width)) }
+    let sizes = |&op| options.n.iter().map(move |n| Case::new(op, Size(vec![n.get()]), precision));
+    let cases: Vec<Case> = options.ops.iter().flat_map(sizes).collect::<Result<_, _>>()?;
+    for (index, case) in cases.iter().enumerate() {
+        let block = options.block.map_or(default_block(case.n, has_devices), NonZeroUsize::get);
+        let samples = typed!(precision, measure)(world, &grid, case, block, repeats.get())?;
+        let figures = Figures::new(case, hybla_check::share_in_environment(), &samples);
+        if options.json {
+            print(&figures.record())
+        } else {
+            print(&figures.row(&cases).text(index == 0))
+        }
     }
     Ok(())
 }
 
-#[derive(Clone, Copy)]
-struct Run {
-    seconds: f64,
-    gflops: f64,
-    gpu_share: f64,
-    residual: f64,
-}
-
-/// The run with the median time, but with the worst residual. An untimed run comes first.
+/// Counts decide when it ends, and no clock, so that all ranks make the same calls.
 fn measure<T: Scalar>(
     world: &SimpleCommunicator,
     grid: &Grid,
-    op: Op,
-    [n, block]: [usize; 2],
+    case: &Case,
+    block: usize,
     repeats: usize,
-) -> Result<Run, Failure> {
-    let mut problem = Problem::<T>::new(world, grid, op, n, block)?;
-    let mut runs = Vec::new();
-    for _ in 0..=repeats {
-        let (report, seconds, residual) = problem.time(Problem::run).map_err(Failure::Call)?;
-        if residual.is_nan() || residual > op.bound() {
-            return Err(Failure::Wrong { op: spelling(&op), n, residual });
-        }
-        let gpu_share =
-            total(world, report.gpu_share() * report.flops()) / total(world, report.flops());
-        runs.push(Run { seconds, gflops: problem.flops() * 1e-9 / seconds, gpu_share, residual });
-    }
-    let residual = runs.iter().map(|run| run.residual).fold(0.0, f64::max);
-    runs[1..].sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
-    Ok(Run { residual, ..runs[1 + repeats / 2] })
+) -> Result<Samples, Failure> {
+    let mut problem = Problem::<T>::new(world, grid, case, block)?;
+    let mut samples = Samples::new(case, case.routine.bound);
+    let mut run = || problem.time(Problem::run).map_err(Failure::Call);
+    samples.warm_up(0.0, &mut run)?;
+    samples.time(repeats, 0.0, run).map(|()| samples)
 }
 
 fn default_block(n: usize, has_devices: bool) -> usize {
@@ -174,8 +126,8 @@ fn default_block(n: usize, has_devices: bool) -> usize {
 }
 
 fn parse_shape(text: &str) -> Result<(usize, usize), &'static str> {
-    let shape = text
-        .split_once(['x', 'X'])
-        .and_then(|(rows, cols)| rows.parse().ok().zip(cols.parse().ok()));
-    shape.ok_or("expected two whole numbers joined by x")
+    match text.parse().as_ref().map(|Size(numbers)| &numbers[..]) {
+        Ok(&[rows, cols]) => Ok((rows, cols)),
+        _ => Err("expected two positive whole numbers joined by x"),
+    }
 }

@@ -3,7 +3,6 @@
 #![forbid(unsafe_code)]
 
 mod bench;
-mod probe;
 mod problem;
 
 use std::process::ExitCode;

@@ -1,0 +1,9 @@
+//! The dense problems. A [`Routine`] at a [`Size`] is a [`Case`], whose operands are a [`Problem`].
+
+mod problem;
+mod routines;
+mod shape;
+
+pub use problem::{Byproducts, Problem, Raw, RawMatrix};
+pub use routines::Routine;
+pub use shape::{Case, Form, Size};
