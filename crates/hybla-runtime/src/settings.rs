@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use hybla_device::emulated::Emulation;
 
-use crate::{Simulation, TraceFile};
+use crate::graph::{Native, Platform};
+use crate::observe::TraceFile;
+use crate::simulation::Simulation;
 
 /// Which devices to use.
 #[derive(Clone, Debug, Default)]
@@ -56,17 +58,34 @@ pub struct Settings {
 }
 
 impl Settings {
+    pub(crate) fn platform(&self) -> Arc<dyn Platform> {
+        self.simulation.clone().map_or_else(|| Arc::new(Native) as _, |simulation| simulation as _)
+    }
+
     /// Those of the engine that takes this one's place in the child of a fork.
     pub(crate) fn after_fork(&self) -> Self {
-        let had_devices = !matches!(self.devices, Devices::None) && self.share != Some(0.0);
         Self {
-            devices: if had_devices { Devices::LeftBehind } else { Devices::None },
+            devices: if self.allows_devices() { Devices::LeftBehind } else { Devices::None },
             devices_are_optional: true,
             share: None,
             // Two processes would overwrite each other's events.
             trace: None,
             ..self.clone()
         }
+    }
+
+    pub(crate) fn allows_devices(&self) -> bool {
+        !matches!(self.devices, Devices::None) && self.share != Some(0.0)
+    }
+
+    #[inline]
+    pub(crate) fn is_forced(&self) -> bool {
+        self.tile.is_some() || self.share.is_some()
+    }
+
+    /// A forced or reproducible call waits even for optional devices.
+    pub(crate) fn may_go_without_devices(&self) -> bool {
+        self.devices_are_optional && !self.is_forced() && !self.is_reproducible
     }
 
     /// With both the tiles and the share forced, as in tests, the noise in tiny tasks' times should

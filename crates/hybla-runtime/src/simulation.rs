@@ -1,22 +1,24 @@
 //! Virtual time, for testing the policy on machines that nobody has.
 //!
-//! The real dispatcher places the real algorithms' tasks, but no operation runs. Each only takes
+//! Calls take the same routes as on a real machine, but no task or transfer runs. Each only takes
 //! the time that the described hardware would need, and the clock moves whenever the caller waits.
 //! The policy is not told that hardware's speeds. It has to learn them, as it does on a real one.
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
-use hybla_device::Direction;
 use hybla_device::sync::Mutex;
+use hybla_device::{DeviceInfo, Direction};
+use hybla_tile::Block;
 
-use crate::operation::Operation;
-use crate::policy::{Model, Place};
-use crate::work::Work;
+use crate::graph::{Executor, Operation, Platform, Task, Work};
+use crate::observe::Clock;
+use crate::placement::{LinkSpeed, Model, TaskProfile, Timing};
 
 /// What each core claims to do, whatever machine the test runs on.
-pub(crate) const CLAIMED_CORE_RATE: f64 = 40e9;
+const CLAIMED_CORE_RATE: f64 = 40e9;
 
 /// The true speeds of a simulated machine.
 pub struct Hardware {
@@ -37,69 +39,93 @@ pub struct Hardware {
 }
 
 /// A machine in virtual time. One thread at a time may call an engine that runs on it.
-pub struct Simulation(Mutex<World>);
+pub struct Simulation(Arc<Mutex<World>>);
 
-/// Something that serves one operation at a time.
+/// Takes an executor's operations in its place.
+struct StandIn {
+    world: Arc<Mutex<World>>,
+    intended: Arc<dyn Executor>,
+}
+
+/// Something that serves one operation at a time. A device is known by the address of its link.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Server {
     Team,
     Device(usize),
-    Up(usize),
-    Down(usize),
+    Link(usize, Direction),
+    Commits(usize),
 }
 
 struct World {
     hardware: Hardware,
     now: f64,
-    /// Released operations: urgent ones first, and then by sequence.
+    /// Released operations, by rank.
     ready: BTreeMap<(bool, u64), Arc<Operation>>,
     free_at: BTreeMap<Server, f64>,
     staging_free_at: f64,
-    running: Vec<Running>,
-}
-
-struct Running {
-    operation: Arc<Operation>,
-    server: Server,
-    start: f64,
-    end: f64,
+    running: Vec<(Arc<Operation>, Range<f64>)>,
 }
 
 impl Simulation {
     /// The time starts at zero.
     pub fn new(hardware: Hardware) -> Arc<Self> {
-        Arc::new(Self(Mutex::new(World {
-            hardware,
-            now: 0.0,
-            ready: BTreeMap::new(),
-            free_at: BTreeMap::new(),
-            staging_free_at: 0.0,
-            running: Vec::new(),
-        })))
+        let (ready, free_at, running) = Default::default();
+        let world = World { hardware, now: 0.0, ready, free_at, staging_free_at: 0.0, running };
+        Arc::new(Self(Arc::new(Mutex::new(world))))
     }
 
     /// The virtual time, in seconds.
     pub fn now(&self) -> f64 {
         self.0.lock().now
     }
+}
 
-    pub(crate) fn device_single_speedup(&self) -> f64 {
-        self.0.lock().hardware.device_single_speedup
+impl Clock for Simulation {
+    fn now(&self) -> f64 {
+        self.now()
     }
 
-    pub(crate) fn release(&self, operation: Arc<Operation>) {
-        let is_urgent = operation.work.task().is_some_and(|task| task.urgent);
-        self.0.lock().ready.insert((!is_urgent, operation.sequence), operation);
-    }
-
-    /// Lets time pass until an operation finishes. One must be unfinished.
-    pub(crate) fn advance(&self) {
-        let Running { operation, start, end, .. } = self.0.lock().next_to_finish();
-        match &operation.work {
-            Work::Transfer(link, transfer) => link.speed.moved(transfer.host.bytes(), end),
-            _ => operation.end_measurement(Some(start..end)),
+    fn advance_while(&self, is_waiting: &dyn Fn() -> bool) {
+        while is_waiting() {
+            let (operation, span) = self.0.lock().next_to_finish();
+            match (&operation.work, operation.executor.link()) {
+                (Work::Transfer(tile) | Work::Deposit(tile), Some(link)) => {
+                    link.moved(tile.host.bytes(), span.end)
+                }
+                _ => operation.end_measurement(Some(span)),
+            }
+            operation.mark_finished();
         }
-        operation.mark_finished();
+    }
+}
+
+impl Platform for Simulation {
+    fn core_rate(&self) -> f64 {
+        CLAIMED_CORE_RATE
+    }
+
+    fn device_model(&self, info: &DeviceInfo) -> Model {
+        Model::device(info.double_rate, self.0.lock().hardware.device_single_speedup)
+    }
+
+    fn executor(&self, intended: Arc<dyn Executor>) -> Arc<dyn Executor> {
+        Arc::new(StandIn { world: Arc::clone(&self.0), intended })
+    }
+
+    fn run_on_caller(&self, task: &Task, blocks: &[Block], threads: usize, _: &mut dyn FnMut()) {
+        let (mut world, profile) =
+            (self.0.lock(), TaskProfile::new("", task.cost, blocks.iter().copied()));
+        world.now += world.hardware.on_cores(threads, profile).latency;
+    }
+}
+
+impl Executor for StandIn {
+    fn submit(&self, operation: Arc<Operation>) {
+        self.world.lock().ready.insert(operation.rank(), operation);
+    }
+
+    fn link(&self) -> Option<&LinkSpeed> {
+        self.intended.link()
     }
 }
 
@@ -109,84 +135,90 @@ impl fmt::Debug for Simulation {
     }
 }
 
+impl Hardware {
+    fn on_cores(&self, threads: usize, profile: TaskProfile) -> Timing {
+        let team = Model::team(threads, self.team_rate / self.threads as f64);
+        let is_single = profile.element.is_single_precision();
+        team.slowed(if is_single { 2.0 / self.team_single_speedup } else { 1.0 }).timing(profile)
+    }
+}
+
 impl World {
-    fn next_to_finish(&mut self) -> Running {
+    fn next_to_finish(&mut self) -> (Arc<Operation>, Range<f64>) {
         loop {
-            for (key, operation) in std::mem::take(&mut self.ready) {
-                if self.is_free(server_of(&operation)) {
+            for (rank, operation) in std::mem::take(&mut self.ready) {
+                if self.free_at.get(&server_of(&operation)).is_none_or(|&time| time <= self.now) {
                     self.start(operation);
                 } else {
-                    self.ready.insert(key, operation);
+                    self.ready.insert(rank, operation);
                 }
             }
-            if let Some(index) = self.running.iter().position(|running| running.end <= self.now) {
+            if let Some(index) = self.running.iter().position(|(_, span)| span.end <= self.now) {
                 return self.running.remove(index);
             }
             let frees = self.free_at.values().copied().filter(|&time| time > self.now);
-            let ends = self.running.iter().map(|running| running.end);
+            let ends = self.running.iter().map(|(_, span)| span.end);
             self.now = frees.chain(ends).reduce(f64::min).expect("an operation is unfinished");
         }
     }
 
-    fn is_free(&self, server: Server) -> bool {
-        self.free_at.get(&server).is_none_or(|&time| time <= self.now)
+    fn start(&mut self, operation: Arc<Operation>) {
+        let (now, hardware) = (self.now, &mut self.hardware);
+        operation.begin();
+        operation.begin_measurement();
+        let Timing { latency, load } = match (operation.work.task(), operation.executor.link()) {
+            (Some(task), None) => hardware.on_cores(hardware.threads, task.profile),
+            (Some(task), Some(_)) => {
+                Model::device((hardware.device_rate)(now), hardware.device_single_speedup)
+                    .timing(task.profile)
+            }
+            (None, Some(link)) => self.copy(&operation.work, link),
+            (None, None) => unreachable!("no external task runs in virtual time"),
+        };
+        self.free_at.insert(server_of(&operation), now + load);
+        self.running.push((operation, now..now + latency));
     }
 
-    fn start(&mut self, operation: Arc<Operation>) {
-        let (server, now) = (server_of(&operation), self.now);
-        let (latency, load) = match (&operation.work, server) {
-            (Work::Transfer(link, transfer), Server::Up(device) | Server::Down(device)) => {
-                let was_idle = [Server::Up(device), Server::Down(device)]
-                    .iter()
-                    .all(|server| self.free_at.get(server).is_none_or(|&time| time < now));
-                if was_idle {
-                    link.speed.begin_burst(now);
-                }
-                let bytes = transfer.host.bytes() as f64;
-                let (staging, crossing) =
-                    (bytes / self.hardware.staging_rate, bytes / self.hardware.link_rate);
-                self.staging_free_at = self.staging_free_at.max(now) + staging;
-                self.delay_team(staging.max(crossing * link.speed.team_fraction()));
-                let seconds = crossing.max(self.staging_free_at - now);
-                (seconds, seconds)
-            }
-            (work, _) => {
-                let demand = work.task().expect("it is no transfer").demand;
-                let (hardware, is_single) =
-                    (&mut self.hardware, demand.element.is_single_precision());
-                let team_rate = hardware.team_rate
-                    * if is_single { hardware.team_single_speedup / 2.0 } else { 1.0 };
-                let timing = match server {
-                    Server::Team => {
-                        Model::team(hardware.threads, team_rate / hardware.threads as f64)
-                    }
-                    _ => Model::device((hardware.device_rate)(now), hardware.device_single_speedup),
-                }
-                .timing(demand);
-                operation.begin_measurement();
-                (timing.latency, timing.load)
-            }
-        };
-        self.free_at.insert(server, now + load);
-        self.running.push(Running { operation, server, start: now, end: now + latency });
+    /// A transfer is staged as it crosses the link. A deposit only crosses, and a commit is only staged.
+    fn copy(&mut self, work: &Work, link: &LinkSpeed) -> Timing {
+        let (now, bytes) = (self.now, work.traffic().0 as f64);
+        let was_idle = [Direction::Up, Direction::Down].into_iter().all(|direction| {
+            self.free_at
+                .get(&Server::Link(address_of(link), direction))
+                .is_none_or(|&time| time < now)
+        });
+        if was_idle {
+            link.begin_burst(now);
+        }
+        let mut seconds =
+            if let Work::Commit(_) = work { 0.0 } else { bytes / self.hardware.link_rate };
+        if bytes > 0.0 && !matches!(work, Work::Deposit(_)) {
+            let staging = bytes / self.hardware.staging_rate;
+            self.staging_free_at = self.staging_free_at.max(now) + staging;
+            self.delay_team(staging.max(seconds * link.team_fraction()));
+            seconds = seconds.max(self.staging_free_at - now);
+        }
+        Timing { latency: seconds, load: seconds }
     }
 
     /// Staging goes ahead of the team's tasks.
     fn delay_team(&mut self, seconds: f64) {
-        let on_team = self.running.iter_mut().filter(|running| running.server == Server::Team);
-        if on_team.map(|running| running.end += seconds).count() > 0 {
+        let on_team = self.running.iter_mut().filter(|(task, _)| server_of(task) == Server::Team);
+        if on_team.map(|(_, span)| span.end += seconds).count() > 0 {
             *self.free_at.entry(Server::Team).or_default() += seconds;
         }
     }
 }
 
 fn server_of(operation: &Operation) -> Server {
-    match (operation.place, &operation.work) {
-        (Place::Host, _) => Server::Team,
-        (Place::Device(device), Work::Transfer(_, transfer)) => match transfer.direction {
-            Direction::Up => Server::Up(device),
-            Direction::Down => Server::Down(device),
-        },
-        (Place::Device(device), _) => Server::Device(device),
+    match (operation.executor.link().map(address_of), &operation.work) {
+        (None, _) => Server::Team,
+        (Some(device), Work::Task(_)) => Server::Device(device),
+        (Some(device), Work::Commit(_)) => Server::Commits(device),
+        (Some(device), work) => Server::Link(device, work.traffic().1),
     }
+}
+
+fn address_of(link: &LinkSpeed) -> usize {
+    std::ptr::from_ref(link).addr()
 }

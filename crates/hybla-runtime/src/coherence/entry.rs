@@ -1,23 +1,17 @@
-//! Where each tile has a valid copy, and which operations use each copy.
-//!
-//! It describes the state *after* everything dispatched so far, whether or not that has run.
-//! Dependencies are inferred per copy: a reader follows the last writer, and a writer follows the
-//! last writer and the readers since.
+//! One tile: where it has a valid copy, and which operations use each copy.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use hybla_tile::Block;
+use hybla_device::Direction;
+use hybla_tile::{Block, Structure};
 use smallvec::SmallVec;
 
-use crate::Tile;
-use crate::gpu::Lease;
-use crate::operation::Operation;
-use crate::policy::Place;
-use crate::pruning::push_pruning;
-use crate::resident::Area;
-
-pub(crate) type Operations = SmallVec<[Arc<Operation>; 8]>;
+use super::mirrored::Mirrored;
+use super::resident::Intent;
+use crate::executors::Lease;
+use crate::graph::{Operation, Tile, Transfer, push_pruning};
+use crate::placement::Place;
 
 /// A tile's memory in one place.
 pub(crate) struct Replica {
@@ -67,7 +61,7 @@ pub(crate) struct Cached {
 }
 
 /// Whose memory a tile is.
-pub(crate) enum Origin {
+pub(crate) enum Origin<'e> {
     Plain,
     /// Nobody's: it is never fetched or sent home.
     Workspace,
@@ -76,23 +70,13 @@ pub(crate) enum Origin {
         whole: Tile,
         is_ordered: bool,
     },
-    Mirrored(Mirrored),
-}
-
-pub(crate) struct Mirrored {
-    pub(crate) attachment: usize,
-    pub(crate) area: Area,
-    pub(crate) device: usize,
-    /// Whether the copy at home counts as valid, but has yet to get what an earlier call computed.
-    pub(crate) home_is_behind: bool,
-    /// How often this call has written it since the matrix was last told.
-    pub(crate) writes: usize,
+    Mirrored(Mirrored<'e>),
 }
 
 /// One tile. At least one of its replicas is valid.
-pub(crate) struct Entry {
+pub(crate) struct Entry<'e> {
     pub(crate) block: Block<'static>,
-    pub(crate) origin: Origin,
+    pub(crate) origin: Origin<'e>,
     pub(crate) home: Replica,
     /// By device.
     pub(crate) cached: SmallVec<[Option<Cached>; 1]>,
@@ -104,8 +88,8 @@ pub(crate) struct Entry {
     pub(crate) last_writer: Option<Place>,
 }
 
-impl Entry {
-    pub(crate) fn new(block: Block<'static>, origin: Origin, devices: usize) -> Self {
+impl<'e> Entry<'e> {
+    pub(crate) fn new(block: Block<'static>, origin: Origin<'e>, devices: usize) -> Self {
         Self {
             block,
             origin,
@@ -147,7 +131,7 @@ impl Entry {
             .find(|&device| !self.home.valid && self.is_valid_at(Place::Device(device)))
     }
 
-    pub(crate) fn mirrored(&self) -> Option<&Mirrored> {
+    pub(crate) fn mirrored(&self) -> Option<&Mirrored<'e>> {
         if let Origin::Mirrored(mirrored) = &self.origin { Some(mirrored) } else { None }
     }
 
@@ -164,6 +148,30 @@ impl Entry {
 
     pub(crate) fn is_leased_on(&self, device: usize) -> bool {
         self.cached[device].as_ref().is_some_and(|cached| cached.lease.is_some())
+    }
+
+    /// Whether a result computed in `place` may stay there when the call ends.
+    pub(crate) fn may_stay(&self, place: Place) -> bool {
+        let stays = |it: &Mirrored| {
+            place == Place::Device(it.device) && it.attachment.intent == Intent::Write
+        };
+        self.is_workspace() || self.mirrored().is_some_and(stays)
+    }
+
+    /// Where a task in `place` would get it from.
+    pub(crate) fn source_for(&self, place: Place) -> Place {
+        let behind = self.mirrored().filter(|mirrored| mirrored.home_is_behind);
+        match self.dirty_on().or(behind.map(|mirrored| mirrored.device)) {
+            _ if place != Place::Host && self.is_valid_at(place) => place,
+            Some(device) if place != Place::Device(device) => Place::Device(device),
+            _ => Place::Host,
+        }
+    }
+
+    pub(crate) fn transfer(&self, device: usize, direction: Direction) -> Transfer {
+        // A mirror's record is of whole rectangles, so its tiles travel with their other triangle.
+        let host = self.mirrored().map_or(self.block, |_| self.block.with(Structure::General));
+        Transfer { direction, host, device: self.block_at(Place::Device(device)) }
     }
 
     /// Makes the copy in `place` the only valid one.

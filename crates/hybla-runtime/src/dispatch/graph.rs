@@ -6,12 +6,12 @@ use std::ptr::null_mut;
 use hybla_tile::{Block, Interruption, Order, Watch};
 use smallvec::SmallVec;
 
-use crate::cpu::Pool;
-use crate::directory::Origin;
-use crate::dispatch::Dispatcher;
-use crate::host::run_on_caller;
-use crate::trace::Trace;
-use crate::{Error, StopFlag, Tally, Task, Tile, Tiling, Usage};
+use super::dispatcher::Dispatcher;
+use crate::coherence::Origin;
+use crate::error::Error;
+use crate::executors::{Caller, size_class};
+use crate::graph::{StopFlag, Task, Tile, Tiling};
+use crate::observe::{Tally, Usage};
 
 /// What an algorithm needs to know to choose its tiles.
 #[derive(Clone, Copy, Debug)]
@@ -45,26 +45,15 @@ impl Machine {
 
     /// How many tiles like this one a device holds, with a little room left for small ones.
     pub fn tiles_that_fit(&self, tile: Block) -> usize {
-        (self.device_memory - self.device_memory / 64) / crate::gpu::size_class(tile.packed_bytes())
+        (self.device_memory - self.device_memory / 64) / size_class(tile.packed_bytes())
     }
 }
 
-/// Where a graph's tasks run.
-pub(crate) enum Runner<'e> {
-    /// On the calling thread, which the pool's workers help if there is one.
-    Caller {
-        helpers: Option<&'e Pool>,
-        trace: Option<&'e Trace>,
-    },
-    Scheduler(Box<Dispatcher<'e>>),
-}
-
 #[allow(clippy::large_enum_variant, reason = "the large one is for calls that cannot afford a box")]
-enum Executor<'e> {
+enum Runner<'e> {
     /// Runs each task at once.
     Inline {
-        helpers: Option<&'e Pool>,
-        trace: Option<&'e Trace>,
+        caller: Caller<'e>,
         tiles: SmallVec<[Block<'static>; 4]>,
         tally: Tally,
         interruption: Option<Interruption>,
@@ -77,25 +66,24 @@ enum Executor<'e> {
 /// It exists only inside [`Engine::run`](crate::Engine::run), which does not return or unwind
 /// while any task or transfer still touches the matrices borrowed for `'m`.
 pub struct Graph<'e, 'm> {
-    executor: Executor<'e>,
+    runner: Runner<'e>,
     machine: Machine,
     /// Invariant, so that a borrow cannot be shortened to end before the graph does.
     matrices: PhantomData<fn(&'m ()) -> &'m ()>,
 }
 
 impl<'e, 'm> Graph<'e, 'm> {
-    pub(crate) fn new(machine: Machine, runner: Runner<'e>) -> Self {
-        let executor = match runner {
-            Runner::Scheduler(dispatcher) => Executor::Scheduled(dispatcher),
-            Runner::Caller { helpers, trace } => Executor::Inline {
-                helpers,
-                trace,
-                tiles: SmallVec::new(),
-                tally: Tally::default(),
-                interruption: None,
-            },
-        };
-        Self { executor, machine, matrices: PhantomData }
+    pub(crate) fn inline(machine: Machine, caller: Caller<'e>) -> Self {
+        let (tiles, tally, interruption) = Default::default();
+        Self {
+            runner: Runner::Inline { caller, tiles, tally, interruption },
+            machine,
+            matrices: PhantomData,
+        }
+    }
+
+    pub(crate) fn scheduled(machine: Machine, dispatcher: Dispatcher<'e>) -> Self {
+        Self { runner: Runner::Scheduled(Box::new(dispatcher)), machine, matrices: PhantomData }
     }
 
     /// The executors that this graph has.
@@ -135,8 +123,8 @@ impl<'e, 'm> Graph<'e, 'm> {
     /// A tile for reading the last `rows` rows of one whose writers have all been submitted, so
     /// that the rest is not fetched. It may be the tile itself: bodies count rows from the bottom.
     pub fn bottom_of(&mut self, tile: Tile, rows: usize) -> Tile {
-        let Executor::Scheduled(dispatcher) = &self.executor else { return tile };
-        let block = dispatcher.block_of(tile);
+        let Runner::Scheduled(dispatcher) = &self.runner else { return tile };
+        let block = dispatcher.tiles[tile].block;
         if self.is_mirrored(&block) {
             return tile;
         }
@@ -160,81 +148,83 @@ impl<'e, 'm> Graph<'e, 'm> {
 
     /// Adds a task. It may block while earlier ones run.
     pub fn submit(&mut self, task: Task) {
-        match &mut self.executor {
-            Executor::Inline { interruption: Some(_), .. } => {}
-            Executor::Inline { interruption, .. } if Watch::current().is_cancelled() => {
+        match &mut self.runner {
+            Runner::Inline { interruption: Some(_), .. } => {}
+            Runner::Inline { interruption, .. } if Watch::current().is_cancelled() => {
                 *interruption = Some(Interruption::Cancelled);
             }
-            Executor::Inline { helpers, trace, tiles, tally, interruption } => {
+            Runner::Inline { caller, tiles, tally, interruption } => {
                 let blocks = task.bind(|tile| tiles[tile.0]);
-                *interruption =
-                    Interruption::catch(|| run_on_caller(&task, &blocks, *helpers, *trace, tally))
-                        .err();
+                *interruption = Interruption::catch(|| caller.run(&task, &blocks, tally)).err();
             }
-            Executor::Scheduled(dispatcher) => dispatcher.submit(task),
+            Runner::Scheduled(dispatcher) => dispatcher.submit(task),
         }
     }
 
     /// Lets a device's failure fail the call, for a caller that can start again. Results may then go
     /// home before those that they stem from. It must come before the first task.
     pub fn forgo_recovery(&mut self) {
-        if let Executor::Scheduled(dispatcher) = &mut self.executor {
-            dispatcher.forgo_recovery();
+        if let Runner::Scheduled(dispatcher) = &mut self.runner {
+            dispatcher.recovery.forgo();
         }
     }
 
     /// The flag with which its tasks can spare later ones their work.
     pub fn stop_flag(&self) -> StopFlag {
-        match &self.executor {
-            Executor::Inline { .. } => StopFlag::default(),
-            Executor::Scheduled(dispatcher) => dispatcher.stop_flag(),
+        match &self.runner {
+            Runner::Inline { .. } => StopFlag::default(),
+            Runner::Scheduled(dispatcher) => dispatcher.submitter.call().stop.clone(),
         }
     }
 
     /// The first failure so far. After one, tasks are skipped.
     pub fn failure(&self) -> Option<Error> {
-        match &self.executor {
-            Executor::Inline { interruption, .. } => interruption.map(Error::from),
-            Executor::Scheduled(dispatcher) => dispatcher.failure(),
+        match &self.runner {
+            Runner::Inline { interruption, .. } => interruption.map(Error::from),
+            Runner::Scheduled(dispatcher) => dispatcher.submitter.call().failure().cloned(),
         }
     }
 
     /// Blocks until every task so far has run, and its results are home or in their mirror.
     pub fn wait_until_home(&mut self) {
-        if let Executor::Scheduled(dispatcher) = &mut self.executor {
+        if let Runner::Scheduled(dispatcher) = &mut self.runner {
             dispatcher.settle();
         }
     }
 
     pub(crate) fn finish(mut self) -> Result<Usage, Error> {
         self.wait_until_home();
-        match self.executor {
-            Executor::Inline { interruption: Some(interruption), .. } => Err(interruption.into()),
-            Executor::Inline { tally, .. } => Ok(Usage { cpu: tally, ..Usage::default() }),
-            Executor::Scheduled(dispatcher) => dispatcher.outcome(),
+        match self.runner {
+            Runner::Inline { interruption: Some(interruption), .. } => Err(interruption.into()),
+            Runner::Inline { tally, .. } => Ok(Usage { cpu: tally, ..Usage::default() }),
+            Runner::Scheduled(mut dispatcher) => dispatcher.submitter.outcome(),
         }
     }
 
-    fn add(&mut self, block: Block<'m>, origin: Origin) -> Tile {
+    fn add(&mut self, block: Block<'m>, origin: Origin<'e>) -> Tile {
         assert!(!block.is_empty(), "a tile must have entries");
         // SAFETY: every use is over when the graph is dropped, which is before `'m` ends.
         let (tile, block) = (Tile(self.tile_count()), unsafe { block.detached() });
-        match &mut self.executor {
-            Executor::Inline { tiles, .. } => tiles.push(block),
-            Executor::Scheduled(dispatcher) => dispatcher.add_tile(block, origin),
+        match &mut self.runner {
+            Runner::Inline { tiles, .. } => tiles.push(block),
+            Runner::Scheduled(dispatcher) => dispatcher.add_tile(block, origin),
         }
         tile
     }
 
     fn tile_count(&self) -> usize {
-        match &self.executor {
-            Executor::Inline { tiles, .. } => tiles.len(),
-            Executor::Scheduled(dispatcher) => dispatcher.tile_count(),
+        match &self.runner {
+            Runner::Inline { tiles, .. } => tiles.len(),
+            Runner::Scheduled(dispatcher) => dispatcher.tiles.entries.len(),
         }
     }
 
     fn validity_in_mirror(&self, block: &Block) -> Option<bool> {
-        let Executor::Scheduled(dispatcher) = &self.executor else { return None };
-        dispatcher.is_valid_in_mirror(block)
+        let Runner::Scheduled(dispatcher) = &self.runner else { return None };
+        // Other threads' calls change it, so a reproducible one is cut as if nothing were valid.
+        Some(
+            dispatcher.tiles.is_valid_in_mirror(block)?
+                && !dispatcher.submitter.settings.is_reproducible,
+        )
     }
 }

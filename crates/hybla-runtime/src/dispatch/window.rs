@@ -1,31 +1,38 @@
-//! The tasks that have been announced and not yet dispatched, as far as placement needs them.
+//! The tasks that have been submitted and not yet dispatched. They tell placement what is coming.
 
 use std::collections::VecDeque;
 
+use crate::coherence::Directory;
+use crate::graph::Task;
+use crate::placement::Workload;
+
 #[derive(Default)]
-pub(super) struct Agenda {
+pub(super) struct Window {
+    pub(super) tasks: VecDeque<Task>,
     /// The number of the task that is being dispatched, or is next.
     first: u64,
-    /// For it and each later one, the flops of all announced before that one.
+    /// For it and each later one, the flops of all submitted before that one.
     preceding: VecDeque<f64>,
     total: f64,
 }
 
-impl Agenda {
-    /// Returns the task's number.
-    pub(super) fn announce(&mut self, flops: f64) -> u64 {
+impl Window {
+    pub(super) fn push(&mut self, task: Task, flops: f64, tiles: &mut Directory) {
+        tiles.announce(&task, self.first + self.preceding.len() as u64);
+        self.tasks.push_back(task);
         self.preceding.push_back(self.total);
         self.total += flops;
-        self.first + self.preceding.len() as u64 - 1
     }
 
+    /// For when the task that was taken last has its place.
     pub(super) fn move_on(&mut self) {
         self.preceding.pop_front();
         self.first += 1;
     }
 
-    pub(super) fn total_flops(&self) -> f64 {
-        self.total
+    /// The call as far as it is known, since a stream of tasks tells its size only as it goes.
+    pub(super) fn extend(&self, declared: Workload) -> Workload {
+        Workload { flops: declared.flops.max(self.total), ..declared }
     }
 
     /// The flops between the task that is being dispatched and a later one, or else the end.

@@ -1,13 +1,17 @@
-//! Lends a device to an algorithm that drives it by itself, and starts one for that if it pays.
+//! Chooses a device for an algorithm that drives it by itself, and starts one for that if it pays.
+
+use std::sync::Arc;
 
 use hybla_tile::Element;
 
-use super::Engine;
+use super::device_handle::DeviceHandle;
+use super::resources::Engine;
 use super::route::START_SECONDS;
-use crate::cpu::is_worker;
-use crate::gpu::Station;
-use crate::policy::Model;
-use crate::{DeviceHandle, Devices, Error};
+use crate::error::Error;
+use crate::executors::{DeviceState, MemoryPool};
+use crate::observe::is_worker;
+use crate::placement::Model;
+use crate::settings::Devices;
 
 /// The double-precision flop/s that a GPU is taken to have until it is up: those of a fast one, so
 /// that none is left off that would have helped.
@@ -18,22 +22,22 @@ const PRESUMED_GPU_RATE: f64 = 40e12;
 pub struct Rates {
     /// On one core.
     pub core: f64,
-    /// On the device that [`Engine::acquire_device`] would lend.
+    /// On the device that [`Engine::acquire_device`] would give.
     pub device: f64,
 }
 
 impl Engine {
-    /// `None` if no device can be lent but those with the `avoided` labels. It starts nothing,
+    /// `None` if no device can be had but those with the `avoided` labels. It starts nothing,
     /// unless the answer must be reproducible.
     pub fn rates(&self, element: Element, avoided: &[String]) -> Result<Option<Rates>, Error> {
-        if !self.allows_devices() || is_worker() || self.settings.simulation.is_some() {
+        if !self.settings.allows_devices() || is_worker() {
             return Ok(None);
         }
         if self.settings.is_reproducible {
-            self.roster()?;
+            self.wait_for_devices()?;
         }
-        let device = match (self.fleet.roster(), &self.settings.devices) {
-            (Some(_), _) => self.roomiest(avoided).map(|station| station.speed.claimed()),
+        let device = match (self.startup.started(), &self.settings.devices) {
+            (Some(_), _) => self.roomiest(avoided).map(|device| device.speed.claimed()),
             (None, Devices::Emulated(all)) => {
                 all.first().map(|first| Model::device(first.rate, 2.0))
             }
@@ -52,31 +56,25 @@ impl Engine {
         avoided: &[String],
     ) -> Result<Option<DeviceHandle>, Error> {
         if self.goes_ahead_of_devices() && seconds_saved < START_SECONDS {
-            if self.fleet.is_worth_starting(seconds_saved) {
-                self.fleet.start_in_background(&self.settings, &self.pool()?.queues);
+            if self.startup.is_worth_starting(seconds_saved) {
+                self.startup.start_in_background(&self.settings, &self.pool()?.queues);
             }
-            self.fleet.note_work_without_it(seconds_saved);
+            self.startup.note_work_without_devices(seconds_saved);
             return Ok(None);
         }
-        self.roster()?;
-        Ok(self
-            .roomiest(avoided)
-            .map(|station| DeviceHandle::new(station, self.settings.trace.clone())))
-    }
-
-    /// Why a device that the settings allow is left out, if they have been started.
-    pub fn fallback(&self) -> Option<String> {
-        self.fleet.roster().filter(|_| self.allows_devices())?.first_failure()
+        self.wait_for_devices()?;
+        let (device, trace_file) = (self.roomiest(avoided).cloned(), self.settings.trace.clone());
+        Ok(device.map(|device| DeviceHandle { device, trace_file }))
     }
 
     /// The first among equals. What other calls hold must not sway a reproducible choice.
-    fn roomiest(&self, avoided: &[String]) -> Option<&Station> {
-        let room = |Station { memory, .. }: &Station| {
+    fn roomiest(&self, avoided: &[String]) -> Option<&Arc<DeviceState>> {
+        let room = |memory: &MemoryPool| {
             if self.settings.is_reproducible { memory.cap() } else { memory.room() }
         };
-        let stations = self.fleet.roster()?.in_service();
-        stations
-            .filter(|station| !avoided.contains(&station.context.info().label))
-            .min_by_key(|station| std::cmp::Reverse(room(station)))
+        let devices = self.startup.started()?.in_service();
+        devices
+            .filter(|device| !avoided.contains(&device.context.info().label))
+            .min_by_key(|device| std::cmp::Reverse(room(&device.memory)))
     }
 }

@@ -1,32 +1,25 @@
 //! A device for an algorithm that lays out its own data there, instead of naming tiles.
 //!
 //! Its kernels still go through the cuBLAS worker and its memory comes from the device's pool. The
-//! algorithm orders its own steps: all but a [`PendingDownload`] are over when they return.
+//! algorithm orders its own work: all but a [`PendingDownload`] are over when they return.
 
 use std::sync::Arc;
 
-use hybla_device::sync::Mutex;
-use hybla_device::{Context, Direction};
-use hybla_tile::{Block, DeviceError, Element, Kernels};
+use hybla_device::Direction;
+use hybla_tile::{Block, DeviceError, Kernels};
+use smallvec::SmallVec;
 
-use crate::call::Call;
-use crate::clock::Clock;
-use crate::cpu::is_worker;
-use crate::gpu::{Fit, Inbox, Lease, Link, MemoryPool, Station};
-use crate::operation::Operation;
-use crate::policy::{Demand, Place};
-use crate::trace::Trace;
-use crate::work::{BoundTask, Transfer, Work};
-use crate::{Cost, Error, Tally, TraceFile, Usage};
+use crate::error::Error;
+use crate::executors::{DeviceState, Fit, Lease, class_within, size_class};
+use crate::graph::{BoundTask, Scope, Task, Transfer, Work};
+use crate::observe::{Tally, Trace, TraceFile, Usage, is_worker};
+use crate::placement::{Cost, TaskProfile};
 
 /// One device of an engine, which must outlive it.
 #[derive(Clone)]
 pub struct DeviceHandle {
-    context: Arc<Context>,
-    inbox: Arc<Inbox>,
-    link: Arc<Link>,
-    memory: Arc<MemoryPool>,
-    trace_file: Option<Arc<TraceFile>>,
+    pub(super) device: Arc<DeviceState>,
+    pub(super) trace_file: Option<Arc<TraceFile>>,
 }
 
 /// One call's use of a device.
@@ -41,52 +34,42 @@ pub struct DeviceCall<'o> {
 pub type BlockPair<'a> = (Block<'a>, Block<'a>);
 
 /// Downloads that are under way. Dropping it waits for them.
-pub struct PendingDownload(Arc<Call>);
+pub struct PendingDownload(Scope);
 
 impl DeviceHandle {
-    pub(crate) fn new(station: &Station, trace_file: Option<Arc<TraceFile>>) -> Self {
-        Self {
-            context: Arc::clone(&station.context),
-            inbox: Arc::clone(&station.inbox),
-            link: Arc::clone(&station.link),
-            memory: Arc::clone(&station.memory),
-            trace_file,
-        }
-    }
-
     /// The device's name, as errors give it.
     pub fn label(&self) -> &str {
-        &self.context.info().label
+        self.device.label()
     }
 
     /// The failure that put the device out of service, and took all that was on it.
     pub fn fault(&self) -> Option<Error> {
-        Error::fault_of(&self.context)
+        Error::fault_of(&self.device.context)
     }
 
     /// The bytes that could be leased if no others were.
     pub fn cap(&self) -> usize {
-        self.memory.cap()
+        self.device.memory.cap()
     }
 
     /// The bytes that could be leased now, without disturbing a resident matrix.
     pub fn room(&self) -> usize {
-        self.memory.room()
+        self.device.memory.room()
     }
 
     /// At least this many bytes, or `None` if there is no room.
     pub fn lease(&self, bytes: usize) -> Option<Lease> {
-        self.memory.lease(bytes, Fit::Exact)
+        self.device.memory.lease(bytes, Fit::Exact)
     }
 
     /// What a lease of this many bytes takes from the room.
     pub fn lease_size(bytes: usize) -> usize {
-        crate::gpu::size_class(bytes)
+        size_class(bytes)
     }
 
     /// The largest lease that takes no more than this from the room.
     pub fn largest_lease_within(bytes: usize) -> usize {
-        crate::gpu::class_within(bytes)
+        class_within(bytes)
     }
 
     /// Begins a call, which a trace knows by this name.
@@ -94,7 +77,7 @@ impl DeviceHandle {
         if is_worker() {
             return Err(Error::Nested);
         }
-        if self.context.is_inherited() {
+        if self.device.context.is_inherited() {
             return Err(Error::Lost("it was on a device when this process was forked".into()));
         }
         let trace = self.trace_file.as_ref().map(|file| Trace::begin(file, routine));
@@ -105,12 +88,12 @@ impl DeviceHandle {
 impl DeviceCall<'_> {
     /// Copies each host block to its device block.
     pub fn upload(&mut self, pairs: &[BlockPair]) -> Result<(), Error> {
-        self.carry(Direction::Up, pairs)
+        self.copy(Direction::Up, pairs)
     }
 
     /// Copies each device block to its host block.
     pub fn download(&mut self, pairs: &[BlockPair]) -> Result<(), Error> {
-        self.carry(Direction::Down, pairs)
+        self.copy(Direction::Down, pairs)
     }
 
     /// Has the workers download a block while this thread goes on.
@@ -119,9 +102,9 @@ impl DeviceCall<'_> {
     ///
     /// Both blocks must be left alone until the download has been dropped, and it must not leak.
     pub unsafe fn start_download(&mut self, pair: BlockPair) -> PendingDownload {
-        let (transfers, call) = (self.transfers(Direction::Down, &[pair]), self.call());
-        self.handle.link.start(&call, transfers);
-        PendingDownload(call)
+        let (transfers, scope) = (self.transfers(Direction::Down, &[pair]), self.scope());
+        self.handle.device.start_copies(&scope, transfers);
+        PendingDownload(scope)
     }
 
     /// Runs kernels on one stream, and waits for them. The body may stop early once the caller's
@@ -131,20 +114,13 @@ impl DeviceCall<'_> {
         name: &'static str,
         body: impl Fn(&mut dyn Kernels) -> Result<(), DeviceError> + Send + Sync + 'static,
     ) -> Result<(), Error> {
-        let demand = Demand {
-            routine: self.routine,
-            cost: Cost::memory_bound(),
-            element: Element::F64,
-            bytes: 0,
-        };
-        let body =
-            Mutex::new(Some(
-                Arc::new(move |kernels: &mut dyn Kernels, _: &[Block]| body(kernels)) as _
-            ));
-        let task = BoundTask { body, blocks: Default::default(), name, demand, urgent: false };
-        let (work, call) = (Work::Device(Arc::clone(&self.handle.inbox), task), self.call());
-        call.operation_started();
-        Operation::start(&call, work, Place::Device(0), None, &[]);
+        let task =
+            Task::new(Cost::memory_bound(), [], move |kernels, []| body(kernels)).named(name);
+        let profile = TaskProfile::new(self.routine, task.cost, std::iter::empty());
+        let (work, scope) =
+            (Work::Task(BoundTask::new(&task, SmallVec::new(), profile)), self.scope());
+        let call = &scope.call;
+        scope.start(self.handle.device.clone(), work, None, &[]);
         self.tally.tasks += 1;
         call.wait_briefly_awake();
         if call.is_halted() { call.outcome() } else { Ok(()) }
@@ -152,26 +128,33 @@ impl DeviceCall<'_> {
 
     /// What it has done, given the flops of the kernels that it ran.
     pub fn usage(&self, flops: f64) -> Usage {
-        let tally = Tally { flops, peak_bytes: self.handle.memory.peak() as u64, ..self.tally };
-        Usage { devices: vec![(Arc::clone(&self.handle.context), tally)], ..Usage::default() }
+        let tally =
+            Tally { flops, peak_bytes: self.handle.device.memory.peak() as u64, ..self.tally };
+        Usage {
+            devices: vec![(Arc::clone(&self.handle.device.context), tally)],
+            ..Usage::default()
+        }
     }
 
-    fn carry(&mut self, direction: Direction, pairs: &[BlockPair]) -> Result<(), Error> {
-        let (transfers, call) = (self.transfers(direction, pairs), self.call());
-        self.handle.link.carry_promptly(&call, transfers)
+    fn copy(&mut self, direction: Direction, pairs: &[BlockPair]) -> Result<(), Error> {
+        let (transfers, scope, device) =
+            (self.transfers(direction, pairs), self.scope(), &self.handle.device);
+        let bytes: usize = transfers.iter().map(|transfer| transfer.host.bytes()).sum();
+        if bytes > device.context.info().chunk_bytes {
+            return device.copy(scope, transfers);
+        }
+        device.link.copy_express(&scope.call, &transfers);
+        self.handle.fault().map_or_else(|| scope.call.outcome(), Err)
     }
 
-    fn call(&self) -> Arc<Call> {
-        Call::new(Clock::Wall, self.trace.clone())
+    fn scope(&self) -> Scope {
+        self.handle.device.link.workers.calls.begin(self.routine, self.trace.clone())
     }
 
     /// The blocks are detached, so the transfers must be over before the borrow is.
     fn transfers(&mut self, direction: Direction, pairs: &[BlockPair]) -> Vec<Transfer> {
-        let moved = if direction == Direction::Up {
-            &mut self.tally.bytes_up
-        } else {
-            &mut self.tally.bytes_down
-        };
+        let Tally { bytes_up, bytes_down, .. } = &mut self.tally;
+        let moved = if direction == Direction::Up { bytes_up } else { bytes_down };
         let transfer = |&(host, device): &BlockPair| {
             assert_eq!(
                 (host.rows(), host.cols(), host.element()),
@@ -194,18 +177,12 @@ impl Drop for DeviceCall<'_> {
 impl PendingDownload {
     /// Whether [`wait`](Self::wait) would return at once.
     pub fn is_complete(&self) -> bool {
-        self.0.is_idle()
+        self.0.call.is_idle()
     }
 
     /// Blocks until the host's block is whole.
     pub fn wait(self) -> Result<(), Error> {
-        self.0.wait_for_at_most(0);
-        self.0.outcome()
-    }
-}
-
-impl Drop for PendingDownload {
-    fn drop(&mut self) {
-        self.0.wait_for_at_most(0);
+        self.0.call.wait_for_all();
+        self.0.call.outcome()
     }
 }

@@ -2,9 +2,10 @@
 
 use hybla_tile::HeldExceptions;
 
-use super::route::Route;
-use super::{Engine, Request};
-use crate::{Error, Workload};
+use super::resources::Engine;
+use super::route::{Request, Route};
+use crate::error::Error;
+use crate::placement::Workload;
 
 /// What to expect of a call.
 #[derive(Clone, Copy, Debug)]
@@ -22,22 +23,21 @@ impl Engine {
     ///
     /// It answers for the cores while optional devices are not up, and waits for a start only
     /// where every call does: with required devices, a forced share or tile, or reproducible bits.
-    /// The times of whole calls only choose the side, since they could not be compared with the
+    /// The times of whole calls only choose between cores and devices, since they could not be compared with the
     /// forecast for a call that has never run.
     pub fn forecast(&self, workload: &Workload) -> Result<Forecast, Error> {
         let (_exceptions, workload) = (HeldExceptions::new(), *workload);
         let request = Request { workload, ..Request::default() };
-        let on_devices =
-            !self.goes_ahead_of_devices() && self.route(&request)?.route == Route::Devices;
+        let on_devices = !self.goes_ahead_of_devices() && self.route(&request)?.0 == Route::Devices;
         let executors = self.executors(if on_devices { Route::Devices } else { Route::Workers });
-        let Some(first) = executors.stations.first() else {
+        let Some(first) = executors.devices.first() else {
             let (seconds, team) = (self.seconds_on_team(&workload), executors.team.claimed());
             return Ok(Forecast { seconds, on_devices: false, bytes_per_second: team.bandwidth });
         };
-        let outlook = executors.outlook(workload, self.clock.now());
+        let estimate = executors.estimate(workload, self.platform.now());
         let seconds = match self.settings.fixed_share() {
-            Some(share) => outlook.seconds_with_share(share),
-            None => outlook.seconds_with_devices(),
+            Some(share) => estimate.seconds_with_share(share),
+            None => estimate.seconds_with_devices(),
         };
         Ok(Forecast { seconds, on_devices, bytes_per_second: first.speed.claimed().bandwidth })
     }

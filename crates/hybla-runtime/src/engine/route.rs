@@ -1,9 +1,11 @@
 //! Decides who works on a call, and when the devices are started.
 
-use super::{Engine, Request};
-use crate::cpu::is_worker;
-use crate::policy::{DEVICE_CALL_LATENCY, Side};
-use crate::{Devices, Error, Intent, ResidentUse, Workload};
+use super::resources::Engine;
+use crate::coherence::{Intent, ResidentUse};
+use crate::error::Error;
+use crate::executors::{Executors, StartedDevices};
+use crate::observe::is_worker;
+use crate::placement::{DEVICE_CALL_LATENCY, Target, Workload};
 
 /// Below this, waking a worker costs more than it saves.
 const INLINE_FLOPS: f64 = 1e6;
@@ -16,65 +18,66 @@ pub(super) const START_SECONDS: f64 = 0.6;
 /// A call this long loses little by waiting for the start, and is then cut to fit the real devices.
 const SECONDS_WORTH_WAITING: f64 = 20.0 * START_SECONDS;
 
+/// What the engine must know about a call before it sees the tasks.
+#[derive(Clone, Copy, Default)]
+pub struct Request<'r> {
+    /// Its size.
+    pub workload: Workload,
+    /// The resident matrices that the graph's blocks lie in.
+    pub residents: &'r [ResidentUse<'r>],
+    /// Whether the work is no reason to start a device, as with a copy.
+    pub cpu_only: bool,
+    /// Whether it goes to the workers however few its flops, since they may not tell its size.
+    pub always_scheduled: bool,
+}
+
 /// Who works on a call.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Route {
     Caller,
-    /// The caller, with the workers as its helpers.
-    Led,
+    CallerWithHelpers,
     Workers,
     /// The workers, and the devices once they are up.
-    Expecting,
+    WorkersUntilDevices,
     Devices,
-}
-
-pub(super) struct Routing {
-    pub(super) route: Route,
-    /// Whether it was weighed against the other side, so that its time tells of its side's speed.
-    pub(super) is_contested: bool,
-}
-
-impl Route {
-    fn uncontested(self) -> Routing {
-        Routing { route: self, is_contested: false }
-    }
 }
 
 impl Engine {
     /// Whether a call this small on ordinary memory may skip the graph and call its kernel.
     #[inline]
     pub fn is_immediate(&self, flops: f64) -> bool {
-        let is_watched = self.settings.trace.is_some() || self.settings.simulation.is_some();
-        flops < INLINE_FLOPS && !self.is_forced() && !is_watched
+        flops < INLINE_FLOPS && !self.settings.is_forced() && self.settings.trace.is_none()
     }
 
-    pub(super) fn route(&self, request: &Request) -> Result<Routing, Error> {
+    /// Also whether the cores were weighed against the devices, so that its time is worth recording.
+    pub(super) fn route(&self, request: &Request) -> Result<(Route, bool), Error> {
         let on_cpu = self.route_on_cpu(request);
         if !self.may_use_devices(request) {
-            return Ok(on_cpu.uncontested());
+            return Ok((on_cpu, false));
         }
-        let (is_plain, were_up) = (self.is_plain(request), self.fleet.roster().is_some());
+        let (is_plain, were_up) = (self.is_plain(request), self.startup.started().is_some());
         let is_too_brief = is_plain && self.is_brief(&request.workload);
         if is_too_brief && self.settings.is_reproducible {
-            return Ok(on_cpu.uncontested());
+            return Ok((on_cpu, false));
         }
         if !were_up && let Some(route) = self.route_ahead_of_devices(request, on_cpu)? {
-            return Ok(route.uncontested());
+            return Ok((route, false));
         }
-        if self.roster()?.in_service().next().is_none() || is_too_brief {
-            return Ok(on_cpu.uncontested());
+        if self.wait_for_devices()?.in_service().next().is_none() || is_too_brief {
+            return Ok((on_cpu, false));
         }
         if !is_plain {
-            return Ok(Route::Devices.uncontested());
+            return Ok((Route::Devices, false));
         }
-        let outlook = self.executors(Route::Devices).outlook(request.workload, self.clock.now());
-        let modelled = [self.seconds_on_team(&request.workload), outlook.seconds_with_devices()];
+        let estimate =
+            self.executors(Route::Devices).estimate(request.workload, self.platform.now());
+        let modelled = [self.seconds_on_team(&request.workload), estimate.seconds_with_devices()];
         let route = match self.team.record().history.choose(&request.workload, modelled) {
-            Side::Cpu => on_cpu,
-            Side::Devices => Route::Devices,
+            Target::Cpu => on_cpu,
+            Target::Devices => Route::Devices,
         };
         // The call that started the devices finds them cold.
-        Ok(Routing { route, is_contested: were_up })
+        Ok((route, were_up))
     }
 
     pub(super) fn route_on_cpu(&self, request: &Request) -> Route {
@@ -83,9 +86,8 @@ impl Engine {
             // A task's body that waited for other tasks could leave no worker to run them.
             () if is_worker() => Route::Caller,
             () if request.always_scheduled || self.settings.tile.is_some() => Route::Workers,
-            // Only operations take virtual time.
-            () if flops >= SCHEDULED_FLOPS || self.settings.simulation.is_some() => Route::Workers,
-            () if flops >= INLINE_FLOPS && self.threads() > 1 => Route::Led,
+            () if flops >= SCHEDULED_FLOPS => Route::Workers,
+            () if flops >= INLINE_FLOPS && self.threads() > 1 => Route::CallerWithHelpers,
             () => Route::Caller,
         }
     }
@@ -96,33 +98,32 @@ impl Engine {
         request: &Request,
         on_cpu: Route,
     ) -> Result<Option<Route>, Error> {
-        if !self.may_go_without_devices() {
+        if !self.settings.may_go_without_devices() {
             return Ok(None);
         }
         if request.always_scheduled {
             // Its tasks will tell whether the devices are worth starting.
-            return Ok(Some(Route::Expecting));
+            return Ok(Some(Route::WorkersUntilDevices));
         }
         let seconds = self.seconds_on_team(&request.workload);
-        if self.fleet.is_worth_starting(seconds) {
-            self.fleet.start_in_background(&self.settings, &self.pool()?.queues);
+        if self.startup.is_worth_starting(seconds) {
+            self.startup.start_in_background(&self.settings, &self.pool()?.queues);
         }
-        let goes_ahead = self.fleet.roster().is_none() && seconds < SECONDS_WORTH_WAITING;
-        Ok(goes_ahead.then_some(if seconds < START_SECONDS { on_cpu } else { Route::Expecting }))
-    }
-
-    /// A forced or reproducible call waits even for optional devices.
-    fn may_go_without_devices(&self) -> bool {
-        self.settings.devices_are_optional && !self.is_forced() && !self.settings.is_reproducible
+        let goes_ahead = self.startup.started().is_none() && seconds < SECONDS_WORTH_WAITING;
+        let route = if seconds < START_SECONDS { on_cpu } else { Route::WorkersUntilDevices };
+        Ok(goes_ahead.then_some(route))
     }
 
     pub(super) fn goes_ahead_of_devices(&self) -> bool {
-        self.may_go_without_devices() && self.fleet.roster().is_none()
+        self.settings.may_go_without_devices() && self.startup.started().is_none()
     }
 
     pub(super) fn may_use_devices(&self, request: &Request) -> bool {
         let is_large = request.always_scheduled || request.workload.flops >= DEVICE_FLOPS;
-        (is_large || self.is_forced()) && self.allows_devices() && !request.cpu_only && !is_worker()
+        (is_large || self.settings.is_forced())
+            && self.settings.allows_devices()
+            && !request.cpu_only
+            && !is_worker()
     }
 
     /// Whether it may be judged as a whole. A call on resident matrices is placed task by task,
@@ -132,7 +133,8 @@ impl Engine {
             *intent == Intent::WriteThrough
                 && (self.settings.is_reproducible || resident.bytes_on_device() == 0)
         };
-        !(self.is_forced() || request.always_scheduled) && request.residents.iter().all(goes_home)
+        !(self.settings.is_forced() || request.always_scheduled)
+            && request.residents.iter().all(goes_home)
     }
 
     /// Whether the team would be done before a device had begun, so that choosing only costs time.
@@ -141,15 +143,20 @@ impl Engine {
     }
 
     pub(super) fn seconds_on_team(&self, workload: &Workload) -> f64 {
-        workload.seconds_on_team(self.team.record().speed.model(workload.element, self.clock.now()))
+        let team = &self.team.record().speed;
+        workload.seconds_on_team(team.model(workload.element, self.platform.now()))
     }
 
-    #[inline]
-    pub(super) fn is_forced(&self) -> bool {
-        self.settings.tile.is_some() || self.settings.share.is_some()
-    }
-
-    pub(super) fn allows_devices(&self) -> bool {
-        !matches!(self.settings.devices, Devices::None) && self.settings.share != Some(0.0)
+    pub(super) fn executors(&self, route: Route) -> Executors<'_> {
+        let started = self.startup.started().filter(|_| route == Route::Devices);
+        // Timing would decide which of several devices gets a task, and so how its tiles are aligned.
+        let most = if self.settings.is_reproducible { 1 } else { usize::MAX };
+        let devices = started.into_iter().flat_map(StartedDevices::in_service).take(most).collect();
+        Executors {
+            team: &self.team.record().speed,
+            devices,
+            pending: (route == Route::WorkersUntilDevices).then_some(&self.startup),
+            won_the_call: false,
+        }
     }
 }

@@ -1,64 +1,56 @@
-//! The status in words. Work goes on meanwhile, so the lines are not all of one moment.
+//! What each worker and operation is doing or waiting for, so that a stall can be diagnosed.
+//!
+//! Work goes on meanwhile, so the lines are not all of one moment.
 
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use hybla_device::Direction;
 
-use super::Activity;
-use crate::call::Call;
-use crate::cpu::Queues;
-use crate::gpu::Link;
-use crate::operation::Operation;
-use crate::work::Work;
+use crate::executors::{DeviceState, Queues};
+use crate::graph::{CallLog, Operation, Work};
+use crate::observe::Activity;
 
 /// The earliest are listed, since the rest wait for them.
 const MOST_BLOCKED_OPERATIONS: usize = 32;
 
-pub(crate) fn describe(workers: &Queues) -> String {
+pub(super) fn describe_status(workers: &Queues) -> String {
     let mut lines: Vec<String> = Vec::new();
-    for (index, doing) in workers.doings().iter().enumerate() {
-        let activity = match doing.get() {
-            Activity::Looking => "looks for work".into(),
-            Activity::Asleep => "sleeps until there is work".into(),
-            Activity::Helping => "helps with another thread's task".into(),
-            Activity::Carrying => "carries tiles to or from a device".into(),
-            Activity::Running(sequence) => format!("runs #{sequence}"),
+    for (index, activity) in workers.activities().enumerate() {
+        let activity = match activity {
+            Activity::LOOKING => "looks for work".into(),
+            Activity::ASLEEP => "sleeps until there is work".into(),
+            Activity::HELPING => "helps with another thread's task".into(),
+            Activity::COPYING => "copies tiles to or from a device".into(),
+            Activity(sequence) => format!("runs #{sequence}"),
         };
         lines.push(format!("worker {index} {activity}"));
     }
 
     let calls: Vec<_> =
-        workers.calls.calls().into_iter().map(|call| (call.roll.unfinished(), call)).collect();
-    let operations = || calls.iter().flat_map(|(operations, _)| operations);
-    let links: BTreeMap<_, _> = operations()
-        .filter_map(|operation| link_of(operation))
-        .map(|link| (Arc::as_ptr(link), link))
-        .collect();
-    for link in links.into_values() {
-        let is_launched = |operation: &&Arc<Operation>| {
-            let is_ours = link_of(operation).is_some_and(|other| Arc::ptr_eq(other, link));
-            is_ours
-                && operation.has_begun()
-                && matches!(operation.work, Work::Device(..) | Work::Deposit(..))
-        };
-        let (launched, (waiting, in_flight)) =
-            (operations().filter(is_launched).count(), link.load());
-        let fault = link
-            .context
-            .fault()
-            .map_or_else(String::new, |fault| format!("; it has failed: {fault}"));
-        lines.push(format!(
-            "{}'s worker waits for {launched} launched operation(s); its link has {in_flight} chunk(s) in flight and {waiting} waiting{fault}",
-            link.context.info().label
-        ));
+        workers.calls.logs().into_iter().map(|log| (log.unfinished(), log)).collect();
+    // By label: the device, and how many operations its worker has launched.
+    let mut devices: BTreeMap<&str, (&DeviceState, usize)> = BTreeMap::new();
+    for operation in calls.iter().flat_map(|(operations, _)| operations) {
+        let Some(device) = device_of(operation) else { continue };
+        let is_launched =
+            operation.has_begun() && matches!(operation.work, Work::Task(_) | Work::Deposit(_));
+        devices.entry(device.label()).or_insert((device, 0)).1 += usize::from(is_launched);
     }
-    calls.iter().for_each(|(operations, call)| describe_call(call, operations, &mut lines));
+    for (label, (device, launched)) in devices {
+        let (waiting, in_flight) = device.link.load();
+        let fault = device.context.fault().map(|fault| format!("; it has failed: {fault}"));
+        let worker = format!("{label}'s worker waits for {launched} launched operation(s)");
+        let link = format!("its link has {in_flight} chunk(s) in flight and {waiting} waiting");
+        lines.push(format!("{worker}; {link}{}", fault.unwrap_or_default()));
+    }
+    calls.iter().for_each(|(operations, log)| describe_call(log, operations, &mut lines));
     lines.into_iter().map(|line| line + "\n").collect()
 }
 
-fn describe_call(call: &Call, operations: &[Arc<Operation>], lines: &mut Vec<String>) {
-    let Some((_, routine, thread)) = call.roll.origin.get() else { return };
+fn describe_call(log: &CallLog, operations: &[Arc<Operation>], lines: &mut Vec<String>) {
+    let CallLog { call, routine, caller: thread, .. } = log;
     let thread = thread.name().map_or_else(|| format!("{:?}", thread.id()), Into::into);
     let caller = match call.awaited_limit() {
         Some(0) => "waits for all of them".into(),
@@ -96,22 +88,16 @@ fn describe_call(call: &Call, operations: &[Arc<Operation>], lines: &mut Vec<Str
 }
 
 fn name_of(operation: &Operation) -> String {
-    let place = link_of(operation).map_or("the CPU", |link| &link.context.info().label);
-    match &operation.work {
-        Work::Cpu(_, task) | Work::Device(_, task) => format!("{} task on {place}", task.name),
-        Work::Transfer(_, transfer) | Work::Deposit(_, transfer) => match transfer.direction {
-            Direction::Up => format!("upload of {} bytes to {place}", transfer.host.bytes()),
-            Direction::Down => format!("download of {} bytes from {place}", transfer.host.bytes()),
-        },
-        Work::Commit(..) => format!("commit of results from {place}"),
-        Work::External(..) => "exchange with other processes".into(),
+    let place = device_of(operation).map_or("the CPU", DeviceState::label);
+    match (&operation.work, operation.work.traffic()) {
+        (Work::Task(task), _) => format!("{} task on {place}", task.name),
+        (Work::External(_), _) => "exchange with other processes".into(),
+        (Work::Commit(_), _) => format!("commit of results from {place}"),
+        (_, (bytes, Direction::Up)) => format!("upload of {bytes} bytes to {place}"),
+        (_, (bytes, Direction::Down)) => format!("download of {bytes} bytes from {place}"),
     }
 }
 
-fn link_of(operation: &Operation) -> Option<&Arc<Link>> {
-    match &operation.work {
-        Work::Cpu(..) | Work::External(..) => None,
-        Work::Device(inbox, _) | Work::Deposit(inbox, _) => Some(&inbox.link),
-        Work::Transfer(link, _) | Work::Commit(link, _) => Some(link),
-    }
+fn device_of(operation: &Operation) -> Option<&DeviceState> {
+    (&*operation.executor as &dyn Any).downcast_ref()
 }

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use crate::policy::{History, Model, Speed};
+use crate::placement::{History, Model, Speed};
 
 pub(super) struct TeamSize {
     threads: AtomicUsize,

@@ -1,60 +1,86 @@
 //! The meeting point of a calling thread and its operations.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use hybla_device::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
-use hybla_device::sync::thread;
-use hybla_device::sync::{Condvar, Mutex};
+use hybla_device::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed, Ordering::SeqCst};
+use hybla_device::sync::{Condvar, Mutex, thread};
 use hybla_tile::Watch;
 
-use crate::clock::Clock;
-use crate::policy::Savings;
-use crate::status::Roll;
-use crate::trace::Trace;
-use crate::{Error, StopFlag};
+use crate::error::Error;
+use crate::observe::{Clock, Trace};
+use crate::placement::Savings;
 
 const LONGEST_WAIT_AWAKE: Duration = Duration::from_millis(1);
 
+/// Lets an algorithm give up the rest of its arithmetic without failing its call. Once it is raised,
+/// the times of the call and its tasks say nothing about anybody's speed, and are not learned from.
+#[derive(Clone, Default)]
+pub struct StopFlag(Arc<std::sync::atomic::AtomicBool>);
+
+impl StopFlag {
+    /// Tasks that are [skipped after](crate::Task::skipped_after) it, and have yet to begin, do nothing.
+    pub fn raise(&self) {
+        self.0.store(true, Relaxed);
+    }
+
+    pub(crate) fn is_raised(&self) -> bool {
+        self.0.load(Relaxed)
+    }
+}
+
 /// Only the calling thread starts operations and waits.
-#[derive(Default)]
 pub(crate) struct Call {
-    pub(crate) clock: Clock,
+    pub(crate) clock: Arc<dyn Clock>,
     pub(crate) trace: Option<Arc<Trace>>,
     pub(crate) savings: Savings,
     /// The caller's, which the workers take over for its tasks.
     pub(crate) watch: Watch,
     /// Whether the cores do arithmetic beside the devices, so that none is free for polling.
     pub(crate) team_computes: AtomicBool,
-    pub(crate) roll: Roll,
+
     pub(crate) stop: StopFlag,
     unfinished: AtomicUsize,
     /// The caller wants to be woken once fewer operations than this are left. It sets this before
     /// it reads the count, and an operation does the reverse, so one of them sees the other.
     wake_below: AtomicUsize,
-    bed: Mutex<()>,
-    alarm: Condvar,
+    sleep_lock: Mutex<()>,
+    wake: Condvar,
     /// Set by either of the two below. An operation that sees it is skipped.
     is_halted: AtomicBool,
     failure: OnceLock<Error>,
     /// The first failure of each device, from which the call may yet recover.
-    setbacks: Mutex<Vec<Error>>,
+    device_failures: Mutex<Vec<Error>>,
 }
 
 impl Call {
-    pub(crate) fn new(clock: Clock, trace: Option<Arc<Trace>>) -> Arc<Self> {
-        Arc::new(Self { clock, trace, watch: Watch::current(), ..Self::default() })
+    pub(super) fn new(clock: Arc<dyn Clock>, trace: Option<Arc<Trace>>) -> Arc<Self> {
+        Arc::new(Self {
+            clock,
+            trace,
+            savings: Savings::default(),
+            watch: Watch::current(),
+            team_computes: false.into(),
+            stop: StopFlag::default(),
+            unfinished: 0.into(),
+            wake_below: 0.into(),
+            sleep_lock: Mutex::default(),
+            wake: Condvar::default(),
+            is_halted: false.into(),
+            failure: OnceLock::new(),
+            device_failures: Mutex::default(),
+        })
     }
 
-    /// Counts a new operation, and returns how many are now unfinished.
-    pub(crate) fn operation_started(&self) -> usize {
-        self.unfinished.fetch_add(1, SeqCst) + 1
+    pub(super) fn operation_started(&self) {
+        self.unfinished.fetch_add(1, SeqCst);
     }
 
-    pub(crate) fn operation_finished(&self) {
+    pub(super) fn operation_finished(&self) {
         if self.unfinished.fetch_sub(1, SeqCst) <= self.wake_below.load(SeqCst) {
-            drop(self.bed.lock());
-            self.alarm.notify_one();
+            drop(self.sleep_lock.lock());
+            self.wake.notify_one();
         }
     }
 
@@ -64,22 +90,34 @@ impl Call {
         self.is_halted.store(true, SeqCst);
     }
 
-    /// The same until the caller [resumes](Self::resume), for the failure of a device.
-    pub(crate) fn set_back(&self, error: Error) {
-        let mut setbacks = self.setbacks.lock();
-        if setbacks.iter().all(|known| known.device_label() != error.device_label()) {
-            setbacks.push(error);
+    /// Runs code of a user's, such as a body or its destructor, whose panic fails only this call.
+    pub(crate) fn catch_panic<R>(&self, work: impl FnOnce() -> R) -> Option<R> {
+        catch_unwind(AssertUnwindSafe(work))
+            .map_err(|payload| self.fail(Error::panic(payload)))
+            .ok()
+    }
+
+    /// Drops tasks, each of which may be the last owner of what a user's body holds.
+    pub(crate) fn discard<T>(&self, tasks: impl IntoIterator<Item = T>) {
+        tasks.into_iter().for_each(|task| _ = self.catch_panic(|| drop(task)));
+    }
+
+    /// Operations are skipped until the caller [resumes](Self::resume).
+    pub(crate) fn fail_device(&self, error: Error) {
+        let mut device_failures = self.device_failures.lock();
+        if device_failures.iter().all(|known| known.device_label() != error.device_label()) {
+            device_failures.push(error);
         }
         self.is_halted.store(true, SeqCst);
     }
 
-    /// Takes the setbacks, unless the call has failed. No operation may be unfinished.
+    /// Takes the devices' failures, unless the call has failed. No operation may be unfinished.
     pub(crate) fn resume(&self) -> Vec<Error> {
         if self.failure().is_some() {
             return Vec::new();
         }
         self.is_halted.store(false, SeqCst);
-        std::mem::take(&mut *self.setbacks.lock())
+        std::mem::take(&mut *self.device_failures.lock())
     }
 
     pub(crate) fn unfinished(&self) -> usize {
@@ -101,11 +139,11 @@ impl Call {
         self.failure.get()
     }
 
-    /// A setback that nobody has taken counts as a failure.
+    /// A device's failure that nobody has taken counts as the call's.
     pub(crate) fn outcome(&self) -> Result<(), Error> {
         self.failure()
             .cloned()
-            .or_else(|| self.setbacks.lock().first().cloned())
+            .or_else(|| self.device_failures.lock().first().cloned())
             .map_or(Ok(()), Err)
     }
 
@@ -117,17 +155,17 @@ impl Call {
     /// Blocks until at most `limit` operations are unfinished.
     pub(crate) fn wait_for_at_most(&self, limit: usize) {
         let is_early = || self.unfinished() > limit;
-        if let Clock::Virtual(simulation) = &self.clock {
-            while is_early() {
-                simulation.advance();
-            }
-        }
-        let mut bed = self.bed.lock();
+        self.clock.advance_while(&is_early);
+        let mut guard = self.sleep_lock.lock();
         self.wake_below.store(limit + 1, SeqCst);
         while is_early() {
-            bed = self.alarm.wait(bed, None);
+            guard = self.wake.wait(guard, None);
         }
         self.wake_below.store(0, SeqCst);
+    }
+
+    pub(crate) fn wait_for_all(&self) {
+        self.wait_for_at_most(0);
     }
 
     /// Blocks until no operation is left, and sleeps only if that takes longer than a few wake-ups.
@@ -136,7 +174,7 @@ impl Call {
         while !self.is_idle() && start.elapsed() < LONGEST_WAIT_AWAKE {
             thread::yield_now();
         }
-        self.wait_for_at_most(0);
+        self.wait_for_all();
     }
 
     /// Blocks until `condition` holds, now or after some operation, or none is left.

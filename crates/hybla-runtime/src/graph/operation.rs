@@ -4,46 +4,42 @@
 //! since the device can order the two by itself. So is a commit that follows a commit, which is
 //! sure to finish by then. All others wait for it to *finish*.
 
+use std::any::Any;
 use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use hybla_device::sync::Mutex;
 use hybla_device::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use hybla_tile::Team;
 use smallvec::SmallVec;
 
-use crate::Error;
-use crate::call::Call;
-use crate::clock::{Clock, wall_time};
-use crate::cpu::Band;
-use crate::external::ExternalTask;
-use crate::host::{run_body, with_team};
-use crate::policy::{Charge, Place, Speed};
-use crate::status::Activity;
-use crate::work::{BoundTask, Work};
+use super::call::Call;
+use super::work::{BoundTask, Work};
+use crate::placement::{LinkSpeed, Prediction, Speed};
 
-/// What placement expects of an operation.
-pub(crate) struct Prediction {
-    pub(crate) finish: f64,
-    pub(crate) charge: Charge,
-    /// The executor that learns from it, if it is a task.
-    pub(crate) speed: Option<Arc<Speed>>,
+pub(crate) type Operations = SmallVec<[Arc<Operation>; 8]>;
+
+/// Who runs operations: the CPU's workers, a device, or a simulated stand-in for either.
+pub(crate) trait Executor: Any + Send + Sync {
+    /// Takes an operation that nothing holds back, and sees to it that it is marked as finished.
+    fn submit(&self, operation: Arc<Operation>);
+
+    /// Its device's link, by which devices are also told apart. `None` for the CPU.
+    fn link(&self) -> Option<&LinkSpeed> {
+        None
+    }
 }
 
 pub(crate) struct Operation {
-    /// Its place in the order of dispatch. Among ready operations the earliest goes first.
+    /// Its place in the order of dispatch.
     pub(crate) sequence: u64,
     pub(crate) call: Arc<Call>,
     pub(crate) work: Work,
     /// The tasks on its own device that may still be running when it is released.
     pub(crate) follows: SmallVec<[u64; 4]>,
-    /// For the simulation: where the dispatcher has placed it, which for a transfer is the link's
-    /// device. It means nothing in operations that others start.
-    pub(crate) place: Place,
+    pub(crate) executor: Arc<dyn Executor>,
     /// `None` where there is nothing to choose.
-    forecast: Option<Prediction>,
+    prediction: Option<Prediction>,
     unmet: AtomicUsize,
     has_begun: AtomicBool,
     /// Whether it has had its whole effect. A device's task has, unless that device fails.
@@ -59,24 +55,25 @@ struct Followers {
 }
 
 impl Operation {
-    /// Creates an operation that runs once `predecessors` allow. The call must have counted it.
-    pub(crate) fn start(
+    /// It does nothing until it is told to [run after](Self::run_after) the same predecessors.
+    pub(super) fn new(
         call: &Arc<Call>,
+        executor: Arc<dyn Executor>,
         work: Work,
-        place: Place,
-        forecast: Option<Prediction>,
-        predecessors: &[Arc<Operation>],
+        prediction: Option<Prediction>,
+        predecessors: &[Arc<Self>],
     ) -> Arc<Self> {
         static NEXT_SEQUENCE: AtomicU64 = AtomicU64::new(0);
-        let on_same_device =
-            predecessors.iter().filter(|earlier| earlier.work.shares_device_with(&work));
-        let operation = Arc::new(Self {
+        let device = device_of(&work, &*executor);
+        let on_same_device = predecessors.iter().filter(|earlier| earlier.is_task_on(device));
+        call.operation_started();
+        Arc::new(Self {
             sequence: NEXT_SEQUENCE.fetch_add(1, Ordering::Relaxed),
             call: Arc::clone(call),
             follows: on_same_device.map(|earlier| earlier.sequence).collect(),
             work,
-            place,
-            forecast,
+            executor,
+            prediction,
             // The extra count keeps it from being released while its edges are still being added.
             unmet: AtomicUsize::new(1),
             has_begun: AtomicBool::new(false),
@@ -86,23 +83,34 @@ impl Operation {
                 of_launch: Some(Vec::new()),
                 of_finish: Some(Vec::new()),
             }),
-        });
-        call.roll.enter(&operation);
+        })
+    }
+
+    pub(super) fn run_after(self: &Arc<Self>, predecessors: &[Arc<Self>]) {
+        let device = device_of(&self.work, &*self.executor);
         for earlier in predecessors {
-            let mut followers = earlier.followers.lock();
             let are_commits =
-                matches!((&earlier.work, &operation.work), (Work::Commit(..), Work::Commit(..)));
-            let list = match are_commits || earlier.work.shares_device_with(&operation.work) {
+                matches!((&earlier.work, &self.work), (Work::Commit(_), Work::Commit(_)));
+            let mut followers = earlier.followers.lock();
+            let list = match are_commits || earlier.is_task_on(device) {
                 true => &mut followers.of_launch,
                 false => &mut followers.of_finish,
             };
             if let Some(list) = list {
-                operation.unmet.fetch_add(1, Ordering::Relaxed);
-                list.push(Arc::clone(&operation));
+                self.unmet.fetch_add(1, Ordering::Relaxed);
+                list.push(Arc::clone(self));
             }
         }
-        Arc::clone(&operation).meet_one_condition();
-        operation
+        self.meet_one_condition();
+    }
+
+    fn is_task_on(&self, device: Option<*const LinkSpeed>) -> bool {
+        device.is_some() && device_of(&self.work, &*self.executor) == device
+    }
+
+    /// Among ready operations the lowest goes first: the urgent ones, and then the earliest.
+    pub(crate) fn rank(&self) -> (bool, u64) {
+        (!self.work.task().is_some_and(|task| task.urgent), self.sequence)
     }
 
     pub(crate) fn is_finished(&self) -> bool {
@@ -132,96 +140,60 @@ impl Operation {
     }
 
     pub(crate) fn predicted_finish(&self) -> f64 {
-        self.forecast.as_ref().map_or(0.0, |forecast| forecast.finish)
+        self.prediction.as_ref().map_or(0.0, |prediction| prediction.finish)
     }
 
     /// Must be followed by [`end_measurement`](Self::end_measurement).
     pub(crate) fn begin_measurement(&self) {
-        self.learner().inspect(|(speed, task)| speed.begin(task.demand));
+        self.learner().inspect(|(speed, task)| speed.begin(task.profile));
     }
 
     /// `span` is when the task ran, unless it failed.
     pub(crate) fn end_measurement(&self, span: Option<Range<f64>>) {
         let span = span.filter(|_| !self.call.stop.is_raised());
-        self.learner().inspect(|(speed, task)| speed.end(task.demand, span));
+        self.learner().inspect(|(speed, task)| speed.end(task.profile, span));
     }
 
     fn learner(&self) -> Option<(&Speed, &BoundTask)> {
-        self.forecast.as_ref()?.speed.as_deref().zip(self.work.task())
+        self.prediction.as_ref()?.speed.as_deref().zip(self.work.task())
     }
 
     pub(crate) fn mark_launched(&self) {
         let followers = self.followers.lock().of_launch.take();
-        followers.into_iter().flatten().for_each(Self::meet_one_condition);
+        followers.iter().flatten().for_each(Self::meet_one_condition);
     }
 
     /// After this it touches no tile.
     pub(crate) fn mark_finished(&self) {
         if let Some(task) = self.work.task() {
-            let outcome = catch_unwind(AssertUnwindSafe(|| drop(task.body.lock().take())));
-            outcome.unwrap_or_else(|payload| self.call.fail(Error::panic(payload)));
+            self.call.catch_panic(|| drop(task.body.lock().take()));
         }
         let is_whole = match self.work {
-            // Any of its steps may have been left out since it began.
+            // Any of its chunks may have been left out since it began.
             Work::Transfer(..) | Work::Deposit(..) => !self.call.is_halted(),
-            Work::Cpu(..) | Work::Device(..) | Work::Commit(..) | Work::External(..) => {
-                self.has_begun()
-            }
+            Work::Task(_) | Work::Commit(_) | Work::External(_) => self.has_begun(),
         };
         self.is_whole.store(is_whole, Ordering::Relaxed);
         self.mark_launched();
-        self.forecast.iter().for_each(|forecast| forecast.charge.settle(self.call.clock.now()));
+        self.prediction
+            .iter()
+            .for_each(|prediction| prediction.charge.settle(self.call.clock.now()));
         self.finished.store(true, Ordering::Release);
         let followers = self.followers.lock().of_finish.take();
-        followers.into_iter().flatten().for_each(Self::meet_one_condition);
+        followers.iter().flatten().for_each(Self::meet_one_condition);
         self.call.operation_finished();
     }
 
     /// Hands it to its executor when nothing holds it back. Those of a halted call go the same way
     /// and are skipped there, so that a long chain never recurses.
-    fn meet_one_condition(self: Arc<Self>) {
-        if self.unmet.fetch_sub(1, Ordering::AcqRel) != 1 {
-            return;
-        }
-
-        let operation = Arc::clone(&self);
-        if let Clock::Virtual(simulation) = &self.call.clock {
-            return simulation.release(operation);
-        }
-        match &self.work {
-            Work::Cpu(queues, task) => {
-                let band = if task.urgent { Band::Urgent } else { Band::Bulk };
-                queues.push(band, Box::new(move |worker| operation.run_on_cpu(&worker.team(band))));
-            }
-            Work::Device(inbox, _) | Work::Deposit(inbox, _) => inbox.deliver(operation),
-            Work::Transfer(link, _) | Work::Commit(link, _) => link.enqueue(operation),
-            Work::External(queues, handler) => {
-                let handler = handler.lock().take();
-                match handler.filter(|_| self.begin()) {
-                    Some(handler) => handler(ExternalTask(operation)),
-                    None => {
-                        queues.push(Band::Transfer, Box::new(move |_| operation.mark_finished()))
-                    }
-                }
-            }
+    fn meet_one_condition(self: &Arc<Self>) {
+        if self.unmet.fetch_sub(1, Ordering::AcqRel) == 1 {
+            self.executor.submit(Arc::clone(self));
         }
     }
+}
 
-    fn run_on_cpu(&self, team: &dyn Team) {
-        if let (Work::Cpu(queues, task), true) = (&self.work, self.begin()) {
-            queues.tell(Activity::Running(self.sequence));
-            let (body, trace) =
-                (task.body(), self.call.trace.as_deref().map(|trace| (trace, task.name)));
-            self.begin_measurement();
-            let run =
-                || with_team(team, trace, &mut |kernels| run_body(&*body, kernels, &task.blocks));
-            let run = || self.call.watch.over(run);
-            let (start, outcome, end) =
-                (wall_time(), catch_unwind(AssertUnwindSafe(run)), wall_time());
-            self.end_measurement(outcome.is_ok().then_some(start..end));
-            self.call.savings.record(end - start);
-            outcome.unwrap_or_else(|payload| self.call.fail(Error::panic(payload)));
-        }
-        self.mark_finished();
-    }
+/// `None` unless the work is a task on a device.
+fn device_of(work: &Work, executor: &dyn Executor) -> Option<*const LinkSpeed> {
+    work.task().and_then(|_| executor.link()).map(std::ptr::from_ref)
 }

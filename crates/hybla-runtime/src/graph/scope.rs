@@ -1,113 +1,97 @@
-//! What each worker and operation is doing or waiting for, so that a stall can be diagnosed.
-
-mod text;
-mod watchdog;
+//! Where a calling thread starts operations, and the list of them from which a stall is diagnosed.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, Weak};
 use std::thread::{self, Thread};
 
 use hybla_device::sync::Mutex;
 
-pub(crate) use self::text::describe;
-pub(crate) use self::watchdog::Watchdog;
-use crate::call::Call;
-use crate::operation::Operation;
-use crate::pruning::push_pruning;
+use super::call::Call;
+use super::operation::{Executor, Operation};
+use super::platform::Platform;
+use super::pruning::push_pruning;
+use super::work::Work;
+use crate::observe::Trace;
+use crate::placement::Prediction;
 
-/// What a CPU worker is doing.
-#[derive(Clone, Copy)]
-pub(crate) enum Activity {
-    Looking,
-    Asleep,
-    /// With the pieces of another thread's task.
-    Helping,
-    /// Chunks of transfers.
-    Carrying,
-    /// The operation with this sequence number.
-    Running(u64),
+/// The calls of one engine.
+pub(crate) struct Registry {
+    pub(crate) platform: Arc<dyn Platform>,
+    logs: Mutex<Vec<Weak<CallLog>>>,
 }
 
-/// An [`Activity`] that any thread can read, on a cache line of its own.
-#[derive(Default)]
-#[repr(align(128))]
-pub(crate) struct Doing(AtomicU64);
-
-impl Doing {
-    pub(crate) fn set(&self, activity: Activity) {
-        let code = match activity {
-            Activity::Looking => 0,
-            Activity::Asleep => 1,
-            Activity::Helping => 2,
-            Activity::Carrying => 3,
-            Activity::Running(sequence) => 4 + sequence,
-        };
-        self.0.store(code, Relaxed);
-    }
-
-    fn get(&self) -> Activity {
-        match self.0.load(Relaxed) {
-            0 => Activity::Looking,
-            1 => Activity::Asleep,
-            2 => Activity::Helping,
-            3 => Activity::Carrying,
-            code => Activity::Running(code - 4),
-        }
-    }
+/// The calling thread's end of a call. Dropping it waits for the operations.
+pub(crate) struct Scope {
+    pub(crate) call: Arc<Call>,
+    pub(crate) platform: Arc<dyn Platform>,
+    log: Arc<CallLog>,
 }
 
-/// The calls that use a pool's workers.
-#[derive(Default)]
-pub(crate) struct Register(Mutex<Vec<Weak<Call>>>);
-
-impl Register {
-    /// For the calling thread. Only a call's first entry counts.
-    pub(crate) fn enter(&self, call: &Arc<Call>, routine: &'static str) {
-        static NEXT_NUMBER: AtomicU64 = AtomicU64::new(0);
-        call.roll.origin.get_or_init(|| {
-            let mut calls = self.0.lock();
-            calls.retain(|call| call.strong_count() > 0);
-            calls.push(Arc::downgrade(call));
-            (NEXT_NUMBER.fetch_add(1, Relaxed), routine, thread::current())
-        });
-    }
-
-    fn calls(&self) -> Vec<Arc<Call>> {
-        self.0.lock().iter().filter_map(Weak::upgrade).collect()
-    }
-}
-
-/// A call's operations.
-#[derive(Default)]
-pub(crate) struct Roll {
-    /// Its number, its routine and its caller.
-    origin: OnceLock<(u64, &'static str, Thread)>,
+/// What other threads can see of a call.
+pub(crate) struct CallLog {
+    pub(crate) call: Arc<Call>,
+    pub(crate) routine: &'static str,
+    pub(crate) caller: Thread,
+    number: u64,
     /// How many it has started, and a list that has at least the unfinished ones.
     operations: Mutex<(usize, Vec<Weak<Operation>>)>,
 }
 
-impl Roll {
-    pub(crate) fn enter(&self, operation: &Arc<Operation>) {
-        let routine = operation.work.task().map_or("transfer", |task| task.demand.routine);
-        operation.work.workers().calls.enter(&operation.call, routine);
-
-        let (started, listed) = &mut *self.operations.lock();
-        push_pruning(listed, Arc::downgrade(operation), |earlier| earlier.strong_count() > 0);
-        *started += 1;
+impl Registry {
+    pub(crate) fn new(platform: Arc<dyn Platform>) -> Self {
+        Self { platform, logs: Mutex::default() }
     }
 
-    fn number(&self) -> Option<u64> {
-        self.origin.get().map(|origin| origin.0)
+    /// Begins a call of this thread's.
+    pub(crate) fn begin(&self, routine: &'static str, trace: Option<Arc<Trace>>) -> Scope {
+        static NEXT_NUMBER: AtomicU64 = AtomicU64::new(0);
+        let call = Call::new(self.platform.clone(), trace);
+        let (caller, number) = (thread::current(), NEXT_NUMBER.fetch_add(1, Relaxed));
+        let operations = Mutex::default();
+        let log = Arc::new(CallLog { call: call.clone(), routine, caller, number, operations });
+        push_pruning(&mut self.logs.lock(), Arc::downgrade(&log), |log| log.strong_count() > 0);
+        Scope { call, platform: Arc::clone(&self.platform), log }
     }
 
-    fn started(&self) -> usize {
-        self.operations.lock().0
+    pub(crate) fn logs(&self) -> Vec<Arc<CallLog>> {
+        self.logs.lock().iter().filter_map(Weak::upgrade).collect()
+    }
+}
+
+impl Scope {
+    /// Creates an operation that runs once `predecessors` allow.
+    pub(crate) fn start(
+        &self,
+        executor: Arc<dyn Executor>,
+        work: Work,
+        prediction: Option<Prediction>,
+        predecessors: &[Arc<Operation>],
+    ) -> Arc<Operation> {
+        let executor = self.platform.executor(executor);
+        let operation = Operation::new(&self.call, executor, work, prediction, predecessors);
+        let mut log = self.log.operations.lock();
+        push_pruning(&mut log.1, Arc::downgrade(&operation), |earlier| earlier.strong_count() > 0);
+        log.0 += 1;
+        drop(log);
+        operation.run_after(predecessors);
+        operation
+    }
+}
+
+impl Drop for Scope {
+    fn drop(&mut self) {
+        self.call.wait_for_all();
+    }
+}
+
+impl CallLog {
+    /// No other call has the same value, and it changes whenever an operation starts or finishes.
+    pub(crate) fn progress(&self) -> (u64, usize, usize) {
+        (self.number, self.operations.lock().0, self.call.unfinished())
     }
 
-    fn unfinished(&self) -> Vec<Arc<Operation>> {
-        let mut operations: Vec<_> =
-            self.operations.lock().1.iter().filter_map(Weak::upgrade).collect();
-        operations.retain(|operation| !operation.is_finished());
-        operations
+    pub(crate) fn unfinished(&self) -> Vec<Arc<Operation>> {
+        let listed: Vec<_> = self.operations.lock().1.iter().filter_map(Weak::upgrade).collect();
+        listed.into_iter().filter(|operation| !operation.is_finished()).collect()
     }
 }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use hybla_tile::{Block, DeviceError, Kernels, Structure};
 use smallvec::SmallVec;
 
-use crate::StopFlag;
-use crate::external::{ExternalTask, Handler};
+use super::call::StopFlag;
+use super::external::{ExternalTask, Handler};
+use crate::placement::Cost;
 
 /// A rectangle of a matrix that moves between memories as a whole.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,88 +38,6 @@ pub struct Access {
     pub(crate) writes: bool,
     /// Whether it also overwrites the triangle that the tile does not store.
     pub(crate) fills_rectangle: bool,
-}
-
-/// The columns that must be factored one after another.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Steps {
-    /// There are none.
-    #[default]
-    None,
-    /// Each takes a search or a sum over its whole length, which all who share the task wait for.
-    Searched(usize),
-    /// Each needs only its diagonal entry, so the rows below are solved for in blocks.
-    Plain(usize),
-}
-
-/// What placement needs to know about a task's arithmetic.
-#[derive(Clone, Copy, Debug)]
-pub struct Cost {
-    pub(crate) multiply_adds: f64,
-    pub(crate) steps: Steps,
-    /// Whether the CPU runs it on one worker.
-    pub(crate) single_core: bool,
-}
-
-impl Cost {
-    /// Work that memory limits, such as a copy, a conversion or a norm. It takes as long as its
-    /// executor needs to pass over the task's tiles once.
-    pub fn memory_bound() -> Self {
-        Self::parallel(0.0)
-    }
-
-    /// Level-3 work.
-    pub fn parallel(multiply_adds: f64) -> Self {
-        Self { multiply_adds, steps: Steps::None, single_core: false }
-    }
-
-    /// Work that a device spreads out, but that the CPU team cannot share.
-    pub fn sequential(multiply_adds: f64) -> Self {
-        Self { single_core: true, ..Self::parallel(multiply_adds) }
-    }
-
-    /// A factorization that proceeds column by column.
-    pub fn panel(multiply_adds: f64, steps: Steps) -> Self {
-        Self { steps, ..Self::parallel(multiply_adds) }
-    }
-
-    /// The first block decides what a multiply-add is.
-    pub(crate) fn flops(&self, blocks: &[Block]) -> f64 {
-        blocks
-            .first()
-            .map_or(0.0, |block| self.multiply_adds * block.element().flops_per_multiply_add())
-    }
-
-    pub(crate) fn kind(&self) -> Kind {
-        match self {
-            Self { single_core: true, .. } => Kind::Custom,
-            Self { steps: Steps::Searched(_) | Steps::Plain(_), .. } => Kind::Panel,
-            Self { multiply_adds: 0.0, .. } => Kind::Move,
-            _ => Kind::Product,
-        }
-    }
-}
-
-/// Tasks of different kinds run at different speeds.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Kind {
-    Product,
-    Panel,
-    /// One that takes a single core, as a user's does.
-    Custom,
-    /// One that [memory limits](Cost::memory_bound).
-    Move,
-}
-
-impl Kind {
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Product => "product",
-            Self::Panel => "panel",
-            Self::Custom => "custom",
-            Self::Move => "move",
-        }
-    }
 }
 
 pub(crate) type Body = dyn Fn(&mut dyn Kernels, &[Block]) -> Result<(), DeviceError> + Send + Sync;

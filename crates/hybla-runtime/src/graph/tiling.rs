@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::Tile;
+use super::task::Tile;
 
 /// The tiles of one matrix, of which the last in each direction may be smaller.
 #[derive(Clone, Copy, Debug)]

@@ -1,27 +1,17 @@
 //! The one source of time for predictions, measurements and traces.
 
-use std::sync::Arc;
 use std::time::Instant;
 
 use hybla_device::fork::Once;
 
-use crate::Simulation;
-
-#[derive(Clone, Default)]
-pub(crate) enum Clock {
-    #[default]
-    Wall,
-    Virtual(Arc<Simulation>),
-}
-
-impl Clock {
+pub(crate) trait Clock: Send + Sync {
     /// In seconds.
-    pub(crate) fn now(&self) -> f64 {
-        match self {
-            Self::Wall => wall_time(),
-            Self::Virtual(simulation) => simulation.now(),
-        }
+    fn now(&self) -> f64 {
+        wall_time()
     }
+
+    /// Called before a thread sleeps, for a clock that does not move by itself.
+    fn advance_while(&self, _is_waiting: &dyn Fn() -> bool) {}
 }
 
 /// The seconds since this process first asked.

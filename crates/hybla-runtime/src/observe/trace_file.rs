@@ -3,15 +3,44 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Seek, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use hybla_device::Direction;
 use hybla_device::fork::{self, PerProcess};
 use hybla_device::sync::Mutex;
 
-use super::{Category, Lane, Span};
+/// A row of the trace. The order of the variants is that of the rows.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Track {
+    /// The calls of one thread.
+    Calls(usize),
+    /// What that thread did by itself.
+    Caller(usize),
+    Worker(usize),
+    /// The device's label, and the stream's number; zero is the urgent one.
+    Stream(Arc<str>, usize),
+    Link(Arc<str>, Direction),
+}
+
+/// What kind of thing a span is, as the file spells it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Category(&'static str);
+
+impl Category {
+    pub(crate) const CALL: Self = Self("call");
+    pub(crate) const TASK: Self = Self("task");
+    pub(crate) const STAGING: Self = Self("staging");
+    pub(crate) const COPY: Self = Self("copy");
+}
+
+pub(super) struct Span {
+    pub(super) track: Track,
+    pub(super) category: Category,
+    pub(super) name: &'static str,
+    pub(super) seconds: Range<f64>,
+}
 
 /// Ends the file after each write, and is overwritten by the next. So the file is whole even
 /// though the global runtime is never dropped.
@@ -34,18 +63,13 @@ struct Sink {
 pub struct TraceFile {
     path: PathBuf,
     process: usize,
-    rows: Mutex<BTreeMap<Lane, Row>>,
+    rows: Mutex<BTreeMap<Track, Row>>,
 }
 
 #[derive(Debug)]
 struct Row {
     number: usize,
     busy_until: f64,
-}
-
-pub(super) fn next_call() -> u64 {
-    static NEXT: AtomicU64 = AtomicU64::new(1);
-    NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
 impl TraceFile {
@@ -90,22 +114,22 @@ impl TraceFile {
         }
         let known = rows.len();
         spans.sort_by(|a, b| a.seconds.end.total_cmp(&b.seconds.end));
-        for Span { lane, category, name, seconds } in spans {
+        for Span { track, category, name, seconds } in spans {
             let number = rows.len() + 1;
-            let row = rows.entry(lane).or_insert_with_key(|lane| {
+            let row = rows.entry(track).or_insert_with_key(|track| {
                 events.push(metadata(
                     "thread_name",
                     number,
-                    format!(r#""name":"{}""#, title(lane)),
+                    format!(r#""name":"{}""#, title(track)),
                 ));
                 Row { number, busy_until: 0.0 }
             });
             // Copies queue for their direction's engine, so each really starts when the last ends.
-            let earliest = if category == Category::Copy { row.busy_until } else { 0.0 };
+            let earliest = if category == Category::COPY { row.busy_until } else { 0.0 };
             let start = seconds.start.max(earliest).min(seconds.end);
             row.busy_until = seconds.end;
             let [start, end] = [start, seconds.end].map(|time| (time * 1e9).round() / 1e3);
-            let (category, row, length) = (spelling(category), row.number, end - start);
+            let (category, row, length) = (category.0, row.number, end - start);
             events.push(format!(
                 r#"{{"ph":"X","pid":{process},"tid":{row},"ts":{start:.3},"dur":{length:.3},"name":"{name}","cat":"{category}","args":{{"call":{call}}}}}"#
             ));
@@ -132,23 +156,14 @@ impl Sink {
     }
 }
 
-fn title(lane: &Lane) -> String {
-    match lane {
-        Lane::Calls(_) => "calls".into(),
-        Lane::Caller(_) => "caller".into(),
-        Lane::Worker(index) => format!("cpu {index}"),
-        Lane::Stream(device, 0) => format!("{device} urgent"),
-        Lane::Stream(device, index) => format!("{device} stream {index}"),
-        Lane::Link(device, Direction::Up) => format!("{device} up"),
-        Lane::Link(device, Direction::Down) => format!("{device} down"),
-    }
-}
-
-fn spelling(category: Category) -> &'static str {
-    match category {
-        Category::Call => "call",
-        Category::Task => "task",
-        Category::Staging => "staging",
-        Category::Copy => "copy",
+fn title(track: &Track) -> String {
+    match track {
+        Track::Calls(_) => "calls".into(),
+        Track::Caller(_) => "caller".into(),
+        Track::Worker(index) => format!("cpu {index}"),
+        Track::Stream(device, 0) => format!("{device} urgent"),
+        Track::Stream(device, index) => format!("{device} stream {index}"),
+        Track::Link(device, Direction::Up) => format!("{device} up"),
+        Track::Link(device, Direction::Down) => format!("{device} down"),
     }
 }

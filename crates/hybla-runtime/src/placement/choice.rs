@@ -1,6 +1,6 @@
 //! The choice of executor for one task, as a pure function of predictions.
 
-use super::Timing;
+use super::model::Timing;
 
 /// A team that only feeds the devices still takes a task that is this many times cheaper on it.
 const FEEDER_ADVANTAGE: f64 = 2.0;
@@ -8,14 +8,15 @@ const FEEDER_ADVANTAGE: f64 = 2.0;
 const QUOTA_TOLERANCE: f64 = 0.03;
 
 /// Where a task runs, and where a copy of a tile lies.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Place {
+    #[default]
     Host,
     Device(usize),
 }
 
 /// What running a task in one place would take, in seconds from now.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Offer {
     pub(crate) place: Place,
     /// Until the executor is free.
@@ -35,6 +36,11 @@ pub(crate) struct Offer {
 }
 
 impl Offer {
+    /// That of an idle executor that has all the tiles.
+    pub(crate) fn new(place: Place, run: Timing) -> Self {
+        Self { place, run, ..Self::default() }
+    }
+
     /// Lower is better. The part of its run that nobody waits for does not count, so early in a
     /// call each executor gets a task when it has room for one, however slow it is. Towards the
     /// end, and on the critical path, the slack is gone and this is the time of the finish.
@@ -55,7 +61,7 @@ impl Offer {
 
 /// How the team and the devices divide a call.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Stance {
+pub(crate) enum Mode {
     /// So that they finish together.
     Sharing,
     /// The team's time is better spent on staging, except for tasks that are much cheaper on it.
@@ -77,7 +83,7 @@ pub(crate) struct Quota {
 }
 
 impl Quota {
-    /// Whichever side leaves the share nearer to its target, or else where the tile already is.
+    /// Whichever place leaves the share nearer to its target, or else where the tile already is.
     fn wants_device(&self, team: &Offer, device: &Offer) -> bool {
         let deficit = self.share * (self.placed + self.task) - (self.on_devices + self.task / 2.0);
         let tolerance = QUOTA_TOLERANCE * self.left * self.share.min(1.0 - self.share);
@@ -90,19 +96,19 @@ impl Quota {
 
 /// `devices` holds only those with room for the task. `slack` is the time that the executors
 /// will spend on other tasks before one needs this one's result.
-pub(crate) fn choose(team: Offer, devices: &[Offer], slack: f64, stance: Stance) -> Offer {
+pub(crate) fn choose(team: Offer, devices: &[Offer], slack: f64, mode: Mode) -> Offer {
     let lateness = |offer: &Offer| offer.lateness(slack);
     let Some(&device) = devices.iter().min_by(|a, b| lateness(a).total_cmp(&lateness(b))) else {
         return team;
     };
-    let on_device = match stance {
-        Stance::Sharing => lateness(&device) < lateness(&team),
-        Stance::Feeding => {
+    let on_device = match mode {
+        Mode::Sharing => lateness(&device) < lateness(&team),
+        Mode::Feeding => {
             device.own_cost() < FEEDER_ADVANTAGE * team.own_cost()
                 || device.lateness(0.0) < team.lateness(0.0)
         }
-        Stance::OnlyFeeding => true,
-        Stance::Forced(quota) => quota.wants_device(&team, &device),
+        Mode::OnlyFeeding => true,
+        Mode::Forced(quota) => quota.wants_device(&team, &device),
     };
     if on_device { device } else { team }
 }
@@ -112,33 +118,23 @@ mod tests {
     use super::*;
 
     fn idle(place: Place, seconds: f64) -> Offer {
-        Offer {
-            place,
-            queue: 0.0,
-            inputs: 0.0,
-            fetch: 0.0,
-            run: Timing { latency: seconds, load: seconds },
-            write_back: 0.0,
-            moves_tile: false,
-            migration: 0.0,
-            displacement: 0.0,
-        }
+        Offer::new(place, Timing { latency: seconds, load: seconds })
     }
 
     #[test]
     fn a_slow_executor_gets_a_task_only_while_nobody_would_wait_for_it() {
         let (team, device) =
             (idle(Place::Host, 10.0), Offer { queue: 2.0, ..idle(Place::Device(0), 1.0) });
-        assert_eq!(choose(team, &[device], 9.0, Stance::Sharing).place, Place::Host);
-        assert_eq!(choose(team, &[device], 7.0, Stance::Sharing).place, Place::Device(0));
-        assert_eq!(choose(team, &[device], 9.0, Stance::Feeding).place, Place::Device(0));
+        assert_eq!(choose(team, &[device], 9.0, Mode::Sharing).place, Place::Host);
+        assert_eq!(choose(team, &[device], 7.0, Mode::Sharing).place, Place::Device(0));
+        assert_eq!(choose(team, &[device], 9.0, Mode::Feeding).place, Place::Device(0));
     }
 
     #[test]
     fn a_task_cheaper_than_its_transfer_stays_on_the_host() {
         let device = Offer { fetch: 3.0, ..idle(Place::Device(0), 0.01) };
-        for stance in [Stance::Sharing, Stance::Feeding] {
-            assert_eq!(choose(idle(Place::Host, 1.0), &[device], 0.0, stance).place, Place::Host);
+        for mode in [Mode::Sharing, Mode::Feeding] {
+            assert_eq!(choose(idle(Place::Host, 1.0), &[device], 0.0, mode).place, Place::Host);
         }
     }
 
@@ -146,7 +142,7 @@ mod tests {
     fn the_device_that_holds_the_tiles_wins() {
         let far = Offer { fetch: 0.1, ..idle(Place::Device(0), 0.01) };
         let near = Offer { queue: 0.05, ..idle(Place::Device(1), 0.01) };
-        let chosen = choose(idle(Place::Host, 1.0), &[far, near], 0.0, Stance::Feeding);
+        let chosen = choose(idle(Place::Host, 1.0), &[far, near], 0.0, Mode::Feeding);
         assert_eq!(chosen.place, Place::Device(1));
     }
 
@@ -157,7 +153,7 @@ mod tests {
             let mut on_devices = 0.0;
             for placed in (0..1000).map(f64::from) {
                 let quota = Quota { share, on_devices, placed, task: 1.0, left: 999.0 - placed };
-                let chosen = choose(team, &[device], 0.0, Stance::Forced(quota));
+                let chosen = choose(team, &[device], 0.0, Mode::Forced(quota));
                 on_devices += f64::from(chosen.place != Place::Host);
             }
             assert_eq!(on_devices, expected);

@@ -1,7 +1,7 @@
 //! Whether a call should involve the devices at all.
 //!
 //! A call that stays on the CPU is cut differently and pays for no scheduling, so placing task by
-//! task cannot find that answer. Near the size where the sides break even no model is good enough
+//! task cannot find that answer. Near the size where the targets break even no model is good enough
 //! either. So the model chooses first, and the times of similar calls correct it.
 
 use std::collections::HashMap;
@@ -9,23 +9,24 @@ use std::collections::HashMap;
 use hybla_device::sync::Mutex;
 use hybla_tile::Element;
 
-use super::Workload;
+use super::model::Workload;
 use super::recent::Recent;
 
-/// An untried side counts as faster than modelled, so that a close second gets a trial. Rates are
+/// An untried target counts as faster than modelled, so that a close second gets a trial. Rates are
 /// known to within the first part. Latencies are not, so the second applies up to some seconds.
 const DOUBT: [f64; 2] = [0.05, 0.4];
 const MOST_LATENCY_DOUBT: f64 = 0.005;
-/// By side: its first call may have lost this long to allocating, and to the driver's compiling.
+/// By target: its first call may have lost this long to allocating, and to the driver's compiling.
 const COLD_SECONDS: [f64; 2] = [0.002, 10.0];
-/// The losing side is forgotten once the winner has run for this many times what it lost by. It
+/// The losing target is forgotten once the winner has run for this many times what it lost by. It
 /// may then get another trial of two calls, which bounds the cost of trials at 2%.
 const LAPSE_LOSSES: f64 = 100.0;
-/// Changing sides has a cost of its own, so a loss counts as at least this part of a call.
+/// Changing targets has a cost of its own, so a loss counts as at least this part of a call.
 const SMALLEST_LOSS: f64 = 0.2;
 
+/// Who gets a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Side {
+pub(crate) enum Target {
     Cpu,
     /// With whatever help from the team pays.
     Devices,
@@ -39,7 +40,7 @@ pub(crate) struct History(Mutex<HashMap<Class, [Record; 2]>>);
 struct Class {
     routine: &'static str,
     element: Element,
-    /// Flops and bytes, in steps of √2.
+    /// Flops and bytes, as powers of √2.
     size: [i32; 2],
 }
 
@@ -47,30 +48,30 @@ struct Class {
 struct Record {
     /// Measured seconds for each flop.
     paces: Recent,
-    /// How long the other side has run since.
+    /// How long the other target has run since.
     unused_for: f64,
 }
 
 impl History {
-    /// `modelled` holds each side's seconds, in the order of [`Side`].
-    pub(crate) fn choose(&self, workload: &Workload, modelled: [f64; 2]) -> Side {
+    /// `modelled` holds each target's seconds, in the order of [`Target`].
+    pub(crate) fn choose(&self, workload: &Workload, modelled: [f64; 2]) -> Target {
         let records = self.0.lock().get(&Class::of(workload)).copied().unwrap_or_default();
-        let [cpu, devices] = [0, 1].map(|side| {
-            let untried = modelled[side] * (1.0 - DOUBT[0])
-                - (DOUBT[1] * modelled[side]).min(MOST_LATENCY_DOUBT);
+        let [cpu, devices] = [0, 1].map(|target| {
+            let untried = modelled[target] * (1.0 - DOUBT[0])
+                - (DOUBT[1] * modelled[target]).min(MOST_LATENCY_DOUBT);
             let seconds = |most_for_one: f64| {
-                let pace = records[side].paces.estimate(most_for_one / workload.flops);
+                let pace = records[target].paces.estimate(most_for_one / workload.flops);
                 pace.map_or(untried, |pace| pace * workload.flops)
             };
-            seconds(untried.max(seconds(f64::INFINITY) - COLD_SECONDS[side]))
+            seconds(untried.max(seconds(f64::INFINITY) - COLD_SECONDS[target]))
         });
-        if cpu <= devices { Side::Cpu } else { Side::Devices }
+        if cpu <= devices { Target::Cpu } else { Target::Devices }
     }
 
-    pub(crate) fn record(&self, workload: &Workload, side: Side, seconds: f64) {
+    pub(crate) fn record(&self, workload: &Workload, target: Target, seconds: f64) {
         let mut classes = self.0.lock();
         let [cpu, devices] = classes.entry(Class::of(workload)).or_default();
-        let (used, other) = if side == Side::Cpu { (cpu, devices) } else { (devices, cpu) };
+        let (used, other) = if target == Target::Cpu { (cpu, devices) } else { (devices, cpu) };
         used.paces.add(seconds / workload.flops);
         used.unused_for = 0.0;
         other.unused_for += seconds;
@@ -92,14 +93,14 @@ impl Class {
 mod tests {
     use super::*;
 
-    /// The milliseconds that each of some similar calls takes, given each side's time in that call.
+    /// The milliseconds that each of some similar calls takes, given each target's time in that call.
     fn times(modelled: [f64; 2], calls: usize, actual: impl Fn(usize) -> [f64; 2]) -> Vec<f64> {
         let (history, workload) =
             (History::default(), Workload { flops: 1e9, bytes: 1e6, ..Workload::default() });
         let call = |index| {
-            let side = history.choose(&workload, modelled.map(|time| time * 1e-3));
-            let time = actual(index)[side as usize];
-            history.record(&workload, side, time * 1e-3);
+            let target = history.choose(&workload, modelled.map(|time| time * 1e-3));
+            let time = actual(index)[target as usize];
+            history.record(&workload, target, time * 1e-3);
             time
         };
         (0..calls).map(call).collect()
@@ -127,7 +128,7 @@ mod tests {
     }
 
     #[test]
-    fn a_cold_first_call_is_not_held_against_a_side() {
+    fn a_cold_first_call_is_not_held_against_a_target() {
         for cold in [50.0, 3000.0] {
             let actual = |call| [2.0, if call == 0 { cold } else { 1.0 }];
             assert_eq!(times([2.0, 1.0], 50, actual)[1..], [1.0; 49]);
@@ -140,7 +141,7 @@ mod tests {
     }
 
     #[test]
-    fn a_side_that_turns_slow_is_left_and_later_taken_back() {
+    fn a_target_that_turns_slow_is_left_and_later_taken_back() {
         let actual = |call| [2.0, if (10..20).contains(&call) { 9.0 } else { 1.0 }];
         let times = times([2.0, 1.0], 600, actual);
         assert_eq!((times[15], times[599]), (2.0, 1.0));

@@ -3,7 +3,7 @@
 use hybla_device::Direction;
 use hybla_device::sync::Mutex;
 
-use super::Backlog;
+use super::backlog::Backlog;
 use super::model::CORE_BYTES_PER_SECOND;
 use super::recent::Recent;
 
@@ -63,7 +63,7 @@ impl LinkSpeed {
         (self.threads - 1).clamp(1, MOST_LANES)
     }
 
-    /// How many workers may carry chunks at once.
+    /// How many workers may copy chunks at once.
     pub(crate) fn lanes(&self) -> usize {
         ((self.rate() / BYTES_PER_SECOND_PER_LANE).ceil() as usize).max(2).min(self.most_lanes())
     }

@@ -1,22 +1,24 @@
-//! Decides where work runs.
+//! The policy that decides where work runs, and the speeds that it learns.
 //!
 //! Nothing here reads a clock or waits. Times come in as arguments, so a
 //! [`Simulation`](crate::Simulation) gets the decisions that real hardware of its speeds would.
 
 mod backlog;
+mod choice;
+mod cost;
+mod history;
 mod link;
 mod model;
-mod placement;
 mod recent;
 mod savings;
-mod sides;
 mod speed;
 
-pub(crate) use backlog::{Backlog, Charge};
+pub(crate) use choice::{Mode, Offer, Place, Quota, choose};
+pub use cost::{Cost, Steps};
+pub(crate) use cost::{Kind, TaskProfile};
+pub(crate) use history::{History, Target};
 pub(crate) use link::LinkSpeed;
 pub use model::Workload;
-pub(crate) use model::{DEVICE_CALL_LATENCY, Demand, Model, Outlook, Timing};
-pub(crate) use placement::{Offer, Place, Quota, Stance, choose};
+pub(crate) use model::{CallEstimate, DEVICE_CALL_LATENCY, Model, Timing};
 pub(crate) use savings::Savings;
-pub(crate) use sides::{History, Side};
-pub(crate) use speed::{HORIZON_SECONDS, Speed};
+pub(crate) use speed::{HORIZON_SECONDS, Prediction, Speed};

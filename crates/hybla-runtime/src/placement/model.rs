@@ -2,8 +2,7 @@
 
 use hybla_tile::Element;
 
-use crate::task::Kind;
-use crate::{Cost, Steps};
+use super::cost::{Cost, Kind, Steps, TaskProfile};
 
 /// What one core copies from memory to memory, and what all of a socket's cores do.
 pub(super) const CORE_BYTES_PER_SECOND: f64 = 5e9;
@@ -34,23 +33,6 @@ const PANEL_OCCUPANCY: f64 = 0.8;
 /// A team that could take less of a call than this gains less from arithmetic than it loses by
 /// staging late, so it only feeds the devices.
 const SMALLEST_TEAM_SHARE: f64 = 0.06;
-
-/// A task, as far as its duration depends on it.
-#[derive(Clone, Copy)]
-pub(crate) struct Demand {
-    /// Tasks of one size take different times in different routines.
-    pub(crate) routine: &'static str,
-    pub(crate) cost: Cost,
-    pub(crate) element: Element,
-    /// The size of its tiles.
-    pub(crate) bytes: usize,
-}
-
-impl Demand {
-    pub(crate) fn flops(&self) -> f64 {
-        self.cost.multiply_adds * self.element.flops_per_multiply_add()
-    }
-}
 
 /// The seconds that a task takes.
 #[derive(Clone, Copy, Debug, Default)]
@@ -87,15 +69,6 @@ impl Model {
         Self { cores: None, double_rate, single_rate, bandwidth }
     }
 
-    /// The double-precision flop/s to expect of one of this machine's cores.
-    pub(crate) fn core_rate() -> f64 {
-        #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("avx512f") {
-            return 45e9;
-        }
-        30e9
-    }
-
     /// The same executor with arithmetic that takes `factor` times as long.
     pub(crate) fn slowed(self, factor: f64) -> Self {
         Self {
@@ -118,26 +91,26 @@ impl Model {
         }
     }
 
-    pub(crate) fn timing(&self, demand: Demand) -> Timing {
-        let steps = demand.cost.steps;
-        let arithmetic = demand.flops() / self.rate(demand.element) / self.efficiency(steps);
+    pub(crate) fn timing(&self, profile: TaskProfile) -> Timing {
+        let steps = profile.cost.steps;
+        let arithmetic = profile.flops() / self.rate(profile.element) / self.efficiency(steps);
         let Some(cores) = self.cores else {
-            let is_memory_bound = demand.cost.kind() == Kind::Move;
+            let is_memory_bound = profile.cost.kind() == Kind::MemoryBound;
             let work =
-                if is_memory_bound { demand.bytes as f64 / self.bandwidth } else { arithmetic };
+                if is_memory_bound { profile.bytes as f64 / self.bandwidth } else { arithmetic };
             let latency = DEVICE_TASK_LATENCY + latency_of(steps) + work;
             return Timing { latency, load: latency };
         };
-        let busy = match demand.cost.single_core {
+        let busy = match profile.cost.single_core {
             true => 1.0,
             false => {
-                (demand.flops().max(demand.bytes as f64) / FLOPS_PER_EXTRA_CORE).clamp(1.0, cores)
+                (profile.flops().max(profile.bytes as f64) / FLOPS_PER_EXTRA_CORE).clamp(1.0, cores)
             }
         };
 
         let latency = TEAM_TASK_LATENCY
             + latency_of(steps)
-            + (arithmetic * cores / busy).max(demand.bytes as f64 / bandwidth_of(busy));
+            + (arithmetic * cores / busy).max(profile.bytes as f64 / bandwidth_of(busy));
         let occupancy = if steps == Steps::None { 1.0 } else { PANEL_OCCUPANCY };
         Timing { latency, load: latency * occupancy * busy / cores }
     }
@@ -182,7 +155,7 @@ impl Workload {
         let cost = Cost::parallel(self.flops / self.element.flops_per_multiply_add());
         let (routine, element, bytes) = (self.routine, self.element, self.bytes as usize);
         let panels = self.panel_flops() / team.rate(element) / team.efficiency(self.steps);
-        team.timing(Demand { routine, cost, element, bytes }).latency
+        team.timing(TaskProfile { routine, cost, element, bytes }).latency
             + latency_of(self.steps)
             + panels
     }
@@ -197,7 +170,7 @@ impl Workload {
 }
 
 /// The seconds that a call would keep each resource busy, if that one had all of it to do.
-pub(crate) struct Outlook {
+pub(crate) struct CallEstimate {
     pub(crate) workload: Workload,
     pub(crate) team: f64,
     pub(crate) devices: f64,
@@ -206,7 +179,7 @@ pub(crate) struct Outlook {
     pub(crate) staging: f64,
 }
 
-impl Outlook {
+impl CallEstimate {
     /// Whether the team should do arithmetic beside the devices.
     pub(crate) fn team_computes(&self) -> bool {
         self.team_share() >= SMALLEST_TEAM_SHARE
@@ -260,7 +233,8 @@ mod tests {
     fn memory_bound_work_takes_the_time_of_its_bytes() {
         for model in [Model::team(16, 45e9), Model::device(1e12, 64.0)] {
             let (cost, bytes) = (Cost::memory_bound(), model.bandwidth as usize);
-            let timing = model.timing(Demand { routine: "", cost, element: Element::F32, bytes });
+            let timing =
+                model.timing(TaskProfile { routine: "", cost, element: Element::F32, bytes });
             assert!((timing.latency - 1.0).abs() < 1e-3);
         }
     }

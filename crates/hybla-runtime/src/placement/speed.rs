@@ -2,13 +2,15 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use hybla_device::sync::Mutex;
 use hybla_tile::Element;
 
+use super::backlog::{Backlog, Charge};
+use super::cost::{Kind, TaskProfile};
+use super::model::{Model, Timing};
 use super::recent::Recent;
-use super::{Backlog, Demand, Model, Timing};
-use crate::task::Kind;
 
 /// The first task of a kind may wait for code to load, so it is believed only this far.
 const MOST_FOR_ONE_SAMPLE: f64 = 3.0;
@@ -25,6 +27,14 @@ const SHORTEST_PEAK_SAMPLE: [f64; 2] = [200e-6, 2e-3];
 /// enough that the choice still rests on real progress. It starts short, since the model may be
 /// far off, and grows by the work that the executor has finished.
 pub(crate) const HORIZON_SECONDS: Range<f64> = 0.002..0.03;
+
+/// What placement expects of an operation.
+pub(crate) struct Prediction {
+    pub(crate) finish: f64,
+    pub(crate) charge: Charge,
+    /// The executor that learns from it, if it is a task.
+    pub(crate) speed: Option<Arc<Speed>>,
+}
 
 /// What is known about the team or a device.
 pub(crate) struct Speed {
@@ -49,7 +59,7 @@ struct Class {
     routine: &'static str,
     kind: Kind,
     element: Element,
-    /// One step is a factor of four in flops.
+    /// Its flops, as a power of four.
     size: i32,
 }
 
@@ -91,14 +101,14 @@ impl Speed {
         self.model.slowed(peaks[own].ratio_or_at_most(presumed, now).unwrap_or(presumed))
     }
 
-    pub(crate) fn predict(&self, demand: Demand, now: f64) -> Timing {
-        let (class, learned) = (Class::of(demand, demand.flops()), self.learned.lock());
-        let ratio = [0, 1, -1].into_iter().find_map(|step| {
-            learned.classes.get(&Class { size: class.size + step, ..class })?.ratio(now)
+    pub(crate) fn predict(&self, profile: TaskProfile, now: f64) -> Timing {
+        let (class, learned) = (Class::of(profile, profile.flops()), self.learned.lock());
+        let ratio = [0, 1, -1].into_iter().find_map(|offset| {
+            learned.classes.get(&Class { size: class.size + offset, ..class })?.ratio(now)
         });
         drop(learned);
-        let Some(ratio) = ratio else { return self.model(demand.element, now).timing(demand) };
-        let modelled = self.model.timing(demand);
+        let Some(ratio) = ratio else { return self.model(profile.element, now).timing(profile) };
+        let modelled = self.model.timing(profile);
         Timing { latency: ratio * modelled.latency, load: ratio * modelled.load }
     }
 
@@ -107,29 +117,30 @@ impl Speed {
     }
 
     /// Must be followed by [`end`](Self::end).
-    pub(crate) fn begin(&self, demand: Demand) {
-        if demand.cost.kind() == Kind::Product {
+    pub(crate) fn begin(&self, profile: TaskProfile) {
+        if profile.cost.kind() == Kind::Product {
             self.learned.lock().products.running += 1;
         }
     }
 
     /// `span` is `None` for a task that failed.
-    pub(crate) fn end(&self, demand: Demand, span: Option<Range<f64>>) {
-        let (modelled, mut learned) = (self.model.timing(demand).latency, self.learned.lock());
+    pub(crate) fn end(&self, profile: TaskProfile, span: Option<Range<f64>>) {
+        let (modelled, mut learned) = (self.model.timing(profile).latency, self.learned.lock());
         learned.finished += modelled;
-        match (demand.cost.kind(), span) {
-            (Kind::Product, span) => learned.end_product(demand, modelled, span),
+        match (profile.cost.kind(), span) {
+            (Kind::Product, span) => learned.end_product(profile, modelled, span),
             (Kind::Panel | Kind::Custom, Some(span)) => {
-                let record = learned.classes.entry(Class::of(demand, demand.flops())).or_default();
+                let record =
+                    learned.classes.entry(Class::of(profile, profile.flops())).or_default();
                 record.add(span.end - span.start, modelled, span.end);
             }
-            (Kind::Move, _) | (_, None) => {}
+            (Kind::MemoryBound, _) | (_, None) => {}
         }
     }
 }
 
 impl Learned {
-    fn end_product(&mut self, demand: Demand, modelled: f64, span: Option<Range<f64>>) {
+    fn end_product(&mut self, profile: TaskProfile, modelled: f64, span: Option<Range<f64>>) {
         let batch = &mut self.products;
         batch.awaited = if batch.awaited == 0 { batch.running } else { batch.awaited } - 1;
         batch.running -= 1;
@@ -137,7 +148,7 @@ impl Learned {
             batch.busy += (span.end - span.start.max(batch.busy_until)).max(0.0);
             batch.busy_until = batch.busy_until.max(span.end);
             batch.tasks += 1.0;
-            batch.flops += demand.flops();
+            batch.flops += profile.flops();
             batch.modelled += modelled;
         }
         if batch.awaited > 0 || batch.tasks == 0.0 {
@@ -147,20 +158,20 @@ impl Learned {
             Batch { running: batch.running, busy_until: batch.busy_until, ..Batch::default() };
         let Batch { tasks, flops, modelled, busy, busy_until, .. } = std::mem::replace(batch, next);
         let (measured, modelled) = (busy / tasks, modelled / tasks);
-        let class = self.classes.entry(Class::of(demand, flops / tasks)).or_default();
+        let class = self.classes.entry(Class::of(profile, flops / tasks)).or_default();
         class.add(measured, modelled, busy_until);
         let usual = modelled * class.ratio(busy_until).unwrap_or(1.0);
         if modelled >= SHORTEST_PEAK_SAMPLE[0] || usual >= SHORTEST_PEAK_SAMPLE[1] {
-            let peak = &mut self.peaks[usize::from(demand.element.is_single_precision())];
+            let peak = &mut self.peaks[usize::from(profile.element.is_single_precision())];
             peak.add(measured, modelled, busy_until);
         }
     }
 }
 
 impl Class {
-    fn of(demand: Demand, flops: f64) -> Self {
+    fn of(profile: TaskProfile, flops: f64) -> Self {
         let size = (flops.max(1.0).log2() / 2.0) as i32;
-        Self { routine: demand.routine, kind: demand.cost.kind(), element: demand.element, size }
+        Self { routine: profile.routine, kind: profile.cost.kind(), element: profile.element, size }
     }
 }
 
@@ -194,8 +205,8 @@ mod tests {
     use crate::Cost;
 
     /// About a second on the team below.
-    fn product() -> Demand {
-        Demand { routine: "gemm", cost: Cost::parallel(5e8), element: Element::F64, bytes: 0 }
+    fn product() -> TaskProfile {
+        TaskProfile { routine: "gemm", cost: Cost::parallel(5e8), element: Element::F64, bytes: 0 }
     }
 
     /// The predicted length, in whole seconds, after tasks that all began before the first ended.
@@ -217,8 +228,8 @@ mod tests {
     fn a_precision_without_a_fresh_record_follows_the_other() {
         let speed = Speed::new(Model::team(1, 1e9));
         let run = |element, span: Range<f64>| {
-            speed.begin(Demand { element, ..product() });
-            speed.end(Demand { element, ..product() }, Some(span));
+            speed.begin(TaskProfile { element, ..product() });
+            speed.end(TaskProfile { element, ..product() }, Some(span));
         };
         let speedup = |now| {
             let rate = |element| speed.model(element, now).rate(element);

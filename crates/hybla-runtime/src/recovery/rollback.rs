@@ -1,135 +1,92 @@
-//! Takes a call back to its durable state after a device has failed, and on from there.
+//! Takes a call back to its durable state after a device has failed.
 
-use super::Dispatcher;
-use super::agenda::Agenda;
-use crate::Error;
-use crate::directory::{Origin, Replica};
-use crate::journal::{Journal, Record};
-use crate::policy::Place;
-use crate::resident::Copies;
+use super::commits::Recovery;
+use super::journal::{Journal, Record};
+use crate::coherence::{Copies, Directory, Entry, Origin, Replica};
+use crate::error::Error;
+use crate::executors::Submitter;
+use crate::placement::Place;
 
-impl Dispatcher<'_> {
-    pub(crate) fn forgo_recovery(&mut self) {
-        self.journal = None;
-    }
-
-    /// Unless the call has failed for good, it is no longer halted afterwards, and the window
-    /// starts with the tasks whose results were lost.
-    pub(super) fn recover(&mut self) {
+impl Recovery {
+    /// Unless the call has failed for good, it is no longer halted afterwards. If a device had
+    /// failed, it gives the tasks whose results were lost, and no tile has a lease or a use left.
+    pub(crate) fn roll_back(
+        &mut self,
+        tiles: &mut Directory,
+        submitter: &mut Submitter,
+    ) -> Option<Vec<Record>> {
         let mut first_cause = None;
-        while self.call.is_halted() {
-            self.wait_for_all();
-            let setbacks = self.call.resume();
-            let Some(first) = setbacks.first().cloned() else { return };
+        while submitter.call().is_halted() {
+            submitter.call().wait_for_all();
+            let failures = submitter.call().resume();
+            let first = failures.first()?.clone();
             if self.journal.is_none() {
-                return self.call.fail(first);
+                submitter.call().fail(first);
+                return None;
             }
-            setbacks.iter().for_each(|setback| self.bench(setback));
+            submitter.device_failures.extend(failures);
             first_cause.get_or_insert(first);
-            self.salvage();
+            self.commit_surviving_results(tiles, submitter);
         }
-        let (Some(cause), Some(journal)) = (first_cause, &mut self.journal) else { return };
-        let (durable, lost) = (journal.remove_all_durable(), journal.remove_all());
-        durable.into_iter().for_each(|record| self.discard(record));
+        let (cause, journal, call) = (first_cause?, self.journal.as_mut()?, submitter.call());
+        call.discard(journal.remove_all_durable());
+        let lost = journal.remove_all();
         if lost.iter().any(Record::is_beyond_repair) {
-            self.call.fail(cause.clone());
+            call.fail(cause.clone());
         }
-        self.return_to_durable_state(&lost, &cause);
-        self.put_back(lost);
-        self.first_setback.get_or_insert(cause);
+        let mut lost_writes = vec![0; tiles.entries.len()];
+        lost.iter().flat_map(Record::written_tiles).for_each(|tile| lost_writes[tile.0] += 1);
+        for (entry, lost_writes) in tiles.entries.iter_mut().zip(lost_writes) {
+            reset(entry, lost_writes, &cause, submitter);
+        }
+        Some(lost)
     }
 
     /// A device may fail when its last operation is over, and take results with it that were to stay.
-    pub(super) fn check_results_left_on_devices(&self) {
+    pub(crate) fn check_results_left_on_devices(&self, submitter: &Submitter) {
         for (_, place) in self.journal.iter().flat_map(Journal::uncommitted) {
             let Place::Device(device) = place else { continue };
-            if let Some(fault) = Error::fault_of(&self.executors.stations[device].context) {
-                return self.call.set_back(fault);
+            if let Some(fault) = Error::fault_of(&submitter.executors.devices[device].context) {
+                return submitter.call().fail_device(fault);
             }
-        }
-    }
-
-    fn bench(&mut self, setback: &Error) {
-        for (station, cache) in self.executors.stations.iter().zip(&mut self.caches) {
-            cache.is_benched |= setback.device_label() == Some(&station.context.info().label);
         }
     }
 
     /// Commits what the other devices have computed. A mirror may have had the only old value.
-    fn salvage(&mut self) {
-        for device in 0..self.executors.stations.len() {
-            let journal = self.journal.as_ref().filter(|_| self.is_usable(device));
+    fn commit_surviving_results(&mut self, tiles: &mut Directory, submitter: &mut Submitter) {
+        for device in 0..submitter.executors.devices.len() {
+            let journal = self.journal.as_ref().filter(|_| submitter.is_usable(device));
             if let Some(group) = journal.and_then(|journal| journal.group_left_on(device)) {
-                self.commit(&group, device);
+                self.commit(&group, device, tiles, submitter);
             }
         }
-        self.wait_for_all();
+        submitter.call().wait_for_all();
     }
+}
 
-    /// Makes the host's copies the valid ones again, apart from what earlier calls left in mirrors.
-    fn return_to_durable_state(&mut self, lost: &[Record], cause: &Error) {
-        let mut lost_writes = vec![0; self.tiles.len()];
-        lost.iter().flat_map(Record::written_tiles).for_each(|tile| lost_writes[tile.0] += 1);
-        let usable: Vec<bool> =
-            (0..self.caches.len()).map(|device| self.is_usable(device)).collect();
-        self.caches.iter_mut().for_each(|cache| cache.forget_tiles());
-
-        for (entry, lost_writes) in self.tiles.iter_mut().zip(lost_writes) {
-            (entry.home, entry.last_writer) = (Replica::new(true), None);
-            entry
-                .cached
-                .iter_mut()
-                .for_each(|cached| _ = cached.take_if(|cached| cached.lease.is_some()));
-            match &mut entry.origin {
-                Origin::Plain | Origin::Workspace => {}
-                Origin::PartOf { is_ordered, .. } => *is_ordered = false,
-                Origin::Mirrored(mirrored) => {
-                    let has_any = |copies| {
-                        self.attachments[mirrored.attachment].has_any(&mirrored.area, copies)
-                    };
-                    let (was_written, writes) =
-                        (mirrored.writes > 0, mirrored.writes - lost_writes);
-                    let home_is_behind = writes == 0 && has_any(Copies::Device);
-                    // A lost writer has not run on a device that is still usable.
-                    let is_valid = usable[mirrored.device]
-                        && !has_any(Copies::Host)
-                        && (!was_written || home_is_behind);
-                    let is_benched =
-                        self.executors.stations[mirrored.device].context.fault().is_none()
-                            && !usable[mirrored.device];
-                    if is_benched && was_written && home_is_behind {
-                        // It would give up the tile, but perhaps half updated.
-                        self.call.fail(Error::Lost(cause.to_string()));
-                    }
-                    if was_written && !home_is_behind {
-                        self.attachments[mirrored.attachment]
-                            .record(&mirrored.area, |_| Copies::Host);
-                    }
-                    (mirrored.writes, mirrored.home_is_behind) = (writes, home_is_behind);
-                    entry.cached[mirrored.device]
-                        .iter_mut()
-                        .for_each(|cached| cached.replica = Replica::new(is_valid));
-                }
-            }
-        }
+/// Makes the host's copy the valid one again, unless an earlier call left the tile in a mirror.
+fn reset(entry: &mut Entry, lost_writes: usize, cause: &Error, submitter: &Submitter) {
+    (entry.home, entry.last_writer, entry.writes_left) = (Replica::new(true), None, 0);
+    entry.uses.clear();
+    entry.cached.iter_mut().for_each(|copy| _ = copy.take_if(|copy| copy.lease.is_some()));
+    if let Origin::PartOf { is_ordered, .. } = &mut entry.origin {
+        *is_ordered = false;
     }
+    let Origin::Mirrored(mirrored) = &mut entry.origin else { return };
+    let (device, was_written) = (mirrored.device, mirrored.writes > 0);
+    mirrored.writes -= lost_writes;
+    mirrored.home_is_behind = mirrored.writes == 0 && mirrored.has_any(Copies::Device);
+    // A lost writer has not run on a device that is still usable.
+    let is_usable = submitter.is_usable(device);
+    let is_valid =
+        is_usable && !mirrored.has_any(Copies::Host) && (!was_written || mirrored.home_is_behind);
+    entry.cached[device].iter_mut().for_each(|copy| copy.replica = Replica::new(is_valid));
 
-    fn put_back(&mut self, lost: Vec<Record>) {
-        let mut window = std::mem::take(&mut self.window);
-        for Record { task, place, .. } in lost.into_iter().rev() {
-            let flops = self.demand_of(&task).flops();
-            match place {
-                Place::Host => self.usage.cpu.remove_task(flops),
-                Place::Device(device) => self.usage.devices[device].1.remove_task(flops),
-            }
-            window.push_front(task);
-        }
-        self.agenda = Agenda::default();
-        for entry in &mut self.tiles {
-            entry.uses.clear();
-            entry.writes_left = 0;
-        }
-        window.iter().for_each(|task| self.announce(task));
-        self.window = window;
+    let is_in_service = submitter.executors.devices[device].context.fault().is_none();
+    if was_written && !mirrored.home_is_behind {
+        mirrored.attachment.record(&mirrored.area, |_| Copies::Host);
+    } else if was_written && !is_usable && is_in_service {
+        // The device would give up the tile, but perhaps half updated.
+        submitter.call().fail(Error::Lost(cause.to_string()));
     }
 }

@@ -2,11 +2,12 @@
 
 mod background_start;
 mod device_faults;
-mod forecasts;
+mod layers;
 mod panics;
 mod program;
 mod random_graphs;
 mod residents;
+mod simulated;
 
 use std::sync::Arc;
 

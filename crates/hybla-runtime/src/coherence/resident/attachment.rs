@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use hybla_tile::Block;
 
-use super::{Area, Copies, Mirror, Resident, Shared, State};
-use crate::Error;
-use crate::gpu::{Fit, LARGEST_DEVICE_DIMENSION, Station};
+use super::coverage::{Area, Copies};
+use super::matrix::{Resident, SharedMatrix};
+use super::state::{Mirror, Residency};
+use crate::error::Error;
+use crate::executors::{DeviceState, Fit, LARGEST_DEVICE_DIMENSION};
 
 /// The part of a device's memory that one call's mirrors may take. The rest is for its other tiles.
 const MIRROR_FRACTION: f64 = 0.75;
@@ -29,7 +31,7 @@ pub type ResidentUse<'r> = (&'r Resident, Intent);
 
 /// Keeps the mirror in place. If a call that writes the matrix does not complete, it is lost.
 pub(crate) struct Attachment {
-    shared: Arc<Shared>,
+    shared: Arc<SharedMatrix>,
     pub(crate) intent: Intent,
     /// The mirror's device and address, unless this call works on the host's copy alone.
     mirror: Option<(usize, usize)>,
@@ -39,8 +41,11 @@ pub(crate) struct Attachment {
 }
 
 impl Attachment {
-    /// Puts as many of the matrices as fit on one of `stations`, and brings the others home.
-    pub(crate) fn all(uses: &[ResidentUse], stations: &[&Station]) -> Result<Vec<Self>, Error> {
+    /// Puts as many of the matrices as fit on one of `devices`, and brings the others home.
+    pub(crate) fn all(
+        uses: &[ResidentUse],
+        devices: &[&Arc<DeviceState>],
+    ) -> Result<Vec<Self>, Error> {
         if uses.is_empty() {
             return Ok(Vec::new());
         }
@@ -48,77 +53,65 @@ impl Attachment {
         for resident_use @ (resident, _) in uses {
             if located.iter().all(|(_, (other, _))| !Arc::ptr_eq(&other.0, &resident.0)) {
                 let state = resident.0.lock()?;
-                located.push((
-                    stations.iter().position(|station| state.is_mirrored_behind(&station.link)),
-                    resident_use,
-                ));
+                let index = devices.iter().position(|device| state.has_mirror_in(&device.memory));
+                located.push((index, resident_use));
             }
         }
         // Mirrors that exist are secured first, so that making room for the others spares them.
-        located.sort_by_key(|(device, _)| device.is_none());
-        let preferred = located.first().and_then(|(device, _)| *device).unwrap_or(0);
-        let mut room = stations
+        located.sort_by_key(|(index, _)| index.is_none());
+        let preferred = located.first().and_then(|(index, _)| *index).unwrap_or(0);
+        let mut room = devices
             .get(preferred)
-            .map_or(0, |station| (station.memory.cap() as f64 * MIRROR_FRACTION) as usize);
+            .map_or(0, |device| (device.memory.cap() as f64 * MIRROR_FRACTION) as usize);
 
         let mut attachments = Vec::new();
-        for (device, (resident, intent)) in located {
-            let (device, bytes) = (device.unwrap_or(preferred), resident.0.mirror_bytes());
+        for (index, (resident, intent)) in located {
+            let (index, bytes) = (index.unwrap_or(preferred), resident.0.mirror_bytes());
             let fits = 0 < bytes && bytes <= room && resident.0.pitch() <= LARGEST_DEVICE_DIMENSION;
-            let station = stations.get(device).filter(|_| fits);
+            let device = devices.get(index).filter(|_| fits);
             let attachment =
-                Self::new(&resident.0, *intent, station.map(|&station| (device, station)))?;
+                Self::new(&resident.0, *intent, device.map(|&device| (index, device)))?;
             room -= attachment.mirrored_bytes();
             attachments.push(attachment);
         }
-        for attachment in
-            attachments.iter_mut().filter(|attachment| attachment.intent != Intent::Read)
-        {
+        for attachment in attachments.iter_mut().filter(|it| it.intent != Intent::Read) {
             attachment.failure = Some("a call that was writing it panicked".into());
         }
         Ok(attachments)
     }
 
     fn new(
-        shared: &Arc<Shared>,
+        shared: &Arc<SharedMatrix>,
         intent: Intent,
-        station: Option<(usize, &Station)>,
+        device: Option<(usize, &Arc<DeviceState>)>,
     ) -> Result<Self, Error> {
-        assert!(
-            !shared.is_borrowed || intent != Intent::Write,
-            "borrowed memory is written through"
-        );
+        assert!(!shared.is_borrowed || intent != Intent::Write, "it must be written through");
         let mut state = shared.lock()?;
         state.check_intact()?;
-        let mirror = match station {
-            Some((device, station)) => {
-                move_in(shared, &mut state, station)?.map(|address| (device, address))
+        let mirror = match device {
+            Some((index, device)) => {
+                place_mirror(shared, &mut state, device)?.map(|address| (index, address))
             }
             None => None,
         };
         match (mirror, intent) {
             (Some(_), _) => state.users += 1,
             (None, Intent::Read) => _ = shared.download(&mut state, &shared.everything())?,
-            (None, _) => shared.vacate(&mut state)?,
+            (None, _) => shared.give_up_mirror(&mut state)?,
         }
         state.calls += 1;
-        Ok(Self {
-            shared: Arc::clone(shared),
-            intent,
-            mirror,
-            reuse: EXPECTED_CALLS.max(state.calls),
-            failure: None,
-        })
+        let reuse = EXPECTED_CALLS.max(state.calls);
+        Ok(Self { shared: Arc::clone(shared), intent, mirror, reuse, failure: None })
     }
 
     pub(crate) fn mirrored_bytes(&self) -> usize {
         self.mirror.map_or(0, |_| self.shared.mirror_bytes())
     }
 
-    /// For a block inside a mirrored matrix: its area, the device, and its twin there.
+    /// For a block inside a mirrored matrix: its area, the device, and its copy there.
     pub(crate) fn locate(&self, block: &Block) -> Option<(Area, usize, Block<'static>)> {
-        let (device, address) = self.mirror.filter(|_| self.shared.contains(block))?;
-        Some((self.shared.area_of(block), device, self.shared.twin(block, address)))
+        let (index, address) = self.mirror.filter(|_| self.shared.contains(block))?;
+        Some((self.shared.area_of(block), index, self.shared.in_mirror(block, address)))
     }
 
     /// Whether some of the area has exactly these copies.
@@ -126,8 +119,9 @@ impl Attachment {
         self.shared.state.lock().coverage.find(area, copies).next().is_some()
     }
 
+    /// Returns the bytes that it downloaded.
     pub(crate) fn fetch(&self, area: &Area) -> Result<usize, Error> {
-        self.shared.fetch(area)
+        self.shared.download(&mut *self.shared.lock()?, area)
     }
 
     /// Records what finished operations did to an area.
@@ -136,29 +130,26 @@ impl Attachment {
     }
 
     pub(crate) fn conclude(mut self, error: Option<&Error>) {
-        self.failure = self
-            .failure
-            .take()
-            .and(error)
-            .map(|error| format!("a call that was writing it failed: {error}"));
+        let error = self.failure.take().and(error);
+        self.failure = error.map(|error| format!("a call that was writing it failed: {error}"));
     }
 }
 
-/// The address of the matrix's mirror on this station, if it has one or can be given one.
-fn move_in(
-    shared: &Arc<Shared>,
-    state: &mut State,
-    station: &Station,
+/// The address of the matrix's mirror on this device, if it has one or can be given one.
+fn place_mirror(
+    shared: &Arc<SharedMatrix>,
+    state: &mut Residency,
+    device: &Arc<DeviceState>,
 ) -> Result<Option<usize>, Error> {
-    if !state.is_mirrored_behind(&station.link) {
+    if !state.has_mirror_in(&device.memory) {
         if state.users > 0 {
             return Ok(None);
         }
-        shared.vacate(state)?;
-        let memory = station.memory.lease(shared.mirror_bytes(), Fit::Exact);
-        state.mirror = memory.map(|memory| Mirror { memory, link: Arc::clone(&station.link) });
+        shared.give_up_mirror(state)?;
+        let memory = device.memory.lease(shared.mirror_bytes(), Fit::Exact);
+        state.mirror = memory.map(|memory| Mirror { memory, device: Arc::clone(device) });
     }
-    station.memory.note_tenant(shared);
+    device.memory.note_resident(Arc::downgrade(shared) as _);
     Ok(state.mirror.as_ref().map(|mirror| mirror.memory.address()))
 }
 

@@ -1,67 +1,41 @@
-//! Matrices that keep a copy on a device between calls.
-//!
-//! The copy, or *mirror*, is one allocation with the host's strides. So any tile of any view has
-//! its twin at the same offset, and algorithms need not know that an operand is resident.
-
-mod attachment;
-mod coverage;
-mod ledger;
+//! A resident matrix as its owner sees it, and the downloads that the owner asks for.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hybla_device::Direction;
 use hybla_device::sync::{Mutex, MutexGuard};
-use hybla_tile::{Block, OwnedBlock, Structure};
+use hybla_tile::{Block, OwnedBlock, Structure, Watch};
 
-pub(crate) use self::attachment::Attachment;
-pub use self::attachment::{Intent, ResidentUse};
-use self::coverage::Coverage;
-pub(crate) use self::coverage::{Area, Copies};
-use self::ledger::Ledger;
-use crate::Error;
-use crate::cpu::is_worker;
-use crate::gpu::{Lease, Link, MemoryPool};
-use crate::work::Transfer;
+use super::coverage::{Area, Copies, Coverage};
+use super::state::{Residency, StateLock};
+use crate::error::Error;
+use crate::executors::{Evictable, MemoryPool};
+use crate::graph::Transfer;
+use crate::observe::is_worker;
 
-/// Reads are rounded out to squares of this side, so that reading entry by entry stays cheap.
+/// Reads are rounded out to squares of this order, so that reading entry by entry stays cheap.
 const READ_GRANULE: usize = 128;
 /// Whoever holds a matrix this long may be waiting for the workers, so a worker then gives up.
 const WORKER_PATIENCE: Duration = Duration::from_secs(2);
 
 /// A matrix whose valid entries may be on the host, on one device, or on both.
-pub struct Resident(Arc<Shared>);
+pub struct Resident(pub(super) Arc<SharedMatrix>);
 
-pub(crate) struct Shared {
+pub(super) struct SharedMatrix {
     /// The host's copy, transposed if need be to be column-major. Areas refer to it.
     columns: Block<'static>,
     as_given: Block<'static>,
-    is_borrowed: bool,
-    state: Ledger,
+    pub(super) is_borrowed: bool,
+    pub(super) state: StateLock,
     /// `None` if it is borrowed, or once the owner has taken it back. Nobody else locks it.
     storage: Mutex<Option<OwnedBlock>>,
-}
-
-struct State {
-    coverage: Coverage,
-    mirror: Option<Mirror>,
-    /// The calls that are using the mirror, which cannot be evicted meanwhile.
-    users: usize,
-    /// The calls that have used the matrix.
-    calls: usize,
-    /// Why its contents are no longer known.
-    loss: Option<String>,
-}
-
-struct Mirror {
-    memory: Lease,
-    link: Arc<Link>,
 }
 
 impl Resident {
     /// Takes contiguous storage in either order. No device memory is used until a call needs it.
     pub fn new(storage: OwnedBlock) -> Self {
-        // SAFETY: `Shared` keeps the storage for as long as it lends these blocks out.
+        // SAFETY: `SharedMatrix` keeps the storage for as long as it lends these blocks out.
         let as_given = unsafe { storage.block().detached() };
         let columns = if as_given.is_column_major() { as_given } else { as_given.t() };
         assert!(
@@ -96,8 +70,8 @@ impl Resident {
         storage: Option<OwnedBlock>,
     ) -> Self {
         let (is_borrowed, state) =
-            (storage.is_none(), Ledger::new([columns.rows(), columns.cols()]));
-        Self(Arc::new(Shared {
+            (storage.is_none(), StateLock::new([columns.rows(), columns.cols()]));
+        Self(Arc::new(SharedMatrix {
             columns,
             as_given,
             is_borrowed,
@@ -125,12 +99,12 @@ impl Resident {
                 ..range.end.next_multiple_of(READ_GRANULE).min(len)
         };
         let area = [rounded(rows, self.0.columns.rows()), rounded(cols, self.0.columns.cols())];
-        self.0.fetch(&area).map(drop)
+        self.0.download(&mut *self.0.lock()?, &area).map(drop)
     }
 
     /// Brings everything home and gives up the mirror, so that the host's copy can be changed.
     pub fn recall(&mut self) -> Result<Block<'_>, Error> {
-        self.0.vacate(&mut *self.0.lock()?).map(|()| self.0.as_given)
+        self.0.give_up_mirror(&mut *self.0.lock()?).map(|()| self.0.as_given)
     }
 
     /// Brings everything home and returns the storage. It must not be borrowed.
@@ -154,8 +128,8 @@ impl Drop for Resident {
     }
 }
 
-impl Shared {
-    fn lock(&self) -> Result<MutexGuard<'_, State>, Error> {
+impl SharedMatrix {
+    pub(super) fn lock(&self) -> Result<MutexGuard<'_, Residency>, Error> {
         if !is_worker() {
             return Ok(self.state.lock());
         }
@@ -169,43 +143,14 @@ impl Shared {
         }
     }
 
-    /// Gives up the mirror if it is in `pool` and not in use, and returns whether it did.
-    pub(crate) fn try_evict(&self, pool: &Arc<MemoryPool>) -> bool {
-        let is_here =
-            |state: &State| state.mirror.as_ref().is_some_and(|mirror| mirror.memory.is_from(pool));
-        let state = self.state.try_lock().filter(|state| state.users == 0 && is_here(state));
-        state.is_some_and(|mut state| {
-            // A loss is kept in the state, for whoever reads the matrix next. But a worker cannot
-            // wait for a download, and leaves the mirror where it is.
-            drop(self.vacate(&mut state));
-            state.mirror.is_none()
-        })
-    }
-
-    /// Gives up the mirror if it is on the device behind `link`, which is going away.
-    pub(crate) fn leave(&self, link: &Arc<Link>) {
-        let mut state = self.state.lock();
-        if state.is_mirrored_behind(link) {
-            drop(self.vacate(&mut state));
-        }
-    }
-
-    /// Returns the bytes that it downloaded.
-    pub(crate) fn fetch(&self, area: &Area) -> Result<usize, Error> {
-        self.download(&mut *self.lock()?, area)
-    }
-
     /// The lock makes sure that each entry is downloaded once, and before anyone reads it.
-    fn download(&self, state: &mut State, area: &Area) -> Result<usize, Error> {
+    pub(super) fn download(&self, state: &mut Residency, area: &Area) -> Result<usize, Error> {
         state.check_intact()?;
         let Some(mirror) = &state.mirror else { return Ok(0) };
         let transfer = |[rows, cols]: Area| {
             let host = self.columns.part(rows, cols);
-            Transfer {
-                direction: Direction::Down,
-                host,
-                device: self.twin(&host, mirror.memory.address()),
-            }
+            let device = self.in_mirror(&host, mirror.memory.address());
+            Transfer { direction: Direction::Down, host, device }
         };
         let transfers: Vec<Transfer> =
             state.coverage.find(area, Copies::Device).map(transfer).collect();
@@ -216,7 +161,10 @@ impl Shared {
             return Err(Error::Nested);
         }
         let bytes = transfers.iter().map(|transfer| transfer.host.bytes()).sum();
-        mirror.link.carry(transfers).map_err(|error| Error::Lost(error.to_string()))?;
+        // A download that was cancelled half-way would cost the matrix its entries.
+        let scope =
+            Watch::default().over(|| mirror.device.link.workers.calls.begin("transfer", None));
+        mirror.device.copy(scope, transfers).map_err(|error| Error::Lost(error.to_string()))?;
         state
             .coverage
             .update(area, |copies| if copies == Copies::Device { Copies::Both } else { copies });
@@ -225,7 +173,7 @@ impl Shared {
         Ok(bytes)
     }
 
-    fn vacate(&self, state: &mut State) -> Result<(), Error> {
+    pub(super) fn give_up_mirror(&self, state: &mut Residency) -> Result<(), Error> {
         let outcome = self.download(state, &self.everything()).map(drop);
         if let Err(Error::Nested) = outcome {
             return Err(Error::Nested);
@@ -240,12 +188,12 @@ impl Shared {
         outcome
     }
 
-    fn everything(&self) -> Area {
+    pub(super) fn everything(&self) -> Area {
         [0..self.columns.rows(), 0..self.columns.cols()]
     }
 
     /// Where a part of the host's copy lies, from its first and last address.
-    fn area_of(&self, part: &Block) -> Area {
+    pub(super) fn area_of(&self, part: &Block) -> Area {
         if part.is_empty() {
             return [0..0, 0..0];
         }
@@ -256,7 +204,7 @@ impl Shared {
     }
 
     /// The entries from the start of one column to the start of the next.
-    fn pitch(&self) -> usize {
+    pub(super) fn pitch(&self) -> usize {
         if self.columns.cols() > 1 {
             self.columns.col_stride() as usize
         } else {
@@ -266,7 +214,7 @@ impl Shared {
 
     /// Whether a block is a rectangle of this matrix. Among borrowed memory,
     /// another operand may lie in the gaps, or read the same entries with other strides.
-    fn contains(&self, block: &Block) -> bool {
+    pub(super) fn contains(&self, block: &Block) -> bool {
         let starts_here = self.columns.addresses().contains(&(block.start() as usize));
         if !starts_here || !self.is_borrowed {
             return starts_here;
@@ -283,23 +231,33 @@ impl Shared {
             && views.filter(Block::is_column_major).any(is_part)
     }
 
-    fn mirror_bytes(&self) -> usize {
+    pub(super) fn mirror_bytes(&self) -> usize {
         self.columns.addresses().len()
     }
 
-    fn twin(&self, part: &Block, mirror: usize) -> Block<'static> {
+    pub(super) fn in_mirror(&self, part: &Block, mirror: usize) -> Block<'static> {
         let start = mirror + (part.start() as usize - self.columns.start() as usize);
         // SAFETY: the mirror has the size of the host's copy, and is kept while it is in use.
         unsafe { part.relocated(start as *mut u8, [part.row_stride(), part.col_stride()]) }
     }
 }
 
-impl State {
-    fn check_intact(&self) -> Result<(), Error> {
-        self.loss.clone().map_or(Ok(()), |cause| Err(Error::Lost(cause)))
+impl Evictable for SharedMatrix {
+    fn try_evict(&self, pool: &MemoryPool) -> bool {
+        let state =
+            self.state.try_lock().filter(|state| state.users == 0 && state.has_mirror_in(pool));
+        state.is_some_and(|mut state| {
+            // A loss is kept in the state, for whoever reads the matrix next. But a worker cannot
+            // wait for a download, and leaves the mirror where it is.
+            drop(self.give_up_mirror(&mut state));
+            state.mirror.is_none()
+        })
     }
 
-    fn is_mirrored_behind(&self, link: &Arc<Link>) -> bool {
-        self.mirror.as_ref().is_some_and(|mirror| Arc::ptr_eq(&mirror.link, link))
+    fn evict(&self, pool: &MemoryPool) {
+        let mut state = self.state.lock();
+        if state.has_mirror_in(pool) {
+            drop(self.give_up_mirror(&mut state));
+        }
     }
 }

@@ -1,8 +1,8 @@
 //! The CPU workers.
 
 mod pool;
+mod tasks;
 mod team;
 
-pub(crate) use pool::{
-    Band, Pool, Queues, acting_as_worker, is_worker, mark_as_worker, worker_index,
-};
+pub(crate) use pool::{Band, Pool, Queues, Worker};
+pub(crate) use tasks::Caller;

@@ -1,6 +1,5 @@
 //! Persistent threads that take jobs by priority, steal from each other, and sleep when idle.
 
-use std::cell::Cell;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -8,10 +7,11 @@ use crossbeam_deque::{Injector, Steal, Stealer};
 use hybla_device::fork;
 use hybla_device::sync::atomic::{AtomicBool, AtomicUsize, Ordering, fence};
 use hybla_device::sync::thread::{self, JoinHandle};
-use hybla_device::sync::{Condvar, IS_MODELLED, Mutex, thread_local};
+use hybla_device::sync::{Condvar, IS_MODELLED, Mutex};
 
-use crate::Error;
-use crate::status::{Activity, Doing, Register, Watchdog};
+use crate::error::Error;
+use crate::graph::{Platform, Registry};
+use crate::observe::{Activity, ActivityCell, mark_as_worker};
 
 // The first steal, ours or rayon's, would make it under a `Once`. A fork at that moment would leave
 // all of the child's workers waiting for it.
@@ -21,32 +21,6 @@ hybla_device::on_load!({
 
 /// Waking a thread costs about this long, so a worker looks for work this long before it sleeps.
 pub(super) const SPIN_TIME: Duration = Duration::from_micros(if IS_MODELLED { 0 } else { 100 });
-
-thread_local! {
-    static IS_WORKER: Cell<bool> = const { Cell::new(false) };
-    static INDEX: Cell<Option<usize>> = const { Cell::new(None) };
-}
-
-/// Notes that this thread runs task bodies, and so must never wait for other tasks.
-pub(crate) fn mark_as_worker() {
-    IS_WORKER.with(|flag| flag.set(true));
-}
-
-/// The same for the length of `work`, which must not unwind.
-pub(crate) fn acting_as_worker(work: impl FnOnce()) {
-    let before = IS_WORKER.with(|flag| flag.replace(true));
-    work();
-    IS_WORKER.with(|flag| flag.set(before));
-}
-
-pub(crate) fn is_worker() -> bool {
-    IS_WORKER.with(Cell::get)
-}
-
-/// This thread's number, if it belongs to a pool.
-pub(crate) fn worker_index() -> Option<usize> {
-    INDEX.with(Cell::get)
-}
 
 pub(crate) type Job = Box<dyn FnOnce(&Worker) + Send>;
 
@@ -67,14 +41,14 @@ pub(crate) struct Queues {
     started: AtomicUsize,
     active: AtomicUsize,
     sleepers: AtomicUsize,
-    bed: Mutex<()>,
-    alarm: Condvar,
+    sleep_lock: Mutex<()>,
+    wake: Condvar,
     /// Wakes the workers beyond the active ones, which no job must be wasted on.
-    recall: Condvar,
+    wake_inactive: Condvar,
     stopping: AtomicBool,
     /// By worker.
-    doings: Vec<Doing>,
-    pub(crate) calls: Register,
+    activities: Vec<ActivityCell>,
+    pub(crate) calls: Registry,
 }
 
 impl Queues {
@@ -84,19 +58,13 @@ impl Queues {
     }
 
     /// By worker, for those that have been started.
-    pub(crate) fn doings(&self) -> &[Doing] {
-        &self.doings[..self.started.load(Ordering::SeqCst)]
+    pub(crate) fn activities(&self) -> impl Iterator<Item = Activity> {
+        let started = &self.activities[..self.started.load(Ordering::SeqCst)];
+        started.iter().map(|cell| Activity(cell.0.load(Ordering::Relaxed)))
     }
 
     fn stealers(&self) -> &[Stealer<Job>] {
         &self.stealers[..self.started.load(Ordering::SeqCst)]
-    }
-
-    /// For a job that a worker of this pool is running.
-    pub(crate) fn tell(&self, activity: Activity) {
-        worker_index()
-            .and_then(|index| self.doings.get(index))
-            .inspect(|doing| doing.set(activity));
     }
 
     pub(crate) fn push(&self, band: Band, job: Job) {
@@ -108,24 +76,24 @@ impl Queues {
     fn wake_one(&self) {
         fence(Ordering::SeqCst);
         if self.sleepers.load(Ordering::Relaxed) > 0 {
-            drop(self.bed.lock());
-            self.alarm.notify_one();
+            drop(self.sleep_lock.lock());
+            self.wake.notify_one();
         }
     }
 
     fn wake_all(&self, change: impl FnOnce()) {
-        let bed = self.bed.lock();
+        let guard = self.sleep_lock.lock();
         change();
-        drop(bed);
-        self.alarm.notify_all();
-        self.recall.notify_all();
+        drop(guard);
+        self.wake.notify_all();
+        self.wake_inactive.notify_all();
     }
 
     fn sleep(&self, index: usize) {
-        let mut _bed = self.bed.lock();
+        let mut _guard = self.sleep_lock.lock();
         if index >= self.workers() {
             if !self.stopping.load(Ordering::Relaxed) {
-                _bed = self.recall.wait(_bed, None);
+                _guard = self.wake_inactive.wait(_guard, None);
             }
             return;
         }
@@ -134,27 +102,32 @@ impl Queues {
         let is_quiet = self.injectors.iter().all(Injector::is_empty)
             && self.stealers().iter().all(Stealer::is_empty);
         if is_quiet && !self.stopping.load(Ordering::Relaxed) {
-            _bed = self.alarm.wait(_bed, None);
+            _guard = self.wake.wait(_guard, None);
         }
         self.sleepers.fetch_sub(1, Ordering::Relaxed);
     }
 
     fn take(&self, band: Band) -> Option<Job> {
-        settle(|| self.injectors[band as usize].steal())
+        steal_with(|| self.injectors[band as usize].steal())
     }
 }
 
-fn settle(attempt: impl FnMut() -> Steal<Job>) -> Option<Job> {
+fn steal_with(attempt: impl FnMut() -> Steal<Job>) -> Option<Job> {
     std::iter::repeat_with(attempt).find(|outcome| !outcome.is_retry()).and_then(Steal::success)
 }
 
 /// One thread's view of the pool. Its own deque holds invitations to help with its bulk task.
 pub(crate) struct Worker {
     queues: Arc<Queues>,
+    index: usize,
     local: crossbeam_deque::Worker<Job>,
 }
 
 impl Worker {
+    pub(crate) fn report(&self, activity: Activity) {
+        self.queues.activities[self.index].0.store(activity.0, Ordering::Relaxed);
+    }
+
     pub(super) fn queues(&self) -> &Queues {
         &self.queues
     }
@@ -183,20 +156,19 @@ impl Worker {
         let queues = &self.queues;
         (queues.take(Band::Transfer).or_else(|| queues.take(Band::Urgent)))
             .or_else(|| self.local.pop())
-            .or_else(|| settle(|| queues.stealers().iter().map(Stealer::steal).collect()))
+            .or_else(|| steal_with(|| queues.stealers().iter().map(Stealer::steal).collect()))
             .or_else(|| queues.take(Band::Bulk))
     }
 
-    fn run(&self, index: usize) {
-        mark_as_worker();
-        INDEX.with(|own| own.set(Some(index)));
-        let (doing, mut idle_since) = (&self.queues.doings[index], None);
+    fn run(&self) {
+        let (index, mut idle_since) = (self.index, None);
+        mark_as_worker(Some(index));
         loop {
             let is_active = index < self.queues.workers();
             if let Some(job) = is_active.then(|| self.next_job()).flatten() {
-                doing.set(Activity::Helping);
+                self.report(Activity::HELPING);
                 job(self);
-                doing.set(Activity::Looking);
+                self.report(Activity::LOOKING);
                 idle_since = None;
             } else if self.queues.stopping.load(Ordering::Relaxed) {
                 return;
@@ -204,7 +176,7 @@ impl Worker {
             {
                 thread::yield_now();
             } else {
-                doing.set(Activity::Asleep);
+                self.report(Activity::ASLEEP);
                 self.queues.sleep(index);
                 idle_since = None;
             }
@@ -216,7 +188,6 @@ impl Worker {
 pub(crate) struct Pool {
     pub(crate) queues: Arc<Queues>,
     threads: Mutex<Threads>,
-    _watchdog: Option<Watchdog>,
 }
 
 struct Threads {
@@ -228,7 +199,7 @@ struct Threads {
 
 impl Pool {
     /// It has no thread until it is [resized](Self::resize), to at most `capacity`.
-    pub(crate) fn new(capacity: usize, patience: Option<Duration>) -> Result<Self, Error> {
+    pub(crate) fn new(capacity: usize, platform: Arc<dyn Platform>) -> Self {
         let deques: Vec<_> = (0..capacity).map(|_| crossbeam_deque::Worker::new_lifo()).collect();
         let queues = Arc::new(Queues {
             injectors: Default::default(),
@@ -236,17 +207,17 @@ impl Pool {
             started: AtomicUsize::new(0),
             active: AtomicUsize::new(0),
             sleepers: AtomicUsize::new(0),
-            bed: Mutex::new(()),
-            alarm: Condvar::default(),
-            recall: Condvar::default(),
+            sleep_lock: Mutex::new(()),
+            wake: Condvar::default(),
+            wake_inactive: Condvar::default(),
             stopping: AtomicBool::new(false),
-            doings: (0..capacity).map(|_| Doing::default()).collect(),
-            calls: Register::default(),
+            activities: (0..capacity).map(|_| ActivityCell(Activity::LOOKING.0.into())).collect(),
+            calls: Registry::new(platform),
         });
-        let _watchdog = patience.map(|patience| Watchdog::start(&queues, patience)).transpose()?;
+
         let unstarted = deques.into_iter().rev().map(|deque| Arc::new(Mutex::new(Some(deque))));
         let threads = Mutex::new(Threads { running: Vec::new(), unstarted: unstarted.collect() });
-        Ok(Self { queues, threads, _watchdog })
+        Self { queues, threads }
     }
 
     /// Lets this many workers take jobs, and starts those that are missing. The others finish their
@@ -262,7 +233,7 @@ impl Pool {
             let queues = Arc::clone(&self.queues);
             let thread = fork::spawn(format!("hybla-cpu-{index}"), move || {
                 let local = slot.lock().take().expect("each slot gets one thread");
-                Worker { queues, local }.run(index)
+                Worker { queues, index, local }.run()
             });
             threads.running.push(thread.map_err(|error| Error::Thread(error.to_string()))?);
             threads.unstarted.pop();

@@ -31,7 +31,7 @@ impl Worker {
 }
 
 impl Queues {
-    pub(crate) fn led_by_caller(&self) -> WorkerTeam<'_> {
+    pub(crate) fn team_of_caller(&self) -> WorkerTeam<'_> {
         WorkerTeam { queues: self, owner: None, band: Band::Bulk, size: self.workers() }
     }
 }

@@ -5,57 +5,51 @@ use std::time::Duration;
 
 use hybla_device::sync::{Condvar, Mutex};
 
-use super::Link;
-use crate::operation::Operation;
+use crate::graph::Operation;
 
+#[derive(Default)]
 pub(crate) struct Inbox {
-    /// That of the same device.
-    pub(crate) link: Arc<Link>,
-    mail: Mutex<Mail>,
-    delivered: Condvar,
+    queue: Mutex<Queue>,
+    arrived: Condvar,
 }
 
 #[derive(Default)]
-struct Mail {
+struct Queue {
     operations: Vec<Arc<Operation>>,
     is_closed: bool,
     is_awaited: bool,
 }
 
 impl Inbox {
-    pub(super) fn new(link: &Arc<Link>) -> Self {
-        Self { link: Arc::clone(link), mail: Mutex::default(), delivered: Condvar::default() }
-    }
-
-    pub(crate) fn deliver(&self, operation: Arc<Operation>) {
-        let mut mail = self.mail.lock();
-        mail.operations.push(operation);
-        if std::mem::take(&mut mail.is_awaited) {
-            drop(mail);
-            self.delivered.notify_one();
+    pub(super) fn deliver(&self, operation: Arc<Operation>) {
+        let mut queue = self.queue.lock();
+        queue.operations.push(operation);
+        if std::mem::take(&mut queue.is_awaited) {
+            drop(queue);
+            self.arrived.notify_one();
         }
     }
 
-    pub(super) fn close(&self) {
-        self.mail.lock().is_closed = true;
-        self.delivered.notify_one();
+    pub(crate) fn close(&self) {
+        self.queue.lock().is_closed = true;
+        self.arrived.notify_one();
     }
 
     /// What has been delivered, and whether nothing more will be.
     pub(super) fn collect(&self) -> (Vec<Arc<Operation>>, bool) {
-        let mut mail = self.mail.lock();
-        (std::mem::take(&mut mail.operations), mail.is_closed)
+        let mut queue = self.queue.lock();
+        (std::mem::take(&mut queue.operations), queue.is_closed)
     }
 
     /// Returns whether there is news.
     pub(super) fn wait(&self, limit: Option<Duration>) -> bool {
-        let is_quiet = |mail: &Mail| mail.operations.is_empty() && !mail.is_closed;
-        let mut mail = self.mail.lock();
-        if is_quiet(&mail) {
-            mail.is_awaited = true;
-            mail = self.delivered.wait(mail, limit);
-            mail.is_awaited = false;
+        let is_quiet = |queue: &Queue| queue.operations.is_empty() && !queue.is_closed;
+        let mut queue = self.queue.lock();
+        if is_quiet(&queue) {
+            queue.is_awaited = true;
+            queue = self.arrived.wait(queue, limit);
+            queue.is_awaited = false;
         }
-        !is_quiet(&mail)
+        !is_quiet(&queue)
     }
 }

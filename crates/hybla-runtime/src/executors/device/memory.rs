@@ -10,8 +10,7 @@ use hybla_device::sync::Mutex;
 use hybla_device::{Context, DeviceBuffer, Guard, Handle};
 use hybla_tile::DeviceError;
 
-use super::size_class;
-use crate::resident::Shared;
+use super::size_class::size_class;
 
 /// The rest is left to the context and cuBLAS.
 const DEFAULT_CAP_FRACTION: f64 = 0.9;
@@ -27,16 +26,25 @@ pub(crate) enum Fit {
     Loose,
 }
 
+/// A resident matrix, which keeps a lease between calls.
+pub(crate) trait Evictable: Send + Sync {
+    /// Gives up the lease if it is from `pool` and not in use, and returns whether it did.
+    fn try_evict(&self, pool: &MemoryPool) -> bool;
+
+    /// Gives up the lease if it is from `pool`, whose device is going away.
+    fn evict(&self, pool: &MemoryPool);
+}
+
 pub(crate) struct MemoryPool {
     context: Arc<Context>,
     cap: usize,
-    stock: Mutex<Stock>,
+    holdings: Mutex<Holdings>,
     /// Matrices that have had a mirror here, the least recently used first.
-    tenants: Mutex<Vec<Weak<Shared>>>,
+    residents: Mutex<Vec<Weak<dyn Evictable>>>,
 }
 
 #[derive(Default)]
-struct Stock {
+struct Holdings {
     /// Leased and spare together.
     held: usize,
     /// The most that `held` has been.
@@ -46,7 +54,7 @@ struct Stock {
     spare: BTreeMap<usize, Vec<DeviceBuffer>>,
 }
 
-impl Stock {
+impl Holdings {
     /// Returns whether there was one.
     fn free_a_spare(&mut self) -> bool {
         let freed = self.spare.values_mut().rev().find_map(Vec::pop);
@@ -58,12 +66,8 @@ impl MemoryPool {
     pub(super) fn new(context: &Arc<Context>, cap: Option<usize>, neighbours: usize) -> Arc<Self> {
         let most = (context.info().memory as f64 * DEFAULT_CAP_FRACTION) as usize;
         let cap = cap.map_or(most / (1 + neighbours), |cap| cap.min(most));
-        Arc::new(Self {
-            context: Arc::clone(context),
-            cap,
-            stock: Mutex::default(),
-            tenants: Mutex::default(),
-        })
+        let (holdings, residents) = Default::default();
+        Arc::new(Self { context: Arc::clone(context), cap, holdings, residents })
     }
 
     pub(crate) fn cap(&self) -> usize {
@@ -73,7 +77,7 @@ impl MemoryPool {
     /// The cap, less what other programs have taken of it. The device is asked only if the pool has
     /// yet to grow to the bytes that are `wanted`.
     pub(crate) fn cap_within_reach(&self, wanted: usize) -> usize {
-        let held = self.stock.lock().held;
+        let held = self.holdings.lock().held;
         if wanted <= held {
             return self.cap;
         }
@@ -88,18 +92,19 @@ impl MemoryPool {
     }
 
     pub(crate) fn peak(&self) -> usize {
-        self.stock.lock().peak
+        self.holdings.lock().peak
     }
 
     pub(crate) fn refusals(&self) -> usize {
-        self.stock.lock().refusals
+        self.holdings.lock().refusals
     }
 
-    /// What is not on loan.
+    /// What is not leased.
     pub(crate) fn room(&self) -> usize {
-        let stock = self.stock.lock();
-        let spare: usize = stock.spare.iter().map(|(bytes, buffers)| bytes * buffers.len()).sum();
-        self.cap - (stock.held - spare)
+        let holdings = self.holdings.lock();
+        let spare: usize =
+            holdings.spare.iter().map(|(bytes, buffers)| bytes * buffers.len()).sum();
+        self.cap - (holdings.held - spare)
     }
 
     pub(crate) fn could_hold(&self, sizes: impl Iterator<Item = usize>) -> bool {
@@ -112,34 +117,39 @@ impl MemoryPool {
             if let Some(buffer) = self.take(size_class(bytes), fit) {
                 return Some(Lease { pool: Arc::clone(self), buffer: Some(buffer) });
             }
-            self.tenants().iter().find(|tenant| tenant.try_evict(self))?;
+            self.residents().iter().find(|resident| resident.try_evict(self))?;
         }
     }
 
-    pub(crate) fn note_tenant(&self, tenant: &Arc<Shared>) {
-        let (mut tenants, tenant) = (self.tenants.lock(), Arc::downgrade(tenant));
-        tenants.retain(|other| other.strong_count() > 0 && !other.ptr_eq(&tenant));
-        tenants.push(tenant);
+    pub(crate) fn note_resident(&self, resident: Weak<dyn Evictable>) {
+        let mut residents = self.residents.lock();
+        residents.retain(|other| other.strong_count() > 0 && !other.ptr_eq(&resident));
+        residents.push(resident);
     }
 
-    pub(super) fn tenants(&self) -> Vec<Arc<Shared>> {
-        self.tenants.lock().iter().filter_map(Weak::upgrade).collect()
+    pub(crate) fn evict_all(&self) {
+        self.residents().iter().for_each(|resident| resident.evict(self));
+    }
+
+    fn residents(&self) -> Vec<Arc<dyn Evictable>> {
+        self.residents.lock().iter().filter_map(Weak::upgrade).collect()
     }
 
     fn take(&self, class: usize, fit: Fit) -> Option<DeviceBuffer> {
-        let mut stock = self.stock.lock();
-        let largest = if fit == Fit::Exact || class <= self.cap - stock.held {
+        let mut holdings = self.holdings.lock();
+        let largest = if fit == Fit::Exact || class <= self.cap - holdings.held {
             class
         } else {
             class.saturating_mul(MOST_WASTE)
         };
-        let spare = stock.spare.range_mut(class..=largest).find_map(|(_, buffers)| buffers.pop());
-        spare.or_else(|| self.allocate(class, &mut stock))
+        let spare =
+            holdings.spare.range_mut(class..=largest).find_map(|(_, buffers)| buffers.pop());
+        spare.or_else(|| self.allocate(class, &mut holdings))
     }
 
-    fn allocate(&self, class: usize, stock: &mut Stock) -> Option<DeviceBuffer> {
+    fn allocate(&self, class: usize, holdings: &mut Holdings) -> Option<DeviceBuffer> {
         loop {
-            if class <= self.cap - stock.held {
+            if class <= self.cap - holdings.held {
                 let buffer = self.context.push().and_then(|guard| {
                     match class <= self.free_on_device(&guard)? {
                         true => DeviceBuffer::new(&guard, class),
@@ -148,18 +158,18 @@ impl MemoryPool {
                 });
                 match buffer {
                     Ok(buffer) => {
-                        stock.held += class;
-                        stock.peak = stock.peak.max(stock.held);
+                        holdings.held += class;
+                        holdings.peak = holdings.peak.max(holdings.held);
                         return Some(buffer);
                     }
-                    Err(DeviceError::OutOfMemory { .. }) => stock.refusals += 1,
+                    Err(DeviceError::OutOfMemory { .. }) => holdings.refusals += 1,
                     Err(error) => {
                         self.context.record_fault(error);
                         return None;
                     }
                 }
             }
-            if !stock.free_a_spare() {
+            if !holdings.free_a_spare() {
                 return None;
             }
         }
@@ -172,13 +182,13 @@ impl MemoryPool {
 
     /// Gives the spare memory back to the device, and returns whether any is still leased.
     pub(super) fn trim(&self) -> bool {
-        let mut stock = self.stock.lock();
-        while stock.free_a_spare() {}
-        stock.held > 0
+        let mut holdings = self.holdings.lock();
+        while holdings.free_a_spare() {}
+        holdings.held > 0
     }
 }
 
-/// Device memory on loan. It must not be dropped while an operation uses it.
+/// Memory from a device's pool. It must not be dropped while an operation uses it.
 pub struct Lease {
     pool: Arc<MemoryPool>,
     /// `None` only while it is dropped.
@@ -186,8 +196,8 @@ pub struct Lease {
 }
 
 impl Lease {
-    pub(crate) fn is_from(&self, pool: &Arc<MemoryPool>) -> bool {
-        Arc::ptr_eq(&self.pool, pool)
+    pub(crate) fn is_from(&self, pool: &MemoryPool) -> bool {
+        std::ptr::eq(&*self.pool, pool)
     }
 
     /// Its size, which may be more than was asked for.
@@ -205,7 +215,7 @@ impl Drop for Lease {
     fn drop(&mut self) {
         // A fork may have left the pool locked.
         if let Some(buffer) = self.buffer.take().filter(|_| !self.pool.context.is_inherited()) {
-            self.pool.stock.lock().spare.entry(buffer.bytes()).or_default().push(buffer);
+            self.pool.holdings.lock().spare.entry(buffer.bytes()).or_default().push(buffer);
         }
     }
 }
@@ -220,7 +230,7 @@ mod tests {
     fn memory_is_taken_on_demand_reused_and_capped() {
         let context = Context::new(EmulatedDevice::new(0, Emulation::default()));
         let pool = MemoryPool::new(&context, Some(4096), 0);
-        assert_eq!(pool.stock.lock().held, 0);
+        assert_eq!(pool.holdings.lock().held, 0);
 
         let address = pool.lease(3000, Fit::Exact).unwrap().address();
         let again = pool.lease(2900, Fit::Exact).unwrap();

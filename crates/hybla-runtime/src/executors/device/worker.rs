@@ -5,30 +5,29 @@
 //! could run, and an earlier task that becomes ready late can still overtake.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hybla_device::sync::atomic::Ordering;
 use hybla_device::sync::mpsc::Sender;
 use hybla_device::sync::{IS_MODELLED, thread};
-use hybla_device::{Event, Guard, Result, Role, Stream};
+use hybla_device::{Direction, Event, Guard, Result, Role, Stream};
 use hybla_tile::{DeviceError, Kernels};
 
-use super::courier::Courier;
-use super::memory::MemoryPool;
 use super::self_test::self_test;
-use super::stopwatch::{Lap, Stopwatch};
-use super::{EscrowPool, Inbox};
-use crate::Error;
-use crate::operation::Operation;
-use crate::trace::{Category, Lane};
-use crate::work::{BoundTask, Work};
+use super::state::DeviceState;
+use crate::error::Error;
+use crate::executors::link::EventPair;
+use crate::graph::{Operation, Work};
+use crate::observe::{Category, Track, mark_as_worker};
 
-/// Several, so that one task's small kernels and last wave overlap with another's product.
-const BULK_STREAMS: usize = 4;
-const TASKS_PER_BULK_STREAM: usize = 2;
+/// The streams, by number. There are several for bulk tasks, so that one task's small kernels and
+/// last wave overlap with another's product. The last is for downloads into escrow.
 const URGENT: usize = 0;
+const BULK: Range<usize> = 1..5;
+const DEPOSITS: usize = 5;
+const TASKS_PER_BULK_STREAM: usize = 2;
 /// After this long with nothing launched or finished, polling gives way to short sleeps.
 const POLL_TIME: Duration = Duration::from_millis(if IS_MODELLED { 0 } else { 2 });
 const NAP: Duration = Duration::from_micros(50);
@@ -38,20 +37,23 @@ const LONG_NAP: Duration = Duration::from_micros(250);
 const TRIM_DELAY: Duration = Duration::from_secs(10);
 
 /// The thread's body. It tells `report` whether the device is fit for work.
-pub(super) fn run(inbox: &Inbox, memory: &MemoryPool, escrow: &EscrowPool, report: Sender<Result>) {
-    crate::cpu::mark_as_worker();
-    let link = &inbox.link;
+pub(crate) fn serve_device(device: &DeviceState, report: Sender<Result>) {
+    mark_as_worker(None);
     let serve = || -> Result {
-        let guard = link.context.push()?;
+        let guard = device.context.push()?;
         guard.verify_current()?;
-        let role = |index| if index == URGENT { Role::Urgent } else { Role::Bulk };
-        let streams = (0..=BULK_STREAMS)
-            .map(|index| Stream::new(&guard, role(index)))
-            .collect::<Result<Vec<_>>>()?;
-        let mut worker = Worker::new(&guard, &streams, &link.stopwatch)?;
-        self_test(&guard, &streams[URGENT], &mut *worker.queues[URGENT].kernels)?;
+        let roles =
+            [Role::Urgent].into_iter().chain(BULK.map(|_| Role::Bulk)).chain([Role::Copies]);
+        let streams = roles.map(|role| Stream::new(&guard, role)).collect::<Result<Vec<_>>>()?;
+        let kernels = streams[..DEPOSITS].iter().map(|stream| stream.kernels(&guard));
+        let mut kernels = kernels.collect::<Result<Vec<_>>>()?;
+        self_test(&guard, &streams[URGENT], &mut *kernels[URGENT])?;
+        let (running, waiting, spare_events, is_patient) = Default::default();
+        let (guard, streams) = (&guard, &streams[..]);
+        let mut worker =
+            Worker { device, guard, streams, kernels, running, waiting, spare_events, is_patient };
         if report.send(Ok(())).is_ok() {
-            worker.serve(inbox, &|| escrow.trim() | memory.trim());
+            worker.serve();
         }
         Ok(())
     };
@@ -60,198 +62,169 @@ pub(super) fn run(inbox: &Inbox, memory: &MemoryPool, escrow: &EscrowPool, repor
     }
 }
 
-struct Queue<'g> {
-    stream: &'g Stream,
-    kernels: Box<dyn Kernels + 'g>,
-    running: VecDeque<(Arc<Operation>, Lap)>,
-}
-
 struct Worker<'g> {
+    device: &'g DeviceState,
     guard: &'g Guard<'g>,
-    queues: Vec<Queue<'g>>,
-    courier: Courier<'g>,
-    /// Released tasks, urgent ones first and then by sequence.
+    /// These three are by stream.
+    streams: &'g [Stream],
+    kernels: Vec<Box<dyn Kernels + 'g>>,
+    running: [VecDeque<(Arc<Operation>, EventPair)>; DEPOSITS + 1],
+    /// Released tasks, by rank.
     waiting: BTreeMap<(bool, u64), Arc<Operation>>,
-    stopwatch: &'g Stopwatch,
-    spare_laps: Vec<Lap>,
+    spare_events: Vec<EventPair>,
     /// Whether the last task was a long one beside a busy team.
     is_patient: bool,
 }
 
-impl<'g> Worker<'g> {
-    fn new(guard: &'g Guard<'g>, streams: &'g [Stream], stopwatch: &'g Stopwatch) -> Result<Self> {
-        let queue = |stream: &'g Stream| {
-            Ok(Queue { stream, kernels: stream.kernels(guard)?, running: VecDeque::new() })
-        };
-        let queues = streams.iter().map(queue).collect::<Result<_>>()?;
-        Ok(Self {
-            guard,
-            queues,
-            courier: Courier::new(guard)?,
-            waiting: BTreeMap::new(),
-            stopwatch,
-            spare_laps: Vec::new(),
-            is_patient: false,
-        })
-    }
-
-    /// `trim` gives spare memory back, and returns whether any is still leased.
-    fn serve(&mut self, inbox: &Inbox, trim: &dyn Fn() -> bool) {
-        let mut last_progress = Instant::now();
+impl Worker<'_> {
+    fn serve(&mut self) {
+        let (inbox, mut last_progress) = (&self.device.inbox, Instant::now());
         loop {
-            let retired = self.retire_finished() | self.courier.retire_finished(self.stopwatch);
+            let retired = self.retire_finished();
             let (operations, closed) = inbox.collect();
             let delivered = !operations.is_empty();
             for operation in operations {
                 match operation.work {
-                    Work::Deposit(_, transfer) => self.courier.launch(operation, transfer),
-                    _ => {
-                        _ = self
-                            .waiting
-                            .insert((!task_of(&operation).urgent, operation.sequence), operation)
-                    }
+                    Work::Deposit(_) => self.launch(operation, DEPOSITS),
+                    _ => _ = self.waiting.insert(operation.rank(), operation),
                 }
             }
 
-            if self.launch_next() || retired || delivered {
+            if self.launch_next().is_some() || retired || delivered {
                 last_progress = Instant::now();
             } else if closed {
                 return;
             } else if last_progress.elapsed() < POLL_TIME && !self.is_patient {
                 thread::yield_now();
-            } else if self.courier.is_busy()
-                || self.queues.iter().any(|queue| !queue.running.is_empty())
-            {
+            } else if !self.running.iter().all(VecDeque::is_empty) {
                 inbox.wait(Some(if self.is_patient { LONG_NAP } else { NAP }));
-            } else if !inbox.wait(Some(TRIM_DELAY)) && !trim() {
+            } else if !inbox.wait(Some(TRIM_DELAY)) && !self.device.trim() {
                 inbox.wait(None);
             }
         }
     }
 
-    /// Returns whether any task had finished.
+    /// Returns whether any operation had finished.
     fn retire_finished(&mut self) -> bool {
-        let (guard, mut finished) = (self.guard, Vec::new());
-        for (index, queue) in self.queues.iter_mut().enumerate() {
-            let is_over = |(_, lap): &mut (_, Lap)| {
-                lap.end.is_reached(guard).unwrap_or_else(|error| {
-                    guard.context().record_fault(error);
-                    // If only the query failed, the task still uses memory that is about to be given up.
-                    guard.context().record_if_failed(queue.stream.synchronize(guard));
+        let (guard, context, mut finished) = (self.guard, self.guard.context(), Vec::new());
+        for (stream, running) in self.running.iter_mut().enumerate() {
+            let is_over = |(_, events): &mut (_, EventPair)| {
+                events.end.is_reached(guard).unwrap_or_else(|error| {
+                    context.record_fault(error);
+                    // If only the query failed, it still uses memory that is about to be given up.
+                    context.record_if_failed(self.streams[stream].synchronize(guard));
                     true
                 })
             };
-            while let Some((operation, lap)) = queue.running.pop_front_if(is_over) {
-                let span = self.stopwatch.read(guard, &lap);
-                let span = span.map_err(|error| guard.context().record_fault(error)).ok();
-                finished.push((operation, index, span));
-                self.spare_laps.push(lap);
+            while let Some((operation, events)) = running.pop_front_if(is_over) {
+                let is_timed = stream != DEPOSITS || operation.call.trace.is_some();
+                let span = is_timed.then(|| self.device.link.clock.read(guard, &events));
+                let span = span.and_then(|it| it.map_err(|error| context.record_fault(error)).ok());
+                finished.push((operation, stream, span));
+                self.spare_events.push(events);
             }
         }
         let retired = !finished.is_empty();
-        for (operation, queue, span) in finished {
-            if let (Some(trace), Some(span)) = (&operation.call.trace, span.clone()) {
-                let lane = Lane::Stream(guard.context().info().label.as_str().into(), queue);
-                trace.add(lane, Category::Task, task_of(&operation).name, span);
+        for (operation, stream, span) in finished {
+            let (task, call) = (operation.work.task(), &operation.call);
+            if let (Some(trace), Some(span)) = (&call.trace, span.clone()) {
+                let label = self.device.label();
+                match task {
+                    Some(task) => trace.add(
+                        Track::Stream(label.into(), stream),
+                        Category::TASK,
+                        task.name,
+                        span,
+                    ),
+                    None => trace.add_copy(label, Direction::Down, span),
+                }
             }
-            let is_long =
-                span.as_ref().is_some_and(|span| span.end - span.start > POLL_TIME.as_secs_f64());
-            self.is_patient = is_long && operation.call.team_computes.load(Ordering::Relaxed);
+            if task.is_some() {
+                let seconds = span.as_ref().map_or(0.0, |span| span.end - span.start);
+                self.is_patient =
+                    seconds > POLL_TIME.as_secs_f64() && call.team_computes.load(Ordering::Relaxed);
+            }
             operation.end_measurement(span);
-            finish(guard, &operation);
+            self.finish(&operation);
         }
         retired
     }
 
-    /// Returns whether any task could be launched.
-    fn launch_next(&mut self) -> bool {
-        let has_room = |queue: &Queue| queue.running.len() < TASKS_PER_BULK_STREAM;
-        let bulk_has_room = self.queues[URGENT + 1..].iter().any(has_room);
-        let next = (self.waiting.iter())
-            .take_while(|((is_bulk, _), _)| !is_bulk || bulk_has_room)
-            .find_map(|(&key, operation)| match key {
-                (false, _) => Some((key, URGENT)),
-                (true, _) => self
-                    .bulk_queue_for(operation)
-                    .filter(|&queue| has_room(&self.queues[queue]))
-                    .map(|queue| (key, queue)),
-            });
-        let Some((operation, queue)) =
-            next.and_then(|(key, queue)| Some((self.waiting.remove(&key)?, queue)))
-        else {
-            return false;
-        };
-        self.launch(operation, queue);
-        true
+    /// `None` if no task could be launched.
+    fn launch_next(&mut self) -> Option<()> {
+        let has_room = |stream: &usize| self.running[*stream].len() < TASKS_PER_BULK_STREAM;
+        let bulk_has_room = BULK.into_iter().any(|stream| has_room(&stream));
+        let mut next = self.waiting.iter().take_while(|(rank, _)| !rank.0 || bulk_has_room);
+        let (rank, stream) = next.find_map(|(&rank @ (is_bulk, _), task)| match is_bulk {
+            false => Some((rank, URGENT)),
+            true => Some((rank, self.bulk_stream_for(task).filter(has_room)?)),
+        })?;
+        self.waiting.remove(&rank).map(|operation| self.launch(operation, stream))
     }
 
-    /// The queue on which it would need no event: that of its running predecessors, if it has any.
-    fn bulk_queue_for(&self, operation: &Operation) -> Option<usize> {
-        let mut holders = (0..self.queues.len())
-            .filter(|&queue| self.last_predecessor(operation, queue).is_some());
+    /// The stream on which it would need no event: that of its running predecessors, if it has any.
+    fn bulk_stream_for(&self, task: &Operation) -> Option<usize> {
+        let mut holders = (0..DEPOSITS).filter(|&it| self.last_predecessor(task, it).is_some());
         match (holders.next(), holders.next()) {
-            (None, _) => (URGENT + 1..self.queues.len())
-                .min_by_key(|&queue| self.queues[queue].running.len()),
-            (Some(queue), None) if queue != URGENT => Some(queue),
+            (None, _) => BULK.min_by_key(|&stream| self.running[stream].len()),
+            (Some(stream), None) if stream != URGENT => Some(stream),
             _ => None,
         }
     }
 
-    fn last_predecessor(&self, operation: &Operation, queue: usize) -> Option<&Event> {
-        let mut running = self.queues[queue].running.iter().rev();
-        running
-            .find(|(earlier, _)| operation.follows.contains(&earlier.sequence))
-            .map(|(_, lap)| &lap.end)
+    fn last_predecessor(&self, operation: &Operation, stream: usize) -> Option<&Event> {
+        let mut running = self.running[stream].iter().rev();
+        let last = running.find(|(earlier, _)| operation.follows.contains(&earlier.sequence));
+        last.map(|(_, events)| &events.end)
     }
 
-    fn launch(&mut self, operation: Arc<Operation>, queue: usize) {
-        let context = self.guard.context();
+    fn launch(&mut self, operation: Arc<Operation>, stream: usize) {
+        let (context, call) = (self.guard.context(), &operation.call);
         if context.fault().is_none() && operation.begin() {
-            match catch_unwind(AssertUnwindSafe(|| self.enqueue(&operation, queue))) {
-                Ok(Ok(lap)) => {
+            match call.catch_panic(|| self.enqueue(&operation, stream)) {
+                Some(Ok(events)) => {
                     operation.begin_measurement();
-                    self.queues[queue].running.push_back((Arc::clone(&operation), lap));
+                    self.running[stream].push_back((Arc::clone(&operation), events));
                     return operation.mark_launched();
                 }
-                Ok(Err(DeviceError::Custom(message))) => operation.call.fail(Error::Task(message)),
-                Ok(Err(error @ DeviceError::OutOfMemory { .. })) => {
-                    operation.call.set_back(Error::device(context.info(), &error))
+                Some(Err(DeviceError::Custom(message))) => call.fail(Error::Task(message)),
+                Some(Err(error @ DeviceError::OutOfMemory { .. })) if stream != DEPOSITS => {
+                    call.fail_device(Error::device(context.info(), &error))
                 }
-                Ok(Err(error)) => drop(context.record_fault(error)),
-                Err(payload) => operation.call.fail(Error::panic(payload)),
+                Some(Err(error)) => drop(context.record_fault(error)),
+                None => {}
             }
-            // Some of its kernels may be queued, and its tiles are about to be given up.
-            context.record_if_failed(self.queues[queue].stream.synchronize(self.guard));
+            // Some of its work may be queued, and its memory is about to be given up.
+            context.record_if_failed(self.streams[stream].synchronize(self.guard));
         }
-        finish(self.guard, &operation);
+        self.finish(&operation);
     }
 
-    fn enqueue(&mut self, operation: &Operation, queue: usize) -> Result<Lap> {
-        let (guard, stream) = (self.guard, self.queues[queue].stream);
-        for other in (0..self.queues.len()).filter(|&other| other != queue) {
-            if let Some(event) = self.last_predecessor(operation, other) {
-                stream.wait_for(guard, event)?;
+    fn enqueue(&mut self, operation: &Operation, number: usize) -> Result<EventPair> {
+        let (guard, stream, watch) = (self.guard, &self.streams[number], &operation.call.watch);
+        let others = (0..DEPOSITS).filter(|&other| other != number);
+        for event in others.filter_map(|other| self.last_predecessor(operation, other)) {
+            stream.wait_for(guard, event)?;
+        }
+        let events = self.spare_events.pop().map_or_else(|| EventPair::new(guard), Ok)?;
+        events.start.record(guard, stream)?;
+        match &operation.work {
+            Work::Task(task) => {
+                watch.over(|| task.body()(&mut *self.kernels[number], &task.blocks))
             }
+            // SAFETY: the operation's dependencies give it both blocks until it is finished, which
+            // is after the copy. The escrow is pinned.
+            Work::Deposit(tile) => unsafe { stream.copy(guard, tile.whole().direct_request()) },
+            _ => unreachable!("it is the link's work"),
+        }?;
+        events.end.record(guard, stream).map(|()| events)
+    }
+
+    /// Nothing that a device computed is trusted once it has failed.
+    fn finish(&self, operation: &Operation) {
+        if let Some(fault) = Error::fault_of(self.guard.context()) {
+            operation.call.fail_device(fault);
         }
-        let (task, lap) = (task_of(operation), self.spare_laps.pop());
-        let lap = lap.map_or_else(|| Lap::new(guard), Ok)?;
-        lap.start.record(guard, stream)?;
-        operation
-            .call
-            .watch
-            .over(|| task.body()(&mut *self.queues[queue].kernels, &task.blocks))?;
-        lap.end.record(guard, stream).map(|()| lap)
+        operation.mark_finished();
     }
-}
-
-fn task_of(operation: &Operation) -> &BoundTask {
-    operation.work.task().expect("only tasks are launched")
-}
-
-/// Nothing that a device computed is trusted once it has failed.
-pub(super) fn finish(guard: &Guard, operation: &Operation) {
-    if let Some(fault) = Error::fault_of(guard.context()) {
-        operation.call.set_back(fault);
-    }
-    operation.mark_finished();
 }

@@ -3,11 +3,11 @@
 use hybla_device::{CopyRequest, DeviceInfo, Direction, Lines};
 use hybla_tile::{Block, Structure, spans};
 
-use crate::work::Transfer;
+use crate::graph::Transfer;
 
 /// A part of a transfer, turned so that its lines are columns.
 #[derive(Clone, Copy)]
-pub(super) struct Rectangle {
+pub(crate) struct Rectangle {
     pub(super) direction: Direction,
     pub(super) host: Block<'static>,
     pub(super) device: Block<'static>,
@@ -16,17 +16,25 @@ pub(super) struct Rectangle {
 }
 
 impl Rectangle {
-    pub(super) fn line_bytes(&self) -> usize {
+    fn line_bytes(&self) -> usize {
         self.host.rows() * self.host.element().bytes()
     }
 
-    pub(super) fn lines_of(&self, block: &Block) -> Lines {
+    fn lines_of(&self, block: &Block) -> Lines {
         let pitch = if block.cols() == 1 { block.rows() } else { block.col_stride() as usize };
         Lines { start: block.start() as usize, pitch: pitch * block.element().bytes() }
     }
 
-    /// The copy between its device block and these lines of the host's.
-    pub(super) fn request(&self, host: Lines) -> CopyRequest {
+    pub(crate) fn direct_request(&self) -> CopyRequest {
+        self.request(self.lines_of(&self.host))
+    }
+
+    /// The copy between its device block and the buffer at `start`, where its lines lie end to end.
+    pub(super) fn staged_request(&self, start: usize) -> CopyRequest {
+        self.request(Lines { start, pitch: self.line_bytes() })
+    }
+
+    fn request(&self, host: Lines) -> CopyRequest {
         let (device, line_bytes) = (self.lines_of(&self.device), self.line_bytes());
         CopyRequest { direction: self.direction, host, device, line_bytes, lines: self.host.cols() }
     }
@@ -56,7 +64,7 @@ impl Transfer {
         self.bands(device).flat_map(|band| band.cut(device.chunk_bytes))
     }
 
-    pub(super) fn whole(&self) -> Rectangle {
+    pub(crate) fn whole(&self) -> Rectangle {
         let Self { direction, host, device } = *self;
         let (host, device) =
             if device.is_column_major() { (host, device) } else { (host.t(), device.t()) };
@@ -68,7 +76,7 @@ impl Transfer {
     /// # Safety
     ///
     /// The host block's bytes from `escrow` on must be left to the two transfers.
-    pub(crate) unsafe fn by_way_of(&self, escrow: *mut u8) -> [Self; 2] {
+    pub(crate) unsafe fn via(&self, escrow: *mut u8) -> [Self; 2] {
         let Rectangle { direction, host, device, .. } = self.whole();
         // SAFETY: the caller's promise.
         let held = unsafe { host.relocated(escrow, [1, host.rows() as isize]) };
@@ -77,7 +85,7 @@ impl Transfer {
 
     /// A device copies only whole rectangles, so the square around a diagonal is always staged.
     fn bands(&self, device: &DeviceInfo) -> impl Iterator<Item = Rectangle> {
-        let Rectangle { direction, host, device: twin, .. } = self.whole();
+        let Rectangle { direction, host, device: on_device, .. } = self.whole();
         let is_pinned = host.pinning() == device.pinning() && host.is_column_major();
         let (rows, cols) = if is_pinned && host.structure() != Structure::General {
             (host.diagonal_rows(), host.t().diagonal_rows())
@@ -90,7 +98,8 @@ impl Transfer {
         rows.into_iter()
             .flat_map(move |rows| cols.clone().map(|cols| (rows.clone(), cols)))
             .filter_map(move |(rows, cols)| {
-                let (host, device) = (host.part(rows.clone(), cols.clone()), twin.part(rows, cols));
+                let (host, device) =
+                    (host.part(rows.clone(), cols.clone()), on_device.part(rows, cols));
                 let is_direct = is_pinned && host.structure() == Structure::General;
                 (!host.is_empty()).then_some(Rectangle { direction, host, device, is_direct })
             })

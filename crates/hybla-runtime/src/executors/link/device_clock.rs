@@ -5,38 +5,38 @@ use std::ops::Range;
 use hybla_device::sync::Mutex;
 use hybla_device::{Event, Guard, Result, Role, Stream};
 
-use crate::clock::wall_time;
+use crate::observe::wall_time;
 
 /// The two clocks drift apart, and CUDA gives intervals in single precision, so they are compared
 /// again after this many seconds.
 const COMPARISON_LIFE: f64 = 5.0;
 
-pub(super) struct Stopwatch {
+pub(crate) struct DeviceClock {
     stream: Stream,
     /// An event, and when the host saw it reached.
     reference: Mutex<(Event, f64)>,
 }
 
 /// The events around some work in a stream.
-pub(super) struct Lap {
-    pub(super) start: Event,
-    pub(super) end: Event,
+pub(crate) struct EventPair {
+    pub(crate) start: Event,
+    pub(crate) end: Event,
 }
 
-impl Lap {
-    pub(super) fn new(guard: &Guard) -> Result<Self> {
+impl EventPair {
+    pub(crate) fn new(guard: &Guard) -> Result<Self> {
         Ok(Self { start: Event::timed(guard)?, end: Event::timed(guard)? })
     }
 }
 
-impl Stopwatch {
-    pub(super) fn new(guard: &Guard) -> Result<Self> {
+impl DeviceClock {
+    pub(crate) fn new(guard: &Guard) -> Result<Self> {
         let reference = Mutex::new((Event::timed(guard)?, f64::NEG_INFINITY));
         Ok(Self { stream: Stream::new(guard, Role::Copies)?, reference })
     }
 
-    /// The lap must be over.
-    pub(super) fn read(&self, guard: &Guard, lap: &Lap) -> Result<Range<f64>> {
+    /// Both events must have been reached.
+    pub(crate) fn read(&self, guard: &Guard, events: &EventPair) -> Result<Range<f64>> {
         let mut reference = self.reference.lock();
         let (event, seen_at) = &mut *reference;
         if wall_time() - *seen_at > COMPARISON_LIFE {
@@ -44,7 +44,7 @@ impl Stopwatch {
             event.synchronize(guard)?;
             *seen_at = wall_time();
         }
-        let end = *seen_at + lap.end.seconds_since(guard, event)?;
-        Ok(*seen_at + lap.start.seconds_since(guard, event)?..end)
+        let end = *seen_at + events.end.seconds_since(guard, event)?;
+        Ok(*seen_at + events.start.seconds_since(guard, event)?..end)
     }
 }

@@ -1,35 +1,84 @@
-//! What a thread does while it has a lane.
+//! A device's link, and what a thread does while it has one of its lanes.
 
-use std::collections::BTreeMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
+use hybla_device::sync::Mutex;
 use hybla_device::sync::atomic::Ordering;
-use hybla_device::{Direction, Guard, Result, Stream};
+use hybla_device::{Context, Direction, Guard, Result, Role, Stream};
 
-use super::{Chunk, Lane, Link, STREAMS_PER_DIRECTION, Traffic};
-use crate::Error;
-use crate::call::Call;
-use crate::clock::wall_time;
-use crate::cpu::Band;
-use crate::gpu::chunks::Rectangle;
-use crate::gpu::slot::{Slot, stage};
-use crate::status::Activity;
-use crate::work::Work;
+use super::device_clock::DeviceClock;
+use super::slot::Slot;
+use super::traffic::{Chunk, Lane, Traffic};
+use crate::error::Error;
+use crate::executors::cpu::{Band, Queues, Worker};
+use crate::observe::{Activity, wall_time};
+use crate::placement::LinkSpeed;
+use crate::settings::Settings;
+
+/// With two, one copy's start hides behind the other's end.
+const STREAMS_PER_DIRECTION: usize = 2;
+
+pub(crate) struct Link {
+    pub(crate) context: Arc<Context>,
+    pub(crate) clock: DeviceClock,
+    pub(crate) speed: LinkSpeed,
+    is_measured: bool,
+    pub(crate) workers: Arc<Queues>,
+    /// By direction.
+    streams: [Vec<Stream>; 2],
+    pub(super) traffic: Mutex<Traffic>,
+    /// For small transfers that a calling thread makes by itself.
+    pub(super) express: Mutex<(Slot, Stream)>,
+}
 
 impl Link {
-    pub(super) fn hand_to_workers(self: &Arc<Self>, lane: Lane) {
-        let link = Arc::clone(self);
-        self.workers.push(
-            Band::Transfer,
-            Box::new(move |_| {
-                link.workers.tell(Activity::Carrying);
-                link.drive(lane, &|| false)
-            }),
-        );
+    pub(crate) fn new(
+        context: &Arc<Context>,
+        workers: &Arc<Queues>,
+        settings: &Settings,
+    ) -> Result<Arc<Self>> {
+        // The lanes outlast a passing limit on the threads.
+        let threads = workers.workers().max(settings.threads);
+        let (guard, speed) = (context.push()?, LinkSpeed::new(threads));
+        let slot = || Slot::new(&guard, settings.trace.is_some());
+        let lane = |index| Ok(Lane { index, slots: [slot()?, slot()?] });
+        let stream = || Stream::new(&guard, Role::Copies);
+        let streams = || (0..STREAMS_PER_DIRECTION).map(|_| stream()).collect::<Result<_>>();
+        let traffic = Traffic {
+            waiting: Default::default(),
+            chunks_in_flight: 0,
+            idle_lanes: (0..speed.most_lanes()).map(lane).collect::<Result<_>>()?,
+        };
+        Ok(Arc::new(Self {
+            context: Arc::clone(context),
+            streams: [streams()?, streams()?],
+            clock: DeviceClock::new(&guard)?,
+            speed,
+            is_measured: settings.learns(),
+            workers: Arc::clone(workers),
+            traffic: Mutex::new(traffic),
+            express: Mutex::new((slot()?, stream()?)),
+        }))
     }
 
-    /// Carries chunks until none is left, or until this thread may leave the rest to the workers.
+    /// The chunks that wait for a lane, and those in one.
+    pub(crate) fn load(&self) -> (usize, usize) {
+        let traffic = self.traffic.lock();
+        let waiting = traffic.waiting.iter().flat_map(BTreeMap::values).map(VecDeque::len);
+        (waiting.sum(), traffic.chunks_in_flight)
+    }
+
+    pub(super) fn hand_to_workers(self: &Arc<Self>, lane: Lane) {
+        let link = Arc::clone(self);
+        let job = move |worker: &Worker| {
+            worker.report(Activity::COPYING);
+            link.drive(lane, &|| false)
+        };
+        self.workers.push(Band::Transfer, Box::new(job));
+    }
+
+    /// Copies chunks until none is left, or until this thread may leave the rest to the workers.
     pub(super) fn drive(self: &Arc<Self>, mut lane: Lane, may_leave: &dyn Fn() -> bool) {
         let guard = self.context.push().map_err(|error| self.context.record_fault(error)).ok();
         let (mut in_flight, mut preferred): (Option<Chunk>, _) = (None, Direction::Up);
@@ -42,13 +91,10 @@ impl Link {
             // No copy overlaps with emptying escrow, so a chunk claimed ahead would only wait. And
             // packing one for another tile would delay the news that a prompt tile has arrived.
             let is_occupied = in_flight.as_ref().is_some_and(|chunk| {
-                chunk.is_in_escrow() || chunk.shipment.is_prompt && !traffic.has_more_of(chunk)
+                chunk.is_in_escrow() || chunk.progress.is_prompt && !traffic.has_more_of(chunk)
             });
-            let next = if is_leaving || is_surplus || is_occupied {
-                None
-            } else {
-                traffic.claim(preferred)
-            };
+            let may_claim = !(is_leaving || is_surplus || is_occupied);
+            let next = if may_claim { traffic.claim(preferred) } else { None };
             if next.is_some() && traffic.chunks_in_flight == 0 {
                 self.speed.begin_burst(wall_time());
             }
@@ -82,8 +128,8 @@ impl Link {
                 if self.is_measured {
                     self.speed.moved(chunk.area.host.bytes(), wall_time());
                 }
-                if chunk.shipment.unfinished_chunks.fetch_sub(1, Ordering::AcqRel) == 1 {
-                    chunk.shipment.operation.mark_finished();
+                if chunk.progress.unfinished_chunks.fetch_sub(1, Ordering::AcqRel) == 1 {
+                    chunk.progress.operation.mark_finished();
                 }
             }
         }
@@ -101,7 +147,7 @@ impl Link {
         let mut is_link_behind = false;
         self.attempt(guard, chunk, |guard| {
             is_link_behind = chunk.area.direction == Direction::Up && !slot.is_copied(guard)?;
-            slot.end(guard, chunk.call(), &chunk.area, &self.stopwatch)
+            slot.end(guard, chunk.call(), &chunk.area, &self.clock)
         });
         if let (Some(guard), Some(_)) = (guard, self.context.fault()) {
             // A direct copy that is still running would outlive the caller's borrow.
@@ -110,52 +156,14 @@ impl Link {
         if is_link_behind { Direction::Down } else { Direction::Up }
     }
 
-    /// Runs a step of a chunk, and halts the chunk's call if the step or the device has failed.
-    fn attempt(&self, guard: Option<&Guard>, chunk: &Chunk, step: impl FnOnce(&Guard) -> Result) {
+    /// Works on a chunk, and halts the chunk's call if that or the device has failed.
+    fn attempt(&self, guard: Option<&Guard>, chunk: &Chunk, work: impl FnOnce(&Guard) -> Result) {
         if let (Some(guard), None) = (guard, self.context.fault()) {
-            match catch_unwind(AssertUnwindSafe(|| step(guard))) {
-                Ok(outcome) => self.context.record_if_failed(outcome),
-                Err(payload) => chunk.call().fail(Error::panic(payload)),
-            }
+            self.context
+                .record_if_failed(chunk.call().catch_panic(|| work(guard)).unwrap_or(Ok(())));
         }
         if let Some(fault) = Error::fault_of(&self.context) {
-            chunk.call().set_back(fault);
+            chunk.call().fail_device(fault);
         }
-    }
-}
-
-impl Chunk {
-    fn call(&self) -> &Call {
-        &self.shipment.operation.call
-    }
-
-    fn is_in_escrow(&self) -> bool {
-        matches!(self.shipment.operation.work, Work::Commit(..))
-    }
-
-    /// Returns the direction that the lane should serve next.
-    fn unpack_from_escrow(&self) -> Direction {
-        let Rectangle { host, device: held, .. } = self.area;
-        // SAFETY: a chunk lies in one piece in escrow, which nothing else uses until its commit is over.
-        let contents = unsafe { std::slice::from_raw_parts(held.start(), host.bytes()) };
-        stage(self.call(), "unpack", || host.unpack(contents));
-        Direction::Up
-    }
-}
-
-impl Traffic {
-    fn has_more_of(&self, chunk: &Chunk) -> bool {
-        self.waiting[chunk.area.direction as usize].contains_key(&chunk.shipment.operation.sequence)
-    }
-
-    fn claim(&mut self, preferred: Direction) -> Option<Chunk> {
-        let [up, down] = &mut self.waiting;
-        let (first, second) = if preferred == Direction::Down { (down, up) } else { (up, down) };
-        let mut earliest = first.first_entry().or_else(|| second.first_entry())?;
-        let chunk = earliest.get_mut().pop_front();
-        if earliest.get().is_empty() {
-            earliest.remove();
-        }
-        chunk
     }
 }

@@ -24,7 +24,7 @@ struct Publication {
 /// been replaced. So memory counts as pinned only when its pin is shown, or has been published
 /// by an owner that frees the memory after the pin or never.
 ///
-/// A fork ends its use on both sides. The child has no device. And where the system shares pinned
+/// A fork ends its use in both processes. The child has no device. And where the system shares pinned
 /// pages with the child, as Linux did before 5.12, the parent's next write moves it to new pages
 /// while the device keeps the old ones.
 pub struct Pin {
@@ -93,7 +93,7 @@ impl Drop for Pin {
 }
 
 /// The block, marked as pinned if a published pin covers it.
-pub(crate) fn recognise(block: Block) -> Block {
+pub(crate) fn mark_if_pinned(block: Block) -> Block {
     let addresses = block.addresses();
     match published().range(..=addresses.start).next_back() {
         Some((_, pin)) if addresses.end <= pin.end && pin.epoch == fork::epoch() => {

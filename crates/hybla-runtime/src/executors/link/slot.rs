@@ -1,17 +1,17 @@
 //! One pinned buffer, and the copy of one chunk through or past it.
 
-use hybla_device::{Direction, Event, Guard, Lines, PinnedBuffer, Result, Stream};
+use hybla_device::{Direction, Event, Guard, PinnedBuffer, Result, Stream};
 
 use super::chunks::Rectangle;
-use super::stopwatch::{Lap, Stopwatch};
-use crate::call::Call;
-use crate::trace::{Category, Lane};
+use super::device_clock::{DeviceClock, EventPair};
+use crate::graph::Call;
+use crate::observe::Category;
 
 pub(super) struct Slot {
     buffer: PinnedBuffer,
     copied: Event,
     /// Only in a runtime that is traced.
-    lap: Option<Lap>,
+    events: Option<EventPair>,
 }
 
 impl Slot {
@@ -19,7 +19,7 @@ impl Slot {
         Ok(Self {
             buffer: PinnedBuffer::new(guard, guard.context().info().chunk_bytes)?,
             copied: Event::new(guard)?,
-            lap: is_traced.then(|| Lap::new(guard)).transpose()?,
+            events: is_traced.then(|| EventPair::new(guard)).transpose()?,
         })
     }
 
@@ -33,22 +33,20 @@ impl Slot {
         if call.is_halted() {
             return Ok(());
         }
-        let (direction, line_bytes) = (area.direction, area.line_bytes());
-        if direction == Direction::Up && !area.is_direct {
+        if area.direction == Direction::Up && !area.is_direct {
             let contents = self.buffer.contents(guard)?;
             stage(call, "pack", || area.host.pack(contents));
         }
-        let host = if area.is_direct {
-            area.lines_of(&area.host)
+        let request = if area.is_direct {
+            area.direct_request()
         } else {
-            Lines { start: self.buffer.address(), pitch: line_bytes }
+            area.staged_request(self.buffer.address())
         };
-        let request = area.request(host);
-        self.lap.iter().try_for_each(|lap| lap.start.record(guard, stream))?;
+        self.events.iter().try_for_each(|events| events.start.record(guard, stream))?;
         // SAFETY: the operation's dependencies give it both blocks, a staged chunk fits the slot,
         // and the lane waits for the copy before it reuses the slot or finishes the operation.
         unsafe { stream.copy(guard, request) }?;
-        self.lap.iter().try_for_each(|lap| lap.end.record(guard, stream))?;
+        self.events.iter().try_for_each(|events| events.end.record(guard, stream))?;
         self.copied.record(guard, stream)
     }
 
@@ -61,16 +59,18 @@ impl Slot {
         guard: &Guard,
         call: &Call,
         area: &Rectangle,
-        stopwatch: &Stopwatch,
+        clock: &DeviceClock,
     ) -> Result {
         self.copied.synchronize(guard)?;
         if call.is_halted() {
             return Ok(());
         }
-        if let (Some(trace), Some(lap)) = (&call.trace, &self.lap) {
-            let lane = Lane::Link(guard.context().info().label.as_str().into(), area.direction);
-            let name = if area.direction == Direction::Up { "upload" } else { "download" };
-            trace.add(lane, Category::Copy, name, stopwatch.read(guard, lap)?);
+        if let (Some(trace), Some(events)) = (&call.trace, &self.events) {
+            trace.add_copy(
+                &guard.context().info().label,
+                area.direction,
+                clock.read(guard, events)?,
+            );
         }
         if area.direction == Direction::Down && !area.is_direct {
             let contents = self.buffer.contents(guard)?;
@@ -82,7 +82,7 @@ impl Slot {
 
 pub(super) fn stage(call: &Call, name: &'static str, copy: impl FnOnce()) {
     match &call.trace {
-        Some(trace) => trace.around(Category::Staging, name, copy),
+        Some(trace) => trace.around(Category::STAGING, name, copy),
         None => copy(),
     }
 }

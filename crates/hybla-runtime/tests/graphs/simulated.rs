@@ -1,8 +1,11 @@
-//! What the engine expects of an LU in each precision.
+//! Simulated machines: what the engine expects of an LU in each precision, and the routes of calls.
 
 use hybla_device::emulated::Emulation;
-use hybla_runtime::{Devices, Engine, Forecast, Hardware, Settings, Simulation, Steps, Workload};
-use hybla_tile::Element;
+use hybla_runtime::{
+    Cost, Devices, Engine, Forecast, Hardware, Request, Settings, Simulation, Steps, Task, Workload,
+};
+use hybla_tile::{Block, Element};
+use ndarray::Array2;
 
 /// Sixteen cores beside a device of this double-precision rate.
 fn settings(rate: f64, device_single_speedup: f64) -> Settings {
@@ -60,5 +63,26 @@ fn optional_devices_are_started_only_for_a_reproducible_answer() {
         let settings =
             Settings { devices_are_optional: true, is_reproducible, ..settings(55e12, 1.0) };
         assert_eq!(forecasts(settings).map(|forecast| forecast.on_devices), [is_reproducible; 2]);
+    }
+}
+
+/// The calling thread alone, the same with helpers, and a device.
+#[test]
+fn virtual_time_passes_on_every_route_and_nothing_is_computed() {
+    for (flops, tasks_on_cpu) in [(1e5, 1), (1e7, 1), (1e12, 0)] {
+        let settings = settings(55e12, 1.0);
+        let (simulation, mut x) =
+            (settings.simulation.clone().unwrap(), Array2::<f64>::ones((4, 4)));
+        let (workload, block) = (Workload { flops, ..Workload::default() }, Block::of_mut(&mut x));
+        let usage = Engine::new(settings).unwrap().run(
+            Request { workload, ..Request::default() },
+            |graph| {
+                assert_eq!(graph.machine().runs_in_order, tasks_on_cpu == 1);
+                let (cost, tile) = (Cost::parallel(flops / 2.0), graph.whole(block));
+                graph.submit(Task::new(cost, [tile.update()], |_, _| panic!("it ran")));
+            },
+        );
+        assert_eq!(usage.unwrap().cpu.tasks, tasks_on_cpu);
+        assert!(simulation.now() > flops / 55e12);
     }
 }

@@ -1,0 +1,10 @@
+//! Turns the tasks that an algorithm submits into operations, in order, on the calling thread.
+
+mod dispatcher;
+mod graph;
+mod placer;
+mod short_tasks;
+mod window;
+
+pub(crate) use dispatcher::Dispatcher;
+pub use graph::{Graph, Machine};
