@@ -30,4 +30,4 @@ fi
 export MIRIFLAGS="-Zmiri-permissive-provenance -Zmiri-disable-isolation"
 # These reach no assembly, which Miri cannot interpret.
 cargo +nightly miri test "${packages[@]}" --lib --test graphs -- \
-    packed:: crew:: emulated:: gpu::memory:: residents:: a_panic_while_submitting
+    packed:: crew:: emulated:: device::memory:: residents:: a_panic_while_submitting

@@ -23,8 +23,8 @@ impl Engine {
     ///
     /// It answers for the cores while optional devices are not up, and waits for a start only
     /// where every call does: with required devices, a forced share or tile, or reproducible bits.
-    /// The times of whole calls only choose between cores and devices, since they could not be compared with the
-    /// forecast for a call that has never run.
+    /// The times of whole calls only choose between cores and devices, since they could not be
+    /// compared with the forecast for a call that has never run.
     pub fn forecast(&self, workload: &Workload) -> Result<Forecast, Error> {
         let (_exceptions, workload) = (HeldExceptions::new(), *workload);
         let request = Request { workload, ..Request::default() };

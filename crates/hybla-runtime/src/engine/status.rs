@@ -59,7 +59,8 @@ fn describe_call(log: &CallLog, operations: &[Arc<Operation>], lines: &mut Vec<S
     };
     let halt =
         call.outcome().err().map_or_else(String::new, |error| format!("; it is halted: {error}"));
-    lines.push(format!("{routine} on thread {thread} has {} unfinished operation(s), and its caller {caller}{halt}", operations.len()));
+    let left = format!("{} unfinished operation(s)", operations.len());
+    lines.push(format!("{routine} on thread {thread} has {left}, and its caller {caller}{halt}"));
 
     let mut awaited: BTreeMap<u64, Vec<String>> = BTreeMap::new();
     for operation in operations {

@@ -46,7 +46,7 @@ impl Resident {
     }
 
     /// Lets the graphs of one user call share a device copy of the caller's own memory. They name
-    /// it with [`Intent::Read`] or [`Intent::WriteThrough`], so the host's copy is always whole.
+    /// it with `Intent::Read` or `Intent::WriteThrough`, so the host's copy is always whole.
     ///
     /// The gaps between its lines are never touched. `None` for an empty block, for one whose
     /// lines are not contiguous, and if the gaps would take more than half of the device's copy.
