@@ -1,13 +1,10 @@
 #!/usr/bin/env bash
 # Builds and tests the Python package, and lints all Python. It needs cargo, a C compiler and
-# Python 3.11 with pip. Arguments go to pytest.
+# Python 3.11 with pip. Arguments go to pytest. With ALREADY_BUILT set, it takes the libraries as they are.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-step() {
-    echo "==> $*"
-    "$@"
-}
+. scripts/step.sh
 
 target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
 tools=$target/python-tools
@@ -19,7 +16,7 @@ step python3 -m pip --python "$tools/bin/python" install --quiet \
     ruff==0.17.8 mypy==2.5.0 pytest==9.2.0 numpy==2.4.6 scipy==1.17.1 threadpoolctl==3.8.0
 
 # A debug build also checks the views' invariants. The variable keeps libpython out of the link.
-step env PYO3_BUILD_EXTENSION_MODULE=1 cargo build -p hybla-py -p hybla-blas
+[ -n "${ALREADY_BUILT:-}" ] || step env PYO3_BUILD_EXTENSION_MODULE=1 cargo build -p hybla-py -p hybla-blas
 rm -rf "$package"
 mkdir -p "$package"
 cp crates/hybla-py/python/hybla/*.{py,pyi,typed} "$package"

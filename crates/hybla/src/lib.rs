@@ -55,10 +55,7 @@ pub mod tasks;
 pub use blas::{Side, gemm, hemm, her2k, herk, matmul, symm, syr2k, syrk, trmm, trsm};
 pub use cancellation::Cancellation;
 pub use error::{Error, Result};
-pub use factor::{
-    Cholesky, Lu, Qr, cholesky, cholesky_in_place, lstsq, lu_factor, lu_factor_in_place, qr,
-    qr_in_place, solve, solve_with_report,
-};
+pub use factor::*;
 pub use hybla_dense::drivers::MixedPrecision;
 pub use hybla_tile::{Diagonal, Scalar, Triangle};
 pub use matrix::Matrix;

@@ -11,6 +11,6 @@ mod lu;
 mod qr;
 
 pub use self::cholesky::{Cholesky, cholesky, cholesky_in_place};
-pub use self::drivers::{lstsq, solve, solve_with_report};
+pub use self::drivers::*;
 pub use self::lu::{Lu, lu_factor, lu_factor_in_place};
 pub use self::qr::{Qr, qr, qr_in_place};
