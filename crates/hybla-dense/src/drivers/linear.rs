@@ -35,7 +35,11 @@ impl Computation<'_> {
         mut method: Method,
         x: MatrixRef,
     ) -> Result<Option<usize>> {
-        let kept = self.keep_beside(a.matrix, a, method.reborrow())?;
+        let kept = match method {
+            Method::Lu(_) => self.keep_beside(a.matrix, a, method.reborrow())?,
+            // A device's copy goes home in whole rectangles, which would write the other triangle.
+            Method::Cholesky(_) => Kept::from(a.matrix),
+        };
         match self.factors::<T>(Subject { matrix: kept.get(), ..a }, method)? {
             Ok(factors) => self.solve::<T>(&factors, Form::Plain, x).map(|()| None),
             Err(bad_pivot) => Ok(Some(bad_pivot)),

@@ -11,6 +11,14 @@ pub(super) struct Kept<'m> {
     borrowed: Option<Resident>,
 }
 
+/// One that is used as it is.
+impl<'m> From<MatrixRef<'m>> for Kept<'m> {
+    #[inline(always)]
+    fn from(matrix: MatrixRef<'m>) -> Self {
+        Self { matrix, borrowed: None }
+    }
+}
+
 impl Kept<'_> {
     #[inline(always)]
     pub(super) fn get(&self) -> MatrixRef<'_> {
