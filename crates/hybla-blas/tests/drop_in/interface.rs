@@ -13,8 +13,8 @@ fn declared(width_flag: &str) -> Vec<String> {
     };
     compiler("-fsyntax-only");
     let [text, _] = compiler("-E");
-    let name = |line: &str| Some(line.strip_prefix("void ")?.split_once('(')?.0.to_owned());
-    text.lines().filter_map(name).filter(|name| !name.starts_with("hybla_")).collect()
+    let name = |item: &str| Some(item.split_once('(')?.0.rsplit_once("void ")?.1.to_owned());
+    text.split(';').filter_map(name).filter(|name| !name.starts_with("hybla_")).collect()
 }
 
 #[test]
