@@ -151,9 +151,7 @@ impl<'b> Contest<'b> {
         runtime.warm_up()?;
         self.take_turn(name, |problem| {
             let (report, seconds) = problem.call(runtime, variant)?;
-            let run =
-                report.map_or(Run::lasting(seconds), |report| Run::reported(&report, f64::NAN));
-            Ok(Run { seconds, ..run })
+            Ok(Run { seconds, ..Run::reported(&report, f64::NAN) })
         })
     }
 
