@@ -1,14 +1,13 @@
-//! The way into the crate, through which it is compiled once for each precision.
+//! The way into the crate.
 //!
-//! A generic function is compiled again in every crate that calls it. These are called through
-//! statics, and so are compiled here.
+//! A generic function is compiled again in every crate that calls it. With the `precompiled`
+//! feature these are called through statics, and so are compiled here, once for each precision.
+//! Without it, a program pays only for the precisions that it uses.
 
-use std::any::Any;
 use std::sync::Arc;
 
-use hybla_tile::{Coefficient, Element, Scalar, Triangle};
+use hybla_tile::{Coefficient, Scalar, Triangle};
 use ndarray::{Array2, ArrayView2};
-use num_complex::{Complex32, Complex64};
 
 use crate::Result;
 use crate::analysis::{Analysis, Options};
@@ -32,11 +31,6 @@ pub struct Solver<T> {
     pub inertia: fn(&Factors<T>) -> Option<[usize; 3]>,
 }
 
-static F32: Solver<f32> = Solver::NEW;
-static F64: Solver<f64> = Solver::NEW;
-static C32: Solver<Complex32> = Solver::NEW;
-static C64: Solver<Complex64> = Solver::NEW;
-
 impl<T: Scalar> Solver<T> {
     const NEW: Self = Self {
         matrix: |unsorted| unsorted.sorted()?.with_symmetric_part(),
@@ -53,8 +47,22 @@ impl<T: Scalar> Solver<T> {
     };
 
     /// The one for this scalar.
+    #[cfg(not(feature = "precompiled"))]
     pub fn get() -> &'static Self {
-        let solver: &dyn Any = match T::ELEMENT {
+        &Self::NEW
+    }
+
+    /// The one for this scalar.
+    #[cfg(feature = "precompiled")]
+    pub fn get() -> &'static Self {
+        use hybla_tile::Element;
+        use num_complex::{Complex32, Complex64};
+
+        static F32: Solver<f32> = Solver::NEW;
+        static F64: Solver<f64> = Solver::NEW;
+        static C32: Solver<Complex32> = Solver::NEW;
+        static C64: Solver<Complex64> = Solver::NEW;
+        let solver: &dyn std::any::Any = match T::ELEMENT {
             Element::F32 => &F32,
             Element::F64 => &F64,
             Element::C32 => &C32,
