@@ -3,7 +3,7 @@
 //! Up to 4096 rows, a pipeline takes 256 columns (128 for `Complex64`) in blocks of 4 (2). Otherwise they
 //! factor strips of 32 columns (16) with one thread a row in blocks of 512, exchange rows in batches
 //! of 32, and take panels of up to 256 columns without recursion.
-//! On the CPU, the same shapes reach the crews and the look-ahead.
+//! On the CPU, the same shapes reach the gangs and the look-ahead.
 
 use hybla::Report;
 use hybla_check::{FACTOR_BOUND, lu_residual, random_matrix};

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::Team;
-use super::crew::{side_by_side, with_crew};
+use super::gang::{side_by_side, with_gang};
 use super::team::worthwhile_pieces;
 use crate::spans;
 
@@ -48,12 +48,12 @@ pub(super) fn factor(team: &dyn Team, a: &impl Factorization, panels: &[Range<us
         let wanted = (a.urgent_fraction(next.clone()) * team.size() as f64).ceil() as usize;
         let threads = wanted.min(a.most_threads(next.clone())).max(1);
         if next.end < cols && threads < team.size() {
-            let urgent = |crew: &dyn Team| {
-                a.update(crew, panel.clone(), next.clone());
-                goes_on.store(a.factor_panel(crew, next.clone()), Relaxed);
+            let urgent = |gang: &dyn Team| {
+                a.update(gang, panel.clone(), next.clone());
+                goes_on.store(a.factor_panel(gang, next.clone()), Relaxed);
             };
-            side_by_side(team, threads, &urgent, &|crew| {
-                a.update(crew, panel.clone(), next.end..cols)
+            side_by_side(team, threads, &urgent, &|gang| {
+                a.update(gang, panel.clone(), next.end..cols)
             });
         } else {
             a.update(team, panel.clone(), next.start..cols);
@@ -72,6 +72,6 @@ pub(super) fn with_enough_threads(
     if multiply_adds > BRIEF_MULTIPLY_ADDS * team.size() as f64 {
         work(team);
     } else {
-        with_crew(team, worthwhile_pieces(team, multiply_adds / CAUTION), work);
+        with_gang(team, worthwhile_pieces(team, multiply_adds / CAUTION), work);
     }
 }

@@ -2,9 +2,9 @@
 
 mod cholesky;
 mod combine;
-mod crew;
 mod factorizations;
 mod fronts;
+mod gang;
 mod gemm;
 mod look_ahead;
 mod lu;

@@ -17,13 +17,13 @@ const FINISHED: u32 = u32::MAX;
 
 thread_local! {
     static IS_ENDING: Cell<bool> = const { Cell::new(false) };
-    static HERALD: Herald = const { Herald };
+    static SENTINEL: Sentinel = const { Sentinel };
 }
 
 /// Made just after faer's buffer, and so destroyed just before it.
-struct Herald;
+struct Sentinel;
 
-impl Drop for Herald {
+impl Drop for Sentinel {
     fn drop(&mut self) {
         IS_ENDING.set(true);
     }
@@ -41,7 +41,7 @@ pub(super) fn try_blocked(product: impl FnOnce()) -> bool {
     if is_first {
         FIRST_USER.store(FINISHED, Ordering::Release);
     }
-    _ = HERALD.try_with(|_| {});
+    _ = SENTINEL.try_with(|_| {});
     true
 }
 

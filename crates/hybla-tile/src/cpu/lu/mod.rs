@@ -1,7 +1,7 @@
 //! LU with partial pivoting. faer's does not follow LAPACK's rules for pivots.
 //!
 //! A squarish block goes in panels, with look-ahead. A panel, or a tall block, is halved until it
-//! fits the caches of a crew, which copies it to contiguous columns and halves it down to strips.
+//! fits the caches of a gang, which copies it to contiguous columns and halves it down to strips.
 
 mod strip;
 #[cfg(test)]
@@ -10,7 +10,7 @@ mod tests;
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use super::crew::with_crew;
+use super::gang::with_gang;
 use super::gemm::subtract_product;
 use super::look_ahead::{self, Factorization, with_enough_threads};
 use super::pack::copy;
@@ -118,28 +118,28 @@ fn factor_panel<V: Vector>(team: &dyn Team, a: Block, pivots: Block) {
         .max(NARROWEST_COPY.min(MOST_COPIED_BYTES / column_bytes))
         .max(strip::WIDEST / 2);
     by_halves::<V>(team, a, pivots, width, &|team, a, pivots| {
-        with_crew(
+        with_gang(
             team,
             threads,
-            &|crew| match a.bytes() > MOST_COPIED_BYTES && a.row_stride() == 1 {
-                true => by_halves::<V>(crew, a, pivots, strip::WIDEST, &strip::factor::<V>),
-                false => factor_in_caches::<V>(crew, a, pivots),
+            &|gang| match a.bytes() > MOST_COPIED_BYTES && a.row_stride() == 1 {
+                true => by_halves::<V>(gang, a, pivots, strip::WIDEST, &strip::factor::<V>),
+                false => factor_in_caches::<V>(gang, a, pivots),
             },
         );
     });
 }
 
-fn factor_in_caches<V: Vector>(crew: &dyn Team, a: Block, pivots: Block) {
-    let (pitch, shares) = (padded_pitch::<V::Entry>(a.rows()), Cut::new(a.rows(), crew.size()));
+fn factor_in_caches<V: Vector>(gang: &dyn Team, a: Block, pivots: Block) {
+    let (pitch, shares) = (padded_pitch::<V::Entry>(a.rows()), Cut::new(a.rows(), gang.size()));
     let scratch = Scratch::new::<V::Entry>(pitch * a.cols());
     let columns = scratch.block(a.element(), [a.rows(), a.cols()], pitch);
     let copy_shares = |from: Block, to: Block| {
-        crew.for_each_share(shares.count(), &|share| {
+        gang.for_each_share(shares.count(), &|share| {
             copy::<V>(&from.part(shares.range(share), ..), &to.part(shares.range(share), ..));
         });
     };
     copy_shares(a, columns);
-    by_halves::<V>(crew, columns, pivots, strip::WIDEST, &strip::factor::<V>);
+    by_halves::<V>(gang, columns, pivots, strip::WIDEST, &strip::factor::<V>);
     copy_shares(columns, a);
 }
 

@@ -1,4 +1,4 @@
-//! Unblocked LU of a few contiguous columns, whose rows a crew shares.
+//! Unblocked LU of a few contiguous columns, whose rows a gang shares.
 //!
 //! It is Crout's order, which writes each entry only twice. In one pass over its rows, a thread
 //! divides the previous column by its pivot, updates the next, and looks for the pivot of that.
@@ -25,10 +25,10 @@ const GROUP: usize = 4;
 #[repr(align(128))]
 struct Offer(AtomicUsize);
 
-pub(super) fn factor<V: Vector>(crew: &dyn Team, a: Block, pivots: Block) {
+pub(super) fn factor<V: Vector>(gang: &dyn Team, a: Block, pivots: Block) {
     assert!(a.row_stride() == 1 && a.cols() <= WIDEST.min(a.rows()));
     let (rows, cols, distances) = (a.rows(), a.cols(), pivots.entries_mut::<u64>());
-    let shares = Cut::new(rows, crew.size());
+    let shares = Cut::new(rows, gang.size());
     let offers: Vec<Offer> = (1..shares.count()).map(|_| Offer::default()).collect();
     let (own_offer, strip) = (Offer::default(), lines_of::<V::Entry>(&a));
     let mut pass = Pass { a, col: 0, divisor: Zero::zero(), u: [Zero::zero(); WIDEST] };
@@ -43,7 +43,7 @@ pub(super) fn factor<V: Vector>(crew: &dyn Team, a: Block, pivots: Block) {
         };
         match shares.count() {
             1 => run_share(0),
-            count => crew.for_each_share(count, &run_share),
+            count => gang.for_each_share(count, &run_share),
         }
         if col == cols {
             break;
