@@ -5,7 +5,7 @@ use hybla_tile::Element::{C32, C64, F32, F64};
 use hybla_tile::{Block, Coefficient, Diagonal, ElementwiseKernels, Structure, Triangle};
 
 use super::CudaKernels;
-use super::launch::{Grid, arguments, matrix, writable_matrix};
+use super::launch::{Grid, launch, matrix, writable_matrix};
 use crate::Result;
 
 impl ElementwiseKernels for CudaKernels<'_> {
@@ -31,14 +31,7 @@ impl ElementwiseKernels for CudaKernels<'_> {
         };
         let (source, target) = (matrix(if is_upper(&a) { a.t() } else { a })?, writable_matrix(b)?);
         // SAFETY: these are the kernel's arguments, in the precisions that it takes.
-        unsafe {
-            self.launch_ours(
-                kernel,
-                b.element(),
-                Grid::over_entries(&b),
-                arguments![source, target, how],
-            )
-        }
+        unsafe { launch!(self, kernel, b.element(), Grid::over_entries(&b); source, target, how) }
     }
 }
 

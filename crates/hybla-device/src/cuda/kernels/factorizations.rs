@@ -6,7 +6,7 @@ use hybla_tile::{
 };
 
 use super::CudaKernels;
-use super::launch::{Grid, arguments, matrix, writable_matrix};
+use super::launch::{Grid, launch, matrix, writable_matrix};
 use crate::Result;
 use crate::cuda::status::narrow;
 
@@ -22,7 +22,7 @@ impl FactorizationKernels for CudaKernels<'_> {
         let (grid, element) = (Grid::over_columns(&a), a.element());
         let (a, count, pivots) = (writable_matrix(a)?, narrow(pivots.rows())?, pivots.start());
         // SAFETY: these are the kernel's arguments, and pivots come from factoring these rows.
-        unsafe { self.launch_ours(Kernel::SwapRows, element, grid, arguments![a, pivots, count]) }
+        unsafe { launch!(self, Kernel::SwapRows, element, grid; a, pivots, count) }
     }
 
     fn leaf_width(&self, leaf: Leaf, a: &Block) -> usize {
@@ -42,10 +42,9 @@ impl FactorizationKernels for CudaKernels<'_> {
 
     fn cholesky_leaf(&mut self, a: Block) -> Result {
         assert!(a.rows() == a.cols() && a.cols() <= self.leaf_width(Leaf::Cholesky, &a));
-        let (grid, element, a) =
-            (Grid { blocks: 1, threads: WARP * WARP }, a.element(), writable_matrix(a)?);
+        let (grid, element, a) = (Grid::new([1, 1], WARP * WARP), a.element(), writable_matrix(a)?);
         // SAFETY: this is the kernel's argument, and it fits one block.
-        unsafe { self.launch_ours(Kernel::Cholesky, element, grid, arguments![a]) }
+        unsafe { launch!(self, Kernel::Cholesky, element, grid; a) }
     }
 
     fn cholesky_below(&mut self, square: Block, below: Block) -> Result {
@@ -58,9 +57,7 @@ impl FactorizationKernels for CudaKernels<'_> {
         let (grid, element) = (Grid::over_entries(&below.part(.., ..1)), below.element());
         let (square, below) = (matrix(square)?, writable_matrix(below)?);
         // SAFETY: these are the kernel's arguments, and the solve has checked their shapes.
-        unsafe {
-            self.launch_ours(Kernel::ClearFromBadPivot, element, grid, arguments![square, below])
-        }
+        unsafe { launch!(self, Kernel::ClearFromBadPivot, element, grid; square, below) }
     }
 
     fn qr_leaf(&mut self, a: Block, t: Block) -> Result {

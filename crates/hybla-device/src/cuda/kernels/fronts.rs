@@ -7,7 +7,7 @@ use hybla_tile::fronts::{Address, Batch, Method, Share, SolveStep, Step, Sweep};
 use hybla_tile::{Block, Coefficient, FrontKernels, ProductKernels, spans};
 
 use super::CudaKernels;
-use super::launch::arguments;
+use super::launch::{Grid, launch};
 use crate::Result;
 use crate::cuda::status::narrow;
 
@@ -69,50 +69,35 @@ impl FrontKernels for CudaKernels<'_> {
             method,
         };
         let heights = records.iter().map(|front| front.pieces.height as usize);
-        let by_columns =
-            || grid(heights.clone().map(|height| height.div_ceil(COLUMNS_PER_BLOCK).max(1)));
+        let by_columns = || {
+            grid(heights.clone().map(|height| height.div_ceil(COLUMNS_PER_BLOCK).max(1)), THREADS)
+        };
         // SAFETY: these are the kernels' arguments, and the caller answers for the records.
         unsafe {
-            let launch = |kernel, grid, threads, arguments: &[_]| {
-                self.launch_on(kernel, element, grid, threads, arguments)
-            };
             match step {
-                Step::Clear => {
-                    launch(Kernel::ClearFronts, by_columns(), THREADS, arguments![argument])
-                }
+                Step::Clear => launch!(self, Kernel::ClearFronts, element, by_columns(); argument),
                 Step::ExtendAdd => {
-                    launch(Kernel::ExtendAdd, by_columns(), THREADS, arguments![argument])
+                    launch!(self, Kernel::ExtendAdd, element, by_columns(); argument)
                 }
                 Step::Scatter => {
                     let blocks = records.iter().map(|front| front.entries.div_ceil(THREADS));
-                    launch(Kernel::ScatterEntries, grid(blocks), THREADS, arguments![argument])
+                    launch!(self, Kernel::ScatterEntries, element, grid(blocks, THREADS); argument)
                 }
-                Step::ChoosePivots(first) => launch(
-                    Kernel::ChoosePivots,
-                    [records.len(), 1],
-                    THREADS,
-                    arguments![argument, first],
-                ),
+                Step::ChoosePivots(first) => {
+                    let grid = Grid::new([records.len(), 1], THREADS);
+                    launch!(self, Kernel::ChoosePivots, element, grid; argument, first)
+                }
                 Step::ApplyPivots(first) => {
                     let directions = if method == Method::Lu { 2 } else { 1 };
                     let tiles =
                         heights.clone().map(|height| directions * height.div_ceil(LINE_THREADS));
-                    launch(
-                        Kernel::ApplyPivots,
-                        grid(tiles),
-                        LINE_THREADS,
-                        arguments![argument, first],
-                    )
+                    let grid = grid(tiles, LINE_THREADS);
+                    launch!(self, Kernel::ApplyPivots, element, grid; argument, first)
                 }
                 Step::Update(update) => {
                     let (grid, large) = divide(records, |front| batch.shares(front, update));
                     let limit = CUBLAS_FROM;
-                    launch(
-                        Kernel::UpdateFronts,
-                        grid,
-                        THREADS,
-                        arguments![argument, update, limit],
-                    )?;
+                    launch!(self, Kernel::UpdateFronts, element, grid; argument, update, limit)?;
                     large.into_iter().try_for_each(|(front, share)| {
                         self.subtract(batch.operands(front, share), method != Method::Lu)
                     })
@@ -134,31 +119,20 @@ impl FrontKernels for CudaKernels<'_> {
             is_backward: sweep.is_backward.into(),
             uses_upper: sweep.uses_upper.into(),
         };
-        let by_columns = [records.len(), cols.min(MOST_BLOCKS_PER_FRONT)];
+        let by_columns =
+            |threads| Grid::new([records.len(), cols.min(MOST_BLOCKS_PER_FRONT)], threads);
         let bounds = |span: &Range<usize>| Ok([narrow(span.start)?, narrow(span.end)?]);
         // SAFETY: these are the kernels' arguments, and the caller answers for the records.
         unsafe {
-            let launch = |kernel, grid, threads, arguments: &[_]| {
-                self.launch_on(kernel, element, grid, threads, arguments)
-            };
             let span = match step {
                 SolveStep::Turn => {
-                    return launch(
-                        Kernel::TurnSweep,
-                        by_columns,
-                        LINE_THREADS,
-                        arguments![argument],
-                    );
+                    let grid = by_columns(LINE_THREADS);
+                    return launch!(self, Kernel::TurnSweep, element, grid; argument);
                 }
                 SolveStep::ExchangeTails => {
                     let is_crowded = records.len() * cols >= BLOCKS_TO_FILL / 4;
-                    let threads = if is_crowded { LINE_THREADS } else { WARP * WARP };
-                    return launch(
-                        Kernel::ExchangeTails,
-                        by_columns,
-                        threads,
-                        arguments![argument],
-                    );
+                    let grid = by_columns(if is_crowded { LINE_THREADS } else { WARP * WARP });
+                    return launch!(self, Kernel::ExchangeTails, element, grid; argument);
                 }
                 SolveStep::SolveSquare(span) => {
                     assert!(span.len() <= triangle_order(element.bytes()));
@@ -166,13 +140,9 @@ impl FrontKernels for CudaKernels<'_> {
                     let parts = cols
                         .div_ceil(COLUMNS_PER_WARP)
                         .min(BLOCKS_TO_FILL.div_ceil(records.len().max(1)));
-                    let threads = squares * (squares + 1) / 2 * WARP;
-                    return launch(
-                        Kernel::SolveSquares,
-                        [records.len(), parts],
-                        threads,
-                        arguments![argument, span],
-                    );
+                    let grid =
+                        Grid::new([records.len(), parts], squares * (squares + 1) / 2 * WARP);
+                    return launch!(self, Kernel::SolveSquares, element, grid; argument, span);
                 }
                 SolveStep::UpdatePivots(span) => bounds(span)?,
                 SolveStep::UpdateAcross => [0, 0],
@@ -181,12 +151,13 @@ impl FrontKernels for CudaKernels<'_> {
                 let tiles_of = |factor| {
                     sweep.shares(factor, step).map(|share| share.rows.len().div_ceil(WARP)).max()
                 };
-                let grid = grid(records.iter().map(|factor| cols * tiles_of(factor).unwrap_or(0)));
-                return launch(Kernel::UpdateFewSides, grid, THREADS, arguments![argument, span]);
+                let tiles = records.iter().map(|factor| cols * tiles_of(factor).unwrap_or(0));
+                let grid = grid(tiles, THREADS);
+                return launch!(self, Kernel::UpdateFewSides, element, grid; argument, span);
             }
             let ((grid, large), limit) =
                 (divide(records, |factor| sweep.shares(factor, step)), CUBLAS_FROM);
-            launch(Kernel::UpdateSides, grid, THREADS, arguments![argument, span, limit])?;
+            launch!(self, Kernel::UpdateSides, element, grid; argument, span, limit)?;
             large
                 .into_iter()
                 .try_for_each(|(factor, share)| self.subtract(sweep.operands(factor, share), false))
@@ -214,7 +185,7 @@ fn is_for_cublas(share: &Share) -> bool {
 fn divide<R, I: Iterator<Item = Share>>(
     records: &[R],
     shares_of: impl Fn(&R) -> I,
-) -> ([usize; 2], Vec<(&R, Share)>) {
+) -> (Grid, Vec<(&R, Share)>) {
     let mut large = Vec::new();
     let tiles = records.iter().map(|record| {
         let tiles_of = |share: Share| {
@@ -226,14 +197,14 @@ fn divide<R, I: Iterator<Item = Share>>(
         };
         shares_of(record).map(tiles_of).max().unwrap_or(0)
     });
-    (grid(tiles), large)
+    (grid(tiles, THREADS), large)
 }
 
 /// All fronts get as many blocks, which loop over a front's pieces of work. That is enough for the
 /// largest front unless most blocks would then be launched for nothing.
-fn grid(pieces: impl Iterator<Item = usize>) -> [usize; 2] {
+fn grid(pieces: impl Iterator<Item = usize>, threads: usize) -> Grid {
     let (fronts, total, most) = pieces
         .fold((0, 0, 0), |(fronts, total, most), own| (fronts + 1, total + own, own.max(most)));
     let affordable = (4 * total + BLOCKS_TO_FILL).div_ceil(fronts.max(1));
-    [fronts, most.min(affordable).min(MOST_BLOCKS_PER_FRONT)]
+    Grid::new([fronts, most.min(affordable).min(MOST_BLOCKS_PER_FRONT)], threads)
 }

@@ -10,41 +10,42 @@ use hybla_tile::{Block, CudaStream, Element};
 use super::CudaKernels;
 use crate::cuda::exit;
 use crate::cuda::status::{Status, narrow};
-use crate::{DeviceBuffer, Result};
+use crate::{DeviceBuffer, Handle, Result};
 
 const THREADS: usize = 256;
 /// The warps of the kernels that work on one very tall column.
 pub(super) const COLUMN_WARPS: usize = 2048;
 const MOST_ENTRYWISE_BLOCKS: usize = 4096;
 
-/// The array of pointers that a launch takes, from local variables.
-macro_rules! arguments {
-    ($($argument:ident),*) => {
-        &[$((&raw const $argument).cast::<std::ffi::c_void>()),*]
+/// Launches one of our kernels for an element, on a grid, with local variables as its arguments.
+/// It is as unsafe as [`CudaKernels::launch_ours`].
+macro_rules! launch {
+    ($on:ident, $kernel:expr, $element:expr, $grid:expr; $($argument:ident),*) => {
+        $on.launch_ours($kernel, $element, $grid, &[$((&raw const $argument).cast()),*])
     };
 }
-pub(super) use arguments;
+pub(super) use launch;
 
 #[derive(Clone, Copy)]
 pub(super) struct Grid {
-    pub(super) blocks: usize,
-    pub(super) threads: usize,
+    blocks: [usize; 2],
+    threads: usize,
 }
 
 impl Grid {
-    pub(super) const ONE_WARP: Self = Self { blocks: 1, threads: WARP };
-    pub(super) const OVER_ROWS: Self =
-        Self { blocks: COLUMN_WARPS * WARP / THREADS, threads: THREADS };
+    pub(super) const ONE_WARP: Self = Self::new([1, 1], WARP);
+    pub(super) const OVER_ROWS: Self = Self::new([COLUMN_WARPS * WARP / THREADS, 1], THREADS);
+
+    pub(super) const fn new(blocks: [usize; 2], threads: usize) -> Self {
+        Self { blocks, threads }
+    }
 
     pub(super) fn over_columns(a: &Block) -> Self {
-        Self { blocks: a.cols().div_ceil(COLUMNS_PER_WARP * THREADS / WARP), threads: THREADS }
+        Self::new([a.cols().div_ceil(COLUMNS_PER_WARP * THREADS / WARP), 1], THREADS)
     }
 
     pub(super) fn over_entries(a: &Block) -> Self {
-        Self {
-            blocks: (a.rows() * a.cols()).div_ceil(THREADS).min(MOST_ENTRYWISE_BLOCKS),
-            threads: THREADS,
-        }
+        Self::new([(a.rows() * a.cols()).div_ceil(THREADS).min(MOST_ENTRYWISE_BLOCKS), 1], THREADS)
     }
 }
 
@@ -52,7 +53,7 @@ impl CudaKernels<'_> {
     /// A thread for each row, if the device can run that many at once.
     pub(super) fn strip_grid(&self, a: &Block) -> Option<Grid> {
         let blocks = a.rows().div_ceil(STRIP_THREADS);
-        (blocks <= self.resident_blocks).then_some(Grid { blocks, threads: STRIP_THREADS })
+        (blocks <= self.resident_blocks).then_some(Grid::new([blocks, 1], STRIP_THREADS))
     }
 
     /// Reserves tags, clearing the mailbox when they run out, and so also before its first use.
@@ -74,6 +75,8 @@ impl CudaKernels<'_> {
             .check("cuMemsetD8Async")
     }
 
+    /// The grid may be empty.
+    ///
     /// # Safety
     ///
     /// `arguments` must point to what the kernel takes.
@@ -81,57 +84,52 @@ impl CudaKernels<'_> {
         &self,
         kernel: Kernel,
         element: Element,
-        grid: Grid,
-        arguments: &[*const c_void],
-    ) -> Result {
-        // SAFETY: the caller's promise.
-        unsafe { self.launch_on(kernel, element, [grid.blocks, 1], grid.threads, arguments) }
-    }
-
-    /// The same on a grid with two dimensions, which may be empty.
-    ///
-    /// # Safety
-    ///
-    /// `arguments` must point to what the kernel takes.
-    pub(super) unsafe fn launch_on(
-        &self,
-        kernel: Kernel,
-        element: Element,
-        [blocks, layers]: [usize; 2],
-        threads: usize,
+        Grid { blocks: [blocks, layers], threads }: Grid,
         arguments: &[*const c_void],
     ) -> Result {
         if blocks == 0 || layers == 0 {
             return Ok(());
         }
-        let function = self.modules.ours(self.guard, kernel, element)? as _;
-        let (blocks, layers) = (narrow(blocks)? as u32, narrow(layers)? as u32);
+        let function = self.modules.ours(self.guard, kernel, element)?;
+        let grid = [narrow(blocks)? as u32, narrow(layers)? as u32, 1];
         let threads = narrow(threads)? as u32;
-        let (stream, arguments) = (self.stream as _, arguments.as_ptr().cast_mut().cast());
+        if !kernel.is_cooperative() || blocks == 1 {
+            // SAFETY: the caller's promise.
+            return unsafe {
+                self.enqueue(kernel.name(), function, [grid, [threads, 1, 1]], 0, arguments)
+            };
+        }
+        let (function, stream) = (function as _, self.stream as _);
+        let arguments = arguments.as_ptr().cast_mut().cast();
         let _pass = exit::enter()?;
         // SAFETY: the caller's promise. The context is current, and the driver only reads `arguments`.
         unsafe {
-            if kernel.is_cooperative() && blocks > 1 {
-                sys::cuLaunchCooperativeKernel(
-                    function, blocks, 1, 1, threads, 1, 1, 0, stream, arguments,
-                )
-            } else {
-                sys::cuLaunchKernel(
-                    function,
-                    blocks,
-                    layers,
-                    1,
-                    threads,
-                    1,
-                    1,
-                    0,
-                    stream,
-                    arguments,
-                    null_mut(),
-                )
-            }
+            sys::cuLaunchCooperativeKernel(
+                function, grid[0], 1, 1, threads, 1, 1, 0, stream, arguments,
+            )
         }
         .check(kernel.name())
+    }
+
+    /// # Safety
+    ///
+    /// `arguments` must point to what the function takes.
+    unsafe fn enqueue(
+        &self,
+        operation: &'static str,
+        function: Handle,
+        [[gx, gy, gz], [bx, by, bz]]: [[u32; 3]; 2],
+        shared: u32,
+        arguments: &[*const c_void],
+    ) -> Result {
+        let (function, stream) = (function as _, self.stream as _);
+        let (arguments, extra) = (arguments.as_ptr().cast_mut().cast(), null_mut());
+        let _pass = exit::enter()?;
+        // SAFETY: the caller's promise. The context is current, and the driver only reads `arguments`.
+        unsafe {
+            sys::cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, arguments, extra)
+        }
+        .check(operation)
     }
 }
 
@@ -149,27 +147,9 @@ impl CudaStream for CudaKernels<'_> {
         shared_bytes: u32,
         arguments: &[*const c_void],
     ) -> Result {
-        let function = self.modules.function(self.guard, ptx, name)? as _;
-        let ([gx, gy, gz], [bx, by, bz], arguments) =
-            (grid, block, arguments.as_ptr().cast_mut().cast());
-        let _pass = exit::enter()?;
-        // SAFETY: the caller's promise. The context is current, and the driver only reads `arguments`.
-        unsafe {
-            sys::cuLaunchKernel(
-                function,
-                gx,
-                gy,
-                gz,
-                bx,
-                by,
-                bz,
-                shared_bytes,
-                self.stream as _,
-                arguments,
-                null_mut(),
-            )
-        }
-        .check("cuLaunchKernel")
+        let function = self.modules.function(self.guard, ptx, name)?;
+        // SAFETY: the caller's promise.
+        unsafe { self.enqueue("cuLaunchKernel", function, [grid, block], shared_bytes, arguments) }
     }
 }
 

@@ -4,7 +4,7 @@ use hybla_kernels::{Kernel, strip_width};
 use hybla_tile::{Block, Coefficient, ProductKernels, spans};
 
 use super::CudaKernels;
-use super::launch::{COLUMN_WARPS, Grid, arguments, writable_matrix};
+use super::launch::{COLUMN_WARPS, Grid, launch, writable_matrix};
 use crate::Result;
 use crate::cuda::status::narrow;
 
@@ -45,34 +45,20 @@ impl CudaKernels<'_> {
         let first_tag = self.take_tags(strip.cols())?;
         // SAFETY: these are the kernel's arguments, and the mailbox has room for this grid.
         unsafe {
-            self.launch_ours(
-                Kernel::LuStrip,
-                strip.element(),
-                grid,
-                arguments![a, pivots, mailbox, first_tag],
-            )
+            launch!(self, Kernel::LuStrip, strip.element(), grid; a, pivots, mailbox, first_tag)
         }
     }
 
     fn lu_column_by_column(&self, strip: Block, pivots: Block) -> Result {
         let (a, element, pivots) = (writable_matrix(strip)?, strip.element(), pivots.start());
         let (offers, count) = (self.offers.address(), narrow(COLUMN_WARPS)?);
+        let (rows, warp) = (Grid::OVER_ROWS, Grid::ONE_WARP);
         for step in 0..a.cols {
             // SAFETY: these are the kernels' arguments, and `offers` has room for every warp.
             unsafe {
-                self.launch_ours(
-                    Kernel::OfferPivots,
-                    element,
-                    Grid::OVER_ROWS,
-                    arguments![a, step, offers],
-                )?;
-                self.launch_ours(
-                    Kernel::TakePivot,
-                    element,
-                    Grid::ONE_WARP,
-                    arguments![a, step, offers, count, pivots],
-                )?;
-                self.launch_ours(Kernel::Eliminate, element, Grid::OVER_ROWS, arguments![a, step])?;
+                launch!(self, Kernel::OfferPivots, element, rows; a, step, offers)?;
+                launch!(self, Kernel::TakePivot, element, warp; a, step, offers, count, pivots)?;
+                launch!(self, Kernel::Eliminate, element, rows; a, step)?;
             }
         }
         Ok(())
@@ -83,13 +69,6 @@ impl CudaKernels<'_> {
         let (strip_col, width) = (narrow(strip_col)?, narrow(pivots.rows())?);
         let (a, pivots) = (writable_matrix(a)?, pivots.start());
         // SAFETY: these are the kernel's arguments.
-        unsafe {
-            self.launch_ours(
-                Kernel::SpreadStrip,
-                element,
-                grid,
-                arguments![a, strip_col, width, pivots],
-            )
-        }
+        unsafe { launch!(self, Kernel::SpreadStrip, element, grid; a, strip_col, width, pivots) }
     }
 }

@@ -5,7 +5,7 @@ use hybla_tile::{Block, Element, Norm, NormKernels, Triangle};
 
 use super::CudaKernels;
 use super::elementwise::form;
-use super::launch::{arguments, matrix, writable_matrix};
+use super::launch::{Grid, launch, matrix, writable_matrix};
 use crate::Result;
 
 /// The twin of the kernel's own constant.
@@ -14,22 +14,21 @@ const SIDES_PER_BLOCK: usize = 2;
 impl NormKernels for CudaKernels<'_> {
     fn column_norms(&mut self, norm: Norm, a: Block, out: Block) -> Result {
         assert_eq!((out.rows(), out.cols(), out.element()), (a.cols(), 1, Element::F64));
-        let (grid, element) = ([a.cols().div_ceil(WARP), 1], a.element());
+        let (grid, element) = (Grid::new([a.cols().div_ceil(WARP), 1], WARP * WARP), a.element());
         let ((a, form, side), out) = (structured(a)?, writable_matrix(out)?);
-        let arguments = arguments![a, form, side, norm, out];
         // SAFETY: these are the kernel's arguments, and their shapes agree.
-        unsafe { self.launch_on(Kernel::ColumnNorms, element, grid, WARP * WARP, arguments) }
+        unsafe { launch!(self, Kernel::ColumnNorms, element, grid; a, form, side, norm, out) }
     }
 
     fn add_product_of_magnitudes(&mut self, a: Block, x: Block, y: Block) -> Result {
         assert_eq!((a.rows(), a.cols(), x.cols()), (y.rows(), x.rows(), y.cols()));
         assert!(a.element() == y.element() && x.element() == y.element());
         let layers = y.cols().div_ceil(SIDES_PER_BLOCK).min(u16::MAX.into());
-        let (grid, element) = ([y.rows().div_ceil(WARP), layers], y.element());
+        let (grid, element) =
+            (Grid::new([y.rows().div_ceil(WARP), layers], WARP * WARP), y.element());
         let ((rows, form, side), x, y) = (structured(a.t())?, matrix(x)?, writable_matrix(y)?);
-        let arguments = arguments![rows, form, side, x, y];
         // SAFETY: these are the kernel's arguments, and their shapes agree.
-        unsafe { self.launch_on(Kernel::AddMagnitudes, element, grid, WARP * WARP, arguments) }
+        unsafe { launch!(self, Kernel::AddMagnitudes, element, grid; rows, form, side, x, y) }
     }
 }
 

@@ -7,7 +7,7 @@ use hybla_kernels::{
 use hybla_tile::Block;
 
 use super::CudaKernels;
-use super::launch::{Grid, arguments, writable_matrix};
+use super::launch::{Grid, launch, writable_matrix};
 use crate::{DeviceBuffer, Result};
 
 /// Leaves half of a large GPU to the updates.
@@ -37,9 +37,9 @@ impl CudaKernels<'_> {
 
         let blocks = panel.cols().div_ceil(pipeline_width(element.bytes()));
         let threads = panel.rows().div_ceil(PIPELINE_ROWS_PER_THREAD).max(panel.cols());
-        let grid = Grid { blocks, threads: threads.next_multiple_of(WARP) };
+        let grid = Grid::new([blocks, 1], threads.next_multiple_of(WARP));
         let (a, broadcast) = (writable_matrix(panel)?, broadcast.address());
         // SAFETY: these are the kernel's arguments, and its part of the buffer is blank.
-        unsafe { self.launch_ours(kernel, element, grid, arguments![a, output, broadcast]) }
+        unsafe { launch!(self, kernel, element, grid; a, output, broadcast) }
     }
 }

@@ -6,7 +6,7 @@ use hybla_tile::{
 };
 
 use super::CudaKernels;
-use super::launch::{Grid, arguments, matrix, writable_matrix};
+use super::launch::{Grid, launch, matrix, writable_matrix};
 use crate::cuda::cublas::is_expressible;
 use crate::{DeviceBuffer, Result};
 
@@ -55,9 +55,10 @@ impl ProductKernels for CudaKernels<'_> {
         let lower = i32::from(a.structure().triangle() == Some(Triangle::Lower));
         let unit = i32::from(a.structure().has_unit_diagonal());
         let (a, b, product) = (matrix(a)?, matrix(b)?, writable_matrix(product)?);
-        let arguments = arguments![a, b, product, lower, unit];
         // SAFETY: these are the kernel's arguments, and their shapes agree.
-        unsafe { self.launch_ours(Kernel::MendPaddedProduct, element, grid, arguments) }
+        unsafe {
+            launch!(self, Kernel::MendPaddedProduct, element, grid; a, b, product, lower, unit)
+        }
     }
 }
 
@@ -143,8 +144,6 @@ impl CudaKernels<'_> {
             x = Matrix { start: b.part(last.., ..).start() as u64, row_stride: -x.row_stride, ..x };
         }
         // SAFETY: these are the kernel's arguments, and the triangle fits its shared memory.
-        unsafe {
-            self.launch_ours(Kernel::SolveLower, element, grid, arguments![l, x, unit, conjugated])
-        }
+        unsafe { launch!(self, Kernel::SolveLower, element, grid; l, x, unit, conjugated) }
     }
 }

@@ -4,7 +4,7 @@ use hybla_kernels::{Kernel, STRIP_THREADS, strip_width, tall_strip_width};
 use hybla_tile::Block;
 
 use super::CudaKernels;
-use super::launch::{Grid, arguments, writable_matrix};
+use super::launch::{Grid, launch, writable_matrix};
 use crate::Result;
 
 impl CudaKernels<'_> {
@@ -21,7 +21,7 @@ impl CudaKernels<'_> {
             // SAFETY: T has a row and a column for each of the leaf's columns.
             return unsafe { self.pipeline(Kernel::QrPipeline, leaf, t) };
         }
-        let whole_device = Grid { blocks: self.resident_blocks, threads: STRIP_THREADS };
+        let whole_device = Grid::new([self.resident_blocks, 1], STRIP_THREADS);
         let (kernel, grid) = match self.strip_grid(&leaf) {
             Some(grid) => (Kernel::QrStrip, grid),
             None => (Kernel::QrTallStrip, whole_device),
@@ -29,8 +29,6 @@ impl CudaKernels<'_> {
         let (a, mailbox) = (writable_matrix(leaf)?, self.mailbox.address());
         let first_tag = self.take_tags(leaf.cols())?;
         // SAFETY: these are the kernel's arguments, and the mailbox has room for this grid.
-        unsafe {
-            self.launch_ours(kernel, leaf.element(), grid, arguments![a, t, mailbox, first_tag])
-        }
+        unsafe { launch!(self, kernel, leaf.element(), grid; a, t, mailbox, first_tag) }
     }
 }
