@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use num_complex::{Complex32, Complex64};
 
+use super::pack::copy;
 use super::scratch::{Scratch, padded_pitch};
+use super::simd::with_vectors;
 use super::team::for_each_range;
 use super::{Alone, CpuKernels, Outcome, Team};
 use crate::interruption::checkpoint_in;
@@ -108,7 +110,12 @@ fn convert_in_parts<S: Scalar, T: Scalar>(
                 };
                 let square = scratch.block(T::ELEMENT, [a.cols(), a.rows()], pitch).t();
                 combine_from::<S, T>(&Alone, Coefficient::ONE, a, Coefficient::ZERO, square);
-                combine::<T>(&Alone, alpha, square, beta, b);
+                match (alpha, beta) {
+                    (Coefficient::ONE, Coefficient::ZERO) => {
+                        with_vectors!(T::ELEMENT, copy(&square, &b))
+                    }
+                    _ => combine::<T>(&Alone, alpha, square, beta, b),
+                }
             }
         }
     });

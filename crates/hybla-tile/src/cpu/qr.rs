@@ -4,7 +4,7 @@ use super::pack::copy;
 use super::scratch::Scratch;
 use super::simd::Vector;
 use crate::interruption::checkpoint;
-use crate::unblocked::{long_dot, make_reflector};
+use crate::unblocked::{dot, make_reflector};
 use crate::{Block, Scalar};
 
 pub(super) const LEAF_WIDTH: usize = 8;
@@ -30,36 +30,24 @@ fn factor<T: Scalar>(columns: &mut [T], rows: usize, t: Block) {
         checkpoint();
         let (earlier, rest) = columns.split_at_mut(step * rows);
         let (column, later) = rest.split_at_mut(rows);
-        let tau = make_reflector(
-            &mut column[step..],
-            #[inline(always)]
-            |x| long_dot(x, x),
-        );
+        let tau = make_reflector::<T, true>(&mut column[step..]);
         let tail = &column[step + 1..];
 
         for other in later.chunks_exact_mut(rows).filter(|_| !tau.is_zero()) {
-            let correction = tau.conj() * (other[step] + long_dot(tail, &other[step + 1..]));
+            let correction =
+                tau.conj() * (other[step] + dot::<T, true>(tail, true, &other[step + 1..]));
             other[step] -= correction;
             other[step + 1..].iter_mut().zip(tail).for_each(|(x, &v)| *x -= v * correction);
         }
         let mut overlaps = Vec::with_capacity(step);
         for other in earlier.chunks_exact(rows) {
-            overlaps.push((other[step] + long_dot(tail, &other[step + 1..])).conj());
+            overlaps.push((other[step] + dot::<T, true>(tail, true, &other[step + 1..])).conj());
         }
-        for row in 0..cols {
-            let above =
-                -tau * (row..step).fold(T::zero(), |sum, k| sum + t.get(row, k) * overlaps[k]);
-            t.set(
-                row,
-                step,
-                if row < step {
-                    above
-                } else if row == step {
-                    tau
-                } else {
-                    T::zero()
-                },
-            );
+        for row in 0..step {
+            let sum = (row..step).fold(T::zero(), |sum, k| sum + t.get(row, k) * overlaps[k]);
+            t.set(row, step, -tau * sum);
         }
+        t.set(step, step, tau);
+        (step + 1..cols).for_each(|row| t.set(row, step, T::zero()));
     }
 }

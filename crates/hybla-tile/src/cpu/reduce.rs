@@ -10,6 +10,7 @@ use super::Team;
 use super::scratch::Scratch;
 use super::team::for_each_range;
 use crate::interruption::checkpoint_in;
+use crate::streaming::prefetch;
 use crate::unblocked::vectorized;
 use crate::{Block, Diagonal, Order, Scalar, Structure, spans};
 
@@ -21,6 +22,7 @@ const WIDEST_PIECE: usize = 512;
 const MOST_SLABS: usize = 64;
 /// The independent totals along one column.
 const LANES: usize = 64;
+const ROWS_AHEAD: usize = 2;
 
 /// `N` totals, each of which starts at zero. The terms must not depend on conjugation.
 pub(super) trait Reduction<const N: usize>: Copy + Sync {
@@ -44,15 +46,22 @@ pub(super) fn reduce_columns<T: Scalar, R: Reduction<N>, const N: usize>(
     let (entries, rows, cols) = (a.entries::<T>(), a.rows(), a.cols());
     let join = |x: [f64; N], y: [f64; N]| from_fn(|total| R::join(x[total], y[total]));
     let terms = |row, col| reduction.terms(entries.implied(row, col), row);
-    let is_zero = |row, col| {
-        matches!(a.structure(), Structure::Triangular(..))
-            && row != col
-            && !a.stored_rows(col).contains(&row)
-    };
+    // A structured matrix's diagonal is taken apart from the rest, which a unit triangle stores.
+    let triangle = a.structure().triangle();
+    let strict = triangle.map_or(a, |side| a.with(Structure::Triangular(side, Diagonal::Unit)));
+    let diagonal = |col| if triangle.is_some() && col < rows { terms(col, col) } else { [0.0; N] };
     if rows.saturating_mul(cols) <= LARGEST_PLAIN {
         for col in 0..cols {
-            let rows = (0..rows).filter(|&row| !is_zero(row, col));
-            finish(col, rows.fold([0.0; N], |totals, row| join(totals, terms(row, col))));
+            // SAFETY: the block stores this entry.
+            let stored = |row| reduction.terms(unsafe { *entries.at(row, col) }, row);
+            let totals = match a.structure() {
+                Structure::General => (0..rows).map(stored).fold([0.0; N], join),
+                Structure::Triangular(..) => {
+                    strict.stored_rows(col).map(stored).fold(diagonal(col), join)
+                }
+                _ => (0..rows).map(|row| terms(row, col)).fold([0.0; N], join),
+            };
+            finish(col, totals);
         }
         return;
     }
@@ -65,9 +74,6 @@ pub(super) fn reduce_columns<T: Scalar, R: Reduction<N>, const N: usize>(
     let scratch = Scratch::new::<[f64; N]>(slabs * cols);
     let slot = |slab, col| scratch.start::<[f64; N]>().wrapping_add(slab * cols + col);
 
-    // The pieces leave out a structured matrix's diagonal, as a unit triangle does.
-    let triangle = a.structure().triangle();
-    let strict = triangle.map_or(a, |side| a.with(Structure::Triangular(side, Diagonal::Unit)));
     team.for_each(slabs * cols.div_ceil(width), &|index| {
         checkpoint_in(&a);
         let (slab, left) = (index % slabs, index / slabs * width);
@@ -88,12 +94,10 @@ pub(super) fn reduce_columns<T: Scalar, R: Reduction<N>, const N: usize>(
     });
     for_each_range(team, cols, PIECE_ENTRIES / slabs, |cols| {
         for col in cols {
-            let diagonal =
-                if triangle.is_some() && col < rows { terms(col, col) } else { [0.0; N] };
             // SAFETY: the pieces have written every slot.
             finish(
                 col,
-                (0..slabs).map(|slab| unsafe { slot(slab, col).read() }).fold(diagonal, join),
+                (0..slabs).map(|slab| unsafe { slot(slab, col).read() }).fold(diagonal(col), join),
             );
         }
     });
@@ -111,6 +115,12 @@ fn add_piece<T: Scalar, R: Reduction<N>, const N: usize>(
     if piece.order() == Order::RowMajor || piece.rows() < LANES / 4 {
         for row in 0..piece.rows() {
             let (line, cols) = (entries.at(row, 0), piece.t().stored_rows(row));
+            if piece.col_stride() == 1 {
+                prefetch(
+                    entries.at(row + ROWS_AHEAD, cols.start).cast(),
+                    cols.len() * size_of::<T>(),
+                );
+            }
             // SAFETY: the piece stores these entries.
             unsafe { add_line(reduction, line, piece.col_stride(), cols, |_| top + row, totals) };
         }

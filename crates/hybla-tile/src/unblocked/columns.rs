@@ -71,14 +71,28 @@ pub(super) fn subtract_multiple<T: Scalar>(y: &mut [T], factor: T, x: &[T], conj
 }
 
 /// xᵀy or xᴴy, for slices of one length.
+///
+/// If `IS_LONG`, it is Kahan's sum of short runs, whose error does not grow with that length. The
+/// caller chooses, because even a test of the length would slow the tiny routines.
 #[inline(always)]
-pub(super) fn dot<T: Scalar>(x: &[T], conjugates_x: bool, y: &[T]) -> T {
-    dot_in_lanes::<T, LANES>(x, conjugates_x, y)
+pub fn dot<T: Scalar, const IS_LONG: bool>(x: &[T], conjugates_x: bool, y: &[T]) -> T {
+    const WIDE: usize = 16;
+    const RUN: usize = 32 * WIDE;
+    if !IS_LONG {
+        return sum_in_lanes::<T, LANES>(x, conjugates_x, y);
+    }
+    let (mut sum, mut excess) = (T::zero(), T::zero());
+    for (x, y) in x.chunks(RUN).zip(y.chunks(RUN)) {
+        let term = sum_in_lanes::<T, WIDE>(x, conjugates_x, y) - excess;
+        let next = sum + term;
+        (sum, excess) = (next, (next - sum) - term);
+    }
+    sum
 }
 
-/// The same in `N` independent sums, which is a power of two.
+/// In `N` independent sums, which is a power of two.
 #[inline(always)]
-pub(super) fn dot_in_lanes<T: Scalar, const N: usize>(x: &[T], conjugates_x: bool, y: &[T]) -> T {
+fn sum_in_lanes<T: Scalar, const N: usize>(x: &[T], conjugates_x: bool, y: &[T]) -> T {
     let term = |x: T, y: T| conjugated_if(conjugates_x, x) * y;
     let ((x, x_rest), (y, y_rest)) = (x.as_chunks::<N>(), y.as_chunks::<N>());
     let mut sums = [T::zero(); N];

@@ -2,7 +2,7 @@
 
 use num_traits::{Float, Zero};
 
-use super::columns::{column, column_mut, conjugated_if, dot, dot_in_lanes, subtract_multiple};
+use super::columns::{column, column_mut, conjugated_if, dot, subtract_multiple};
 use super::vectorized;
 use crate::{Block, Scalar};
 
@@ -16,11 +16,7 @@ pub fn qr<T: Scalar>(a: Block, tau: &mut [T]) {
                 // SAFETY: the columns are contiguous, and each is taken once in a step.
                 let lower_part = |col| unsafe { column_mut::<T>(&a, step..a.rows(), col) };
                 let current = lower_part(step);
-                *tau = make_reflector(
-                    current,
-                    #[inline(always)]
-                    |x| dot(x, true, x),
-                );
+                *tau = make_reflector::<T, false>(current);
                 for col in step + 1..a.cols() {
                     reflect_column(tau.conj(), &current[1..], lower_part(col));
                 }
@@ -55,7 +51,7 @@ pub fn reflect<T: Scalar>(v: Block, tau: &[T], is_adjoint: bool, c: Block) {
 #[inline(always)]
 fn reflect_column<T: Scalar>(tau: T, tail: &[T], x: &mut [T]) {
     if !tau.is_zero() {
-        let correction = tau * (x[0] + dot(tail, true, &x[1..]));
+        let correction = tau * (x[0] + dot::<T, false>(tail, true, &x[1..]));
         x[0] -= correction;
         subtract_multiple(&mut x[1..], correction, tail, false);
     }
@@ -63,7 +59,7 @@ fn reflect_column<T: Scalar>(tau: T, tail: &[T], x: &mut [T]) {
 
 /// LAPACK's `larfg`: turns (α, x) into β and the tail of v, and returns τ.
 #[inline(always)]
-pub(crate) fn make_reflector<T: Scalar>(x: &mut [T], sum_of_squares: impl Fn(&[T]) -> T) -> T {
+pub(crate) fn make_reflector<T: Scalar, const IS_LONG: bool>(x: &mut [T]) -> T {
     if x[0].im().is_zero() && x[1..].iter().all(T::is_zero) {
         return T::zero();
     }
@@ -73,7 +69,11 @@ pub(crate) fn make_reflector<T: Scalar>(x: &mut [T], sum_of_squares: impl Fn(&[T
         let shrink = real(scale.recip()).re();
         x.iter_mut().for_each(|x| *x = x.times_real(shrink));
     }
-    let beta = -sum_of_squares(x).to_coefficient().re.sqrt().copysign(x[0].to_coefficient().re);
+    let beta = -dot::<T, IS_LONG>(x, true, x)
+        .to_coefficient()
+        .re
+        .sqrt()
+        .copysign(x[0].to_coefficient().re);
     let gap = x[0] - real(beta);
     let weight = T::one().divided_by(gap);
     x[1..].iter_mut().for_each(|x| *x *= weight);
@@ -103,18 +103,4 @@ fn scale_of<T: Scalar>(x: &[T]) -> f64 {
     let exponent = (largest.to_bits() >> digits) as i32 - bias;
     let exponent = if exponent.abs() <= harmless { 0 } else { exponent.clamp(-most, most) };
     f64::from_bits(((exponent + bias) as u64) << digits)
-}
-
-/// xᴴy, with an error that does not grow with their length: Kahan's sum of short runs.
-#[inline(always)]
-pub(crate) fn long_dot<T: Scalar>(x: &[T], y: &[T]) -> T {
-    const LANES: usize = 16;
-    const RUN: usize = 32 * LANES;
-    let (mut sum, mut excess) = (T::zero(), T::zero());
-    for (x, y) in x.chunks(RUN).zip(y.chunks(RUN)) {
-        let term = dot_in_lanes::<T, LANES>(x, true, y) - excess;
-        let next = sum + term;
-        (sum, excess) = (next, (next - sum) - term);
-    }
-    sum
 }

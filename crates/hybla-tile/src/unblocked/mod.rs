@@ -13,12 +13,14 @@ mod rank_update;
 mod triangular;
 
 pub use self::cholesky::{cholesky, is_positive, positive_pivots};
-pub(crate) use self::householder::{long_dot, make_reflector};
+pub use self::columns::dot;
+pub(crate) use self::householder::make_reflector;
 pub use self::householder::{qr, reflect};
 pub use self::lu::lu_factor;
 pub use self::padded::mend_padded_product;
 pub use self::product::{Copied, try_in_registers, write_out};
 pub use self::rank_update::{LARGEST_RANK_UPDATE, rank_update};
+pub(crate) use self::triangular::substitute;
 pub use self::triangular::{copy_columns, scale, solve_triangle, solves_by_rows, swap_rows};
 
 /// Runs `body`, which must be inlined, with AVX2 where the processor has it.

@@ -107,14 +107,15 @@ fn columns_mut<'b, T: Scalar>(b: &'b Block) -> impl Iterator<Item = &'b mut [T]>
 
 /// The step of x ← A⁻¹x that finds one unknown, along whichever lines of A are contiguous.
 #[inline(always)]
-fn substitute<T: Scalar>(a: &Block, is_lower: bool, index: usize, x: &mut [T]) {
+pub(crate) fn substitute<T: Scalar>(a: &Block, is_lower: bool, index: usize, x: &mut [T]) {
     let (before, after) = (0..index, index + 1..x.len());
     let (solved, unsolved) = if is_lower { (before, after) } else { (after, before) };
     let mut unknown = x[index];
     // SAFETY: each line is contiguous, and lies in the stored triangle.
     unsafe {
         if a.row_stride() != 1 {
-            unknown -= dot(column(&a.t(), solved.clone(), index), a.is_conjugated(), &x[solved]);
+            let row = column(&a.t(), solved.clone(), index);
+            unknown -= dot::<T, false>(row, a.is_conjugated(), &x[solved]);
         }
         if !a.structure().has_unit_diagonal() {
             unknown = unknown.divided_by(value(a, index, index));

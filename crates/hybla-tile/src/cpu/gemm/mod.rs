@@ -10,6 +10,7 @@ mod packing_buffer;
 mod shared;
 #[cfg(test)]
 mod tests;
+mod thin;
 mod tile;
 
 use std::ops::Range;
@@ -129,7 +130,11 @@ impl Product<'_> {
     }
 
     fn multiply_alone<V: Vector>(&self) {
-        if self.suits_tiles::<V>() {
+        if self.is_thin() {
+            self.multiply_thin::<V>()
+        } else if self.c.rows() < self.c.cols() && self.transposed().is_thin() {
+            self.transposed().multiply_thin::<V>()
+        } else if self.suits_tiles::<V>() {
             self.multiply_in_blocks::<V>()
         } else {
             self.multiply_by_faer()

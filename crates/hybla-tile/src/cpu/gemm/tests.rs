@@ -178,3 +178,17 @@ fn thin_products_of_scattered_entries() {
     }
     for_every_vector!(case);
 }
+
+/// The shapes have ragged vectors and groups, and more than one block in each direction.
+#[test]
+fn a_matrix_times_a_few_columns_or_rows() {
+    fn case<V: Vector>() {
+        for [m, n, k] in [[131, 1, 167], [67, 2, 2051], [2051, 3, 9], [97, 4, 101]] {
+            check_all_strides::<V::Entry>([m, n, k], [1, 2, -1], |product| {
+                product.multiply_thin::<V>()
+            });
+            check_all_strides::<V::Entry>([n, m, k], [1; 3], |product| gemm::<V>(&FULL, product));
+        }
+    }
+    for_every_vector!(case);
+}

@@ -128,6 +128,20 @@ pub(super) trait Vector: Copy {
         self
     }
 
+    /// Of its lanes, of which there are at most 16.
+    #[inline(always)]
+    fn sum(self) -> Self::Entry {
+        let mut lanes = [num_traits::zero(); 16];
+        // SAFETY: the slice has room for them.
+        unsafe { self.store(lanes[..Self::LANES].as_mut_ptr()) };
+        for half in [8, 4, 2, 1] {
+            for lane in 0..if half < Self::LANES { half } else { 0 } {
+                lanes[lane] += lanes[lane + half];
+            }
+        }
+        lanes[0]
+    }
+
     #[inline(always)]
     fn zero() -> Self {
         Self::splat(num_traits::zero())

@@ -1,6 +1,7 @@
 //! Triangular solves. faer's multiplies by reciprocals, which overflow for subnormal pivots.
 
 mod strip;
+mod thin;
 
 pub(super) use strip::Pivots;
 
@@ -12,12 +13,13 @@ use crate::{Block, Triangle};
 
 /// Up to this order a triangle stays in L2, so workers can share the columns of B.
 const LARGEST_SHARED_ORDER: usize = 512;
-/// The largest triangles for strips: where they run as fast as products, and where they do not.
+/// The largest leaves, and the largest for strips that are slower than products.
 const LEAF_ORDER: usize = 128;
 const SLOW_LEAF_ORDER: usize = 32;
 /// So few columns leave most of a strip empty.
 const FEW_COLUMNS: usize = 3;
-const FEW_COLUMNS_LEAF_ORDER: usize = 16;
+/// Halves start on a whole vector.
+const HALF_ALIGNMENT: usize = 16;
 const MOST_PIECES_PER_WORKER: usize = 8;
 /// With this many columns for each worker, reading the triangle again costs little.
 const AMPLE_COLUMNS: usize = 192;
@@ -35,15 +37,11 @@ pub(super) fn trsm<V: Vector>(team: &dyn Team, a: Block, b: Block, pivots: Pivot
             trsm::<V>(&Alone, a, b.part(.., cols.range(index)), pivots);
         });
     }
-    let leaf = match b.cols() {
-        ..=FEW_COLUMNS => FEW_COLUMNS_LEAF_ORDER,
-        _ if V::MULTIPLIES => LEAF_ORDER,
-        _ => SLOW_LEAF_ORDER,
-    };
-    if order <= leaf {
-        return strip::solve::<V>(&a, &b, pivots);
+    let is_thin = b.cols() <= FEW_COLUMNS && (a.row_stride() == 1 || a.col_stride() == 1);
+    if order <= if is_thin || V::MULTIPLIES { LEAF_ORDER } else { SLOW_LEAF_ORDER } {
+        return if is_thin { thin::solve::<V>(&a, &b) } else { strip::solve::<V>(&a, &b, pivots) };
     }
-    let half = (order / 2).next_multiple_of(FEW_COLUMNS_LEAF_ORDER);
+    let half = (order / 2).next_multiple_of(HALF_ALIGNMENT);
     let (first, second) = match a.structure().triangle() {
         Some(Triangle::Lower) => (0..half, half..order),
         _ => (half..order, 0..half),
@@ -98,7 +96,9 @@ mod tests {
     fn solves_are_exact_and_read_one_triangle() {
         fn case<V: Vector>() {
             for turn in 0..8 {
-                for (order, sides) in [(1, 1), (7, 5), (16, 17), (37, 1), (45, 59), (139, 26)] {
+                for (order, sides) in
+                    [(1, 1), (7, 5), (16, 17), (37, 1), (45, 59), (139, 26), (301, 2)]
+                {
                     check::<V>(&ALONE, order, sides, turn);
                 }
                 check::<V>(&FULL, 70, 250, turn);
