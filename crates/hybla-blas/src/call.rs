@@ -47,7 +47,9 @@ pub(crate) fn run<R, const SIZES: usize>(
     routine: impl FnOnce(&mut Computation) -> Outcome<R>,
 ) -> Result<R, u8> {
     let logged = || {
-        let (mut computation, started) = hybla::internal::begin_call(process::runtime(name));
+        let runtime = process::runtime(name);
+        let mut computation = hybla::internal::computation(runtime);
+        let started = hybla::internal::is_logged(runtime).then(Instant::now);
         computation.does_without_workers = true;
         let outcome = match routine(&mut computation) {
             Ok(result) => Ok(result),

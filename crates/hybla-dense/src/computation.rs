@@ -60,7 +60,7 @@ impl<'e> Computation<'e> {
     /// Runs a routine on entries of type `T`. It is inlined, since a tiny one takes nanoseconds.
     #[inline(always)]
     pub fn run<'m, T: Scalar>(&mut self, routine: &impl Routine<'m>) -> Result {
-        if self.allows_direct_forms() && is_all_on_host(routine) {
+        if self.allows_direct_forms() && routine.is_all_on_host() {
             // The loops may run other routines, whose padding is no part of this one's work.
             let before = (self.usage.cpu.flops, self.usage.cpu.tasks);
             if let Some(outcome) = routine.in_loops::<T>(self) {
@@ -78,7 +78,7 @@ impl<'e> Computation<'e> {
         let first = first_operand(routine);
         let flops = routine.multiply_adds() * first.element().flops_per_multiply_add();
         let size = if routine.is_memory_bound() { workload_of(routine).flops } else { flops };
-        if size < self.direct_flops && is_all_on_host(routine) {
+        if size < self.direct_flops && routine.is_all_on_host() {
             let direct = Interruption::catch(|| routine.direct(&mut CpuKernels::new(&Alone)))?;
             if let Some(outcome) = direct {
                 outcome.expect("CPU kernels never fail");
@@ -162,11 +162,6 @@ impl<'e> Computation<'e> {
             answer => answer,
         }
     }
-}
-
-#[inline(always)]
-fn is_all_on_host<'m>(routine: &impl Routine<'m>) -> bool {
-    routine.operands().all(|operand| operand.resident.is_none())
 }
 
 /// The engine takes the first use of each, so those that write come first.

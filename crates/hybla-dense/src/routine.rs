@@ -14,6 +14,12 @@ pub trait Routine<'m> {
     /// Its matrices. The first is the one that its work is mostly on.
     fn operands(&self) -> impl Iterator<Item = MatrixRef<'m>> + Clone;
 
+    /// Whether none of them is resident.
+    #[inline(always)]
+    fn is_all_on_host(&self) -> bool {
+        self.operands().all(|operand| operand.resident.is_none())
+    }
+
     /// A rough total.
     fn multiply_adds(&self) -> f64;
 

@@ -52,6 +52,7 @@ impl Structure {
         matches!(self, Self::Symmetric(_) | Self::Hermitian(_))
     }
 
+    #[inline]
     pub(crate) fn transposed(self) -> Self {
         let other =
             |triangle| if triangle == Triangle::Lower { Triangle::Upper } else { Triangle::Lower };

@@ -25,7 +25,7 @@ impl InPlace {
         inner.assign(a);
         let operands = [Block::of_mut(&mut inner), Block::of(&b), Block::of_mut(&mut x)];
         let operands @ [matrix, _, side] = operands.map(MatrixRef::from);
-        let (mut c, _) = hybla::internal::begin_call(runtime);
+        let mut c = hybla::internal::computation(runtime);
         let failure = match self {
             Self::Gesv => c.factor_and_solve::<f64>(matrix.into(), Method::Lu(&mut pivots), side),
             Self::Posv(half) => {

@@ -49,6 +49,23 @@ impl Form {
         let a = if self.transposes() { a.t() } else { a };
         if self.conjugates() { a.map(Block::conj) } else { a }
     }
+
+    #[inline(always)]
+    fn triangle(self, a: MatrixRef, inverted: bool) -> Factor {
+        Factor::Triangular { a: self.of(a), inverted }
+    }
+
+    /// Qᵀ is the adjoint of Q's conjugate.
+    #[inline(always)]
+    fn reflectors<'m>(self, v: MatrixRef<'m>, t: MatrixRef<'m>, inverted: bool) -> Factor<'m> {
+        let entries =
+            if self.conjugates() == self.transposes() { Self::Plain } else { Self::Conjugated };
+        Factor::Reflectors {
+            v: entries.of(v),
+            t: entries.of(t),
+            adjoint: inverted != self.transposes(),
+        }
+    }
 }
 
 /// A matrix A as factors, which lie as LAPACK stores them.
@@ -82,46 +99,38 @@ impl<'m> Factors<'m> {
         if triangle == Triangle::Lower { factor } else { Form::Adjoint.of(factor) }
     }
 
-    /// Calls `apply` with the chain that multiplies by op(A), or by its inverse.
-    ///
-    /// Each factor is built in its place in the chain, since moving it would take a tiny call's time.
+    /// The chain that multiplies by op(A), or by its inverse. It ends in ones.
     #[inline(always)]
-    fn with_chain<R>(
-        &self,
-        form: Form,
-        inverted: bool,
-        mut apply: impl FnMut(&[Factor<'m>]) -> R,
-    ) -> R {
-        let triangle = |a: MatrixRef<'m>| Factor::Triangular { a: form.of(a), inverted };
-        let r = |qr: MatrixRef<'m>| triangle(qr.part(..qr.cols(), ..).with(Self::UPPER));
-        let q = |v: MatrixRef<'m>, t: MatrixRef<'m>| {
-            // Qᵀ is the adjoint of Q's conjugate.
-            let conjugated = form.conjugates() != form.transposes();
-            let [v, t] = [v, t].map(|x| if conjugated { x.map(Block::conj) } else { x });
-            Factor::Reflectors { v, t, adjoint: inverted != form.transposes() }
-        };
+    fn chain(&self, form: Form, inverted: bool) -> [Factor<'m>; 3] {
+        const ONE: Factor = Factor::Scalar(Coefficient::ONE);
         let is_left_first = inverted != form.transposes();
         match *self {
             Self::Lu { lu, forward, backward } => {
-                let [l, u] = [Self::UNIT_LOWER, Self::UPPER].map(|part| move || lu.with(part));
+                let (l, u) = (lu.with(Self::UNIT_LOWER), lu.with(Self::UPPER));
+                let (l, u) = (form.triangle(l, inverted), form.triangle(u, inverted));
                 match is_left_first {
-                    true => apply(&[Factor::Exchanges(forward), triangle(l()), triangle(u())]),
-                    false => apply(&[triangle(u()), triangle(l()), Factor::Exchanges(backward)]),
+                    true => [Factor::Exchanges(forward), l, u],
+                    false => [u, l, Factor::Exchanges(backward)],
                 }
             }
-            Self::Cholesky { stored, triangle: half } => {
-                let l = Self::cholesky_l(stored, half);
-                match is_left_first {
-                    true => apply(&[triangle(l), triangle(Form::Adjoint.of(l))]),
-                    false => apply(&[triangle(Form::Adjoint.of(l)), triangle(l)]),
-                }
+            Self::Cholesky { stored, triangle } => {
+                let l = Self::cholesky_l(stored, triangle);
+                let (l, u) =
+                    (form.triangle(l, inverted), form.triangle(Form::Adjoint.of(l), inverted));
+                if is_left_first { [l, u, ONE] } else { [u, l, ONE] }
             }
-            Self::Qr { qr, t } if is_left_first => apply(&[q(qr, t), r(qr)]),
-            Self::Qr { qr, t } => apply(&[r(qr), q(qr, t)]),
-            Self::Q { v, t } => apply(&[q(v, t)]),
-            Self::R(qr) => apply(&[r(qr)]),
+            Self::Qr { qr, t } => {
+                let (q, r) = (form.reflectors(qr, t, inverted), form.triangle(r_of(qr), inverted));
+                if is_left_first { [q, r, ONE] } else { [r, q, ONE] }
+            }
+            Self::Q { v, t } => [form.reflectors(v, t, inverted), ONE, ONE],
+            Self::R(qr) => [form.triangle(r_of(qr), inverted), ONE, ONE],
         }
     }
+}
+
+fn r_of(qr: MatrixRef) -> MatrixRef {
+    qr.part(..qr.cols(), ..).with(Factors::UPPER)
 }
 
 impl Computation<'_> {
@@ -165,20 +174,23 @@ impl Computation<'_> {
         inverted: bool,
         b: MatrixRef<'m>,
     ) -> Result {
-        let (mut a, grouped) = (*a, &mut None);
-        if let Factors::Qr { qr: v, t } | Factors::Q { v, t } = &mut a {
+        if let Factors::Qr { qr: v, t } | Factors::Q { v, t } = *a
+            && t.rows() == 1
+            && t.cols() > 1
+            && !b.is_empty()
+        {
             let is_conjugated = T::ELEMENT.is_complex() && form.conjugates() != form.transposes();
-            let is_looped =
-                self.allows_direct_forms() && !is_conjugated && suits_reflection(v, t, &b);
-            if t.rows() == 1 && t.cols() > 1 && !is_looped && !b.is_empty() {
-                *t = Block::of(grouped.insert(self.group_reflectors::<T>(*v, t, b)?)).into();
+            if !self.allows_direct_forms() || is_conjugated || !suits_reflection(&v, &t, &b) {
+                let grouped = self.group_reflectors::<T>(v, &t, b)?;
+                let t = Block::of(&grouped).into();
+                let a = if let Factors::Q { .. } = a {
+                    Factors::Q { v, t }
+                } else {
+                    Factors::Qr { qr: v, t }
+                };
+                return self.run_blocked(&Apply { chain: &a.chain(form, inverted), b });
             }
         }
-        a.with_chain(
-            form,
-            inverted,
-            #[inline(always)]
-            |chain| self.run::<T>(&Apply { chain, b }),
-        )
+        self.run::<T>(&Apply { chain: &a.chain(form, inverted), b })
     }
 }

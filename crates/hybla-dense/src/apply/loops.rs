@@ -24,15 +24,18 @@ pub(super) fn apply<T: Scalar>(
             let alpha = T::from_coefficient(*alpha);
             return has_contiguous_lines(b).then(|| triangular_product(computation, alpha, a, b));
         }
-        [Factor::Reflectors { .. }, ..] | [.., Factor::Reflectors { .. }] => true,
+        [Factor::Reflectors { .. }, ..] | [_, Factor::Reflectors { .. }, ..] => true,
         _ => b.rows() <= most_rows || unblocked::solves_by_rows::<T>(b),
     };
-    let suits = |factor: &Factor| match factor {
-        Factor::Scalar(_) | Factor::Exchanges(_) => true,
-        Factor::Triangular { a, inverted } => *inverted && has_contiguous_lines(a),
-        Factor::Reflectors { v, t, .. } => suits_reflection(v, t, b),
-    };
-    (is_small && b.row_stride() == 1 && chain.iter().all(suits)).then(|| {
+    let mut suits = is_small && b.row_stride() == 1;
+    for factor in chain {
+        suits &= match factor {
+            Factor::Scalar(_) | Factor::Exchanges(_) => true,
+            Factor::Triangular { a, inverted } => *inverted && has_contiguous_lines(a),
+            Factor::Reflectors { v, t, .. } => suits_reflection(v, t, b),
+        };
+    }
+    suits.then(|| {
         substitute::<T>(chain, b);
         Ok(())
     })

@@ -100,9 +100,25 @@ impl<'m> Routine<'m> for Apply<'_, 'm> {
         std::iter::once(self.b).chain(matrices.map(|matrix| matrix.read_only()))
     }
 
+    /// The compiler cannot see through `operands`, which would take a fifth of a tiny call's time.
+    #[inline(always)]
+    fn is_all_on_host(&self) -> bool {
+        let mut resident = self.b.resident;
+        for factor in self.chain {
+            let [first, second] = factor.matrices();
+            resident =
+                resident.or(first.and_then(|a| a.resident)).or(second.and_then(|a| a.resident));
+        }
+        resident.is_none()
+    }
+
     #[inline(always)]
     fn multiply_adds(&self) -> f64 {
-        self.chain.iter().map(Factor::multiply_adds).sum::<f64>() * self.b.cols() as f64
+        let mut for_each_column = 0.0;
+        for factor in self.chain {
+            for_each_column += factor.multiply_adds();
+        }
+        for_each_column * self.b.cols() as f64
     }
 
     #[inline(always)]

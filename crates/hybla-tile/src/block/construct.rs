@@ -27,6 +27,7 @@ impl<'a> Block<'a> {
     }
 
     /// A read-only view of columns that follow each other. Panics unless they fill the slice.
+    #[inline]
     pub fn of_columns<T: Stored>(entries: &'a [T], shape @ [rows, cols]: [usize; 2]) -> Self {
         assert_eq!(rows.checked_mul(cols), Some(entries.len()));
         let start = entries.as_ptr().cast_mut().cast();

@@ -25,10 +25,16 @@ pub fn without_recovery(mut builder: RuntimeBuilder) -> RuntimeBuilder {
     builder
 }
 
-/// A computation with the runtime's settings, and its start if they ask for a line in the log.
+/// A computation with the runtime's settings.
 #[inline(always)]
-pub fn begin_call(runtime: &Runtime) -> (Computation<'_>, Option<Instant>) {
-    (runtime.computation(), runtime.log.then(Instant::now))
+pub fn computation(runtime: &Runtime) -> Computation<'_> {
+    runtime.computation()
+}
+
+/// Whether the settings ask for a line for each call.
+#[inline(always)]
+pub fn is_logged(runtime: &Runtime) -> bool {
+    runtime.log
 }
 
 /// Prints that line.
