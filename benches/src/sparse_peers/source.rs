@@ -6,7 +6,7 @@ use std::path::Path;
 
 use hybla::Scalar;
 use hybla_check::sparse::System;
-use hybla_io::{Element, MatrixFile, Symmetry, Triplet};
+use hybla_io::{Coordinates, Element, MatrixFile};
 use serde::{Deserialize, Serialize};
 
 use crate::Outcome;
@@ -32,17 +32,7 @@ pub fn read<T: Scalar + Element>(file: MatrixFile) -> Outcome<System<T>> {
     if order != columns || order == 0 {
         return Err(format!("a {order}×{columns} matrix is empty or not square").into());
     }
-    let mirror: Option<fn(T) -> T> = match file.symmetry() {
-        Symmetry::General => None,
-        Symmetry::Symmetric => Some(|value| value),
-        Symmetry::SkewSymmetric => Some(|value| -value),
-        Symmetry::Hermitian => Some(|value| value.conj()),
-        other => return Err(format!("the symmetry {other:?} is not known here").into()),
-    };
-    let mut entries = Vec::new();
-    for Triplet { row, column, value } in file.into_triplets()? {
-        entries.push((row, column, value));
-        entries.extend(mirror.filter(|_| row != column).map(|mirror| (column, row, mirror(value))));
-    }
-    Ok(System::new(order, entries))
+    let Coordinates { rows, columns, values } = file.into_coordinates()?;
+    let entries = rows.into_iter().zip(columns).zip(values);
+    Ok(System::new(order, entries.map(|((row, col), value)| (row, col, value)).collect()))
 }

@@ -13,7 +13,7 @@ use crate::limits::{FREE_EXPANSION_BYTES, MAX_EXPANSION_RATIO};
 pub struct Error {
     path: PathBuf,
     member: Option<String>,
-    line: Option<u64>,
+    pub(crate) line: Option<u64>,
     kind: Box<ErrorKind>,
 }
 
@@ -30,9 +30,16 @@ impl fmt::Display for Error {
     }
 }
 
+/// The readers do not know the path, which is added on the way out.
+impl<K: Into<ErrorKind>> From<K> for Error {
+    fn from(kind: K) -> Self {
+        Self { path: PathBuf::new(), member: None, line: None, kind: Box::new(kind.into()) }
+    }
+}
+
 impl Error {
-    pub(crate) fn new(path: &Path, line: Option<u64>, kind: ErrorKind) -> Self {
-        Self { path: path.to_owned(), member: None, line, kind: Box::new(kind) }
+    pub(crate) fn in_file(error: impl Into<Self>, path: &Path) -> Self {
+        Self { path: path.to_owned(), ..error.into() }
     }
 
     /// Blames one member of an archive, or one variable.

@@ -1,7 +1,7 @@
 //! A matrix as it was read, before the caller picks a form and an element type.
 
 use std::any::Any;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use ndarray::Array2;
 use num_complex::Complex64;
@@ -27,14 +27,8 @@ pub(crate) enum Entries {
 
 impl MatrixFile {
     /// A matrix whose format declares no symmetry.
-    pub(crate) fn general(path: &Path, shape: (usize, usize), entries: Entries) -> Self {
-        Self {
-            path: path.to_owned(),
-            shape,
-            is_vector: false,
-            symmetry: Symmetry::General,
-            entries,
-        }
+    pub(crate) fn general(shape: (usize, usize), entries: Entries) -> Self {
+        Self { path: PathBuf::new(), shape, is_vector: false, symmetry: Symmetry::General, entries }
     }
 
     /// Turns a matrix of one row into a vector, and leaves any other as it is.
@@ -92,7 +86,7 @@ impl MatrixFile {
         self.entries
             .into_storage()
             .and_then(|storage| storage.into_dense(self.shape, self.symmetry))
-            .map_err(at(&self.path))
+            .map_err(|kind| Error::in_file(kind, &self.path))
     }
 
     /// The stored entries: only the lower triangle, unless the symmetry is general.
@@ -107,7 +101,7 @@ impl MatrixFile {
         self.entries
             .into_storage()
             .and_then(|storage| storage.into_triplets(self.symmetry))
-            .map_err(at(&self.path))
+            .map_err(|kind| Error::in_file(kind, &self.path))
     }
 
     /// As [`into_triplets`](Self::into_triplets), but with both triangles and in three lists.
@@ -117,7 +111,8 @@ impl MatrixFile {
     /// If the entries do not fit in memory, or `T` is real and the file complex.
     pub fn into_coordinates<T: Element>(self) -> Result<Coordinates<T>, Error> {
         let (path, symmetry) = (self.path.clone(), self.symmetry);
-        Coordinates::mirrored(&self.into_triplets()?, symmetry).map_err(at(&path))
+        Coordinates::mirrored(&self.into_triplets()?, symmetry)
+            .map_err(|kind| Error::in_file(kind, &path))
     }
 }
 
@@ -131,8 +126,4 @@ impl Entries {
         // `Element` is sealed, so the types can differ in only one way.
         storage.downcast().map(|storage| *storage).map_err(|_| ErrorKind::ComplexAsReal)
     }
-}
-
-fn at(path: &Path) -> impl Fn(ErrorKind) -> Error {
-    move |kind| Error::new(path, None, kind)
 }

@@ -19,6 +19,16 @@ pub(crate) fn reserve<T>(count: u64) -> Result<Vec<T>, ErrorKind> {
     Ok(items)
 }
 
+/// The `count` items as a vector.
+pub(crate) fn collect<T>(
+    count: usize,
+    items: impl Iterator<Item = T>,
+) -> Result<Vec<T>, ErrorKind> {
+    let mut all = reserve(count as u64)?;
+    all.extend(items);
+    Ok(all)
+}
+
 /// Makes room for `additional` of the `declared` items that a header promised. Memory follows
 /// the data that has really arrived, and an honest file ends with no spare capacity.
 pub(crate) fn grow<T>(

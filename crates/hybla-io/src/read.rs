@@ -33,72 +33,55 @@ pub fn read_matrix(path: impl AsRef<Path>) -> Result<MatrixFile, Error> {
 /// As for [`read_matrix`], and if the file has no matrix of the given name.
 pub fn read_selected(path: impl AsRef<Path>, selection: Selection) -> Result<MatrixFile, Error> {
     let path = path.as_ref();
-    let failed = |cause: io::Error| Error::new(path, None, cause.into());
+    let file = read_any(path, selection).map_err(|error| Error::in_file(error, path))?;
+    Ok(MatrixFile { path: path.to_owned(), ..file })
+}
 
-    let file = File::open(path).map_err(failed)?;
-    let metadata = file.metadata().map_err(failed)?;
+fn read_any(path: &Path, selection: Selection) -> Result<MatrixFile, Error> {
+    let file = File::open(path)?;
+    let metadata = file.metadata()?;
     let expansion = Expansion::default();
-    let (start, input) = peek(expansion.watch(&file)).map_err(failed)?;
+    let (start, input) = peek(expansion.watch(&file))?;
     let (mut input, length): (Box<dyn Read>, _) = if start.starts_with(GZIP_MAGIC) {
         (Box::new(Gunzip(MultiGzDecoder::new(input))), None)
     } else {
         (Box::new(input), metadata.is_file().then_some(metadata.len()))
     };
 
-    let (start, mut input) = peek(&mut input).map_err(failed)?;
-    match Container::of(&start) {
-        Some(Container::Zip) if length.is_some() => npz::read(path, &file, selection),
-        Some(Container::Zip) => {
+    let (start, mut input) = peek(&mut input)?;
+    // An array's data could pass for the marks that lie further in.
+    if !start.starts_with(npy::MAGIC) {
+        if let [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] = start[..] {
+            if length.is_some() {
+                return npz::read(&file, selection);
+            }
             // Its directory is at its end, so a stream must be stored first.
-            let mut copy = tempfile::tempfile().map_err(failed)?;
-            io::copy(&mut expansion.limit(input), &mut copy).map_err(failed)?;
-            npz::read(path, &copy, selection)
-        }
-        Some(Container::Tar) => tar_archive::read(path, &mut input, selection, &expansion),
-        Some(Container::Matlab(version)) => {
-            matlab::read(path, &mut input, version, selection, &expansion)
-        }
-        None => {
-            selection.require_no_name().map_err(|kind| Error::new(path, None, kind))?;
-            read_single(path, &mut input, length, selection.role)
+            let mut copy = tempfile::tempfile()?;
+            io::copy(&mut expansion.limit(input), &mut copy)?;
+            return npz::read(&copy, selection);
+        } else if tar_archive::is_tar(&start) {
+            return tar_archive::read(&mut input, selection, &expansion);
+        } else if let Some(version) = matlab::Version::of(&start) {
+            return matlab::read(&mut input, version, selection, &expansion);
         }
     }
-}
-
-/// A format that may hold several matrices.
-enum Container {
-    Zip,
-    Tar,
-    Matlab(matlab::Version),
-}
-
-impl Container {
-    fn of(start: &[u8]) -> Option<Self> {
-        match start {
-            // An array's data could pass for the marks that lie further in.
-            _ if start.starts_with(npy::MAGIC) => None,
-            [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Some(Self::Zip),
-            _ if tar_archive::is_tar(start) => Some(Self::Tar),
-            _ => matlab::Version::of(start).map(Self::Matlab),
-        }
-    }
+    selection.require_no_name()?;
+    read_single(&mut input, length, selection.role)
 }
 
 /// Reads a format that holds one matrix. `length` is given if the input is sure to have it.
 pub(crate) fn read_single(
-    path: &Path,
     input: &mut dyn Read,
     length: Option<u64>,
     role: Role,
 ) -> Result<MatrixFile, Error> {
-    let failed = |kind| Error::new(path, None, kind);
-    let (start, mut input) = peek(input).map_err(|cause| failed(cause.into()))?;
+    let (start, mut input) = peek(input)?;
     if start.is_empty() {
-        Err(failed(ErrorKind::Empty))
+        Err(ErrorKind::Empty.into())
     } else if start.starts_with(npy::MAGIC) {
-        npy::read(path, &mut input, length).map_err(failed)
+        Ok(npy::read(&mut input, length)?)
     } else {
-        text::read(path, &mut input, role)
+        text::read(&mut input, role)
     }
 }
 

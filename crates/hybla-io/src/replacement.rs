@@ -16,7 +16,7 @@ use crate::{Error, ErrorKind};
 pub fn write_bytes(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     Replacement::of(path)
         .and_then(|replacement| replacement.fill(|output| output.write_all(bytes)))
-        .map_err(|kind| Error::new(path, None, kind))
+        .map_err(|kind| Error::in_file(kind, path))
 }
 
 /// Tells before a long computation whether [`write_bytes`] can write to `path`. It leaves nothing
@@ -26,7 +26,7 @@ pub fn write_bytes(path: &Path, bytes: &[u8]) -> Result<(), Error> {
 ///
 /// If no file can be created in the folder, or `path` exists and is not a regular file.
 pub fn check_writable(path: &Path) -> Result<(), Error> {
-    Replacement::of(path).map(drop).map_err(|kind| Error::new(path, None, kind))
+    Replacement::of(path).map(drop).map_err(|kind| Error::in_file(kind, path))
 }
 
 /// A file that takes its destination's place and permissions once it is filled.
@@ -46,7 +46,7 @@ impl Replacement {
         let temporary = Temporary::new_in(folder)
             .map_err(|cause| ErrorKind::OutputFolder { folder: folder.to_owned(), cause })?;
         match fs::metadata(&destination) {
-            Ok(old) if old.is_file() => temporary.file().set_permissions(old.permissions())?,
+            Ok(old) if old.is_file() => temporary.file.set_permissions(old.permissions())?,
             Ok(_) => return Err(ErrorKind::OutputNotAFile),
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => {}
             Err(cause) => return Err(cause.into()),
@@ -58,7 +58,7 @@ impl Replacement {
         self,
         write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
     ) -> Result<(), ErrorKind> {
-        let mut output = BufWriter::new(self.temporary.file());
+        let mut output = BufWriter::new(&self.temporary.file);
         write(&mut output)?;
         output.into_inner().map_err(io::Error::from)?;
         Ok(self.temporary.persist(&self.destination)?)

@@ -41,7 +41,6 @@ impl Selection<'_> {
 /// The matrices met so far. The choice is the one that was named; without a name, it is the usual
 /// one for the role, or else the only one.
 pub(crate) struct Candidates<'a> {
-    path: &'a Path,
     selection: Selection<'a>,
     offers: u64,
     names: Vec<String>,
@@ -52,8 +51,8 @@ pub(crate) struct Candidates<'a> {
 }
 
 impl<'a> Candidates<'a> {
-    pub(crate) fn new(path: &'a Path, selection: Selection<'a>) -> Self {
-        Self { path, selection, offers: 0, names: Vec::new(), preferred: 0, best: None }
+    pub(crate) fn new(selection: Selection<'a>) -> Self {
+        Self { selection, offers: 0, names: Vec::new(), preferred: 0, best: None }
     }
 
     /// Calls `read` only if this could be the choice. `usual_role` is what the SuiteSparse
@@ -97,7 +96,7 @@ impl<'a> Candidates<'a> {
             (None, Some(name)) => ErrorKind::NameNotFound { name: excerpt(name), names },
             _ => ErrorKind::SeveralMatrices { names },
         };
-        Err(Error::new(self.path, None, kind))
+        Err(kind.into())
     }
 
     fn listing(&self) -> String {

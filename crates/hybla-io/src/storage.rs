@@ -37,12 +37,12 @@ impl<T: Element> Storage<T> {
             Self::Coordinate(triplets) => triplets,
         };
         let mut zeros = memory::reserve(shape.0 as u64 * shape.1 as u64)?;
-        zeros.resize(shape.0 * shape.1, T::ZERO);
+        zeros.resize(shape.0 * shape.1, T::zero());
         let mut matrix = array_from(zeros, shape, true);
         for Triplet { row, column, value } in triplets {
             matrix[(row, column)] += value;
             let sum = matrix[(row, column)];
-            if !sum.has_finite_parts() {
+            if !sum.is_finite() {
                 return Err(ErrorKind::Overflow { row: row + 1, column: column + 1 });
             }
             if symmetry != Symmetry::General && row != column {
@@ -70,11 +70,9 @@ impl<T: Element> Storage<T> {
         let nonzeros = matrix
             .indexed_iter()
             .map(|((row, column), &value)| Triplet { row, column, value })
-            .filter(|entry| entry.value != T::ZERO)
+            .filter(|entry| entry.value != T::zero())
             .filter(|entry| symmetry == Symmetry::General || entry.row >= entry.column);
-        let mut triplets = memory::reserve(nonzeros.clone().count() as u64)?;
-        triplets.extend(nonzeros);
-        Ok(triplets)
+        memory::collect(nonzeros.clone().count(), nonzeros)
     }
 }
 
@@ -84,18 +82,16 @@ impl Storage<f64> {
             Self::Dense(matrix) => {
                 let (shape, column_major) = (matrix.dim(), !matrix.is_standard_layout());
                 let (reals, _) = matrix.into_raw_vec_and_offset();
-                let mut values = memory::reserve(reals.len() as u64)?;
-                values.extend(reals.into_iter().map(Complex64::from));
+                let values = memory::collect(reals.len(), reals.into_iter().map(Complex64::from))?;
                 Ok(Storage::Dense(array_from(values, shape, column_major)))
             }
             Self::Coordinate(reals) => {
-                let mut triplets = memory::reserve(reals.len() as u64)?;
-                triplets.extend(reals.into_iter().map(|Triplet { row, column, value }| Triplet {
+                let widen = |Triplet { row, column, value }| Triplet {
                     row,
                     column,
-                    value: value.into(),
-                }));
-                Ok(Storage::Coordinate(triplets))
+                    value: Complex64::from(value),
+                };
+                memory::collect(reals.len(), reals.into_iter().map(widen)).map(Storage::Coordinate)
             }
         }
     }
@@ -103,10 +99,10 @@ impl Storage<f64> {
 
 pub(crate) fn check_finite<T: Element>(matrix: ArrayView2<'_, T>) -> Result<(), ErrorKind> {
     // Unlike the search, `fold` follows the order in memory.
-    if matrix.fold(true, |all, value| all & value.has_finite_parts()) {
+    if matrix.fold(true, |all, value| all & value.is_finite()) {
         return Ok(());
     }
-    match matrix.indexed_iter().find(|(_, value)| !value.has_finite_parts()) {
+    match matrix.indexed_iter().find(|(_, value)| !value.is_finite()) {
         Some(((row, column), _)) => Err(ErrorKind::NonFinite { row: row + 1, column: column + 1 }),
         None => Ok(()),
     }

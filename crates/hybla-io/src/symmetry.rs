@@ -24,10 +24,7 @@ impl Symmetry {
         match self {
             Self::General | Self::Symmetric => value,
             Self::SkewSymmetric => -value,
-            Self::Hermitian => {
-                let (real, imaginary) = value.parts();
-                T::from_parts(real, -imaginary)
-            }
+            Self::Hermitian => value.conj(),
         }
     }
 
@@ -39,10 +36,8 @@ impl Symmetry {
     ) -> Result<(), ErrorKind> {
         let index = position + 1;
         match self {
-            Self::SkewSymmetric if value != T::ZERO => Err(ErrorKind::SkewDiagonal { index }),
-            Self::Hermitian if value.parts().1 != 0.0 => {
-                Err(ErrorKind::HermitianDiagonal { index })
-            }
+            Self::SkewSymmetric if value != T::zero() => Err(ErrorKind::SkewDiagonal { index }),
+            Self::Hermitian if value.im() != 0.0 => Err(ErrorKind::HermitianDiagonal { index }),
             _ => Ok(()),
         }
     }

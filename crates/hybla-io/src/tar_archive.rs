@@ -16,12 +16,11 @@ pub(crate) fn is_tar(start: &[u8]) -> bool {
 }
 
 pub(crate) fn read(
-    path: &Path,
     input: &mut dyn Read,
     selection: Selection,
     expansion: &Expansion,
 ) -> Result<MatrixFile, Error> {
-    let mut candidates = Candidates::new(path, selection);
+    let mut candidates = Candidates::new(selection);
     let mut archive = tar::Archive::new(expansion.limit(input));
     let mut offer_members = || -> Result<(), ErrorKind> {
         for member in archive.entries()? {
@@ -31,7 +30,7 @@ pub(crate) fn read(
             let name = String::from_utf8_lossy(&member.path_bytes()).into_owned();
             if member.header().entry_type().is_file() && !is_hidden(Path::new(&name)) {
                 candidates.offer(&name, usual_role(Path::new(&name)), || {
-                    read_single(path, &mut member, None, selection.role)
+                    read_single(&mut member, None, selection.role)
                 })?;
                 expansion.check()?;
             }
@@ -41,7 +40,7 @@ pub(crate) fn read(
     offer_members()
         // This reaches the end of a gzip stream, where its checksum is verified.
         .and_then(|()| Ok(io::copy(&mut archive.into_inner(), &mut io::sink())?))
-        .map_err(|kind| Error::new(path, None, kind.blaming("tar archive")))?;
+        .map_err(|kind| kind.blaming("tar archive"))?;
     candidates.choose()
 }
 

@@ -22,7 +22,7 @@ pub fn abandon_writes() {
 
 /// A hidden file that is removed when this is dropped.
 pub(crate) struct Temporary {
-    file: File,
+    pub(crate) file: File,
     path: PathBuf,
 }
 
@@ -36,10 +36,6 @@ impl Temporary {
         let (file, path) = created.keep()?;
         existing.push(path.clone());
         Ok(Self { file, path })
-    }
-
-    pub(crate) fn file(&self) -> &File {
-        &self.file
     }
 
     /// Puts it in place of `destination`, which a failure leaves as it was.

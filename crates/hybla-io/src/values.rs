@@ -27,10 +27,9 @@ impl Values {
         imaginary: Option<Vec<f64>>,
     ) -> Result<Self, ErrorKind> {
         let Some(imaginary) = imaginary else { return Ok(Self::Real(real)) };
-        let mut values = memory::reserve(real.len() as u64)?;
         let imaginary = imaginary.into_iter().chain(std::iter::repeat(0.0));
-        values.extend(real.into_iter().zip(imaginary).map(|(re, im)| Complex64::new(re, im)));
-        Ok(Self::Complex(values))
+        let values = real.iter().zip(imaginary).map(|(&re, im)| Complex64::new(re, im));
+        memory::collect(real.len(), values).map(Self::Complex)
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -100,7 +99,7 @@ fn coordinate<T: Element>(
         let (row, column) =
             (index("row", place.row, rows)?, index("column", place.column, columns)?);
         let value = values[place.offset];
-        if !value.has_finite_parts() {
+        if !value.is_finite() {
             return Err(ErrorKind::NonFinite { row: row + 1, column: column + 1 });
         }
         triplets.push(Triplet { row, column, value });

@@ -26,7 +26,7 @@ pub fn write_matrix<T: Element, D: Dimension>(
     let path = path.as_ref();
     Output::create(path)
         .and_then(|output| output.write(view))
-        .map_err(|kind| Error::new(path, None, kind))
+        .map_err(|kind| Error::in_file(kind, path))
 }
 
 /// Writes what was read, as [`write_matrix`] does, except that a coordinate file stays one in
@@ -44,7 +44,7 @@ pub fn write_matrix_file(path: impl AsRef<Path>, file: MatrixFile) -> Result<(),
 }
 
 fn write_file_as<T: Element>(path: &Path, file: MatrixFile) -> Result<(), Error> {
-    let failed = |kind| Error::new(path, None, kind);
+    let failed = |kind| Error::in_file(kind, path);
     let output = Output::create(path).map_err(failed)?;
     let written = if file.is_coordinate() && output.format == Format::MatrixMarket {
         let (shape, symmetry) = (file.shape(), file.symmetry());
@@ -80,7 +80,7 @@ pub fn print_matrix<T: Element>(
 /// If the extension is none of those four, or as [`check_writable`](crate::check_writable).
 pub fn check_output_path(path: impl AsRef<Path>) -> Result<(), Error> {
     let path = path.as_ref();
-    Output::create(path).map(drop).map_err(|kind| Error::new(path, None, kind))
+    Output::create(path).map(drop).map_err(|kind| Error::in_file(kind, path))
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -90,20 +90,6 @@ enum Format {
     Table { separator: char },
 }
 
-impl Format {
-    fn of(path: &Path) -> Result<Self, ErrorKind> {
-        // `Path::extension` looks past a final slash, which names a folder.
-        let name = path.to_string_lossy().to_ascii_lowercase();
-        match name.rsplit_once('.') {
-            Some((_, "mtx")) => Ok(Self::MatrixMarket),
-            Some((_, "npy")) => Ok(Self::Npy),
-            Some((_, "csv")) => Ok(Self::Table { separator: ',' }),
-            Some((_, "txt")) => Ok(Self::Table { separator: ' ' }),
-            _ => Err(ErrorKind::OutputExtension),
-        }
-    }
-}
-
 struct Output {
     format: Format,
     replacement: Replacement,
@@ -111,7 +97,15 @@ struct Output {
 
 impl Output {
     fn create(path: &Path) -> Result<Self, ErrorKind> {
-        Ok(Self { format: Format::of(path)?, replacement: Replacement::of(path)? })
+        // `Path::extension` looks past a final slash, which names a folder.
+        let format = match path.to_string_lossy().to_ascii_lowercase().rsplit_once('.') {
+            Some((_, "mtx")) => Format::MatrixMarket,
+            Some((_, "npy")) => Format::Npy,
+            Some((_, "csv")) => Format::Table { separator: ',' },
+            Some((_, "txt")) => Format::Table { separator: ' ' },
+            _ => return Err(ErrorKind::OutputExtension),
+        };
+        Ok(Self { format, replacement: Replacement::of(path)? })
     }
 
     fn write<T: Element, D: Dimension>(self, view: ArrayView<'_, T, D>) -> Result<(), ErrorKind> {

@@ -4,8 +4,9 @@ use num_complex::Complex64;
 
 use super::format::{parse_format, split_formats};
 use super::section::Section;
+use crate::text::index::parse_shape;
 use crate::text::lines::Lines;
-use crate::text::number::parse_count;
+use crate::text::number::{all_digits, parse_count};
 use crate::{ErrorKind, Symmetry, Triplet, limits, memory};
 
 pub(super) struct Header {
@@ -21,7 +22,6 @@ pub(super) struct Header {
 
 /// The format has no magic number: it is known by its line counts and the type below them.
 pub(crate) fn starts_header(line_counts: &str, type_line: &str) -> bool {
-    let is_count = |item: &str| item.bytes().all(|byte| byte.is_ascii_digit());
     // A table's row may start with `nan` or `inf`.
     let is_type = |item: &str| {
         item.len() == 3
@@ -29,7 +29,7 @@ pub(crate) fn starts_header(line_counts: &str, type_line: &str) -> bool {
             && item.parse::<f64>().is_err()
     };
     (3..=5).contains(&line_counts.split_whitespace().count())
-        && line_counts.split_whitespace().all(is_count)
+        && line_counts.split_whitespace().all(all_digits)
         && type_line.split_whitespace().next().is_some_and(is_type)
 }
 
@@ -43,16 +43,10 @@ impl Header {
         };
         let (parts, symmetry) = parse_type(code)
             .map_err(|cause| ErrorKind::MatrixType { code: code.to_owned(), cause })?;
-        let shape @ (rows, columns) = limits::check_shape(
-            parse_count(rows, "the number of rows")?,
-            parse_count(columns, "the number of columns")?,
-        )?;
-        if symmetry != Symmetry::General && rows != columns {
-            return Err(ErrorKind::NotSquare { symmetry, rows, columns });
-        }
+        let shape = parse_shape(rows, columns, symmetry)?;
         let entries = limits::check_entries(parse_count(entries, "the number of entries")?)?;
         let is_complex = parts == 2;
-        memory::ensure_available::<usize>(columns as u64 + 1)?;
+        memory::ensure_available::<usize>(shape.1 as u64 + 1)?;
         if is_complex {
             memory::ensure_available::<Triplet<Complex64>>(entries as u64)?;
         } else {
@@ -65,7 +59,7 @@ impl Header {
             let fields = parse_format(formats.next().ok_or(ErrorKind::FormatMissing(name))?)?;
             Ok(Section { name, count, fields })
         };
-        let pointers = section("column pointers", columns + 1)?;
+        let pointers = section("column pointers", shape.1 + 1)?;
         let rows = section("row indices", entries)?;
         let name = if is_complex { "real and imaginary parts" } else { "values" };
         let values =

@@ -6,8 +6,6 @@ mod header;
 mod section;
 mod value;
 
-use std::path::Path;
-
 use header::Header;
 pub(crate) use header::starts_header;
 use section::Section;
@@ -17,31 +15,21 @@ use crate::limits::MAX_SURPLUS_LINES;
 use crate::matrix_file::Entries;
 use crate::storage::Storage;
 use crate::text::decimal_marks::DecimalMarks;
-use crate::text::index::parse_row;
+use crate::text::index::parse_index;
 use crate::text::lines::Lines;
 use crate::text::number::parse_count;
 use crate::text::triangles::{Triangles, move_to_lower_triangle};
 use crate::{Element, ErrorKind, MatrixFile, Triplet, memory};
 
 /// `lines` stands at the matrix type, and `line_counts` is the line before it.
-pub(crate) fn read(
-    path: &Path,
-    line_counts: &str,
-    lines: &mut Lines,
-) -> Result<MatrixFile, ErrorKind> {
+pub(crate) fn read(line_counts: &str, lines: &mut Lines) -> Result<MatrixFile, ErrorKind> {
     let header = Header::read(line_counts, lines)?;
     let entries = if header.is_complex {
         Entries::Complex(read_entries(lines, &header)?)
     } else {
         Entries::Real(read_entries(lines, &header)?)
     };
-    Ok(MatrixFile {
-        path: path.to_owned(),
-        shape: header.shape,
-        is_vector: false,
-        symmetry: header.symmetry,
-        entries,
-    })
+    Ok(MatrixFile { symmetry: header.symmetry, ..MatrixFile::general(header.shape, entries) })
 }
 
 fn read_entries<T: Element>(lines: &mut Lines, header: &Header) -> Result<Storage<T>, ErrorKind> {
@@ -93,10 +81,10 @@ fn read_pattern<T: Element>(
         while starts[column + 1] <= entry {
             column += 1;
         }
-        let row = parse_row(text, header.shape)?;
+        let row = parse_index(text, 0, header.shape)?;
         triangles.admit((row, column), &triplets, header.symmetry)?;
         memory::grow(&mut triplets, 1, header.rows.count)?;
-        triplets.push(Triplet { row, column, value: T::from_parts(1.0, 0.0) });
+        triplets.push(Triplet { row, column, value: T::one() });
         Ok(())
     })?;
     Ok(triplets)
@@ -116,7 +104,7 @@ fn read_values<T: Element>(
         decimal_marks.check(text)?;
         *value = match position % parts {
             0 => T::from_parts(number, 0.0),
-            _ => T::from_parts(value.parts().0, number),
+            _ => T::from_parts(value.re(), number),
         };
         if row == column {
             header.symmetry.check_diagonal(*row, *value)?;

@@ -8,7 +8,6 @@ mod version4;
 mod version5;
 
 use std::io::{self, Read, Take};
-use std::path::Path;
 
 use crate::expansion::Expansion;
 use crate::selection::Candidates;
@@ -42,26 +41,23 @@ impl Version {
 }
 
 pub(crate) fn read(
-    path: &Path,
     input: &mut dyn Read,
     version: Version,
     selection: Selection,
     expansion: &Expansion,
 ) -> Result<MatrixFile, Error> {
-    let mut variables =
-        Variables { path, expansion, candidates: Candidates::new(path, selection), fields: 0 };
+    let mut variables = Variables { expansion, candidates: Candidates::new(selection), fields: 0 };
     match version {
         Version::Four => version4::offer_all(input, &mut variables),
         Version::Five { big_endian } => version5::offer_all(input, big_endian, &mut variables),
         Version::Hdf5 => Err(ErrorKind::MatlabVersion("HDF5, the format of MATLAB's version 7.3,")),
     }
-    .map_err(|kind| Error::new(path, None, kind.blaming(FORMAT)))?;
+    .map_err(|kind| kind.blaming(FORMAT))?;
     variables.candidates.choose()
 }
 
 /// What the readers of both versions do with each variable.
 struct Variables<'a> {
-    path: &'a Path,
     expansion: &'a Expansion,
     candidates: Candidates<'a>,
     /// How many the structures had so far.
@@ -72,16 +68,15 @@ impl Variables<'_> {
     fn offer(
         &mut self,
         name: &str,
-        read: impl FnOnce(&Path) -> Result<MatrixFile, ErrorKind>,
+        read: impl FnOnce() -> Result<MatrixFile, ErrorKind>,
     ) -> Result<(), ErrorKind> {
         let usual_role = match name {
             "Problem.A" => Some(Role::Coefficients),
             "Problem.b" => Some(Role::RightHandSide),
             _ => None,
         };
-        self.candidates.offer(name, usual_role, || {
-            read(self.path).map_err(|kind| Error::new(self.path, None, kind.blaming(FORMAT)))
-        })
+        self.candidates
+            .offer(name, usual_role, || read().map_err(|kind| kind.blaming(FORMAT).into()))
     }
 
     /// Passes over what was not read of a variable.

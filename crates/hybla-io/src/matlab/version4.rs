@@ -1,7 +1,6 @@
 //! The variables of version 4: five integers, a name, and the values column after column.
 
 use std::io::Read;
-use std::path::Path;
 
 use super::{Variables, cut_short, damaged, name_from, next_bytes, word};
 use crate::binary::{self, Dtype, Layout};
@@ -45,7 +44,7 @@ pub(super) fn offer_all(input: &mut dyn Read, variables: &mut Variables) -> Resu
             limits::check_member_bytes((layout.entries() * parts * header.dtype.bytes()) as u64)?;
         let mut data = input.take(bytes as u64);
         if header.class != Class::Text {
-            variables.offer(&name_from(&name), |path| header.read(path, &mut data, layout))?;
+            variables.offer(&name_from(&name), || header.read(&mut data, layout))?;
         }
         variables.skip_rest(&mut data)?;
     }
@@ -71,25 +70,20 @@ impl Header {
         })
     }
 
-    fn read(
-        &self,
-        path: &Path,
-        data: &mut dyn Read,
-        layout: Layout,
-    ) -> Result<MatrixFile, ErrorKind> {
+    fn read(&self, data: &mut dyn Read, layout: Layout) -> Result<MatrixFile, ErrorKind> {
         let mut part = || binary::read_as(data, self.dtype, layout, None);
         let real = part()?;
         if self.class == Class::Sparse {
-            return sparse(path, &real, layout.shape);
+            return sparse(&real, layout.shape);
         }
         let values = Values::from_parts(real, self.is_complex.then(part).transpose()?)?;
-        Ok(MatrixFile::general(path, layout.shape, values.into_dense(layout.shape, true)?))
+        Ok(MatrixFile::general(layout.shape, values.into_dense(layout.shape, true)?))
     }
 }
 
 /// The table's columns are rows and columns counted from 1, values, and perhaps imaginary parts.
 /// Its last row gives the shape.
-fn sparse(path: &Path, table: &[f64], shape: (usize, usize)) -> Result<MatrixFile, ErrorKind> {
+fn sparse(table: &[f64], shape: (usize, usize)) -> Result<MatrixFile, ErrorKind> {
     let (height @ 1.., width @ (3 | 4)) = shape else {
         return Err(ErrorKind::SparseLists("it is not a table of three or four columns"));
     };
@@ -98,13 +92,9 @@ fn sparse(path: &Path, table: &[f64], shape: (usize, usize)) -> Result<MatrixFil
         .ok_or(ErrorKind::SparseLists("its shape is not a count"))?;
     let shape = limits::check_shape(rows, columns)?;
 
-    let part = |list: usize| -> Result<_, ErrorKind> {
-        let mut part = memory::reserve(height as u64)?;
-        part.extend_from_slice(lists[list]);
-        Ok(part)
-    };
+    let part = |list: usize| memory::collect(height, lists[list].iter().copied());
     let values = Values::from_parts(part(2)?, (width == 4).then(|| part(3)).transpose()?)?;
     let place =
         |offset| Place { offset, row: lists[0][offset] - 1.0, column: lists[1][offset] - 1.0 };
-    Ok(MatrixFile::general(path, shape, values.to_coordinate(shape, (0..count).map(place))?))
+    Ok(MatrixFile::general(shape, values.to_coordinate(shape, (0..count).map(place))?))
 }

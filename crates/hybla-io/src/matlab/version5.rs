@@ -1,7 +1,6 @@
 //! The variables of versions 5 to 7: each is one element, which is made of further elements.
 
 use std::io::{self, Read};
-use std::path::Path;
 
 use flate2::read::ZlibDecoder;
 
@@ -103,9 +102,9 @@ fn offer_contents(
         }
     } else if !name.is_empty() {
         // MATLAB keeps its own notes on objects in an array without a name.
-        variables.offer(name, |path| {
+        variables.offer(name, || {
             was_read = true;
-            read_matrix(path, array, flags, &extents)
+            read_matrix(array, flags, &extents)
         })?;
     }
     Ok(was_read)
@@ -131,12 +130,7 @@ fn offer_fields(
     Ok(())
 }
 
-fn read_matrix(
-    path: &Path,
-    array: &mut Elements,
-    flags: u32,
-    extents: &[f64],
-) -> Result<MatrixFile, ErrorKind> {
+fn read_matrix(array: &mut Elements, flags: u32, extents: &[f64]) -> Result<MatrixFile, ErrorKind> {
     let &[rows, columns] = extents else { return Err(ErrorKind::Rank(extents.len())) };
     let (rows, columns) =
         as_count(rows).zip(as_count(columns)).ok_or_else(|| damaged("a size is negative"))?;
@@ -146,19 +140,17 @@ fn read_matrix(
     if flags as u8 != SPARSE {
         let layout = Layout::matrix(rows, columns, true)?;
         let entries = read_values(array, |_| Ok(layout), is_complex)?.into_dense(shape, true)?;
-        return Ok(MatrixFile::general(path, shape, entries));
+        return Ok(MatrixFile::general(shape, entries));
     }
     let (indices, pointers) = (array.numbers(Layout::list)?, array.numbers(Layout::list)?);
     let values = if flags & LOGICAL_FLAG == 0 {
         read_values(array, Layout::list, is_complex)?
     } else {
         // Every entry is true, and MATLAB gives this element the wrong type.
-        let mut ones = memory::reserve(indices.len() as u64)?;
-        ones.resize(indices.len(), 1.0);
-        Values::Real(ones)
+        Values::Real(memory::collect(indices.len(), indices.iter().map(|_| 1.0))?)
     };
     let places = by_columns(&pointers, &indices, shape.1, values.len())?;
-    Ok(MatrixFile::general(path, shape, values.to_coordinate(shape, places)?))
+    Ok(MatrixFile::general(shape, values.to_coordinate(shape, places)?))
 }
 
 fn read_values(

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use ndarray::{Array2, ArrayView2};
 
 use super::header::Header;
-use super::values::ValueReader;
+use super::values::{ValueReader, write_value};
 use crate::storage::array_from;
 use crate::text::lines::Lines;
 use crate::{Element, ErrorKind, Symmetry, memory};
@@ -29,7 +29,7 @@ pub(super) fn read<T: Element>(
         let value = if header.symmetry != Symmetry::General && row < column {
             header.symmetry.mirror(entries[row * rows + column])
         } else if header.symmetry == Symmetry::SkewSymmetric && row == column {
-            T::ZERO
+            T::zero()
         } else if lines.advance_to_data()? {
             found += 1;
             let [real, imaginary, ..] = lines.items(form)?;
@@ -51,11 +51,7 @@ pub(crate) fn write<T: Element>(
     writeln!(output, "%%MatrixMarket matrix array {field} general")?;
     writeln!(output, "{} {}", matrix.nrows(), matrix.ncols())?;
     for value in matrix.t() {
-        // With no precision given, these are the fewest digits that read back to the same bits.
-        match value.parts() {
-            (real, imaginary) if T::IS_COMPLEX => writeln!(output, "{real:e} {imaginary:e}")?,
-            (real, _) => writeln!(output, "{real:e}")?,
-        }
+        write_value(output, *value)?;
     }
     Ok(())
 }

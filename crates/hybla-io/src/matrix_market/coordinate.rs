@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use super::header::{Field, Header};
-use super::values::ValueReader;
-use crate::text::index::{parse_column, parse_row};
+use super::values::{ValueReader, write_value};
+use crate::text::index::parse_index;
 use crate::text::lines::Lines;
 use crate::text::triangles::{Triangles, move_to_lower_triangle};
 use crate::{Element, ErrorKind, Symmetry, Triplet, memory};
@@ -28,7 +28,8 @@ pub(super) fn read<T: Element>(
             return Err(header.wrong_count(triplets.len() as u64));
         }
         let [row, column, real, imaginary] = lines.items(form)?;
-        let (row, column) = (parse_row(row, header.shape)?, parse_column(column, header.shape)?);
+        let (row, column) =
+            (parse_index(row, 0, header.shape)?, parse_index(column, 1, header.shape)?);
         let value = values.read([real, imaginary], (row, column))?;
         triangles.admit((row, column), &triplets, header.symmetry)?;
         memory::grow(&mut triplets, 1, header.stored_entries)?;
@@ -53,12 +54,8 @@ pub(crate) fn write<T: Element>(
     writeln!(output, "%%MatrixMarket matrix coordinate {field} {symmetry}")?;
     writeln!(output, "{rows} {columns} {}", triplets.len())?;
     for Triplet { row, column, value } in triplets {
-        let (real, imaginary) = value.parts();
-        write!(output, "{} {} {real:e}", row + 1, column + 1)?;
-        if T::IS_COMPLEX {
-            write!(output, " {imaginary:e}")?;
-        }
-        writeln!(output)?;
+        write!(output, "{} {} ", row + 1, column + 1)?;
+        write_value(output, *value)?;
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! The banner and the size line.
 
 use crate::error::excerpt;
+use crate::text::index::parse_shape;
 use crate::text::lines::Lines;
 use crate::text::number::parse_count;
 use crate::{ErrorKind, Symmetry, limits};
@@ -55,13 +56,7 @@ impl Header {
             Layout::Coordinate => "ROWS COLUMNS ENTRIES",
             Layout::Array => "ROWS COLUMNS",
         })?;
-        let shape @ (rows, columns) = limits::check_shape(
-            parse_count(rows, "the number of rows")?,
-            parse_count(columns, "the number of columns")?,
-        )?;
-        if symmetry != Symmetry::General && rows != columns {
-            return Err(ErrorKind::NotSquare { symmetry, rows, columns });
-        }
+        let shape = parse_shape(rows, columns, symmetry)?;
         let stored_entries = match layout {
             Layout::Coordinate => {
                 limits::check_entries(parse_count(entries, "the number of entries")?)?
@@ -70,8 +65,8 @@ impl Header {
                 let all = limits::check_dense_entries(shape)?;
                 match symmetry {
                     Symmetry::General => all,
-                    Symmetry::SkewSymmetric => (all - rows) / 2,
-                    Symmetry::Symmetric | Symmetry::Hermitian => (all - rows) / 2 + rows,
+                    Symmetry::SkewSymmetric => (all - shape.0) / 2,
+                    Symmetry::Symmetric | Symmetry::Hermitian => (all - shape.0) / 2 + shape.0,
                 }
             }
         };

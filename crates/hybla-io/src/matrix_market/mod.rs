@@ -5,8 +5,6 @@ mod coordinate;
 mod header;
 mod values;
 
-use std::path::Path;
-
 pub(crate) use array::write as write_array;
 pub(crate) use coordinate::write as write_coordinate;
 pub(crate) use header::banner_in;
@@ -20,19 +18,13 @@ use crate::text::lines::Lines;
 use crate::{Element, ErrorKind, MatrixFile};
 
 /// `lines` stands at the banner.
-pub(crate) fn read(path: &Path, banner: &str, lines: &mut Lines) -> Result<MatrixFile, ErrorKind> {
+pub(crate) fn read(banner: &str, lines: &mut Lines) -> Result<MatrixFile, ErrorKind> {
     let header = Header::read(banner, lines)?;
     let entries = match header.field {
         Field::Complex => Entries::Complex(read_entries(lines, &header)?),
         _ => Entries::Real(read_entries(lines, &header)?),
     };
-    Ok(MatrixFile {
-        path: path.to_owned(),
-        shape: header.shape,
-        is_vector: false,
-        symmetry: header.symmetry,
-        entries,
-    })
+    Ok(MatrixFile { symmetry: header.symmetry, ..MatrixFile::general(header.shape, entries) })
 }
 
 fn read_entries<T: Element>(lines: &mut Lines, header: &Header) -> Result<Storage<T>, ErrorKind> {

@@ -8,7 +8,6 @@ mod header;
 mod write;
 
 use std::io::Read;
-use std::path::Path;
 
 pub(crate) use header::Header;
 pub(crate) use write::write;
@@ -20,7 +19,6 @@ pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
 
 /// `file_length` is unknown for a pipe or a compressed stream.
 pub(crate) fn read(
-    path: &Path,
     input: &mut dyn Read,
     file_length: Option<u64>,
 ) -> Result<MatrixFile, ErrorKind> {
@@ -31,7 +29,7 @@ pub(crate) fn read(
     expect_end(input)?;
     let entries = values.into_dense(layout.shape, layout.column_major)?;
     let is_vector = header.shape().len() == 1;
-    Ok(MatrixFile { is_vector, ..MatrixFile::general(path, layout.shape, entries) })
+    Ok(MatrixFile { is_vector, ..MatrixFile::general(layout.shape, entries) })
 }
 
 /// This also reaches the end of a compressed stream, where its checksum is verified.

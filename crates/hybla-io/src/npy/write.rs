@@ -23,10 +23,9 @@ pub(crate) fn write<T: Element>(
     output.write_all(&header.to_bytes().map_err(io::Error::other)?)?;
     // The descriptor names this machine's byte order.
     for value in in_file_order {
-        let (real, imaginary) = value.parts();
-        output.write_all(&real.to_ne_bytes())?;
+        output.write_all(&value.re().to_ne_bytes())?;
         if T::IS_COMPLEX {
-            output.write_all(&imaginary.to_ne_bytes())?;
+            output.write_all(&value.im().to_ne_bytes())?;
         }
     }
     Ok(())

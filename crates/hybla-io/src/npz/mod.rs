@@ -5,28 +5,26 @@ mod arrays;
 mod sparse;
 
 use std::fs::File;
-use std::path::Path;
 
 use arrays::Arrays;
 
 use crate::selection::Candidates;
 use crate::{Error, ErrorKind, MatrixFile, Selection, npy};
 
-pub(crate) fn read(path: &Path, file: &File, selection: Selection) -> Result<MatrixFile, Error> {
-    let failed = |kind| Error::new(path, None, kind);
-    let mut arrays = Arrays::open(file).map_err(failed)?;
+pub(crate) fn read(file: &File, selection: Selection) -> Result<MatrixFile, Error> {
+    let mut arrays = Arrays::open(file)?;
     if sparse::is_in(&arrays) {
-        selection.require_no_name().map_err(failed)?;
-        return sparse::read(path, &mut arrays).map_err(failed);
+        selection.require_no_name()?;
+        return Ok(sparse::read(&mut arrays)?);
     }
     let names = arrays.names();
     if names.is_empty() {
-        return Err(failed(ErrorKind::NoArrayInZip));
+        return Err(ErrorKind::NoArrayInZip.into());
     }
-    let mut candidates = Candidates::new(path, selection);
+    let mut candidates = Candidates::new(selection);
     for name in names {
-        let read = || arrays.read(&name, |input| npy::read(path, input, None)).map_err(failed);
-        candidates.offer(&name, None, read).map_err(failed)?;
+        let read = || Ok(arrays.read(&name, |input| npy::read(input, None))?);
+        candidates.offer(&name, None, read)?;
     }
     candidates.choose()
 }

@@ -1,7 +1,5 @@
 //! The five formats that `scipy.sparse.save_npz` writes.
 
-use std::path::Path;
-
 use super::arrays::Arrays;
 use crate::ErrorKind::SparseLists;
 use crate::compressed_lists::{by_columns, by_rows};
@@ -17,7 +15,7 @@ pub(super) fn is_in(arrays: &Arrays) -> bool {
     ["format", "shape", "data"].iter().all(|name| arrays.has(name))
 }
 
-pub(super) fn read(path: &Path, arrays: &mut Arrays) -> Result<MatrixFile, ErrorKind> {
+pub(super) fn read(arrays: &mut Arrays) -> Result<MatrixFile, ErrorKind> {
     let extents = reals(arrays, "shape")?.1;
     let extent = |number| as_count(number).ok_or(SparseLists("its shape is not a count"));
     // SciPy stores a vector as one row.
@@ -55,7 +53,7 @@ pub(super) fn read(path: &Path, arrays: &mut Arrays) -> Result<MatrixFile, Error
         triplets.sort_unstable_by_key(|entry| (entry.column, entry.row, entry.value == 0.0));
         triplets.dedup_by_key(|entry| (entry.column, entry.row));
     }
-    let file = MatrixFile::general(path, shape, entries);
+    let file = MatrixFile::general(shape, entries);
     Ok(if extents.len() == 1 { file.row_as_vector() } else { file })
 }
 

@@ -13,8 +13,6 @@ mod thousands;
 mod titles;
 mod write;
 
-use std::path::Path;
-
 use rows::Rows;
 use separator::Splitter;
 use titles::Title;
@@ -37,7 +35,7 @@ impl Fault {
     }
 }
 
-pub(crate) fn read(path: &Path, role: Role, lines: &mut Lines) -> Result<MatrixFile, ErrorKind> {
+pub(crate) fn read(role: Role, lines: &mut Lines) -> Result<MatrixFile, ErrorKind> {
     let mut splitter = Splitter::default();
     let (first_line, separator) = survey::find_table(lines, &mut splitter, role)?;
     lines.rewind();
@@ -51,21 +49,15 @@ pub(crate) fn read(path: &Path, role: Role, lines: &mut Lines) -> Result<MatrixF
             titles.push(Title::of(line, text, separator, &mut splitter)?);
             continue;
         }
-        let added = rows.add(line, text, separator, &mut splitter);
-        added
-            .and_then(|()| {
-                if titles
-                    .last()
-                    .is_some_and(|title: &Title| title.announces_row_numbers(rows.width()))
-                {
-                    rows.expect_row_numbers();
-                }
-                titles.drain(..).try_for_each(|title| title.check(rows.width(), rows.indent()))
-            })
-            .map_err(|fault| fault.blame(lines))?;
+        rows.add(line, text, separator, &mut splitter).map_err(|fault| fault.blame(lines))?;
+        rows.numbering.is_announced |=
+            titles.last().is_some_and(|title| title.announces_row_numbers(rows.width));
+        for title in titles.drain(..) {
+            title.check(rows.width, rows.indent).map_err(|fault| fault.blame(lines))?;
+        }
         lines.mark_data();
     }
-    rows.finish(path, role).map_err(|fault| fault.blame(lines))
+    rows.finish(role).map_err(|fault| fault.blame(lines))
 }
 
 /// Moves to the next line that has something in a cell; false if there is none.

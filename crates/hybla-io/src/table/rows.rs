@@ -1,7 +1,5 @@
 //! Collects the rows, which must all be like the first.
 
-use std::path::Path;
-
 use super::Fault;
 use super::cell::{Number, NumberReader, not_a_number};
 use super::numbering::Numbering;
@@ -11,45 +9,24 @@ use crate::text::number::NumberFault;
 use crate::values::Values;
 use crate::{ErrorKind, MatrixFile, Role, limits, memory};
 
+#[derive(Default)]
 pub(super) struct Rows {
     first_line: u64,
     count: usize,
-    width: usize,
+    pub(super) width: usize,
     /// The empty columns that a spreadsheet saves if the numbers do not start in its first.
-    indent: usize,
+    pub(super) indent: usize,
     real: Vec<f64>,
     /// It ends at the last cell that had one.
     imaginary: Vec<f64>,
     numbers: NumberReader,
-    numbering: Numbering,
+    pub(super) numbering: Numbering,
     thousands: Thousands,
 }
 
 impl Rows {
     pub(super) fn new(first_line: u64) -> Self {
-        Self {
-            first_line,
-            count: 0,
-            width: 0,
-            indent: 0,
-            real: Vec::new(),
-            imaginary: Vec::new(),
-            numbers: NumberReader::default(),
-            numbering: Numbering::default(),
-            thousands: Thousands::default(),
-        }
-    }
-
-    pub(super) fn width(&self) -> usize {
-        self.width
-    }
-
-    pub(super) fn indent(&self) -> usize {
-        self.indent
-    }
-
-    pub(super) fn expect_row_numbers(&mut self) {
-        self.numbering.is_announced = true;
+        Self { first_line, ..Self::default() }
     }
 
     pub(super) fn add(
@@ -121,7 +98,7 @@ impl Rows {
         limits::check_shape(self.count as u64, width as u64).map(drop)
     }
 
-    pub(super) fn finish(mut self, path: &Path, role: Role) -> Result<MatrixFile, Fault> {
+    pub(super) fn finish(mut self, role: Role) -> Result<MatrixFile, Fault> {
         let (shape, line) = ((self.count, self.width), self.first_line);
         self.numbers.finish()?;
         if shape.1 > 1 {
@@ -132,6 +109,6 @@ impl Rows {
         let entries = (self.numbering.check(&self.real, shape, role))
             .and_then(|()| Values::from_parts(self.real, imaginary)?.into_dense(shape, false))
             .map_err(|kind| Fault { line, kind })?;
-        Ok(MatrixFile { is_vector: shape.1 == 1, ..MatrixFile::general(path, shape, entries) })
+        Ok(MatrixFile { is_vector: shape.1 == 1, ..MatrixFile::general(shape, entries) })
     }
 }

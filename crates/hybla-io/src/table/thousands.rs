@@ -1,7 +1,7 @@
 //! Catches a column of numbers like `5,000.50` or `5 000,50`, which would pass for two columns.
 
 use crate::error::excerpt;
-use crate::text::number::unsigned;
+use crate::text::number::{all_digits, unsigned};
 use crate::{ErrorKind, Role};
 
 #[derive(Default)]
@@ -21,12 +21,11 @@ impl Thousands {
         let row = row.trim();
         let (separator, mark) = if row.contains(' ') { (' ', ',') } else { (',', '.') };
         let (whole, decimals) = unsigned(row).split_once(mark).unwrap_or((unsigned(row), ""));
-        let is_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
         let is_group = |(index, group): (usize, &str)| {
-            is_digits(group) && (group.len() == 3 || index == 0 && matches!(group.len(), 1 | 2))
+            all_digits(group) && (group.len() == 3 || index == 0 && matches!(group.len(), 1 | 2))
         };
         self.has_other_row =
-            !(is_digits(decimals) && whole.split(separator).enumerate().all(is_group));
+            !(all_digits(decimals) && whole.split(separator).enumerate().all(is_group));
         self.has_decimals |= !decimals.is_empty();
         self.has_leading_zero |= whole.split(separator).skip(1).any(|group| group.starts_with('0'));
         self.first_row.get_or_insert_with(|| excerpt(row));

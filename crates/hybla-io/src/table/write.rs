@@ -14,10 +14,9 @@ pub(crate) fn write<T: Element>(
     for ((_, column), value) in matrix.indexed_iter() {
         // These are the fewest digits that read back to the same bits. They always have a point or
         // an exponent, so they cannot be taken for row numbers or for decimal commas.
-        let (real, imaginary) = value.parts();
-        write!(output, "{real:?}")?;
+        write!(output, "{:?}", value.re())?;
         if T::IS_COMPLEX {
-            write!(output, "{imaginary:+?}j")?;
+            write!(output, "{:+?}j", value.im())?;
         }
         write!(output, "{}", if column + 1 == matrix.ncols() { '\n' } else { separator })?;
     }

@@ -116,7 +116,7 @@ pub(crate) fn is_bare_integer(text: &str) -> bool {
     !unsigned(text).is_empty() && all_digits(unsigned(text))
 }
 
-fn all_digits(text: &str) -> bool {
+pub(crate) fn all_digits(text: &str) -> bool {
     text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
