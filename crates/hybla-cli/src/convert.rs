@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use hybla::num_complex::Complex64;
 use hybla_io::Role;
 
-use crate::console::Console;
+use crate::console;
 use crate::failure::Result;
 use crate::{input, output_path};
 
@@ -22,14 +22,14 @@ pub struct Options {
     name: Option<String>,
 }
 
-pub fn run(Options { input, output, name }: &Options, console: &mut Console) -> Result {
+pub fn run(Options { input, output, name }: &Options) -> Result {
     output_path::check_matrix(output, [input])?;
     let file = input::read(input, name.as_deref(), Role::Any)?;
     if !output_path::is_standard_output(output) {
         Ok(hybla_io::write_matrix_file(output, file)?)
     } else if file.is_complex() {
-        console.print_matrix(file.into_dense::<Complex64>()?.view())
+        console::print_matrix(file.into_dense::<Complex64>()?.view())
     } else {
-        console.print_matrix(file.into_dense::<f64>()?.view())
+        console::print_matrix(file.into_dense::<f64>()?.view())
     }
 }

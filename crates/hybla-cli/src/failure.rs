@@ -1,15 +1,16 @@
 //! Why the program stops early, and with which exit status.
 
-use std::fmt;
 use std::process::ExitCode;
 
 pub type Result<T = ()> = std::result::Result<T, Failure>;
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub enum Failure {
     /// The computation started, but gave no answer that can be trusted.
+    #[error("{0}")]
     Numerical(String),
     /// The arguments, files or settings are wrong, or ask for more than the machine has.
+    #[error("{0}")]
     BadInput(String),
 }
 
@@ -19,13 +20,6 @@ impl Failure {
             Self::Numerical(_) => 1,
             Self::BadInput(_) => 2,
         })
-    }
-}
-
-impl fmt::Display for Failure {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let (Self::Numerical(message) | Self::BadInput(message)) = self;
-        f.write_str(message)
     }
 }
 

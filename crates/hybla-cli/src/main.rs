@@ -20,8 +20,6 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::console::Console;
-
 /// Linear algebra on the GPU and every CPU core.
 #[derive(Parser)]
 #[command(name = "hybla", version)]
@@ -42,18 +40,17 @@ enum Command {
 fn main() -> ExitCode {
     #[cfg(unix)]
     signals::handle();
-    let mut console = Console::default();
     let outcome = match Command::parse() {
-        Command::Solve(options) => solve::run(&options, &mut console),
-        Command::Bench(options) => bench::run(&options, &mut console),
-        Command::Convert(options) => convert::run(&options, &mut console),
-        Command::Timeline(options) => timeline::run(&options, &mut console),
-        Command::Doctor => doctor::run(&mut console),
+        Command::Solve(options) => solve::run(&options),
+        Command::Bench(options) => bench::run(&options),
+        Command::Convert(options) => convert::run(&options),
+        Command::Timeline(options) => timeline::run(&options),
+        Command::Doctor => doctor::run(),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
-            console.remark(format_args!("error: {failure}"));
+            console::remark(format_args!("error: {failure}"));
             failure.exit_code()
         }
     }

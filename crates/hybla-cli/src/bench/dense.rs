@@ -6,11 +6,11 @@ use hybla_check::{Figures, device_notes};
 use super::options::Order;
 use super::sweep::Sweep;
 use super::{Bench, Options, plot};
-use crate::console::Console;
+use crate::console;
 use crate::failure::Result;
 use crate::{memory, output_path};
 
-pub fn run(options: &Options, routines: Vec<(Routine, Size)>, console: &mut Console) -> Result {
+pub fn run(options: &Options, routines: Vec<(Routine, Size)>) -> Result {
     let case = |(routine, size)| {
         let case = Case::new(routine, size, options.precision)?;
         memory::require(&case.to_string(), case.bytes()).map(|()| case)
@@ -22,12 +22,12 @@ pub fn run(options: &Options, routines: Vec<(Routine, Size)>, console: &mut Cons
     let by_columns = options.order == Order::Column;
     let order = if by_columns { "column" } else { "row" };
     let matrices = format!("{}, {order}-major, ", options.precision);
-    let mut bench = Bench::start(options, console, cases.len(), &matrices)?;
+    let mut bench = Bench::start(options, cases.len(), &matrices)?;
     let [_, emulation] = device_notes(&bench.lineup.started);
 
     let mut sweeps = Vec::new();
     for case in &cases {
-        if bench.output.is_closed() && options.plot.is_none() {
+        if console::is_closed() && options.plot.is_none() {
             break;
         }
         let mut problem = case.make([by_columns; 3], 0)?;

@@ -19,21 +19,20 @@ use hybla_check::{Error, Run, Samples, device_names, device_notes};
 use self::lineup::Lineup;
 pub use self::options::Options;
 use self::output::Output;
-use crate::console::Console;
 use crate::failure::{Failure, Result};
 
-pub fn run(options: &Options, console: &mut Console) -> Result {
+pub fn run(options: &Options) -> Result {
     if let Some(routines) = all_of::<Routine>(options) {
-        return dense::run(options, routines, console);
+        return dense::run(options, routines);
     }
     if let Some(models) = all_of::<Model>(options) {
         let sides = plain_numbers(options, "a grid's side", "takes only dense routines")?;
         let cases = Vec::from_iter(models.into_iter().map(|case| case.0).zip(sides));
-        return sparse::run(options, &cases, console);
+        return sparse::run(options, &cases);
     }
     if options.ops.iter().all(|op| op == "tasks") {
         let counts = plain_numbers(options, "a count", "has no flops to share in empty tasks")?;
-        return tasks::run(options, &counts, console);
+        return tasks::run(options, &counts);
     }
     let odd = options.ops.iter().find(|op| Routine::from_str(op, false).is_err());
     Err(Failure::BadInput(format!(
@@ -58,26 +57,20 @@ fn plain_numbers(options: &Options, meaning: &str, no_sweep: &str) -> Result<Vec
 }
 
 /// The runtimes that are timed, and where their figures go.
-struct Bench<'c> {
+struct Bench {
     lineup: Lineup,
-    output: Output<'c>,
+    output: Output,
     repeats: Option<usize>,
     /// What the figures are of.
     conditions: String,
 }
 
-impl<'c> Bench<'c> {
+impl Bench {
     /// Starts the runtimes, and prints the conditions, which begin with `matrices`.
-    fn start(
-        options: &Options,
-        console: &'c mut Console,
-        cases: usize,
-        matrices: &str,
-    ) -> Result<Self> {
+    fn start(options: &Options, cases: usize, matrices: &str) -> Result<Self> {
         let lineup =
             options.sweep_share.as_deref().map_or_else(Lineup::from_environment, Lineup::sweep)?;
-        let (repeats, mut output) =
-            (options.repeats(), Output::new(console, options.format(), cases));
+        let (repeats, mut output) = (options.repeats(), Output::new(options.format(), cases));
         let (runs, devices) = (contest::describe(repeats), device_names(&lineup.started));
         let conditions = format!("{matrices}{runs}, on {} CPU worker(s){devices}", lineup.threads);
         output.heading(&conditions)?;

@@ -6,7 +6,7 @@ use hybla_check::Row;
 use indicatif::ProgressBar;
 use serde_json::Value;
 
-use crate::console::Console;
+use crate::console;
 use crate::failure::Result;
 use crate::progress;
 
@@ -19,8 +19,7 @@ pub enum Format {
     Csv,
 }
 
-pub struct Output<'c> {
-    console: &'c mut Console,
+pub struct Output {
     format: Format,
     has_heading: bool,
     /// How many have been started.
@@ -28,10 +27,10 @@ pub struct Output<'c> {
     bar: ProgressBar,
 }
 
-impl<'c> Output<'c> {
-    pub fn new(console: &'c mut Console, format: Format, cases: usize) -> Self {
+impl Output {
+    pub fn new(format: Format, cases: usize) -> Self {
         let bar = progress::bar(cases as u64 * STEPS_PER_CASE as u64);
-        Self { console, format, has_heading: false, cases: 0.0, bar }
+        Self { format, has_heading: false, cases: 0.0, bar }
     }
 
     pub fn announce(&self, name: &str) {
@@ -55,7 +54,7 @@ impl<'c> Output<'c> {
         if self.format == Format::Table {
             return self.print(line);
         }
-        self.bar.suspend(|| self.console.remark(line));
+        self.bar.suspend(|| console::remark(line));
         Ok(())
     }
 
@@ -77,12 +76,8 @@ impl<'c> Output<'c> {
         }
     }
 
-    pub fn is_closed(&self) -> bool {
-        self.console.is_closed()
-    }
-
     fn print(&mut self, line: impl Display) -> Result {
-        self.bar.suspend(|| self.console.print(line))
+        self.bar.suspend(|| console::print(line))
     }
 }
 

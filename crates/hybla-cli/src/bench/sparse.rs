@@ -5,12 +5,12 @@ use hybla_check::{Row, Run, four_digits, median};
 use serde_json::json;
 
 use super::{Bench, Options};
-use crate::console::Console;
+use crate::console;
 use crate::failure::Result;
 use crate::memory;
 
 /// Each case is a model and the side of its cube.
-pub fn run(options: &Options, cases: &[(Model, usize)], console: &mut Console) -> Result {
+pub fn run(options: &Options, cases: &[(Model, usize)]) -> Result {
     let name = |model: &Model, side| format!("{} with n = {side}", model.name);
     for (model, side) in cases {
         memory::require(&name(model, *side), model.bytes(*side))?;
@@ -18,10 +18,10 @@ pub fn run(options: &Options, cases: &[(Model, usize)], console: &mut Console) -
     let mut families: Vec<&str> = cases.iter().map(|(model, _)| model.family).collect();
     families.dedup();
     let matrices = format!("{}, {}, ", options.precision, families.join(", "));
-    let mut bench = Bench::start(options, console, cases.len(), &matrices)?;
+    let mut bench = Bench::start(options, cases.len(), &matrices)?;
 
     for &(model, side) in cases {
-        if bench.output.is_closed() {
+        if console::is_closed() {
             break;
         }
         let (name, mut all) = (name(&model, side), Vec::new());

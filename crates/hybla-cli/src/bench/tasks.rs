@@ -7,7 +7,7 @@ use hybla_check::{Row, Run};
 use serde_json::json;
 
 use super::{Bench, Options};
-use crate::console::Console;
+use crate::console;
 use crate::failure::Result;
 
 /// Each pattern, and the tiles that its tasks write in turn. With more tiles than the scheduler has
@@ -16,11 +16,11 @@ const PATTERNS: [(&str, usize); 2] = [("independent", 8192), ("chain", 1)];
 /// Keeps each tile's counter on cache lines of its own.
 const TILE_WIDTH: usize = 16;
 
-pub fn run(options: &Options, counts: &[usize], console: &mut Console) -> Result {
-    let mut bench = Bench::start(options, console, counts.len() * PATTERNS.len(), "")?;
+pub fn run(options: &Options, counts: &[usize]) -> Result {
+    let mut bench = Bench::start(options, counts.len() * PATTERNS.len(), "")?;
     let cases = PATTERNS.into_iter().flat_map(|pattern| counts.iter().map(move |&n| (pattern, n)));
     for ((pattern, tiles), n) in cases {
-        if bench.output.is_closed() {
+        if console::is_closed() {
             break;
         }
         let name = format!("{pattern} tasks with n = {n}");

@@ -1,17 +1,15 @@
 //! The cores and their vector instructions.
 
 use super::finding;
-use crate::console::Console;
 use crate::failure::Result;
 
-pub fn describe(console: &mut Console) -> Result {
+pub fn describe() -> Result {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let found: Vec<_> =
         vector_extensions().into_iter().filter_map(|(name, has)| has.then_some(name)).collect();
     let vectors = if found.is_empty() { "none recognised".into() } else { found.join(", ") };
     let architecture = std::env::consts::ARCH;
     finding(
-        console,
         "CPU",
         format_args!("{architecture}, {cores} usable core(s), vector instructions: {vectors}"),
     )

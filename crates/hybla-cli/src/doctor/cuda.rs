@@ -5,59 +5,54 @@ use hybla_device::Device;
 use hybla_device::cuda::{self, CudaDevice, Unavailable};
 
 use super::{finding, variables};
-use crate::console::Console;
 use crate::failure::Result;
 use crate::memory::gibibytes;
 
 const ADVICE_FOR_A_FAILED_START: &str = "Check with nvidia-smi that the GPU is healthy, is not \
     held exclusively and has free memory, and that the driver is as new as cuBLAS.";
 
-pub fn describe(console: &mut Console) -> Result {
+pub fn describe() -> Result {
     match cuda::installation() {
         Ok(found) => {
-            finding(console, "driver", format_args!("supports CUDA {}", found.driver_version))?;
-            finding(console, "cuBLAS", format_args!("version {}", found.cublas_version))?;
-            (0..found.device_count).try_for_each(|ordinal| describe_gpu(console, ordinal))
+            finding("driver", format_args!("supports CUDA {}", found.driver_version))?;
+            finding("cuBLAS", format_args!("version {}", found.cublas_version))?;
+            (0..found.device_count).try_for_each(describe_gpu)
         }
         Err(
             cause @ (Unavailable::NoCublas(_)
             | Unavailable::OldCublas(_)
             | Unavailable::NewCublas { .. }),
         ) => {
-            finding(console, "driver", "works, and shows a GPU")?;
-            problem(console, "cuBLAS", &cause)
+            finding("driver", "works, and shows a GPU")?;
+            problem("cuBLAS", &cause)
         }
         Err(cause) => {
-            problem(console, "driver", &cause)?;
-            finding(console, "cuBLAS", "not looked for, since it needs a driver with a GPU")
+            problem("driver", &cause)?;
+            finding("cuBLAS", "not looked for, since it needs a driver with a GPU")
         }
     }
 }
 
-fn describe_gpu(console: &mut Console, ordinal: usize) -> Result {
+fn describe_gpu(ordinal: usize) -> Result {
     let label = format!("cuda:{ordinal}");
     let info = match CudaDevice::open(ordinal, None) {
         Ok(device) => device.info().clone(),
-        Err(cause) => return problem(console, &label, &cause),
+        Err(cause) => return problem(&label, &cause),
     };
     let gpu = format!("{}, {}", info.model, gibibytes(info.memory as f64));
     let alone = variables::without_environment().devices(Devices::CudaOrdinals(vec![ordinal]));
     let cause = match alone.build().and_then(|runtime| runtime.warm_up()) {
         Ok(_) => {
-            return finding(
-                console,
-                &label,
-                format_args!("{gpu}; starts and passes its self-test"),
-            );
+            return finding(&label, format_args!("{gpu}; starts and passes its self-test"));
         }
         Err(Error::DeviceUnavailable { cause, .. }) => cause,
         Err(error) => return Err(error.into()),
     };
-    finding(console, &label, format_args!("{gpu}; {cause}"))?;
-    finding(console, "what to do", ADVICE_FOR_A_FAILED_START)
+    finding(&label, format_args!("{gpu}; {cause}"))?;
+    finding("what to do", ADVICE_FOR_A_FAILED_START)
 }
 
-fn problem(console: &mut Console, subject: &str, cause: &Unavailable) -> Result {
-    finding(console, subject, cause)?;
-    finding(console, "what to do", cause.advice())
+fn problem(subject: &str, cause: &Unavailable) -> Result {
+    finding(subject, cause)?;
+    finding("what to do", cause.advice())
 }

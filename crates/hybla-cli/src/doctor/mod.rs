@@ -8,23 +8,23 @@ use std::fmt::Display;
 
 use hybla::{Error, ExecutorKind, Runtime};
 
-use crate::console::Console;
+use crate::console;
 use crate::failure::{Failure, Result};
 
-pub fn run(console: &mut Console) -> Result {
-    console.print(format_args!("hybla {}", env!("CARGO_PKG_VERSION")))?;
-    let invalid = variables::describe(console)?;
-    cpu::describe(console)?;
-    cuda::describe(console)?;
+pub fn run() -> Result {
+    console::print(format_args!("hybla {}", env!("CARGO_PKG_VERSION")))?;
+    let invalid = variables::describe()?;
+    cpu::describe()?;
+    cuda::describe()?;
     if !invalid.is_empty() {
-        finding(console, "calls", "will fail until the settings are corrected")?;
+        finding("calls", "will fail until the settings are corrected")?;
         return Err(Failure::BadInput(invalid.join("; ")));
     }
-    describe_calls(console)
+    describe_calls()
 }
 
 /// Starts the runtime that any other program would get, so that this is no guess.
-fn describe_calls(console: &mut Console) -> Result {
+fn describe_calls() -> Result {
     let start = || {
         let runtime = Runtime::builder().build()?;
         Ok((runtime.threads(), runtime.warm_up()?))
@@ -32,8 +32,8 @@ fn describe_calls(console: &mut Console) -> Result {
     let (threads, started) = match start() {
         Ok(started) => started,
         Err(error @ Error::DeviceUnavailable { .. }) => {
-            finding(console, "calls", "will fail, because HYBLA_DEVICES demands a GPU")?;
-            finding(console, "what to do", "Unset HYBLA_DEVICES to use whatever works.")?;
+            finding("calls", "will fail, because HYBLA_DEVICES demands a GPU")?;
+            finding("what to do", "Unset HYBLA_DEVICES to use whatever works.")?;
             return Err(Failure::BadInput(error.to_string()));
         }
         Err(error) => return Err(error.into()),
@@ -56,9 +56,9 @@ fn describe_calls(console: &mut Console) -> Result {
         }
         Some(_) => format!("and, when large enough to gain, {}", names.join(", ")),
     };
-    finding(console, "calls", format_args!("will use {threads} CPU worker(s) {company}"))
+    finding("calls", format_args!("will use {threads} CPU worker(s) {company}"))
 }
 
-fn finding(console: &mut Console, subject: &str, text: impl Display) -> Result {
-    console.print(format_args!("{:<12}{text}", format!("{subject}:")))
+fn finding(subject: &str, text: impl Display) -> Result {
+    console::print(format_args!("{:<12}{text}", format!("{subject}:")))
 }

@@ -3,7 +3,6 @@
 use hybla::{Devices, Error, Runtime, RuntimeBuilder};
 
 use super::finding;
-use crate::console::Console;
 use crate::failure::Result;
 
 type Override = fn(RuntimeBuilder) -> RuntimeBuilder;
@@ -24,31 +23,27 @@ const VARIABLES: [(&str, Override); 11] = [
 ];
 
 /// Returns a message for each invalid variable.
-pub fn describe(console: &mut Console) -> Result<Vec<String>> {
+pub fn describe() -> Result<Vec<String>> {
     let mut set: Vec<_> = std::env::vars_os()
         .map(|(name, value)| [name, value].map(|text| text.to_string_lossy().into_owned()))
         .filter(|[name, _]| name.starts_with("HYBLA_"))
         .collect();
     set.sort();
     if set.is_empty() {
-        finding(console, "settings", "no HYBLA_* variable is set")?;
+        finding("settings", "no HYBLA_* variable is set")?;
     }
 
     let (known, mut invalid) = (VARIABLES.map(|(name, _)| name), Vec::new());
     for [name, value] in set {
         if !known.contains(&name.as_str()) {
             let known = known.join(", ");
-            finding(
-                console,
-                "warning",
-                format_args!("{name} is ignored; the settings are {known}"),
-            )?;
+            finding("warning", format_args!("{name} is ignored; the settings are {known}"))?;
         } else if let Err(error @ Error::InvalidSetting { .. }) = reading_only(Some(&name)).build()
         {
-            finding(console, "invalid", &error)?;
+            finding("invalid", &error)?;
             invalid.push(error.to_string());
         } else {
-            finding(console, "setting", format_args!("{name}={value}"))?;
+            finding("setting", format_args!("{name}={value}"))?;
         }
     }
     Ok(invalid)

@@ -9,7 +9,7 @@ use hybla_io::{Element, MatrixFile};
 
 use super::method::Method;
 use super::sparse::System;
-use super::summary::Summary;
+use super::summary::{self, Summary};
 use super::{default_side, verify};
 use crate::failure::Result;
 use crate::memory;
@@ -40,7 +40,11 @@ pub fn solve<T: Scalar + Element>(
         return System::of_arrays(&a, b).map(Outcome::ForSparseSolver);
     }
     let accuracy = verify::verify(&a, &solution.x, &b)?;
-    Ok(Outcome::Solved(Summary { m: (!a.is_square()).then_some(a.nrows()), solution, accuracy }))
+    Ok(Outcome::Solved(summary::of_dense(
+        (!a.is_square()).then_some(a.nrows()),
+        solution,
+        accuracy,
+    )))
 }
 
 /// Unlike `sum_axis`, this fails without an abort if its memory is refused.

@@ -19,7 +19,8 @@ use hybla_io::{Element, MatrixFile, Role};
 use self::dense::Outcome;
 use self::method::{Method, no_dense_ldlt};
 use self::sparse::System;
-use crate::console::Console;
+use self::summary::Summary;
+use crate::console;
 use crate::failure::{Failure, Result};
 use crate::{input, output_path};
 
@@ -69,7 +70,7 @@ impl Options {
     }
 }
 
-pub fn run(options: &Options, console: &mut Console) -> Result {
+pub fn run(options: &Options) -> Result {
     // Reading a large file takes long too, so what needs no file is checked first.
     Runtime::global()?;
     if options.dense && matches!(options.method, Method::Ldlt) {
@@ -96,9 +97,9 @@ pub fn run(options: &Options, console: &mut Console) -> Result {
     let b = options.rhs.as_deref().map(read_sides).transpose()?;
 
     if a.is_complex() || b.as_ref().is_some_and(MatrixFile::is_complex) {
-        solve_as::<Complex64>(options, a, b, console)
+        solve_as::<Complex64>(options, a, b)
     } else {
-        solve_as::<f64>(options, a, b, console)
+        solve_as::<f64>(options, a, b)
     }
 }
 
@@ -106,49 +107,38 @@ fn solve_as<T: Scalar + Element>(
     options: &Options,
     a: MatrixFile,
     b: Option<MatrixFile>,
-    console: &mut Console,
 ) -> Result {
     let is_vector = b.as_ref().is_none_or(MatrixFile::is_vector);
     let prints_x = options.out.as_deref().is_some_and(output_path::is_standard_output);
-    let write = |x: &Array2<T>, console: &mut Console| match &options.out {
-        Some(_) if prints_x => console.print_matrix(x.view()),
-        Some(out) if is_vector => Ok(hybla_io::write_matrix(out, x.column(0))?),
-        Some(out) => Ok(hybla_io::write_matrix(out, x.view())?),
-        None => Ok(()),
-    };
     let outcome = match takes_sparse_solver(options, &a) {
-        true => Outcome::ForSparseSolver(System::of_files(a, b)?),
+        true => Outcome::ForSparseSolver(System::<T>::of_files(a, b)?),
         false => dense::solve(options.method, &options.a, a, b)?,
     };
-    let (json, mut lines, rcond) = match outcome {
-        Outcome::ForSparseSolver(system) => {
-            let summary = sparse::solve(options, system)?;
-            write(&summary.solution.x, console)?;
-            if let Some((path, basis)) =
-                options.null_space.as_ref().zip(summary.null_space.as_ref())
-            {
-                hybla_io::write_matrix(path, basis.view())?;
-            }
-            let is_regular = summary.rank.is_none_or(|rank| rank == summary.solution.x.nrows());
-            (summary.as_json(), summary.as_lines(), is_regular.then_some(summary.rcond))
-        }
-        Outcome::Solved(summary) => {
-            write(&summary.solution.x, console)?;
-            (summary.as_json(), summary.as_lines(), Some(summary.solution.rcond))
-        }
+    let Summary { x, null_space, rcond, json, mut lines } = match outcome {
+        Outcome::ForSparseSolver(system) => sparse::solve(options, system)?,
+        Outcome::Solved(summary) => summary,
     };
+    match &options.out {
+        Some(_) if prints_x => console::print_matrix(x.view())?,
+        Some(out) if is_vector => hybla_io::write_matrix(out, x.column(0))?,
+        Some(out) => hybla_io::write_matrix(out, x.view())?,
+        None => {}
+    }
+    if let Some((path, basis)) = options.null_space.as_ref().zip(null_space) {
+        hybla_io::write_matrix(path, basis.view())?;
+    }
     if let Some(rcond) = rcond.filter(|&rcond| rcond < f64::EPSILON) {
-        console.remark(format_args!(
+        console::remark(format_args!(
             "warning: A is ill-conditioned (rcond is about {rcond:.1e}), so the solution may have \
              no correct digit"
         ));
     }
     if prints_x {
-        console.remark(if options.json { json.to_string() } else { lines.join("\n") });
+        console::remark(if options.json { json.to_string() } else { lines.join("\n") });
         return Ok(());
     }
     lines.extend(options.out.as_ref().map(|out| format!("solution written to {}", out.display())));
-    if options.json { console.print(json) } else { console.print(lines.join("\n")) }
+    if options.json { console::print(json) } else { console::print(lines.join("\n")) }
 }
 
 fn takes_sparse_solver(options: &Options, a: &MatrixFile) -> bool {

@@ -9,8 +9,8 @@ use hybla::sparse::{self, Analysis, SparseMatrix};
 use hybla_io::{Coordinates, Element, MatrixFile};
 
 use super::method::Method;
-use super::sparse_summary::SparseSummary;
-use super::{Options, default_side};
+use super::summary::Summary;
+use super::{Options, default_side, sparse_summary};
 use crate::failure::{Failure, Result};
 use crate::{memory, progress};
 
@@ -59,7 +59,7 @@ impl<T: Scalar + Element> System<T> {
 pub fn solve<T: Scalar + Element>(
     options: &Options,
     System { n, entries, b }: System<T>,
-) -> Result<SparseSummary<T>> {
+) -> Result<Summary<T>> {
     let blame = |error| blame_file(&options.a, error);
     let task = format!("a sparse solve with this {n}x{n} matrix");
     let a = assemble(n, entries, options, &task)?;
@@ -105,23 +105,13 @@ pub fn solve<T: Scalar + Element>(
     let [seconds, solve_seconds] = [started, solve_started].map(|at| at.elapsed().as_secs_f64());
 
     bar.set_message("estimating the condition");
-    let real = |value| T::from_real(value).to_coefficient().re;
-    let (sign, log) = factors.slogdet()?;
-    Ok(SparseSummary {
-        seconds,
-        analyse_seconds,
-        solve_seconds,
-        entries: a.entries(),
-        method: factors.method(),
-        inertia: factors.inertia(),
-        rank: options.allow_singular.then(|| factors.rank()),
-        null_space: options.null_space.is_some().then(|| factors.null_space()).transpose()?,
-        rcond: real(factors.rcond()?),
-        slogdet: (sign.to_coefficient(), real(log)),
-        report: factors.report().clone(),
-        statistics: factors.statistics().clone(),
+    sparse_summary::of(
+        options,
+        a.entries(),
+        &factors,
         solution,
-    })
+        [seconds, analyse_seconds, solve_seconds],
+    )
 }
 
 fn assemble<T: Scalar>(

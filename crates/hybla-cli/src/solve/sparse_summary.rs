@@ -1,94 +1,68 @@
 //! What is printed after a sparse solve.
 
+use hybla::Scalar;
 use hybla::ndarray::Array2;
-use hybla::num_complex::Complex64;
-use hybla::sparse::{Method, Solution, Statistics};
-use hybla::{Report, Scalar};
-use serde_json::{Value, json};
+use hybla::sparse::{Factors, Solution, Statistics};
+use serde_json::json;
 
-use super::summary::backward_errors;
+use super::Options;
+use super::summary::{Summary, backward_errors};
+use crate::failure::Result;
 
-pub struct SparseSummary<T> {
-    pub solution: Solution<Array2<T>>,
-    /// Those of A, in both triangles.
-    pub entries: usize,
-    pub method: Method,
-    pub inertia: Option<[usize; 3]>,
-    /// Only if A may be singular.
-    pub rank: Option<usize>,
-    pub null_space: Option<Array2<T>>,
-    pub rcond: f64,
-    pub slogdet: (Complex64, f64),
-    pub statistics: Statistics,
-    /// The factorization's.
-    pub report: Report,
-    /// From the start of the analysis to the end of the solve.
-    pub seconds: f64,
-    pub analyse_seconds: f64,
-    pub solve_seconds: f64,
-}
+/// `entries` are A's, in both triangles. `seconds` run from the analysis to the end of the solve.
+pub fn of<T: Scalar>(
+    options: &Options,
+    entries: usize,
+    factors: &Factors<T>,
+    solution: Solution<Array2<T>>,
+    [seconds, analyse_seconds, solve_seconds]: [f64; 3],
+) -> Result<Summary<T>> {
+    let Solution { x, backward_error, componentwise_error, refinements, .. } = solution;
+    let real = |value| T::from_real(value).to_coefficient().re;
+    let (sign, log) = factors.slogdet().map(|(sign, log)| (sign.to_coefficient(), real(log)))?;
+    let null_space = options.null_space.is_some().then(|| factors.null_space()).transpose()?;
+    let (rcond, method) =
+        (real(factors.rcond()?), format!("{:?}", factors.method()).to_lowercase());
+    let ((n, sides), precision) = (x.dim(), T::ELEMENT.name());
+    let Statistics { ordering, fronts, largest_front, factor_entries, delayed_pivots, .. } =
+        factors.statistics();
 
-impl<T: Scalar> SparseSummary<T> {
-    pub fn as_json(&self) -> Value {
-        let mut object = json!({
-            "n": self.solution.x.nrows(),
-            "method": self.method_name(),
-            "seconds": self.seconds,
-            "gpu_share": self.report.gpu_share(),
-            "backward_error": self.solution.backward_error,
-        });
-        if let Some(inertia) = self.inertia {
-            object["inertia"] = json!(inertia);
-        }
-        object["componentwise_error"] = json!(self.solution.componentwise_error);
-        if let Some(rank) = self.rank {
-            object["rank"] = json!(rank);
-        }
-        let (sign, log) = self.slogdet;
-        let sign = if T::ELEMENT.is_complex() { json!([sign.re, sign.im]) } else { json!(sign.re) };
-        (object["rcond"], object["slogdet"]) = (json!(self.rcond), json!([sign, log]));
-        object
+    let mut json = json!({
+        "n": n,
+        "method": method,
+        "seconds": seconds,
+        "gpu_share": factors.report().gpu_share(),
+        "backward_error": backward_error,
+    });
+    let mut lines = vec![
+        format!("n = {n}, {sides} right-hand side(s), {precision}, method {method}, sparse"),
+        format!(
+            "analyse: {analyse_seconds:.4} s, {ordering} ordering, {fronts} front(s) of order up to {largest_front}"
+        ),
+        format!("factor: {}", factors.report()),
+        format!("solve: {solve_seconds:.4} s, {refinements} refinement(s)"),
+        format!(
+            "entries: {entries} in A, {factor_entries} in the factors; {delayed_pivots} delayed pivot(s)"
+        ),
+    ];
+    if let Some(inertia @ [positive, negative, zero]) = factors.inertia() {
+        json["inertia"] = json!(inertia);
+        lines.push(format!("inertia: {positive} positive, {negative} negative, {zero} zero"));
     }
-
-    pub fn as_lines(&self) -> Vec<String> {
-        let ((n, sides), precision) = (self.solution.x.dim(), T::ELEMENT.name());
-        let Statistics { ordering, fronts, largest_front, factor_entries, delayed_pivots, .. } =
-            self.statistics;
-        let mut lines = vec![
-            format!(
-                "n = {n}, {sides} right-hand side(s), {precision}, method {}, sparse",
-                self.method_name()
-            ),
-            format!(
-                "analyse: {:.4} s, {ordering} ordering, {fronts} front(s) of order up to {largest_front}",
-                self.analyse_seconds
-            ),
-            format!("factor: {}", self.report),
-            format!(
-                "solve: {:.4} s, {} refinement(s)",
-                self.solve_seconds, self.solution.refinements
-            ),
-            format!(
-                "entries: {} in A, {factor_entries} in the factors; {delayed_pivots} delayed pivot(s)",
-                self.entries
-            ),
-        ];
-        lines.extend(self.inertia.map(|[positive, negative, zero]| {
-            format!("inertia: {positive} positive, {negative} negative, {zero} zero")
-        }));
-        lines.extend(self.rank.map(|rank| format!("rank: {rank}")));
-        if self.statistics.is_strictly_pivoted {
-            lines.push("threshold pivoting was unstable, so A was factored again".into());
-        }
-        let (sign, log) = self.slogdet;
-        let sign = if T::ELEMENT.is_complex() { format!("{sign:.6}") } else { sign.re.to_string() };
-        lines.push(format!("determinant: sign {sign}, log {log:.6}; rcond: {:.1e}", self.rcond));
-        let Solution { backward_error, componentwise_error, .. } = self.solution;
-        lines.push(backward_errors(backward_error, Some(componentwise_error)));
-        lines
+    json["componentwise_error"] = json!(componentwise_error);
+    if options.allow_singular {
+        json["rank"] = json!(factors.rank());
+        lines.push(format!("rank: {}", factors.rank()));
     }
-
-    fn method_name(&self) -> String {
-        format!("{:?}", self.method).to_lowercase()
+    if factors.statistics().is_strictly_pivoted {
+        lines.push("threshold pivoting was unstable, so A was factored again".into());
     }
+    let (sign_in_json, sign) = match T::ELEMENT.is_complex() {
+        true => (json!([sign.re, sign.im]), format!("{sign:.6}")),
+        false => (json!(sign.re), sign.re.to_string()),
+    };
+    (json["rcond"], json["slogdet"]) = (json!(rcond), json!([sign_in_json, log]));
+    lines.push(format!("determinant: sign {sign}, log {log:.6}; rcond: {rcond:.1e}"));
+    lines.push(backward_errors(backward_error, Some(componentwise_error)));
+    Ok(Summary { x, null_space, rcond: (factors.rank() == n).then_some(rcond), json, lines })
 }

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use self::call::Call;
 use self::trace::Trace;
-use crate::console::Console;
+use crate::console;
 use crate::failure::{Failure, Result};
 use crate::output_path;
 
@@ -27,15 +27,15 @@ pub struct Options {
     call: Option<u64>,
 }
 
-pub fn run(options: &Options, console: &mut Console) -> Result {
+pub fn run(options: &Options) -> Result {
     output_path::check_picture(&options.out, [&options.trace])?;
     let path = options.trace.display();
     let bad_trace = |cause: String| Failure::BadInput(format!("{path}: {cause}"));
     let trace = Trace::read(&options.trace).map_err(bad_trace)?;
     if let Some(damage) = &trace.damage {
-        console.remark(format_args!("warning: {path} {damage}; the events before that are used"));
+        console::remark(format_args!("warning: {path} {damage}; the events before that are used"));
     }
     let call = Call::choose(&trace, options.call).map_err(bad_trace)?;
     hybla_io::write_bytes(&options.out, picture::draw(&call).as_bytes())?;
-    console.print(format_args!("{} drawn in {}", call.title(), options.out.display()))
+    console::print(format_args!("{} drawn in {}", call.title(), options.out.display()))
 }
