@@ -20,11 +20,10 @@ pub(crate) enum Trouble {
     Echo,
 }
 
+pub(crate) type Checked<T> = std::result::Result<T, Trouble>;
+
 impl Trouble {
-    pub(crate) fn unless(
-        holds: bool,
-        cause: impl FnOnce() -> String,
-    ) -> std::result::Result<(), Self> {
+    pub(crate) fn unless(holds: bool, cause: impl FnOnce() -> String) -> Checked<()> {
         if holds { Ok(()) } else { Err(Self::Invalid(cause())) }
     }
 
@@ -65,11 +64,7 @@ impl World {
 
     /// Checks that all ranks make the same `call`, and that each has found its own arguments good.
     /// Every routine starts with this, so even ranks that call different ones do not hang.
-    pub(crate) fn begin<R>(
-        &self,
-        call: &str,
-        checked: std::result::Result<R, Trouble>,
-    ) -> Result<R> {
+    pub(crate) fn begin<R>(&self, call: &str, checked: Checked<R>) -> Result<R> {
         let first = self.text_of(0, call);
         let is_same = Trouble::unless(first == call, || {
             format!("it asks for {call}, but rank 0 for {first}")
@@ -78,7 +73,7 @@ impl World {
     }
 
     /// An error on every rank if any has trouble.
-    pub(crate) fn agree<R>(&self, own: std::result::Result<R, Trouble>) -> Result<R> {
+    pub(crate) fn agree<R>(&self, own: Checked<R>) -> Result<R> {
         let (kind, cause) = match &own {
             Err(Trouble::Invalid(cause)) => (0, &cause[..]),
             Err(Trouble::Failed(cause)) => (1, &cause[..]),

@@ -7,7 +7,7 @@ use mpi::Threading;
 use mpi::traits::Communicator;
 
 use crate::axis::Line;
-use crate::collective::{Trouble, World};
+use crate::collective::{Checked, Trouble, World};
 use crate::cores::Cores;
 use crate::messages::MessageState;
 use crate::{Result, node};
@@ -153,7 +153,7 @@ impl fmt::Debug for Grid {
 }
 
 /// A rank has threads, and calls MPI on the one that builds its grid.
-fn require_thread_support() -> std::result::Result<(), Trouble> {
+fn require_thread_support() -> Checked<()> {
     let (level, mut is_main) = (mpi::environment::threading_support(), 0);
     // SAFETY: MPI has been started, any thread may ask, and the call writes one integer.
     unsafe { mpi::ffi::MPI_Is_thread_main(&mut is_main) };

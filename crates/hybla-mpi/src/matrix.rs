@@ -5,15 +5,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use hybla::Scalar;
 use hybla::ndarray::{Array2, ArrayRef2, ArrayView2, ArrayViewMut2, ShapeBuilder};
-use hybla_tile::{Block, advise_huge_pages, try_zeros};
+use hybla_tile::{Block, Order};
 
 use crate::algorithms::redistribute::{self, Way};
 use crate::axis::Axis;
-use crate::collective::Trouble;
+use crate::collective::{Checked, Trouble};
 use crate::view::{Spread, View};
 use crate::{Grid, Result};
-
-type Checked<T> = std::result::Result<T, Trouble>;
 
 /// What a ScaLAPACK descriptor says about the whole matrix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -239,9 +237,6 @@ fn is_rank(grid: &Grid, root: usize) -> Checked<()> {
     })
 }
 
-pub(crate) fn zeros<T: hybla_tile::Stored>(shape @ [rows, cols]: [usize; 2]) -> Checked<Array2<T>> {
-    let mut entries =
-        rows.checked_mul(cols).and_then(try_zeros).ok_or(Trouble::no_memory(shape))?;
-    advise_huge_pages(&mut entries);
-    Array2::from_shape_vec((rows, cols).f(), entries).map_err(|_| Trouble::no_memory(shape))
+pub(crate) fn zeros<T: hybla_tile::Stored>(shape: [usize; 2]) -> Checked<Array2<T>> {
+    hybla_dense::allocate::zeros(shape, Order::ColumnMajor).map_err(|_| Trouble::no_memory(shape))
 }

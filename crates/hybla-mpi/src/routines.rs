@@ -7,7 +7,7 @@ use hybla::{Diagonal, Report, Scalar, Triangle};
 use hybla_tile::Block;
 
 use crate::algorithms;
-use crate::collective::Trouble;
+use crate::collective::{Checked, Trouble};
 use crate::matrix::zeros;
 use crate::view::Spread;
 use crate::{Error, Grid, Matrix, Result, View};
@@ -212,17 +212,17 @@ fn first_on_diagonal<T: Scalar>(
         .filter(|&index| index < none)
 }
 
-fn on_one_grid(grid: &Grid, others: &[&Grid]) -> std::result::Result<(), Trouble> {
+fn on_one_grid(grid: &Grid, others: &[&Grid]) -> Checked<()> {
     Trouble::unless(others.iter().all(|&other| std::ptr::eq(grid, other)), || {
         "the matrices are on different grids".into()
     })
 }
 
-fn is_square(a: Spread) -> std::result::Result<(), Trouble> {
+fn is_square(a: Spread) -> Checked<()> {
     Trouble::unless(a.rows.len == a.cols.len, || format!("A must be square, but is {a}"))
 }
 
-fn has_square_blocks(a: Spread) -> std::result::Result<(), Trouble> {
+fn has_square_blocks(a: Spread) -> Checked<()> {
     Trouble::unless(a.rows.block == a.cols.block, || {
         format!("A's blocks must be square, but it is {a}")
     })

@@ -28,7 +28,7 @@ pub(crate) use self::exchange::Exchange;
 use self::exchange::Tags;
 use self::progress::{ECHO, ProgressThread, Submission};
 pub(crate) use self::state::MessageState;
-use crate::collective::Trouble;
+use crate::collective::{Checked, Trouble};
 use crate::{Grid, Result};
 
 /// A rank's graph, with a way to reach the other ranks.
@@ -97,8 +97,7 @@ pub(crate) fn run<'m, const N: usize>(
         OwnedBlock::zeros(workload.element, shape, Order::ColumnMajor)
             .ok_or(Trouble::no_memory(shape))
     };
-    let buffers: std::result::Result<Vec<OwnedBlock>, Trouble> =
-        buffers.into_iter().map(allocate).collect();
+    let buffers: Checked<Vec<OwnedBlock>> = buffers.into_iter().map(allocate).collect();
     let (runtime, watch, rank, tags) =
         (grid.runtime(), Watch::current(), grid.rank(), Tags::new(grid.world.size()));
     let ((go, started), (queue, submitted)) = (mpsc::channel::<Vec<OwnedBlock>>(), mpsc::channel());

@@ -63,8 +63,8 @@ impl Matched {
         let (scales, hints) = if symmetry == Symmetry::None {
             (Scales { rows: matching.row_scales, cols: matching.col_scales }, Vec::new())
         } else {
-            let both = symmetric(&a.pattern, &magnitudes, &matching);
-            (Scales { rows: both.scales.clone(), cols: both.scales }, both.hints)
+            let (scales, hints) = symmetric(&a.pattern, &magnitudes, &matching);
+            (Scales { rows: scales.clone(), cols: scales }, hints)
         };
         Ok((Self { row_of_column: matching.row_of_column, is_perfect, scales }, hints))
     }

@@ -64,6 +64,6 @@ pub(crate) fn partial(pattern: &Pattern, magnitudes: &[f64]) -> Matching {
         let cols = Vec::from_iter((0..order).filter(|&col| assignment.row_of_column[col] == FREE));
         rows.into_iter().zip(cols).for_each(|(row, col)| assignment.join(row, col));
     }
-    let (row_scales, col_scales) = scaling::equilibrating_scales(&costs);
+    let (row_scales, col_scales) = scaling::powers_of_two(scaling::equilibration(&costs));
     Matching { row_of_column: assignment.row_of_column, row_scales, col_scales }
 }

@@ -16,16 +16,10 @@ pub(super) fn scales(costs: &Costs, assignment: &Assignment) -> (Vec<f64>, Vec<f
     if center(&mut rows, &mut cols) > LIMIT {
         (rows, cols) = equilibration(costs);
     }
-    powers_of_two(rows, cols)
+    powers_of_two((rows, cols))
 }
 
-/// Scales that bring the largest entry of each row and column near 1, unless it is zero.
-pub(super) fn equilibrating_scales(costs: &Costs) -> (Vec<f64>, Vec<f64>) {
-    let (rows, cols) = equilibration(costs);
-    powers_of_two(rows, cols)
-}
-
-fn powers_of_two(rows: Vec<i64>, cols: Vec<i64>) -> (Vec<f64>, Vec<f64>) {
+pub(super) fn powers_of_two((rows, cols): (Vec<i64>, Vec<i64>)) -> (Vec<f64>, Vec<f64>) {
     let scale = |log: i64| power_of_two((log + OCTAVE / 2).div_euclid(OCTAVE));
     (rows.into_iter().map(scale).collect(), cols.into_iter().map(scale).collect())
 }
@@ -78,7 +72,7 @@ fn center(rows: &mut [i64], cols: &mut [i64]) -> i64 {
 
 /// Divides each row and column by the square root of its largest entry, a few times over (Ruiz).
 /// No entry is above 1 after the first sweep, and from then on the scales only grow.
-fn equilibration(costs: &Costs) -> (Vec<i64>, Vec<i64>) {
+pub(super) fn equilibration(costs: &Costs) -> (Vec<i64>, Vec<i64>) {
     // Each sweep about halves the logarithms, which start below 2¹¹.
     const SWEEPS: usize = 12;
     let n = costs.order();

@@ -15,16 +15,8 @@ pub(super) const LEADING_DIAGONAL: f64 = 0.005;
 /// A smaller scaled entry adds too little to a follower's diagonal.
 const SUPPORTING_ENTRY: f64 = 0.1;
 
-/// What a matching says about a symmetric matrix.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct SymmetricMatching {
-    /// The power of two by which to multiply each row and its column.
-    pub(crate) scales: Vec<f64>,
-    /// What the weak diagonals need. Pairs have the smaller index first.
-    pub(crate) hints: Vec<Hint>,
-}
-
-/// One scaling for rows and columns, and hints from the matching's cycles.
+/// The power of two by which to multiply each row and its column, and what the weak diagonals need,
+/// from the matching's cycles. Pairs have the smaller index first.
 ///
 /// The matrix is symmetric, with both triangles stored, and `matching` is its
 /// [`maximum_product`](super::maximum_product). No scaled entry is above about 2.
@@ -32,7 +24,7 @@ pub(crate) fn symmetric(
     pattern: &Pattern,
     magnitudes: &[f64],
     matching: &Matching,
-) -> SymmetricMatching {
+) -> (Vec<f64>, Vec<Hint>) {
     let geometric_mean = |(&row, &col)| power_of_two((exponent_of(row) + exponent_of(col)) >> 1);
     let scales: Vec<f64> =
         matching.row_scales.iter().zip(&matching.col_scales).map(geometric_mean).collect();
@@ -64,7 +56,7 @@ pub(crate) fn symmetric(
             [matched].into_iter().chain(others).map(|leader| Hint::Support { leader, follower }),
         );
     }
-    SymmetricMatching { scales, hints }
+    (scales, hints)
 }
 
 /// Disjoint pairs, each joined by a matched entry, of which at least one diagonal is weak.

@@ -1,4 +1,4 @@
-use super::symmetric::{LEADING_DIAGONAL, STRONG_DIAGONAL, SymmetricMatching};
+use super::symmetric::{LEADING_DIAGONAL, STRONG_DIAGONAL};
 use super::*;
 use crate::analysis::symbolic::Hint;
 
@@ -149,8 +149,7 @@ fn symmetric_hints_are_disjoint_matched_and_needed() {
         let entry = |row: usize, col: usize| half[row.max(col)][row.min(col)];
         let matrix = Matrix::by_columns(n, |col| (0..n).map(|i| (i, entry(i, col))).collect());
         let Ok(found) = matrix.matching() else { continue };
-        let SymmetricMatching { scales, hints } =
-            symmetric(&matrix.pattern, &matrix.values, &found);
+        let (scales, hints) = symmetric(&matrix.pattern, &matrix.values, &found);
         let matched = &found.row_of_column;
         matrix.check(matched, &scales, &scales, -2.0);
         let mut taken = vec![false; n];
@@ -202,6 +201,6 @@ fn an_odd_cycle_leaves_out_its_best_diagonal() {
         a[best][best] = 0.01;
         let matrix = Matrix::dense(&a);
         let found = symmetric(&matrix.pattern, &matrix.values, &matrix.checked_matching(-1.0));
-        assert_eq!(found.hints, [Hint::Pair(pair)]);
+        assert_eq!(found.1, [Hint::Pair(pair)]);
     }
 }

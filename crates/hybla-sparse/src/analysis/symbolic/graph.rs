@@ -19,9 +19,7 @@ impl Graph {
     pub(super) fn of_symmetrized(pattern: &Pattern) -> Self {
         let (order, entries) = (pattern.order(), pattern.rows.len());
         let is_mirrored = |col: usize| {
-            let has_col =
-                |&row: &u32| pattern.column(row as usize).binary_search(&(col as u32)).is_ok();
-            pattern.column(col).iter().all(has_col)
+            pattern.column(col).iter().all(|&row| pattern.find(col, row as usize).is_some())
         };
         memory::require(4 * order);
         if all(order, entries, is_mirrored) {

@@ -19,28 +19,21 @@ pub(crate) enum Hint {
     },
 }
 
-/// The hints about indices that are eliminated.
-pub(super) struct Hints {
-    pub(super) pairs: Vec<[u32; 2]>,
-    pub(super) supports: Supports,
-}
-
-impl Hints {
-    pub(super) fn new(hints: &[Hint], is_kept: &[bool]) -> Self {
-        let (mut pairs, mut supports) = (Vec::new(), Supports::default());
-        for &hint in hints {
-            let (Hint::Pair([a, b]) | Hint::Support { leader: a, follower: b }) = hint;
-            match hint {
-                _ if is_kept[a as usize] || is_kept[b as usize] => {}
-                Hint::Pair(pair) => pairs.push(pair),
-                Hint::Support { leader, follower } => {
-                    supports.leaders.push(leader);
-                    supports.followers.push(follower);
-                }
+/// The pairs and the supports among the indices that are eliminated.
+pub(super) fn sorted(hints: &[Hint], is_kept: &[bool]) -> (Vec<[u32; 2]>, Supports) {
+    let (mut pairs, mut supports) = (Vec::new(), Supports::default());
+    for &hint in hints {
+        let (Hint::Pair([a, b]) | Hint::Support { leader: a, follower: b }) = hint;
+        match hint {
+            _ if is_kept[a as usize] || is_kept[b as usize] => {}
+            Hint::Pair(pair) => pairs.push(pair),
+            Hint::Support { leader, follower } => {
+                supports.leaders.push(leader);
+                supports.followers.push(follower);
             }
         }
-        Self { pairs, supports }
     }
+    (pairs, supports)
 }
 
 /// The two ends of each [`Hint::Support`].

@@ -29,7 +29,6 @@ use crate::matrix::Pattern;
 use crate::support::memory;
 use amalgamation::Fronts;
 use graph::{Graph, Groups};
-use hints::Hints;
 use ordering::Problem;
 
 /// Analyses the pattern of A + Aᵀ; `pattern` may be unsymmetric and may lack diagonal entries.
@@ -48,7 +47,7 @@ pub(crate) fn analyse(
     memory::require(48 * graph.len() + 16 * hints.len());
     let is_kept = marked(graph.len(), kept);
     let hints = if matches!(ordering, Ordering::Given(_)) { &[] } else { hints };
-    let Hints { pairs, supports } = Hints::new(hints, &is_kept);
+    let (pairs, supports) = hints::sorted(hints, &is_kept);
     if pairs.is_empty() {
         let (name, elimination) = Problem { graph: &graph, is_kept, supports }.order(ordering);
         return Tree::new(&graph, Fronts::new(elimination, kept), name);
