@@ -54,7 +54,7 @@ impl Computation<'_> {
     ) -> Result<Option<usize>> {
         let may_mix = !T::ELEMENT.is_single_precision()
             && (self.allows_mixed_precision.is_some()
-                || self.gains_by_mixed_precision(a, distances, b.cols())?);
+                || self.gains_by_mixed_precision::<T>(a, distances, b.cols())?);
         if may_mix && self.solve_in_mixed_precision([a, b, x], Method::Lu(distances))?
             || self.solve_without_keeping::<T>([a, b, x], distances)?
         {

@@ -4,6 +4,7 @@ use std::fmt;
 
 use hybla_runtime::Workload;
 use hybla_tile::{Element, HeldExceptions, Norm, Scalar, Structure};
+use ndarray::ArrayView2;
 use num_complex::{Complex32, Complex64};
 
 use super::{Method, smallest_safe};
@@ -94,13 +95,13 @@ impl Computation<'_> {
     }
 
     /// Whether the learnt rates say that this is faster than LU in double precision.
-    pub fn gains_by_mixed_precision(
+    pub fn gains_by_mixed_precision<T: Scalar>(
         &self,
         a: MatrixRef,
         distances: &mut [u64],
         sides: usize,
     ) -> Result<bool> {
-        if self.is_tiny(a.shape()) {
+        if a.is_empty() || self.is_tiny(a.shape()) {
             return Ok(false);
         }
         let (wide, bytes) = (workload_of(&Lu::new(a.into(), distances)), a.bytes() as f64);
@@ -108,10 +109,24 @@ impl Computation<'_> {
             .map(|(element, bytes)| Workload { element, bytes, ..wide });
         let multiply_adds = (a.rows() as f64).powi(2) * (sides + 1) as f64;
         let residual = workload("gemm", wide.element, multiply_adds, bytes);
-        let seconds = |work| self.required_engine().forecast(&work).map(|it| it.seconds);
-        let mixed = seconds(narrow)? + PASSES_TO_REFINE * seconds(residual)?;
-        Ok(MIXED_PRECISION_GAIN * mixed < seconds(wide)? + seconds(residual)?)
+        let forecast = |work| self.required_engine().forecast(&work);
+        let [wide, narrow, residual] = [forecast(wide)?, forecast(narrow)?, forecast(residual)?];
+        let mixed = narrow.seconds + PASSES_TO_REFINE * residual.seconds;
+        Ok(MIXED_PRECISION_GAIN * mixed < wide.seconds + residual.seconds
+            && (narrow.on_devices || a.is_on_a_device() || !decays(a.view::<T>())))
     }
+}
+
+/// Whether a few of its columns hold entries whose products would be subnormal in single precision,
+/// as those of a Gaussian kernel do. Intel's cores take a hundred times as long over such numbers.
+fn decays<T: Scalar>(a: ArrayView2<T>) -> bool {
+    const SAMPLES: usize = 4;
+    const NEGLIGIBLE: f64 = 1e-15;
+    a.columns().into_iter().step_by(a.ncols().div_ceil(SAMPLES)).any(|column| {
+        let sizes = column.iter().map(|entry| entry.to_coefficient().l1_norm());
+        let largest = sizes.clone().fold(0.0, f64::max);
+        sizes.filter(|&size| size > 0.0).any(|size| size < NEGLIGIBLE * largest)
+    })
 }
 
 fn narrowed(element: Element) -> Element {

@@ -137,8 +137,14 @@ impl Runtime {
     }
 
     pub fn chooses_mixed_precision(&self, n: usize, sides: usize) -> bool {
-        let (a, computation) = (zeros(n, n), Computation::new(&self.engine));
-        computation.gains_by_mixed_precision(Block::of(&a).into(), &mut vec![0; n], sides).unwrap()
+        self.chooses_mixed_precision_for(&zeros(n, n), sides)
+    }
+
+    pub fn chooses_mixed_precision_for(&self, a: &Array2<f64>, sides: usize) -> bool {
+        let (computation, mut pivots) = (Computation::new(&self.engine), vec![0; a.nrows()]);
+        computation
+            .gains_by_mixed_precision::<f64>(Block::of(a).into(), &mut pivots, sides)
+            .unwrap()
     }
 
     /// The makespan of a solve's routines, with factors of type `T` and so many residuals. The
@@ -167,6 +173,6 @@ impl Runtime {
 }
 
 /// Nothing touches it, so the system gives it no pages.
-fn zeros(rows: usize, cols: usize) -> Array2<f64> {
+pub fn zeros(rows: usize, cols: usize) -> Array2<f64> {
     Array2::zeros((rows, cols).f())
 }

@@ -184,3 +184,13 @@ fn a_card_whose_double_precision_is_slower_than_claimed_gets_mixed_precision() {
     (0..2).for_each(|_| _ = runtime.solve::<f64>(16384, 1, 0));
     assert!(runtime.chooses_mixed_precision(16384, 1));
 }
+
+#[test]
+fn only_a_device_gets_a_matrix_whose_entries_decay_in_single_precision() {
+    let mut a = machine::zeros(8192, 8192);
+    a.column_mut(0)
+        .indexed_iter_mut()
+        .for_each(|(row, entry)| *entry = (-(row as f64) / 80.0).exp());
+    assert!(SLOW_GPU.runtime(None).chooses_mixed_precision_for(&a, 1));
+    assert!(!Machine { devices: 0, ..SLOW_GPU }.runtime(None).chooses_mixed_precision_for(&a, 1));
+}

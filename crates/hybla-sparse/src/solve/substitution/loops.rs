@@ -3,6 +3,7 @@
 //! Each function applies the inverse of the factor that it is named for.
 
 use hybla_tile::Scalar;
+use hybla_tile::unblocked::dot;
 
 use crate::analysis::Method;
 use crate::factorization::FrontFactors;
@@ -24,7 +25,7 @@ pub(super) fn l_transposed<T: Scalar, const CONJUGATED: bool>(
     let height = x.len();
     for col in (0..front.eliminated).rev() {
         let column = &front.panel[col * height..][..height];
-        x[col] -= dot::<T, CONJUGATED>(&column[col + 1..], &x[col + 1..]);
+        x[col] -= dot::<T, false>(&column[col + 1..], CONJUGATED, &x[col + 1..]);
         if front.layout.method == Method::Cholesky {
             x[col] = x[col].divided_by(column[col]);
         }
@@ -45,7 +46,7 @@ pub(super) fn u<T: Scalar>(front: &FrontFactors<T>, x: &mut [T]) {
 pub(super) fn u_transposed<T: Scalar>(front: &FrontFactors<T>, x: &mut [T]) {
     for col in 0..x.len() {
         let (column, above) = (column_of_u(front, col), col.min(front.eliminated));
-        x[col] -= dot::<T, false>(&column[..above], &x[..above]);
+        x[col] -= dot::<T, false>(&column[..above], false, &x[..above]);
         if col < front.eliminated {
             x[col] = x[col].divided_by(column[col]);
         }
@@ -63,16 +64,4 @@ fn column_of_u<'f, T>(front: &FrontFactors<'f, T>, col: usize) -> &'f [T] {
 
 fn subtract_multiple<T: Scalar>(x: &mut [T], column: &[T], factor: T) {
     x.iter_mut().zip(column).for_each(|(x, &entry)| *x -= entry * factor);
-}
-
-/// Four sums at once, so that no addition waits for the one before it.
-fn dot<T: Scalar, const CONJUGATED: bool>(column: &[T], x: &[T]) -> T {
-    let term = |entry: T, x: T| x * if CONJUGATED { entry.conj() } else { entry };
-    let ((column, column_end), (x, x_end)) = (column.as_chunks::<4>(), x.as_chunks::<4>());
-    let mut sums = [T::zero(); 4];
-    for (entries, x) in column.iter().zip(x) {
-        sums = std::array::from_fn(|lane| sums[lane] + term(entries[lane], x[lane]));
-    }
-    let sum = (sums[0] + sums[2]) + (sums[1] + sums[3]);
-    column_end.iter().zip(x_end).fold(sum, |sum, (&entry, &x)| sum + term(entry, x))
 }
