@@ -4,7 +4,7 @@ use hybla::ndarray::{Array2, Axis};
 use hybla::num_complex::Complex64;
 use hybla::{Error, MixedPrecision, Runtime};
 
-use crate::harness::{Backend, Matrix, Number, s, widen};
+use crate::harness::{Backend, Matrix, Number, array, s, widen};
 
 const ORDER: usize = 90;
 
@@ -39,6 +39,7 @@ in_double_precision!(
     singular_matrices_fail_alike,
     data_out_of_range_takes_the_plain_way,
     tiny_entries_of_the_solution_keep_their_digits,
+    a_huge_unknown_hides_no_error_in_the_others,
     resident_operands
 );
 
@@ -181,6 +182,32 @@ fn tiny_entries_of_the_solution_keep_their_digits<T: Number>(solvers: &Solvers) 
     let ([_, x], _) = solvers.both(&a, &b);
     let x = scaled(x, |i, _| 3.0 * 1024f64.powi(i as i32));
     assert!(error(&x, &Array2::ones((50, 1))) < 1e-14);
+}
+
+/// The first estimates of the other two are huge as well, and so are the terms of their equation.
+fn a_huge_unknown_hides_no_error_in_the_others<T: Number>(solvers: &Solvers) {
+    let (huge, narrow) = (2f64.powi(70), |x: f64| T::narrow(x.into()));
+    let a = array![[1.0, 1.0, 0.0], [0.0, 1.0, 0.3], [0.0, 0.0, 3.0]].mapv(narrow);
+    let ([_, x], _) = solvers.both(&a, &array![[1.0], [0.3 * huge], [3.0 * huge]].mapv(narrow));
+    let [first, second] = [0, 1].map(|row| x[[row, 0]].widen());
+    assert!(
+        (first + second - 1.0).norm() <= 4.0 * T::EPSILON * (first.norm() + second.norm() + 1.0)
+    );
+}
+
+#[test]
+fn a_complex_matrix_of_rank_one_is_singular() {
+    let a = array![[(-208.0, -208.0), (-24.0, -16.0)], [(56.0, -124.0), (3.0, -13.0)]];
+    let a = a
+        .t()
+        .mapv(|(re, im)| Complex64::new(re, im))
+        .as_standard_layout()
+        .into_owned()
+        .reversed_axes();
+    let runtime =
+        crate::harness::backend::inline().builder(16).mixed_precision(true).build().unwrap();
+    let outcome = runtime.solve(&a, &a.sum_axis(Axis(1)));
+    assert!(matches!(outcome, Err(Error::Singular { index: 1, .. })), "{outcome:?}");
 }
 
 fn resident_operands<T: Number>(solvers: &Solvers) {

@@ -35,6 +35,6 @@ pub(crate) const FLOPS_PER_MOVED_ENTRY: f64 = 16.0;
 /// Mixed precision is tried only if it promises to be this many times as fast, since it may fail.
 pub(crate) const MIXED_PRECISION_GAIN: f64 = 1.1;
 /// Converting A and four or five steps of refinement take as long as this many residuals.
-pub(crate) const PASSES_TO_REFINE: f64 = 10.0;
+pub(crate) const PASSES_TO_REFINE: f64 = 11.0;
 /// Where mixed precision only just pays, more steps would take longer than factoring again.
 pub(crate) const MOST_REFINEMENTS: usize = 12;

@@ -246,6 +246,12 @@ static void graded_rows_keep_their_digits(void) {
     }
 }
 
+static void least_squares_spreads_an_infinity(void) {
+    T a[] = {1, INFINITY, 1, 2, 1, 3}, b[] = {1, 2, 3};
+    F(gels)("N", INT(3), INT(2), INT(1), a, INT(3), b, INT(3), work, INT(LWORK), &info);
+    CHECK(info == 0 && IS_NAN(b[0]) && IS_NAN(b[1]));
+}
+
 #if !IS_SINGLE
 /* Gives ITER. An upper case letter names the triangle for Cholesky, and "" means LU. */
 static hybla_int solve_mixed(const char *uplo, hybla_int n, T *a, const T *b, T *x) {
@@ -302,6 +308,7 @@ int main(int argc, char **argv) {
     CASE(nan_reaches_only_what_depends_on_it);
     CASE(a_bad_pivot_makes_no_nan);
     CASE(graded_rows_keep_their_digits);
+    CASE(least_squares_spreads_an_infinity);
 #if !IS_SINGLE
     CASE(mixed_precision_says_what_it_did);
 #endif

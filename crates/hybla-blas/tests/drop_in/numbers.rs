@@ -78,4 +78,5 @@ cases! {
     nan_reaches_only_what_depends_on_it
     a_bad_pivot_makes_no_nan
     graded_rows_keep_their_digits
+    least_squares_spreads_an_infinity
 }

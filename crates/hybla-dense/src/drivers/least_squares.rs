@@ -2,7 +2,7 @@
 
 use hybla_tile::{Coefficient, Norm, Scalar};
 
-use super::smallest_safe;
+use super::{epsilon, smallest_safe};
 use crate::qr::Qr;
 use crate::{Computation, Factors, Form, MatrixRef, Result, Subject};
 
@@ -67,7 +67,9 @@ impl Computation<'_> {
         if norms.iter().any(|norm| norm.is_nan()) {
             return Ok(Some(1.0));
         }
-        let largest = norms.iter().fold(0.0, |most, &norm| norm.max(most)).min(f64::MAX);
+        // An infinite entry would make the factor zero, which erases A.
+        let finite = (smallest * epsilon(a.element())).recip();
+        let largest = norms.iter().fold(0.0, |most, &norm| norm.max(most)).min(finite);
         Ok((largest > 0.0).then(|| largest.clamp(smallest, smallest.recip()) / largest))
     }
 }

@@ -5,7 +5,7 @@
 //! not show that A is regular, since B may happen to lie in its range. So one more column, the
 //! *probe*, solves Ax = 0 from a start with no pattern, and has to vanish.
 
-use hybla_tile::{Block, Order, Scalar};
+use hybla_tile::{Block, Coefficient, Order, Scalar};
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, Zip, s};
 
 use crate::allocate::{collected, zeros};
@@ -33,7 +33,7 @@ impl Computation<'_> {
         self.copy(b, writable(&mut right).part(.., ..sides))?;
         self.correct::<T, N>(factors, right.slice(own), x.slice_mut(own))?;
         for (row, entry) in x.column_mut(sides).into_iter().enumerate() {
-            *entry = T::from_coefficient((((row + 1) as f64).powi(2).sin() / units[row]).into());
+            *entry = T::from_coefficient(Coefficient::cis(((row + 1) as f64).powi(2)) / units[row]);
         }
 
         // A long sum of terms of one sign cannot be computed more closely than this.
@@ -43,16 +43,20 @@ impl Computation<'_> {
             let x_so_far = MatrixRef::from(Block::of(&x));
             residual.assign(&right);
             self.product(-T::one(), a, x_so_far, T::one(), writable(&mut residual))?;
-            if steps == 0 {
+            let probe = worst(x.column(sides).iter().zip(units).map(|(&x, unit)| size(x) * unit));
+            let is_done = |error: f64| {
+                probe <= VANISHED
+                    && (error <= CONVERGED || error <= floor && error > last_error / 2.0)
+            };
+            // The terms take a pass over A. Those of an earlier X will do, except to accept this one.
+            let mut error = backward_error(residual.slice(own), terms.slice(own));
+            if steps == 0 || is_done(error) {
                 terms.zip_mut_with(&right, |term, &b| *term = T::from_real(b.l1_norm()));
                 let sums = writable(&mut terms).part(.., ..sides);
                 self.add_product_of_magnitudes(a, x_so_far.part(.., ..sides), sums)?;
+                error = backward_error(residual.slice(own), terms.slice(own));
             }
-            let error = backward_error(residual.slice(own), terms.slice(own));
-            let probe = worst(x.column(sides).iter().zip(units).map(|(&x, unit)| size(x) * unit));
-
-            let has_settled = error <= CONVERGED || error <= floor && error > last_error / 2.0;
-            if has_settled && probe <= VANISHED {
+            if is_done(error) {
                 return self.copy(x_so_far.part(.., ..sides), solution).map(|()| Some(steps));
             }
             let left = MOST_REFINEMENTS - steps;
@@ -67,7 +71,7 @@ impl Computation<'_> {
         Ok(None)
     }
 
-    /// X ← X + A⁻¹R by the narrow factors. Each column is scaled to 1 meanwhile, to keep it in range.
+    /// X ← X + A⁻¹R by the narrow factors. Each column is scaled to about 1, to keep it in range.
     fn correct<T: Scalar, N: Scalar>(
         &mut self,
         factors: &Factors,
@@ -75,7 +79,9 @@ impl Computation<'_> {
         mut x: ArrayViewMut2<T>,
     ) -> Result {
         let largest = |col| worst(residual.column(col).into_iter().map(|&entry| size(entry)));
-        let scales = collected((0..x.ncols()).map(|col| largest(col).max(f64::MIN_POSITIVE)))?;
+        // Any scale but a power of two could give the probe's correction the digits of its start.
+        let scale = |col| largest(col).max(f64::MIN_POSITIVE).log2().floor().exp2();
+        let scales = collected((0..x.ncols()).map(scale))?;
         let scales = ndarray::aview1(&scales);
         let mut narrow = zeros::<N>([x.nrows(), x.ncols()], Order::ColumnMajor)?;
         Zip::from(&mut narrow).and(residual).and_broadcast(scales).for_each(|narrow, r, &scale| {
