@@ -76,7 +76,13 @@ def test_a_result_too_large_for_memory():
 @pytest.mark.parametrize("order", "CF")
 @pytest.mark.parametrize(
     ("call", "copies"),
-    [("matmul(a, b)", 0), ("matmul(b.T, a)", 0), ("gemm(1, b, b.T, 1, a)", 0), ("solve(a, b)", 1)],
+    [
+        ("matmul(a, b)", 0),
+        ("matmul(b.T, a)", 0),
+        ("gemm(1, b, b.T, 1, a)", 0),
+        ("solve(a, b, runtime=hybla.Runtime(mixed_precision=False))", 1),
+        ("solve(a, b, runtime=hybla.Runtime(mixed_precision=True))", 0.5),
+    ],
 )
 def test_inputs_are_not_copied(order, call, copies):
     """Peak resident memory sees the extension's allocations as well as NumPy's."""

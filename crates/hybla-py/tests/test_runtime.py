@@ -69,7 +69,7 @@ def test_log_and_trace(tmp_path, capfd):
     runtime = hybla.Runtime(devices="cpu", tile=8, log=True, trace=tmp_path / "trace.json")
     hybla.solve(np.eye(20), np.ones(20), runtime=runtime)
     del runtime
-    assert "hybla: lu_factor" in capfd.readouterr().err
+    assert "hybla: solve f64 n=20 nrhs=1" in capfd.readouterr().err
     assert json.loads((tmp_path / "trace.json").read_text())
 
 
