@@ -36,8 +36,9 @@ impl Computation<'_> {
             *entry = T::from_coefficient(Coefficient::cis(((row + 1) as f64).powi(2)) / units[row]);
         }
 
-        // A long sum of terms of one sign cannot be computed more closely than this.
-        let floor = CONVERGED.max((n as f64).sqrt() * f64::EPSILON / 2.0);
+        // Long sums may keep the error above `CONVERGED`. This much implies LAPACK's normwise test.
+        let floor =
+            (n as f64).sqrt() * f64::EPSILON / if T::ELEMENT.is_complex() { 7.0 } else { 4.0 };
         let [mut last_error, mut last_probe] = [f64::INFINITY; 2];
         for steps in 0..=MOST_REFINEMENTS {
             let x_so_far = MatrixRef::from(Block::of(&x));
@@ -46,7 +47,8 @@ impl Computation<'_> {
             let probe = worst(x.column(sides).iter().zip(units).map(|(&x, unit)| size(x) * unit));
             let is_done = |error: f64| {
                 probe <= VANISHED
-                    && (error <= CONVERGED || error <= floor && error > last_error / 2.0)
+                    && error <= floor
+                    && (error <= CONVERGED || error > last_error / 2.0)
             };
             // The terms take a pass over A. Those of an earlier X will do, except to accept this one.
             let mut error = backward_error(residual.slice(own), terms.slice(own));
