@@ -181,9 +181,7 @@ fn the_drop_ins_drivers_upload_their_matrix_once(backend: Backend) {
     hybla_check::strengthen_diagonal(&mut a);
     let a = &a + &a.t();
     // QR's T goes home and comes back.
-    for (driver, most) in
-        [(InPlace::Gesv, 1.1), (InPlace::Gels, 1.25)]
-    {
+    for (driver, most) in [(InPlace::Gesv, 1.1), (InPlace::Gels, 1.25)] {
         let matrices = driver.solve(&rig, &a).0 as f64 / (8 * N * N) as f64;
         assert!((0.5..most).contains(&matrices), "{driver:?}: {matrices}");
     }

@@ -154,6 +154,24 @@ HYBLA_DECLARE_REAL(d, double)
 HYBLA_DECLARE_COMPLEX(c, hybla_complex_float, float)
 HYBLA_DECLARE_COMPLEX(z, hybla_complex_double, double)
 
+/* Norms. HYBLA_DECLARE_NORM is for the routines that read one triangle. */
+
+#define HYBLA_DECLARE_NORM(name, T, R) \
+    R HYBLA_FORTRAN(name)(const char *norm, const char *uplo, const hybla_int *n, const T *a, \
+        const hybla_int *lda, R *work);
+
+#define HYBLA_DECLARE_NORMS(p, T, R) \
+    R HYBLA_FORTRAN(p##lange)(const char *norm, const hybla_int *m, const hybla_int *n, \
+        const T *a, const hybla_int *lda, R *work); \
+    HYBLA_DECLARE_NORM(p##lansy, T, R)
+
+HYBLA_DECLARE_NORMS(s, float, float)
+HYBLA_DECLARE_NORMS(d, double, double)
+HYBLA_DECLARE_NORMS(c, hybla_complex_float, float)
+HYBLA_DECLARE_NORMS(z, hybla_complex_double, double)
+HYBLA_DECLARE_NORM(clanhe, hybla_complex_float, float)
+HYBLA_DECLARE_NORM(zlanhe, hybla_complex_double, double)
+
 /* Mixed precision */
 
 void HYBLA_FORTRAN(dsgesv)(const hybla_int *n, const hybla_int *nrhs, double *a,

@@ -22,6 +22,7 @@
 //! | symmetric updates | [`syrk`], [`herk`], [`syr2k`], [`her2k`] |
 //! | systems | [`solve`], [`lstsq`], [`trsm`] |
 //! | factorizations | [`lu_factor`], [`cholesky`], [`qr`] |
+//! | norms | [`norm`] |
 //! | sparse systems | [`sparse`] |
 //! | data that stays on the device | [`Matrix`] |
 //! | page-locked memory | [`pinned_zeros`], [`pin`] |
@@ -44,6 +45,7 @@ mod factor;
 #[doc(hidden)]
 pub mod internal;
 mod matrix;
+mod norm;
 mod operand;
 mod pinned;
 mod report;
@@ -56,9 +58,10 @@ pub use blas::{Side, gemm, hemm, her2k, herk, matmul, symm, syr2k, syrk, trmm, t
 pub use cancellation::Cancellation;
 pub use error::{Error, Result};
 pub use factor::*;
-pub use hybla_dense::drivers::MixedPrecision;
+pub use hybla_dense::drivers::{MixedPrecision, Norm};
 pub use hybla_tile::{Diagonal, Scalar, Triangle};
 pub use matrix::Matrix;
+pub use norm::norm;
 pub use operand::{Operand, OperandMut, View, adjoint, conj, transpose};
 pub use pinned::{Pinned, PinnedArray, pin, pinned_zeros};
 pub use report::{Executor, ExecutorKind, Report};

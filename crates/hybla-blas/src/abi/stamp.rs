@@ -84,6 +84,20 @@ macro_rules! lapack {
     };
 }
 
+/// A LAPACK function, which returns a real number, and has no `info` and no integer but its sizes.
+macro_rules! real_function {
+    ($name:expr, $scalar:ty, $real:ty, $cblas_passing:ident, $routine:tt) => {
+        in_precision! {
+            $scalar, $real,
+            type Letter = ByReference<u8>;
+            function_symbol!("", $name, "_", PlainReference, $routine);
+            function_symbol!("", $name, "_64_", ByReference<i64>, $routine);
+            function_symbol!("scipy_", $name, "_", ByReference<i32>, $routine);
+            function_symbol!("scipy_", $name, "_64_", ByReference<i64>, $routine);
+        }
+    };
+}
+
 /// Runs the routine on the values of the arguments.
 macro_rules! run {
     ($name:expr, $function:expr, [$($size:ident)*], ($($layout:expr)?), $($argument:ident)*) => {
@@ -128,6 +142,19 @@ macro_rules! cblas_symbol {
                 if let Err(position) = outcome {
                     report_to_cblas($name, position);
                 }
+            }
+        };
+    };
+}
+
+macro_rules! function_symbol {
+    ($prefix:literal, $name:expr, $suffix:literal, $size:ty,
+     { $function:expr, $sizes:tt, ($($argument:ident: $type:ty),*) }) => {
+        const _: () = {
+            type Size = $size;
+            #[unsafe(export_name = concat!($prefix, $name, $suffix))]
+            unsafe extern "C" fn symbol($($argument: $type),*) -> Real {
+                run!($name, $function, $sizes, (), $($argument)*).unwrap_or(f64::NAN) as Real
             }
         };
     };

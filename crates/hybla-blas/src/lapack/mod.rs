@@ -8,6 +8,7 @@ mod cholesky;
 mod least_squares;
 mod lu;
 mod mixed;
+mod norm;
 mod qr;
 mod workspace;
 

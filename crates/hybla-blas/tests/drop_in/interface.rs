@@ -13,7 +13,11 @@ fn declared(width_flag: &str) -> Vec<String> {
     };
     compiler("-fsyntax-only");
     let [text, _] = compiler("-E");
-    let name = |item: &str| Some(item.split_once('(')?.0.rsplit_once("void ")?.1.to_owned());
+    let name = |item: &str| {
+        let head = item.split_once('(')?.0;
+        let after = |result| Some(head.rsplit_once(result)?.1.to_owned());
+        ["void ", "float ", "double "].into_iter().find_map(after)
+    };
     text.split(';').filter_map(name).filter(|name| !name.starts_with("hybla_")).collect()
 }
 

@@ -4,6 +4,7 @@ mod condition;
 mod least_squares;
 mod linear;
 mod mixed;
+mod norm;
 mod rank;
 mod refinement;
 mod residence;
@@ -13,6 +14,7 @@ use hybla_tile::Element;
 pub use self::condition::reciprocal_condition;
 pub use self::linear::Method;
 pub use self::mixed::MixedPrecision;
+pub use self::norm::Norm;
 
 /// The distance from 1 to the next number.
 fn epsilon(element: Element) -> f64 {

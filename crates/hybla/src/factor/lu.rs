@@ -97,10 +97,11 @@ pub struct Lu<'a, T> {
 impl<'a, T: Scalar> Lu<'a, T> {
     fn new(runtime: &Runtime, input: Input<'a, '_>) -> Result<Self> {
         let [m, n] = input.shape();
-        let (factored, (zero_pivot, forward)) = Factored::new(runtime, "lu_factor", input, |c, a| {
-            let mut forward = collected(std::iter::repeat_n(0, m.min(n)))?;
-            Ok((c.lu::<T>(a, &mut forward)?, forward))
-        })?;
+        let (factored, (zero_pivot, forward)) =
+            Factored::new(runtime, "lu_factor", input, |c, a| {
+                let mut forward = collected(std::iter::repeat_n(0, m.min(n)))?;
+                Ok((c.lu::<T>(a, &mut forward)?, forward))
+            })?;
         let pivots = pivots_of(&forward)?;
         if let Some(index) = zero_pivot {
             return Err(Error::Singular { index, pivots });
