@@ -78,6 +78,7 @@ fn square(a: MatrixRef) -> Result<MatrixRef> {
 }
 
 /// The factor of A = LLᴴ = UᴴU. It stays on the device as an [`Lu`](crate::Lu)'s factors do.
+#[derive(Clone)]
 pub struct Cholesky<'a, T> {
     factored: Factored<'a, T>,
     triangle: Triangle,

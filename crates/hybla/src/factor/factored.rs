@@ -1,5 +1,7 @@
 //! What all factor objects share: their storage, and solving with them.
 
+use std::sync::Arc;
+
 use hybla_dense::{Computation, Factors, Form, MatrixRef, OwnedMatrix, Subject};
 use hybla_tile::{Block, Order};
 use ndarray::{Array2, ArrayView2, aview0};
@@ -9,6 +11,7 @@ use crate::call::afresh_if_lost;
 use crate::error::require_shapes;
 use crate::{Operand, OperandMut, Report, Result, Runtime, Scalar};
 
+#[derive(Clone)]
 pub(super) struct Factored<'a, T> {
     pub(super) runtime: Runtime,
     /// The factors are always valid on the host, and perhaps on a device too.
@@ -17,9 +20,11 @@ pub(super) struct Factored<'a, T> {
     element: std::marker::PhantomData<T>,
 }
 
+/// Factors never change, so clones share them.
+#[derive(Clone)]
 enum Storage<'a> {
     Borrowed(MatrixRef<'a>),
-    Owned(OwnedMatrix),
+    Owned(Arc<OwnedMatrix>),
 }
 
 /// The matrix that is to be factored.
@@ -46,7 +51,7 @@ impl<'a, T: Scalar> Factored<'a, T> {
                 let mut copy = computation.zeros::<T>([m, n], a.order())?;
                 let result =
                     factor(computation, Subject { matrix: copy.get_mut(), original: Some(a) })?;
-                Ok((Storage::Owned(copy), result))
+                Ok((Storage::Owned(Arc::new(copy)), result))
             }),
         };
         let ((storage, result), report) =

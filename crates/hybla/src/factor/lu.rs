@@ -74,7 +74,7 @@ impl Runtime {
 /// The factors PA = LU of an m×n matrix. It borrows them after an in-place factorization.
 ///
 /// Factors that it owns, or that are in a [`Matrix`](crate::Matrix), also stay on the device while
-/// there is room, so solves do not upload them again.
+/// there is room, so solves do not upload them again. A clone shares them.
 ///
 /// ```
 /// use hybla::ndarray::array;
@@ -86,6 +86,7 @@ impl Runtime {
 /// assert!(lu.rcond()? >= 1.0 / 3.0 - 1e-15);
 /// # Ok::<(), hybla::Error>(())
 /// ```
+#[derive(Clone)]
 pub struct Lu<'a, T> {
     factored: Factored<'a, T>,
     pivots: Vec<usize>,

@@ -1,5 +1,6 @@
 //! Householder QR, and least squares with it.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use hybla_dense::{Factors, Form, MatrixRef, OwnedMatrix};
@@ -64,12 +65,13 @@ impl Runtime {
 ///
 /// Whatever solves with R fails with [`Error::RankDeficient`] if its diagonal holds a zero.
 /// Least squares also does if the columns are [dependent to working precision](Self::require_full_rank).
+#[derive(Clone)]
 pub struct Qr<'a, T> {
     factored: Factored<'a, T>,
     /// The triangular factors of the block reflectors, side by side.
-    t: OwnedMatrix,
+    t: Arc<OwnedMatrix>,
     /// Whether the default test of the rank has been passed, so that later fits need not repeat it.
-    has_full_rank: AtomicBool,
+    has_full_rank: Arc<AtomicBool>,
 }
 
 impl<'a, T: Scalar> Qr<'a, T> {
@@ -82,7 +84,7 @@ impl<'a, T: Scalar> Qr<'a, T> {
             let target = MatrixRef { resident: a.matrix.resident.and(target.resident), ..target };
             computation.qr::<T>(a, target).map(|()| t)
         })?;
-        Ok(Self { factored, t, has_full_rank: AtomicBool::new(false) })
+        Ok(Self { factored, t: Arc::new(t), has_full_rank: Arc::default() })
     }
 
     /// LAPACK's form: R on and above the diagonal, and each reflector's vector, without its
