@@ -5,7 +5,9 @@ use std::sync::Arc;
 use hybla::ndarray::{Array2, ShapeBuilder};
 use hybla::{Diagonal, Error, Matrix, Report, Runtime, Side, Triangle};
 use hybla_check::{FACTOR_BOUND, Operator, PRODUCT_BOUND, backward_error, product_residual};
+use hybla_dense::MatrixRef;
 use hybla_device::emulated::{Census, Emulation, Fault, Monitor};
+use hybla_tile::{Block, Structure};
 
 use crate::harness::{Backend, InPlace, backend};
 
@@ -229,6 +231,51 @@ fn solve() {
         let x = runtime.solve(&a, &b).unwrap();
         assert!(backward_error(&a, &x, &b) <= 16.0 * ORDER as f64 * f64::EPSILON);
         cause(&runtime.warm_up().unwrap())
+    });
+}
+
+/// Its factors too are only ever on the device.
+#[test]
+fn inverse() {
+    sweep(|runtime, turn| {
+        let a = random(turn, 1);
+        let x = runtime.inverse(&a).unwrap();
+        let [a, x] = [&a, &x].map(|each| Operator::General(each.view()));
+        assert!(hybla_check::inverse_residual(a, x) <= FACTOR_BOUND);
+        cause(&runtime.warm_up().unwrap())
+    });
+}
+
+/// From a copy, the factor's inverse is only ever on the device.
+#[test]
+fn cholesky_inverse_and_potri() {
+    sweep(|runtime, turn| {
+        let (a, mut l) = (dominant(turn), dominant(turn));
+        let x = runtime.cholesky_in_place(&mut l, Triangle::Lower).unwrap().inverse().unwrap();
+        let lower = Structure::Triangular(Triangle::Lower, Diagonal::NonUnit);
+        let (mut c, _) = hybla::internal::begin_call(runtime);
+        c.invert_from_cholesky::<f64>(Block::of_mut(&mut l).with(lower).into()).unwrap();
+        for x in [Operator::General(x.view()), Operator::Hermitian(l.view())] {
+            assert!(
+                hybla_check::inverse_residual(Operator::Hermitian(a.view()), x) <= FACTOR_BOUND
+            );
+        }
+        assert!(l.indexed_iter().all(|((i, j), &entry)| i >= j || entry == a[[i, j]]));
+        cause(&runtime.warm_up().unwrap()).or(c.usage.fallback)
+    });
+}
+
+#[test]
+fn orgqr() {
+    let (a, cpu) = (random(1, 1), backend::inline().builder(size_of::<f64>()).build().unwrap());
+    let qr = cpu.qr(&a).unwrap();
+    let tau = qr.tau().unwrap();
+    sweep(|runtime, _| {
+        let (mut q, t) = (qr.factors().to_owned(), Block::of_columns(&tau, [1, ORDER]));
+        let (mut c, _) = hybla::internal::begin_call(runtime);
+        c.form_q::<f64>(MatrixRef::from(Block::of_mut(&mut q)).into(), t.into()).unwrap();
+        assert!(hybla_check::q_residual(a.view(), q.view()) <= FACTOR_BOUND);
+        c.usage.fallback
     });
 }
 

@@ -29,6 +29,7 @@ mod graph_capture;
 mod huge_stride;
 #[cfg(target_os = "linux")]
 mod idle;
+mod inverses;
 mod kernel_paths;
 mod large;
 mod least_squares;

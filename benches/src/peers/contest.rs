@@ -41,6 +41,7 @@ impl<'b> Contest<'b> {
             contest.hybla()?;
             Level3::of(case.routine).map_or(Ok(()), |routine| contest.cublas(routine))?;
             Method::of(case.routine).map_or(Ok(()), |method| contest.gpu_factorizations(method))?;
+            Method::under(case.routine).map_or(Ok(()), |method| contest.sequels(method))?;
             contest.cpu_peers()?;
         }
         Ok(())
@@ -98,18 +99,35 @@ impl<'b> Contest<'b> {
     }
 
     fn gpu_factorizations(&mut self, method: Method) -> Outcome {
-        for (name, is_resident) in
-            [("cuSOLVER, resident", true), ("register + copy + cuSOLVER + back", false)]
-        {
-            if let Some(library) = self.enter(name, &self.bench.cusolver) {
-                let run = cusolver::prepare(*library, method, &self.problem.raw(), is_resident)?;
-                self.time_peer(name, run)?;
-            }
-        }
+        self.cusolver(method, false)?;
         for variant in magma::LU_VARIANTS.iter().filter(|_| method == Method::Lu) {
             let name = &format!("MAGMA getrf_{variant}, with the copies");
             if let Some(library) = self.enter(name, &self.bench.magma) {
                 let run = magma::prepare(*library, variant, &self.problem.raw())?;
+                self.time_peer(name, run)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A factorization, and then its inverse or its Q.
+    fn sequels(&mut self, method: Method) -> Outcome {
+        self.cusolver(method, true)?;
+        for (name, peer) in &self.bench.cpu {
+            if let Some(lapack) = self.enter(name, peer) {
+                self.time_peer(&lapack.name, |raw| lapack.factor(method, true, raw))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn cusolver(&mut self, method: Method, goes_on: bool) -> Outcome {
+        for (name, is_resident) in
+            [("cuSOLVER, resident", true), ("register + copy + cuSOLVER + back", false)]
+        {
+            if let Some(library) = self.enter(name, &self.bench.cusolver) {
+                let like = self.problem.raw();
+                let run = cusolver::prepare(*library, method, goes_on, &like, is_resident)?;
                 self.time_peer(name, run)?;
             }
         }
@@ -121,7 +139,7 @@ impl<'b> Contest<'b> {
         for (name, peer) in self.bench.cpu.iter().filter(|_| method.is_some() || is_gemm) {
             if let Some(lapack) = self.enter(name, peer) {
                 self.time_peer(&lapack.name, |raw| match method {
-                    Some(method) => lapack.factor(method, raw),
+                    Some(method) => lapack.factor(method, false, raw),
                     None => lapack.gemm(raw),
                 })?;
             }

@@ -21,7 +21,7 @@ macro_rules! timed_call {
 }
 
 /// More than any library's block size, so that none falls back to a slower path.
-const QR_WORKSPACE_COLUMNS: usize = 512;
+const WORKSPACE_COLUMNS: usize = 512;
 
 pub struct Lapack {
     pub name: String,
@@ -60,15 +60,17 @@ impl Lapack {
         }?)
     }
 
-    /// Returns the seconds that the library took.
+    /// Returns the seconds that the library took. If it `goes_on`, that is to the inverse or to Q.
     pub fn factor(
         &self,
         method: Method,
+        goes_on: bool,
         Raw { precision, c, byproducts, .. }: Raw,
     ) -> Outcome<f64> {
         let ([m, n], a, info) = (&c.shape, c.bytes.as_mut_ptr(), &mut 0);
         assert!(m == n || method != Method::Cholesky);
-        let entries = if method == Method::Qr { QR_WORKSPACE_COLUMNS * *n as usize } else { 0 };
+        let entries =
+            if method == Method::Qr || goes_on { WORKSPACE_COLUMNS * *n as usize } else { 0 };
         let mut workspace = vec![0u64; (entries * precision.element().bytes()).div_ceil(8)];
         let mut pivots = vec![0; *m.min(n) as usize];
         let name = &*format!("{}{}_", letter(precision), method.name());
@@ -88,6 +90,25 @@ impl Lapack {
             }
         }?;
         *byproducts.pivots = zero_based(&pivots);
-        Ok(seconds)
+        let name = &*format!("{}{}_", letter(precision), method.sequel(precision));
+        let (work, entries) = (workspace.as_mut_ptr(), &(entries as i32));
+        // SAFETY: LAPACK's signatures, on the factors of a square matrix.
+        let more = unsafe {
+            match method {
+                _ if !goes_on => Ok(0.0),
+                Method::Lu => timed_call!(self.library, name(
+                    n => &i32, a => *mut u8, m => &i32, pivots.as_ptr() => *const i32,
+                    work => *mut u64, entries => &i32, info => &mut i32,
+                )),
+                Method::Cholesky => timed_call!(self.library, name(
+                    &b'L' => &u8, n => &i32, a => *mut u8, m => &i32, info => &mut i32, 1 => usize,
+                )),
+                Method::Qr => timed_call!(self.library, name(
+                    m => &i32, n => &i32, n => &i32, a => *mut u8, m => &i32, byproducts.tau.as_ptr() => *const u8,
+                    work => *mut u64, entries => &i32, info => &mut i32,
+                )),
+            }
+        }?;
+        Ok(seconds + more)
     }
 }

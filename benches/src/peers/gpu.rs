@@ -71,6 +71,16 @@ impl Memory {
         gpu.synchronize()
     }
 
+    /// # Safety
+    ///
+    /// The target must be device memory of this size.
+    pub unsafe fn copy_to(&self, target: Handle) -> Outcome {
+        // SAFETY: the driver's signature, and the caller's promise.
+        unsafe {
+            checked!(self.gpu.0, "cuMemcpyDtoD_v2"(target => Handle, self.address => Handle, self.bytes => usize))
+        }
+    }
+
     /// For plain numbers only.
     pub fn download<T: Copy>(&self, target: &mut [T]) -> Outcome {
         assert_eq!(size_of_val(target), self.bytes);

@@ -125,6 +125,18 @@ impl Method {
         Some([Self::Lu, Self::Cholesky, Self::Qr][index])
     }
 
+    /// The one that a routine goes on from, to an inverse or to Q.
+    fn under(routine: Routine) -> Option<Self> {
+        let (first, rest) = routine.name.split_once('-')?;
+        Self::of(Routine::named(["inverse", "q"].contains(&rest).then_some(first)?))
+    }
+
+    /// LAPACK's name for that second step, without its letter.
+    fn sequel(self, precision: Precision) -> &'static str {
+        let q = if precision.element().is_complex() { "ungqr" } else { "orgqr" };
+        ["getri", "potri", q][self as usize]
+    }
+
     /// LAPACK's, without its letter.
     fn name(self) -> &'static str {
         ["getrf", "potrf", "geqrf"][self as usize]

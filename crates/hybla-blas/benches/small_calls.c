@@ -39,6 +39,11 @@ static void posv(void) { dposv_("L", &n, &ONE_SIDE, fresh(a, definite, n), &n, f
 static void geqrf(void) { dgeqrf_(&n, &n, fresh(a, general, n), &n, tau, work, &LWORK, &info); }
 static void ormqr(void) { dormqr_("L", "T", &n, &n, &n, factors, &n, tau, fresh(b, general, n), &n, work, &LWORK, &info); }
 static void gels(void) { dgels_("N", &n, &n, &ONE_SIDE, fresh(a, general, n), &n, fresh(b, definite, 1), &n, work, &LWORK, &info); }
+static void trtrs(void) { dtrtrs_("L", "N", "N", &n, &ONE_SIDE, definite, &n, fresh(b, general, 1), &n, &info); }
+static void trtri(void) { dtrtri_("L", "N", &n, fresh(a, definite, n), &n, &info); }
+static void getri(void) { dgetri_(&n, fresh(a, factors, n), &n, pivots, work, &LWORK, &info); }
+static void potri(void) { dpotri_("L", &n, fresh(a, factors, n), &n, &info); }
+static void orgqr(void) { dorgqr_(&n, &n, &n, fresh(a, factors, n), &n, tau, work, &LWORK, &info); }
 static void complex_gemm(void) {
     cblas_zgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, n, n, n, ONE, general, n, general, n, ZERO, b, n);
 }
@@ -57,6 +62,8 @@ static const struct {
     {"dgetrf", getrf, NULL}, {"dgetrs", getrs, getrf}, {"dgesv", gesv, NULL},
     {"dpotrf", potrf, NULL}, {"dposv", posv, NULL},    {"dgeqrf", geqrf, NULL},
     {"dormqr", ormqr, geqrf}, {"dgels", gels, NULL},
+    {"dtrtrs", trtrs, NULL}, {"dtrtri", trtri, NULL},  {"dgetri", getri, getrf},
+    {"dpotri", potri, potrf}, {"dorgqr", orgqr, geqrf},
     {"zgemm", complex_gemm, NULL}, {"zgesv", complex_gesv, NULL},
 };
 

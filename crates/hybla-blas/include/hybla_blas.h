@@ -172,6 +172,28 @@ HYBLA_DECLARE_NORMS(z, hybla_complex_double, double)
 HYBLA_DECLARE_NORM(clanhe, hybla_complex_float, float)
 HYBLA_DECLARE_NORM(zlanhe, hybla_complex_double, double)
 
+/* Triangular systems, inverses and the explicit Q. `orgqr` is the last one's name in the precision. */
+
+#define HYBLA_DECLARE_INVERSES(p, T, orgqr) \
+    void HYBLA_FORTRAN(p##trtrs)(const char *uplo, const char *trans, const char *diag, \
+        const hybla_int *n, const hybla_int *nrhs, const T *a, const hybla_int *lda, T *b, \
+        const hybla_int *ldb, hybla_int *info); \
+    void HYBLA_FORTRAN(p##trtri)(const char *uplo, const char *diag, const hybla_int *n, T *a, \
+        const hybla_int *lda, hybla_int *info); \
+    void HYBLA_FORTRAN(p##getri)(const hybla_int *n, T *a, const hybla_int *lda, \
+        const hybla_int *ipiv, T *work, const hybla_int *lwork, hybla_int *info); \
+    void HYBLA_FORTRAN(p##potri)(const char *uplo, const hybla_int *n, T *a, const hybla_int *lda, \
+        hybla_int *info); \
+    void HYBLA_FORTRAN(p##lauum)(const char *uplo, const hybla_int *n, T *a, const hybla_int *lda, \
+        hybla_int *info); \
+    void HYBLA_FORTRAN(p##orgqr)(const hybla_int *m, const hybla_int *n, const hybla_int *k, T *a, \
+        const hybla_int *lda, const T *tau, T *work, const hybla_int *lwork, hybla_int *info);
+
+HYBLA_DECLARE_INVERSES(s, float, orgqr)
+HYBLA_DECLARE_INVERSES(d, double, orgqr)
+HYBLA_DECLARE_INVERSES(c, hybla_complex_float, ungqr)
+HYBLA_DECLARE_INVERSES(z, hybla_complex_double, ungqr)
+
 /* Mixed precision */
 
 void HYBLA_FORTRAN(dsgesv)(const hybla_int *n, const hybla_int *nrhs, double *a,

@@ -15,6 +15,7 @@ pub mod cholesky;
 mod computation;
 pub mod drivers;
 mod elementwise;
+mod inverse;
 mod left_looking;
 pub mod lu;
 mod matrix;
@@ -25,6 +26,7 @@ mod shapes;
 mod steps;
 pub mod structured;
 mod subject;
+mod sweep;
 mod tuning;
 
 pub use apply::{Factors, Form};

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use hybla_tile::{Block, Coefficient, Kernels, Leaf, Structure, Triangle};
 
+use crate::Factors;
 use crate::steps::{Outcome, halve};
 
 const ONE: Coefficient = Coefficient::ONE;
@@ -139,6 +140,14 @@ pub(crate) fn multiply_step(
     })
 }
 
+/// Writes ones on the diagonal of a general block, and zeros elsewhere.
+pub(crate) fn set_to_identity(kernels: &mut dyn Kernels, a: Block) -> Outcome {
+    // In each triangle, the opposite unit triangle stands for just that, and stores nothing to read.
+    [a, a.t()]
+        .into_iter()
+        .try_for_each(|a| kernels.copy(a.with(Factors::UNIT_LOWER), a.with(Factors::UPPER)))
+}
+
 /// The rows in which some columns of a square triangular matrix store entries.
 pub(crate) fn stored_span(a: &Block, cols: Range<usize>) -> Range<usize> {
     if is_lower(a) { cols.start..a.rows() } else { 0..cols.end }
@@ -155,6 +164,6 @@ fn square_and_rest(column: &Block) -> (Range<usize>, Range<usize>) {
     (square, rest)
 }
 
-fn leaf_order(kernels: &dyn Kernels, a: &Block) -> usize {
+pub(crate) fn leaf_order(kernels: &dyn Kernels, a: &Block) -> usize {
     kernels.leaf_width(Leaf::Triangle, a).min(LARGEST_LEAF)
 }

@@ -29,6 +29,12 @@ impl<'m> Subject<'m> {
         Self { matrix: change(self.matrix), original: self.original.map(change) }
     }
 
+    /// For a routine that reads the original wherever it needs it.
+    #[inline(always)]
+    pub(crate) fn operands(&self) -> impl Iterator<Item = MatrixRef<'m>> + Clone + use<'m> {
+        std::iter::once(self.matrix).chain(self.original.map(MatrixRef::read_only))
+    }
+
     /// The original's full-height block columns, if there is one.
     pub(crate) fn original_columns(&self, graph: &mut Graph<'_, 'm>, width: usize) -> Vec<Tile> {
         self.original.map_or_else(Vec::new, |a| graph.tile(a.block, [a.rows(), width]).row(0))

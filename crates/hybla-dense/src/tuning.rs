@@ -12,6 +12,8 @@ pub(crate) const LARGEST_CHOLESKY_IN_LOOPS: usize = 8;
 pub(crate) const LARGEST_LU_IN_LOOPS: usize = 12;
 pub(crate) const WIDEST_QR_IN_LOOPS: usize = 48;
 pub(crate) const WIDEST_REFLECTED_IN_LOOPS: usize = 20;
+pub(crate) const LARGEST_TRIANGLE_IN_LOOPS: usize = 32;
+pub(crate) const LARGEST_INVERTED_IN_LOOPS: usize = 32;
 /// A B of up to this many entries is solved by plain substitution.
 pub(crate) const MOST_SUBSTITUTED: usize = 25;
 /// From this order on, a padded triangle is worth multiplying in two halves.
@@ -28,6 +30,9 @@ pub(crate) const NARROWEST_BLOCK_REFLECTOR: usize = 8;
 pub(crate) const LONGEST_NEVER_RESIDENT: usize = 128;
 /// Below this many entries, a second trip over the link takes too little time to be worth avoiding.
 pub(crate) const FEWEST_ENTRIES_KEPT: usize = 2048 * 2048;
+
+/// A resident matrix's diagonal comes home in squares of this order, since each transfer takes time.
+pub(crate) const DIAGONAL_SQUARE: usize = 256;
 
 /// In a pass over memory, an entry takes about as long as this many flops.
 pub(crate) const FLOPS_PER_MOVED_ENTRY: f64 = 16.0;

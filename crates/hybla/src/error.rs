@@ -21,7 +21,7 @@ pub enum Error {
         shapes: Vec<(&'static str, Vec<usize>)>,
     },
 
-    /// LU met a pivot that is exactly zero.
+    /// LU met a pivot that is exactly zero, or a triangular matrix has a zero on its diagonal.
     #[error("the matrix is singular: the pivot in column {} is exactly zero", index + 1)]
     #[non_exhaustive]
     Singular {

@@ -21,6 +21,7 @@
 //! | products | [`gemm`], [`matmul`], [`symm`], [`hemm`], [`trmm`] |
 //! | symmetric updates | [`syrk`], [`herk`], [`syr2k`], [`her2k`] |
 //! | systems | [`solve`], [`lstsq`], [`trsm`] |
+//! | triangular systems, inverses and determinants | [`solve_triangular`], [`inverse`], [`det`], [`slogdet`] |
 //! | factorizations | [`lu_factor`], [`cholesky`], [`qr`] |
 //! | norms | [`norm`] |
 //! | sparse systems | [`sparse`] |

@@ -5,6 +5,8 @@
 //! Each routine needs its arrays to be as LAPACK specifies them.
 
 mod cholesky;
+mod explicit_q;
+mod inverse;
 mod least_squares;
 mod lu;
 mod mixed;

@@ -9,13 +9,15 @@ use hybla::Diagonal::NonUnit;
 use hybla::Side::Left;
 use hybla::Triangle::Lower;
 use hybla::{Matrix, Report, Runtime, Scalar};
-use ndarray::{ArrayRef2, ArrayView2};
+use ndarray::{Array2, ArrayRef2, ArrayView2};
 
 use super::Form;
 use super::problem::{Operands, assign};
 use crate::Operator::{self, Adjoint, General, Hermitian, Symmetric};
 use crate::{FACTOR_BOUND, PRODUCT_BOUND, backward_error, cholesky_residual, clocked, epsilon};
-use crate::{gemm_residual, lu_residual, product_residual, qr_residual};
+use crate::{
+    gemm_residual, inverse_residual, lu_residual, product_residual, q_residual, qr_residual,
+};
 
 /// What is known of a routine in every precision.
 #[derive(Clone, Copy)]
@@ -27,6 +29,8 @@ pub struct Routine {
     pub has_b: bool,
     /// Whether A is made well conditioned, with a real and positive diagonal.
     pub has_strong_diagonal: bool,
+    /// The matrices like A that a call allocates for its factors and its result.
+    pub(super) new_matrices: f64,
     /// The textbook count on square matrices, divided by n³.
     pub(super) multiply_adds: f64,
     /// The largest residual of a right result.
@@ -39,6 +43,7 @@ const PRODUCT: Routine = Routine {
     form: Form::Square,
     has_b: true,
     has_strong_diagonal: false,
+    new_matrices: 0.0,
     multiply_adds: 1.0,
     bound: PRODUCT_BOUND,
 };
@@ -48,6 +53,7 @@ const TRIANGULAR: Routine =
 const FACTORIZATION: Routine =
     Routine { form: Form::Factorization, has_b: false, bound: FACTOR_BOUND, ..PRODUCT };
 const SQUARE_FACTORIZATION: Routine = Routine { form: Form::SquareFactorization, ..FACTORIZATION };
+const FROM_FACTORS: Routine = Routine { new_matrices: 2.0, ..SQUARE_FACTORIZATION };
 
 /// A call's report if it gives one, and the seconds that its caller waited.
 pub(super) type Timed = hybla::Result<(Option<Report>, f64)>;
@@ -165,6 +171,23 @@ fn catalogue<T: Scalar>() -> Vec<Entry<T>> {
                 p.tau = qr.tau()?;
                 p.keep(&qr.factors(), qr.report(), seconds)
             }),
+        FROM_FACTORS
+            .entry(
+                ("lu-inverse", "A⁻¹ of a general A, as a new matrix"),
+                |on, p| p.keep_new(|a| on.inverse(a)),
+                |[a, _, x], _| inverse_residual(General(a), General(x)),
+            )
+            .variant("keeping the factors", |on, p| p.keep_new(|a| on.lu_factor(a)?.inverse())),
+        Routine { has_strong_diagonal: true, multiply_adds: 0.5, ..FROM_FACTORS }.entry(
+            ("cholesky-inverse", "Cholesky, and A⁻¹ from it as a new matrix"),
+            |on, p| p.keep_new(|a| on.cholesky(a, Lower)?.inverse()),
+            |[a, _, x], _| inverse_residual(Hermitian(a), Hermitian(x)),
+        ),
+        Routine { multiply_adds: 4.0 / 3.0, ..FROM_FACTORS }.entry(
+            ("qr-q", "QR, and its Q as a new matrix"),
+            |on, p| p.keep_new(|a| on.qr(a)?.q()),
+            |[a, _, q], _| q_residual(a, q),
+        ),
         Routine { form: Form::System, multiply_adds: 1.0 / 3.0, ..PRODUCT }
             .entry(
                 ("solve", "X with AX = B, for a general A"),
@@ -198,6 +221,13 @@ fn resident_gemm<T: Scalar>(on: &Runtime, p: &mut Operands<T>) -> Timed {
 }
 
 impl<T: Scalar> Operands<T> {
+    /// Times calls that make a new matrix from C, and moves that to where the check looks for it.
+    fn keep_new(&mut self, calls: impl FnOnce(&Array2<T>) -> hybla::Result<Array2<T>>) -> Timed {
+        let (result, seconds) = clocked(|| calls(&self.c))?;
+        assign(&mut self.c, &result);
+        Ok((None, seconds))
+    }
+
     /// Moves a result that the call allocated to where the check looks for it.
     fn keep(&mut self, result: &ArrayRef2<T>, report: &Report, seconds: f64) -> Timed {
         assign(&mut self.c, result);

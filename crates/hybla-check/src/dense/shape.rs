@@ -92,7 +92,8 @@ impl Case {
     /// The memory of its matrices. A system also holds the factors of A.
     pub fn bytes(&self) -> f64 {
         let [a, b, c] = self.shapes().map(|(rows, cols)| rows as f64 * cols as f64);
-        let factors = if self.routine.form == Form::System { a } else { 0.0 };
+        let factors =
+            if self.routine.form == Form::System { a } else { a * self.routine.new_matrices };
         (a + b + c + factors) * self.precision.element().bytes() as f64
     }
 

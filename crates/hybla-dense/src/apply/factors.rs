@@ -44,8 +44,9 @@ impl Form {
         }
     }
 
+    /// op(A), as a view.
     #[inline(always)]
-    fn of(self, a: MatrixRef) -> MatrixRef {
+    pub fn of(self, a: MatrixRef) -> MatrixRef {
         let a = if self.transposes() { a.t() } else { a };
         if self.conjugates() { a.map(Block::conj) } else { a }
     }

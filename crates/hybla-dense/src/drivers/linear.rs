@@ -101,6 +101,12 @@ impl Computation<'_> {
         Ok(bad_pivot.map_or(Ok(factors), Err))
     }
 
+    /// Whether one device would do all of A's LU, and have room to keep it.
+    pub(super) fn lets_lu_stay(&mut self, a: MatrixRef, distances: &mut [u64]) -> Result<bool> {
+        let machine = self.device_for(a, &Lu::new(a.into(), distances))?;
+        Ok(machine.is_some_and(|machine| !machine.team_computes))
+    }
+
     /// With factors that exist only on a device. It is false if that does not suit the call or the
     /// machine, if the device fails, or if X is not finite, since only the factors can then tell why.
     fn solve_without_keeping<T: Scalar>(
@@ -108,11 +114,10 @@ impl Computation<'_> {
         [a, b, x]: [MatrixRef; 3],
         distances: &mut [u64],
     ) -> Result<bool> {
-        if b.is_empty() || a.resident.or(b.resident).is_some() {
-            return Ok(false);
-        }
-        let machine = self.device_for(a, &Lu::new(a.into(), distances))?;
-        if machine.is_none_or(|machine| machine.team_computes) {
+        if b.is_empty()
+            || a.resident.or(b.resident).is_some()
+            || !self.lets_lu_stay(a, distances)?
+        {
             return Ok(false);
         }
         let mut scratch = self.zeros::<T>(a.shape(), a.order())?;

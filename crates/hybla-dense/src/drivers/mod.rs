@@ -1,6 +1,7 @@
 //! Drivers: sequences of routines, each written once for all fronts.
 
 mod condition;
+mod inverse;
 mod least_squares;
 mod linear;
 mod mixed;

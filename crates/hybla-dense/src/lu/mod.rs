@@ -3,11 +3,13 @@
 mod elimination;
 pub mod steps;
 mod tiled;
+mod transient;
 
 use hybla_runtime::{Graph, Steps};
 use hybla_tile::{Block, Element, Kernels, Scalar, unblocked};
 
 pub(crate) use self::elimination::Elimination;
+pub(crate) use self::transient::TransientLu;
 use crate::allocate::{Short, short_zeros};
 use crate::tuning::LARGEST_LU_IN_LOOPS;
 use crate::{Computation, MatrixRef, Outcome, Result, Routine, Subject};
@@ -86,7 +88,7 @@ impl<'m> Routine<'m> for Lu<'m> {
     }
 
     fn tiled(&self, graph: &mut Graph<'_, 'm>) {
-        tiled::factor(graph, self.a, self.pivots);
+        tiled::factor(graph, self.a, self.pivots, self.writing());
     }
 }
 
@@ -108,4 +110,10 @@ pub fn downward_exchanges(
     }
     tables.truncate(n);
     Ok(tables)
+}
+
+/// The exchanges that undo those of a square matrix's LU, as distances too.
+pub fn undoing_exchanges(distances: &[u64]) -> Result<Short<u64>> {
+    let exchanges = distances.iter().enumerate().map(|(row, &far)| (row, row + far as usize));
+    downward_exchanges(distances.len(), exchanges.rev())
 }

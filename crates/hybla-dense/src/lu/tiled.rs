@@ -1,6 +1,6 @@
 //! LU on full-height block columns.
 
-use hybla_runtime::{Cost, Graph, Steps, Task, Tile, Tiling};
+use hybla_runtime::{Cost, Graph, Intent, Steps, Task, Tile, Tiling};
 use hybla_tile::Block;
 
 use super::{multiply_adds, steps};
@@ -8,7 +8,12 @@ use crate::Subject;
 use crate::left_looking::{self, Factorization, last_rows};
 use crate::shapes::{BlockColumns, is_one_task};
 
-pub(super) fn factor<'m>(graph: &mut Graph<'_, 'm>, subject: Subject<'m>, pivots: Block<'m>) {
+pub(super) fn factor<'m>(
+    graph: &mut Graph<'_, 'm>,
+    subject: Subject<'m>,
+    pivots: Block<'m>,
+    writing: Intent,
+) {
     let matrix = subject.matrix.block;
     if matrix.is_empty() {
         return;
@@ -23,7 +28,7 @@ pub(super) fn factor<'m>(graph: &mut Graph<'_, 'm>, subject: Subject<'m>, pivots
     let lu = Lu { columns: a.row(0), originals, a, pivots: graph.tile(pivots, [shape.width, 1]) };
     left_looking::factor(graph, &lu, shape.capacity);
 
-    // Columns went home as they were finished, so the later exchanges reach them there.
+    // Columns that went home as they were finished get the later exchanges there.
     graph.wait_until_home();
     let all_pivots = graph.whole(pivots.read_only());
     for k in 0..lu.panels() - 1 {
@@ -32,7 +37,7 @@ pub(super) fn factor<'m>(graph: &mut Graph<'_, 'm>, subject: Subject<'m>, pivots
         let exchange = Task::new(Cost::memory_bound(), accesses, move |kernels, [l, pivots]| {
             kernels.swap_rows(l.part(below.., ..), pivots.part(below.., ..))
         });
-        graph.submit(exchange.on_each_copy());
+        graph.submit(if writing == Intent::Write { exchange } else { exchange.on_each_copy() });
     }
 }
 

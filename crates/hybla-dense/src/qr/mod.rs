@@ -1,5 +1,6 @@
 //! A = QR by Householder reflectors.
 
+mod explicit;
 mod regroup;
 pub(crate) mod steps;
 mod tiled;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use hybla_runtime::Machine;
 use hybla_tile::Block;
 
-use super::{GRANULE, fitted, width_for};
+use super::{GRANULE, fitted, is_one_task, width_for};
 
 const DEVICE_WIDTHS: (usize, usize) = (256, 1024);
 /// A task takes about 0.1 ms to launch, which is longer than a fast GPU needs for a small one. So
@@ -36,6 +36,20 @@ impl BlockColumns {
     /// For a factor that is applied, and for the matrix that it is applied to.
     pub(crate) fn to_apply(machine: Machine, matrix: Block) -> Self {
         Self::widened_up_to(DEVICE_WIDTHS.1, machine, matrix)
+    }
+
+    /// For a square inverse. Each of its block columns waits for all the small kernels of two
+    /// triangular solves, so a device that works alone and has the room gets fewer and wider ones.
+    pub(crate) fn to_invert(machine: Machine, matrix: Block) -> Self {
+        let usual = Self::to_apply(machine, matrix);
+        let is_alone = machine.devices == 1 && !machine.team_computes;
+        let is_ample =
+            usual.capacity.min(matrix.cols() / usual.width * 2) >= 2 * COLUMNS_PER_DEVICE;
+        match machine.forced_tile {
+            _ if is_one_task(machine) => Self::with_width(machine, matrix, matrix.cols()),
+            None if is_alone && is_ample => Self::with_width(machine, matrix, 2 * usual.width),
+            _ => usual,
+        }
     }
 
     fn widened_up_to(limit: usize, machine: Machine, matrix: Block) -> Self {

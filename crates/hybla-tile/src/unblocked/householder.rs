@@ -51,6 +51,33 @@ pub fn reflect<T: Scalar>(v: Block, tau: &[T], is_adjoint: bool, c: Block) {
     );
 }
 
+/// `orgqr` of a block with contiguous columns, which must not be wide.
+pub fn form_q<T: Scalar>(a: Block, tau: &[T]) {
+    assert!(a.element() == T::ELEMENT && a.is_writable() && a.row_stride() == 1);
+    assert!(tau.len() <= a.cols() && a.cols() <= a.rows());
+    vectorized(
+        #[inline(always)]
+        || {
+            for step in (0..a.cols()).rev() {
+                // SAFETY: the columns are contiguous, and each is taken once in a step.
+                let rows_from = |row, col| unsafe { column_mut::<T>(&a, row..a.rows(), col) };
+                let (above, own) = rows_from(0, step).split_at_mut(step);
+                above.fill(T::zero());
+                let Some(&tau) = tau.get(step) else {
+                    own.fill(T::zero());
+                    own[0] = T::one();
+                    continue;
+                };
+                for col in step + 1..a.cols() {
+                    reflect_column(tau, &own[1..], rows_from(step, col));
+                }
+                own[0] = T::one() - tau;
+                own[1..].iter_mut().for_each(|x| *x *= -tau);
+            }
+        },
+    );
+}
+
 /// x ← (I − τvvᴴ)x, where v is a 1 followed by `tail`.
 #[inline(always)]
 fn reflect_column<T: Scalar>(tau: T, tail: &[T], x: &mut [T]) {

@@ -6,6 +6,7 @@
 mod cholesky;
 mod columns;
 mod householder;
+mod inverse;
 mod lu;
 mod padded;
 mod product;
@@ -13,8 +14,9 @@ mod rank_update;
 mod triangular;
 
 pub use self::cholesky::{cholesky, is_positive, positive_pivots};
+pub use self::householder::{form_q, qr, reflect};
 pub(crate) use self::householder::{long_dot, make_reflector};
-pub use self::householder::{qr, reflect};
+pub use self::inverse::{finish_inverse_of_lu, gram_of_lower, invert_lower};
 pub use self::lu::lu_factor;
 pub use self::padded::mend_padded_product;
 pub use self::product::{Copied, try_in_registers, write_out};

@@ -1,11 +1,11 @@
 //! The Cholesky factorization.
 
-use hybla_dense::{Factors, MatrixRef};
+use hybla_dense::Factors;
 use ndarray::{Array2, ArrayView2};
 
 use super::determinant::Determinant;
 use super::factored::{Factored, Input};
-use crate::error::require_shapes;
+use super::inverse::square;
 use crate::{Error, Operand, OperandMut, Result, Runtime, Scalar, Triangle};
 
 /// Factors a copy of a Hermitian positive definite matrix as A = LLᴴ, or as A = UᴴU.
@@ -59,7 +59,7 @@ impl Runtime {
         a: &(impl Operand<Elem = T> + ?Sized),
         triangle: Triangle,
     ) -> Result<Cholesky<'static, T>> {
-        Cholesky::new(self, Input::CopyOf(square(a.source()?)?), triangle)
+        Cholesky::new(self, Input::CopyOf(square("cholesky", a.source()?)?), triangle)
     }
 
     /// [`cholesky_in_place`] on this runtime.
@@ -68,13 +68,8 @@ impl Runtime {
         a: &'a mut (impl OperandMut<Elem = T> + ?Sized),
         triangle: Triangle,
     ) -> Result<Cholesky<'a, T>> {
-        Cholesky::new(self, Input::InPlace(square(a.target()?)?), triangle)
+        Cholesky::new(self, Input::InPlace(square("cholesky", a.target()?)?), triangle)
     }
-}
-
-fn square(a: MatrixRef) -> Result<MatrixRef> {
-    let [m, n] = a.shape();
-    require_shapes(m == n, "cholesky", "A must be square", &[("A", &[m, n])]).map(|()| a)
 }
 
 /// The factor of A = LLᴴ = UᴴU. It stays on the device as an [`Lu`](crate::Lu)'s factors do.

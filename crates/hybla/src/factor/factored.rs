@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use hybla_dense::{Computation, Factors, Form, MatrixRef, OwnedMatrix, Subject};
-use hybla_tile::{Block, Order};
-use ndarray::{Array2, ArrayView2, aview0};
+use hybla_tile::Order;
+use ndarray::{Array2, ArrayView2};
 
+use super::inverse::square;
 use crate::allocate::{zeros, zeros_like};
 use crate::call::afresh_if_lost;
 use crate::error::require_shapes;
@@ -75,29 +76,43 @@ impl<'a, T: Scalar> Factored<'a, T> {
 
     /// The order of the matrix, which must be square.
     pub(super) fn order(&self, routine: &'static str) -> Result<usize> {
-        let [m, n] = self.matrix().shape();
-        require_shapes(m == n, routine, "A must be square", &[("A", &[m, n])]).map(|()| n)
+        square(routine, self.matrix()).map(|a| a.rows())
     }
 
-    /// A row-major copy of a part of the factors.
+    /// A row-major copy of a part of the factors. The whole team makes it, since one core takes
+    /// longer over a large array's fresh pages than a device over the factorization.
     pub(super) fn extract(&self, part: MatrixRef) -> Result<Array2<T>> {
-        self.written_out(part.block, Order::RowMajor)
-    }
-
-    /// The identity's leading rows and columns, in the factors' order.
-    pub(super) fn identity(&self, shape: [usize; 2]) -> Result<Array2<T>> {
-        let zero = T::zero();
-        let zero = aview0(&zero);
-        let zeros = zero.broadcast(shape).expect("it is no larger than the factors");
-        self.written_out(Block::of(&zeros).with(Factors::UNIT_LOWER), self.matrix().order())
-    }
-
-    /// The whole team does this, since one core takes longer over a large array's fresh pages than a
-    /// device over the factorization.
-    fn written_out(&self, matrix: Block, order: Order) -> Result<Array2<T>> {
-        let mut array = zeros([matrix.rows(), matrix.cols()], order)?;
-        self.runtime.computation().copy(matrix.into(), array.target()?)?;
+        let mut array = zeros(part.shape(), Order::RowMajor)?;
+        self.runtime.computation().copy(part.block.into(), array.target()?)?;
         Ok(array)
+    }
+
+    pub(super) fn inverse(&self, a: &Factors, n: usize) -> Result<Array2<T>> {
+        self.computed("inverse", [n, n], |computation, x| computation.inverse::<T>(a, x))
+    }
+
+    /// The first columns of the Q whose reflectors these factors hold.
+    pub(super) fn q(&self, t: MatrixRef, cols: usize) -> Result<Array2<T>> {
+        let v = self.matrix();
+        self.computed("q", [v.rows(), cols], |computation, q| {
+            computation.form_q::<T>(Subject { matrix: q, original: Some(v) }, t)
+        })
+    }
+
+    /// A new array in the factors' order, which `fill` gets as zeros.
+    fn computed(
+        &self,
+        routine: &str,
+        shape @ [m, n]: [usize; 2],
+        fill: impl Fn(&mut Computation, MatrixRef) -> hybla_dense::Result,
+    ) -> Result<Array2<T>> {
+        self.runtime.unreported::<T, _>(routine, &[("m", m), ("n", n)], |computation| {
+            afresh_if_lost(|| {
+                let mut array = zeros(shape, self.matrix().order())?;
+                fill(computation, array.target()?)?;
+                Ok(array)
+            })
+        })
     }
 
     pub(super) fn solve<B: Operand<Elem = T> + ?Sized>(

@@ -1,7 +1,7 @@
 //! LU with partial pivoting.
 
-use hybla_dense::Factors;
-use hybla_dense::lu::downward_exchanges;
+use hybla_dense::lu::undoing_exchanges;
+use hybla_dense::{Factors, MatrixRef};
 use hybla_tile::Block;
 use ndarray::{Array2, ArrayView2};
 
@@ -107,8 +107,7 @@ impl<'a, T: Scalar> Lu<'a, T> {
         if let Some(index) = zero_pivot {
             return Err(Error::Singular { index, pivots });
         }
-        let undone = if m == n { &pivots[..] } else { &[] };
-        let backward = downward_exchanges(undone.len(), undone.iter().copied().enumerate().rev())?;
+        let backward = undoing_exchanges(if m == n { &forward } else { &[] })?;
         Ok(Self { factored, pivots, forward, backward: backward.into_vec() })
     }
 
@@ -159,6 +158,14 @@ impl<'a, T: Scalar> Lu<'a, T> {
 }
 
 debug_by_shape!(Lu);
+
+/// That of a square matrix, which may be singular.
+pub(super) fn determinant_of<T: Scalar>(runtime: &Runtime, a: MatrixRef) -> Result<Determinant> {
+    match Lu::<T>::new(runtime, Input::CopyOf(a)) {
+        Err(Error::Singular { .. }) => Ok(Determinant::of([0.0.into()])),
+        lu => lu?.determinant(),
+    }
+}
 
 /// The row that each row was exchanged with.
 pub(super) fn pivots_of(distances: &[u64]) -> Result<Vec<usize>> {

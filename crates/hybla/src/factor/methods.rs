@@ -50,8 +50,8 @@ macro_rules! factor_methods {
 
         /// A⁻¹. To apply it, [`solve`](Self::solve) is faster and more accurate.
         pub fn inverse(&self) -> crate::Result<ndarray::Array2<T>> {
-            let mut inverse = self.factored.identity([self.factored.order("inverse")?; 2])?;
-            self.solve_in_place(&mut inverse).map(|_| inverse)
+            let order = self.factored.order("inverse")?;
+            self.factored.inverse(&self.to_factors()?, order)
         }
 
         /// The determinant of a square A. It overflows or underflows only if its true value does.

@@ -105,8 +105,12 @@ impl<'a, T: Scalar> Qr<'a, T> {
 
     /// The thin Q: its first min(m, n) columns.
     pub fn q(&self) -> Result<Array2<T>> {
-        let mut q = self.factored.identity([self.factors().nrows(), self.steps()])?;
-        self.apply_q(Side::Left, &mut q).map(|_| q)
+        self.factored.q(self.t.get(), self.steps())
+    }
+
+    /// The whole m×m Q.
+    pub fn full_q(&self) -> Result<Array2<T>> {
+        self.factored.q(self.t.get(), self.factors().nrows())
     }
 
     /// B ← QB or B ← BQ, with the full m×m Q.
