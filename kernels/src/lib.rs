@@ -22,6 +22,10 @@ pub const STRIP_THREADS: usize = 512;
 pub const MAILBOX_BYTES_PER_BLOCK: usize = 2 * 132 * 8;
 /// The size of what each warp of `offer_pivots` writes.
 pub const OFFER_BYTES: usize = 16;
+/// Threads in a block of `ldl_panel`.
+pub const LDL_THREADS: usize = 128;
+/// The most columns that it takes.
+pub const WIDEST_LDL_PANEL: usize = LDL_THREADS;
 /// The most threads in a block of a pipeline kernel.
 pub const PIPELINE_THREADS: usize = 512;
 /// The rows that each of them has.

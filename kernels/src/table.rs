@@ -72,6 +72,9 @@ table! {
         Cholesky: "cholesky", Plain;
         ClearFromBadPivot: "clear_from_bad_pivot", Plain;
     }
+    "ldl" {
+        LdlPanel: "ldl_panel", Cooperative;
+    }
     "qr" {
         QrStrip: "qr_strip", Cooperative;
         QrTallStrip: "qr_tall_strip", Cooperative;

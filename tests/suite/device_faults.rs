@@ -182,6 +182,34 @@ fn cholesky_in_place() {
 }
 
 #[test]
+fn ldl_in_place() {
+    sweep(|runtime, turn| {
+        let (a, mut factors, symmetry) =
+            (random(turn, 1), random(turn, 1), hybla::Symmetry::Symmetric);
+        let ldl = runtime.ldl_in_place(&mut factors, Triangle::Lower, symmetry).unwrap();
+        let pivots = Vec::from_iter(ldl.pivots().unwrap().iter().map(|row| (row - 1) as usize));
+        assert!(hybla_check::ldl_residual(&a, &ldl.factors(), &pivots) <= FACTOR_BOUND);
+        assert!(ldl.factors().indexed_iter().all(|((i, j), &entry)| i >= j || entry == a[[i, j]]));
+        cause(ldl.report())
+    });
+}
+
+/// There are enough sides for the solve to go through an ordinary triangle.
+#[test]
+fn ldl_on_a_copy_and_its_solve() {
+    sweep(|runtime, turn| {
+        let (half, b) =
+            (random(turn, 1), hybla_check::random_matrix((ORDER, 9), false, 2).unwrap());
+        let (a, triangle) = (&half + &half.t(), [Triangle::Lower, Triangle::Upper][turn % 2]);
+        let ldl = runtime.ldl(&a, triangle, hybla::Symmetry::Symmetric).unwrap();
+        let mut x = b.clone();
+        let solved = ldl.solve_in_place(&mut x).unwrap();
+        assert!(backward_error(&a, &x, &b) <= 16.0 * ORDER as f64 * f64::EPSILON);
+        cause(ldl.report()).or(cause(&solved))
+    });
+}
+
+#[test]
 fn qr_in_place() {
     sweep(|runtime, turn| {
         let (a, mut factors) = (random(turn, 1), random(turn, 1));

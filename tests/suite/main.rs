@@ -32,6 +32,7 @@ mod idle;
 mod inverses;
 mod kernel_paths;
 mod large;
+mod ldl;
 mod least_squares;
 mod level3;
 mod lu;

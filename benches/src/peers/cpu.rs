@@ -68,9 +68,9 @@ impl Lapack {
         Raw { precision, c, byproducts, .. }: Raw,
     ) -> Outcome<f64> {
         let ([m, n], a, info) = (&c.shape, c.bytes.as_mut_ptr(), &mut 0);
-        assert!(m == n || method != Method::Cholesky);
-        let entries =
-            if method == Method::Qr || goes_on { WORKSPACE_COLUMNS * *n as usize } else { 0 };
+        assert!(m == n || matches!(method, Method::Lu | Method::Qr));
+        let takes_workspace = matches!(method, Method::Qr | Method::Ldlt) || goes_on;
+        let entries = if takes_workspace { WORKSPACE_COLUMNS * *n as usize } else { 0 };
         let mut workspace = vec![0u64; (entries * precision.element().bytes()).div_ceil(8)];
         let mut pivots = vec![0; *m.min(n) as usize];
         let name = &*format!("{}{}_", letter(precision), method.name());
@@ -82,6 +82,10 @@ impl Lapack {
                 )),
                 Method::Cholesky => timed_call!(self.library, name(
                     &b'L' => &u8, n => &i32, a => *mut u8, n => &i32, info => &mut i32, 1 => usize,
+                )),
+                Method::Ldlt => timed_call!(self.library, name(
+                    &b'L' => &u8, n => &i32, a => *mut u8, n => &i32, pivots.as_mut_ptr() => *mut i32,
+                    workspace.as_mut_ptr() => *mut u64, &(entries as i32) => &i32, info => &mut i32, 1 => usize,
                 )),
                 Method::Qr => timed_call!(self.library, name(
                     m => &i32, n => &i32, a => *mut u8, m => &i32, byproducts.tau.as_mut_ptr() => *mut u8,
@@ -96,6 +100,7 @@ impl Lapack {
         let more = unsafe {
             match method {
                 _ if !goes_on => Ok(0.0),
+                Method::Ldlt => unreachable!("no routine goes on from it"),
                 Method::Lu => timed_call!(self.library, name(
                     n => &i32, a => *mut u8, m => &i32, pivots.as_ptr() => *const i32,
                     work => *mut u64, entries => &i32, info => &mut i32,

@@ -28,9 +28,14 @@ pub fn prepare(
         (&*format!("{name}_bufferSize"), if method == Method::Cholesky { LOWER } else { m });
     // SAFETY: cuSOLVER's signature. Cholesky's has the triangle where the others have the rows.
     unsafe {
-        checked!(library, query(
-            handle => Handle, first => i32, n => i32, matrix.address => Handle, m => i32, &mut entries => &mut i32,
-        ))
+        match method {
+            Method::Ldlt => checked!(library, query(
+                handle => Handle, n => i32, matrix.address => Handle, n => i32, &mut entries => &mut i32,
+            )),
+            _ => checked!(library, query(
+                handle => Handle, first => i32, n => i32, matrix.address => Handle, m => i32, &mut entries => &mut i32,
+            )),
+        }
     }?;
     let steps = m.min(n) as usize;
     let workspace = gpu.allocate(entries as usize * like.precision.element().bytes())?;
@@ -55,6 +60,11 @@ pub fn prepare(
                     handle => Handle, LOWER => i32, n => i32, a => Handle, n => i32,
                     workspace => Handle, entries => i32, info => Handle,
                 )),
+                Method::Ldlt => checked!(library, name(
+                    handle => Handle, LOWER => i32, n => i32, a => Handle, n => i32,
+                    pivots.address => Handle, workspace => Handle, entries => i32, info => Handle,
+                ))
+                .and_then(|()| pivots.download(&mut rows)),
                 Method::Qr => checked!(library, name(
                     handle => Handle, m => i32, n => i32, a => Handle, m => i32,
                     tau.address => Handle, workspace => Handle, entries => i32, info => Handle,
@@ -84,6 +94,7 @@ fn prepare_sequel(
     unsafe {
         match method {
             Method::Lu => Ok(()),
+            Method::Ldlt => unreachable!("no routine goes on from it"),
             Method::Cholesky => checked!(library, query(
                 handle => Handle, LOWER => i32, n => i32, a => Handle, n => i32, &mut entries => &mut i32,
             )),
@@ -107,6 +118,7 @@ fn prepare_sequel(
         // SAFETY: cuSOLVER's signatures, with buffers of the sizes it asked for. LU's is as large as A.
         unsafe {
             match method {
+                Method::Ldlt => unreachable!("no routine goes on from it"),
                 Method::Lu => {
                     identity.copy_to(work)?;
                     checked!(library, name(

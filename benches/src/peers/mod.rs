@@ -117,12 +117,14 @@ enum Method {
     Lu,
     Cholesky,
     Qr,
+    Ldlt,
 }
 
 impl Method {
     fn of(routine: Routine) -> Option<Self> {
-        let index = ["lu", "cholesky", "qr"].iter().position(|&name| name == routine.name)?;
-        Some([Self::Lu, Self::Cholesky, Self::Qr][index])
+        let index =
+            ["lu", "cholesky", "qr", "ldlt"].iter().position(|&name| name == routine.name)?;
+        Some([Self::Lu, Self::Cholesky, Self::Qr, Self::Ldlt][index])
     }
 
     /// The one that a routine goes on from, to an inverse or to Q.
@@ -139,7 +141,7 @@ impl Method {
 
     /// LAPACK's, without its letter.
     fn name(self) -> &'static str {
-        ["getrf", "potrf", "geqrf"][self as usize]
+        ["getrf", "potrf", "geqrf", "sytrf"][self as usize]
     }
 }
 

@@ -36,6 +36,9 @@ static void getrs(void) { dgetrs_("N", &n, &ONE_SIDE, factors, &n, pivots, fresh
 static void gesv(void) { dgesv_(&n, &ONE_SIDE, fresh(a, general, n), &n, pivots, fresh(b, definite, 1), &n, &info); }
 static void potrf(void) { dpotrf_("L", &n, fresh(a, definite, n), &n, &info); }
 static void posv(void) { dposv_("L", &n, &ONE_SIDE, fresh(a, definite, n), &n, fresh(b, general, 1), &n, &info); }
+static void sytrf(void) { dsytrf_("L", &n, fresh(a, general, n), &n, pivots, work, &LWORK, &info); }
+static void sytrs(void) { dsytrs_("L", &n, &ONE_SIDE, factors, &n, pivots, fresh(b, general, 1), &n, &info); }
+static void sysv(void) { dsysv_("L", &n, &ONE_SIDE, fresh(a, general, n), &n, pivots, fresh(b, definite, 1), &n, work, &LWORK, &info); }
 static void geqrf(void) { dgeqrf_(&n, &n, fresh(a, general, n), &n, tau, work, &LWORK, &info); }
 static void ormqr(void) { dormqr_("L", "T", &n, &n, &n, factors, &n, tau, fresh(b, general, n), &n, work, &LWORK, &info); }
 static void gels(void) { dgels_("N", &n, &n, &ONE_SIDE, fresh(a, general, n), &n, fresh(b, definite, 1), &n, work, &LWORK, &info); }
@@ -64,6 +67,7 @@ static const struct {
     {"dormqr", ormqr, geqrf}, {"dgels", gels, NULL},
     {"dtrtrs", trtrs, NULL}, {"dtrtri", trtri, NULL},  {"dgetri", getri, getrf},
     {"dpotri", potri, potrf}, {"dorgqr", orgqr, geqrf},
+    {"dsytrf", sytrf, NULL}, {"dsytrs", sytrs, sytrf}, {"dsysv", sysv, NULL},
     {"zgemm", complex_gemm, NULL}, {"zgesv", complex_gesv, NULL},
 };
 

@@ -194,6 +194,25 @@ HYBLA_DECLARE_INVERSES(d, double, orgqr)
 HYBLA_DECLARE_INVERSES(c, hybla_complex_float, ungqr)
 HYBLA_DECLARE_INVERSES(z, hybla_complex_double, ungqr)
 
+/* Symmetric and Hermitian indefinite systems */
+
+#define HYBLA_DECLARE_INDEFINITE(p, T) \
+    void HYBLA_FORTRAN(p##trf)(const char *uplo, const hybla_int *n, T *a, const hybla_int *lda, \
+        hybla_int *ipiv, T *work, const hybla_int *lwork, hybla_int *info); \
+    void HYBLA_FORTRAN(p##trs)(const char *uplo, const hybla_int *n, const hybla_int *nrhs, \
+        const T *a, const hybla_int *lda, const hybla_int *ipiv, T *b, const hybla_int *ldb, \
+        hybla_int *info); \
+    void HYBLA_FORTRAN(p##sv)(const char *uplo, const hybla_int *n, const hybla_int *nrhs, T *a, \
+        const hybla_int *lda, hybla_int *ipiv, T *b, const hybla_int *ldb, T *work, \
+        const hybla_int *lwork, hybla_int *info);
+
+HYBLA_DECLARE_INDEFINITE(ssy, float)
+HYBLA_DECLARE_INDEFINITE(dsy, double)
+HYBLA_DECLARE_INDEFINITE(csy, hybla_complex_float)
+HYBLA_DECLARE_INDEFINITE(zsy, hybla_complex_double)
+HYBLA_DECLARE_INDEFINITE(che, hybla_complex_float)
+HYBLA_DECLARE_INDEFINITE(zhe, hybla_complex_double)
+
 /* Mixed precision */
 
 void HYBLA_FORTRAN(dsgesv)(const hybla_int *n, const hybla_int *nrhs, double *a,

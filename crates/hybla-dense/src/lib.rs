@@ -16,6 +16,7 @@ mod computation;
 pub mod drivers;
 mod elementwise;
 mod inverse;
+pub mod ldl;
 mod left_looking;
 pub mod lu;
 mod matrix;

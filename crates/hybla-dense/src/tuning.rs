@@ -26,6 +26,26 @@ pub(crate) const NARROWEST_STRIP: usize = 192;
 /// Forming a block reflector's T costs in proportion to its order, so for few columns it is this small.
 pub(crate) const NARROWEST_BLOCK_REFLECTOR: usize = 8;
 
+/// Up to this order, LDLᵀ and its solves are plain loops.
+pub(crate) const LARGEST_LDL_IN_LOOPS: usize = 20;
+/// From so many right-hand sides on, a solve with LDLᵀ gains by copying L into an ordinary triangle.
+pub(crate) const FEWEST_SIDES_FOR_A_TRIANGLE: usize = 8;
+/// Whether a device that can hold the matrix also factors LDLᵀ's panels. Otherwise the cores do, and
+/// the matrix crosses the link for each update.
+pub(crate) const LDL_PANELS_ON_DEVICES: bool = true;
+pub(crate) const WIDEST_LDL_PANEL_ON_DEVICES: usize = 88;
+
+/// A panel's products with vectors grow with its width, and the updates' passes over memory shrink.
+/// An update is one deeper than this, and so stays within a round depth.
+pub(crate) fn ldl_panel_width(order: usize) -> usize {
+    match order {
+        ..1024 => 24,
+        1024..6144 => 56,
+        6144..24576 => 120,
+        _ => 248,
+    }
+}
+
 /// A matrix with no longer side than this is uploaded faster than its residence is looked up.
 pub(crate) const LONGEST_NEVER_RESIDENT: usize = 128;
 /// Below this many entries, a second trip over the link takes too little time to be worth avoiding.

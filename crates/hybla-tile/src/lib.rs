@@ -8,6 +8,7 @@ mod buffer;
 mod cpu;
 mod float_state;
 pub mod fronts;
+pub mod indefinite;
 mod interruption;
 mod kernels;
 mod owned;

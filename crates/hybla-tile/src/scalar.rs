@@ -181,6 +181,17 @@ fn smith_quotient<R: num_traits::Float>(mut x: Complex<R>, mut y: Complex<R>) ->
     Complex::new(x.re + x.im * ratio, x.im - x.re * ratio).unscale(y.re + y.im * ratio)
 }
 
+/// `None` if multiplying by it would lose digits that dividing keeps.
+#[inline]
+pub(crate) fn normal_reciprocal<T: Scalar>(pivot: T) -> Option<T> {
+    if !pivot.l1_norm().is_normal() {
+        return None;
+    }
+    // The compiler may otherwise divide before the test, which raises an exception for zero.
+    let reciprocal = T::one().divided_by(std::hint::black_box(pivot));
+    reciprocal.l1_norm().is_normal().then_some(reciprocal)
+}
+
 /// Calls a function that is generic over [`Scalar`] with the type that an [`Element`] names.
 macro_rules! with_scalar {
     ($element:expr, $($function:ident)::+($($argument:expr),* $(,)?)) => {

@@ -21,14 +21,14 @@ pub enum Error {
         shapes: Vec<(&'static str, Vec<usize>)>,
     },
 
-    /// LU met a pivot that is exactly zero, or a triangular matrix has a zero on its diagonal.
+    /// LU or LDLᵀ met a pivot that is exactly zero, or a triangular matrix has a zero on its diagonal.
     #[error("the matrix is singular: the pivot in column {} is exactly zero", index + 1)]
     #[non_exhaustive]
     Singular {
         /// The first such column. LAPACK's `info` is `index + 1`.
         index: usize,
         /// As [`Lu::pivots`](crate::Lu::pivots). The factorization was completed, so after an
-        /// in-place call these and the array still describe the original matrix.
+        /// in-place call these and the array still describe the original matrix. For LDLᵀ it is empty.
         pivots: Vec<usize>,
     },
 

@@ -22,7 +22,7 @@
 //! | symmetric updates | [`syrk`], [`herk`], [`syr2k`], [`her2k`] |
 //! | systems | [`solve`], [`lstsq`], [`trsm`] |
 //! | triangular systems, inverses and determinants | [`solve_triangular`], [`inverse`], [`det`], [`slogdet`] |
-//! | factorizations | [`lu_factor`], [`cholesky`], [`qr`] |
+//! | factorizations | [`lu_factor`], [`cholesky`], [`ldl`], [`qr`] |
 //! | norms | [`norm`] |
 //! | sparse systems | [`sparse`] |
 //! | data that stays on the device | [`Matrix`] |

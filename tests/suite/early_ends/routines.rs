@@ -18,12 +18,13 @@ pub enum Routine {
     Trsm,
     Lu,
     Cholesky,
+    Ldl,
     Qr,
 }
 
 impl Routine {
-    pub const ALL: [Self; 6] =
-        [Self::Gemm, Self::Syrk, Self::Trsm, Self::Lu, Self::Cholesky, Self::Qr];
+    pub const ALL: [Self; 7] =
+        [Self::Gemm, Self::Syrk, Self::Trsm, Self::Lu, Self::Cholesky, Self::Ldl, Self::Qr];
 
     /// Overwrites `c`. Factor objects are leaked, which must do no harm.
     pub fn run<T: Scalar>(
@@ -39,6 +40,9 @@ impl Routine {
             Self::Trsm => runtime.trsm(Side::Left, lower, Diagonal::NonUnit, one, a, c).map(drop),
             Self::Lu => runtime.lu_factor_in_place(c).map(std::mem::forget),
             Self::Cholesky => runtime.cholesky_in_place(c, lower).map(std::mem::forget),
+            Self::Ldl => {
+                runtime.ldl_in_place(c, lower, hybla::Symmetry::Symmetric).map(std::mem::forget)
+            }
             Self::Qr => runtime.qr_in_place(c).map(std::mem::forget),
         }
     }

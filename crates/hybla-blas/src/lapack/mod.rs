@@ -6,6 +6,7 @@
 
 mod cholesky;
 mod explicit_q;
+mod indefinite;
 mod inverse;
 mod least_squares;
 mod lu;

@@ -156,6 +156,16 @@ fn catalogue<T: Scalar>() -> Vec<Entry<T>> {
                 let (l, seconds) = clocked(|| on.cholesky(&p.c, Lower))?;
                 p.keep(&l.factor(), l.report(), seconds)
             }),
+        Routine { multiply_adds: 1.0 / 6.0, ..SQUARE_FACTORIZATION }.entry(
+            ("ldlt", "In-place LDLᵀ of a symmetric indefinite matrix"),
+            |on, p| {
+                let symmetry = hybla::Symmetry::Symmetric;
+                let (ldl, seconds) = clocked(|| on.ldl_in_place(&mut p.c, Lower, symmetry))?;
+                p.pivots = ldl.pivots()?.into_iter().map(|row| (row - 1) as usize).collect();
+                Ok((Some(ldl.report().clone()), seconds))
+            },
+            |[a, _, factors], p| crate::ldl_residual(&a, &factors, &p.pivots),
+        ),
         Routine { multiply_adds: 2.0 / 3.0, ..FACTORIZATION }
             .entry(
                 ("qr", "In-place Householder QR"),

@@ -1,6 +1,7 @@
 //! Scaled residuals. Those of products and factors probe with one random vector. NaN stays NaN.
 
 mod fit;
+mod indefinite;
 mod inverse;
 mod operator;
 mod product;
@@ -11,6 +12,7 @@ use num_complex::Complex64;
 use rayon::prelude::*;
 
 pub use self::fit::Fit;
+pub use self::indefinite::ldl_residual;
 pub use self::inverse::{inverse_residual, q_residual};
 use self::operator::sum;
 pub use self::operator::{Operator, Probed};

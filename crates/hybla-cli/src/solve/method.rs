@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use hybla::ndarray::Array2;
-use hybla::{Report, Scalar, Triangle};
+use hybla::{Report, Scalar, Symmetry, Triangle};
 
 use super::least_squares;
 use super::refine::{mapped, refine};
@@ -18,7 +18,7 @@ pub enum Method {
     Lu,
     /// Cholesky, for a Hermitian positive definite matrix
     Cholesky,
-    /// Sparse LDLᵀ, for a symmetric or Hermitian matrix that may be indefinite
+    /// LDLᵀ, for a symmetric or Hermitian matrix that may be indefinite
     Ldlt,
     /// Householder QR; least squares for a tall matrix, the shortest solution for a wide one
     Qr,
@@ -93,12 +93,12 @@ impl Method {
     ) -> Result<Solution<T>> {
         match self {
             _ if !a.is_square() => least_squares::solve(a, b),
-            Self::Auto if has_positive_diagonal(a) && asymmetry(a).is_none() => {
+            Self::Auto if has_positive_diagonal(a) && asymmetry(a, T::conj).is_none() => {
                 Ok(by_cholesky_or_lu(a, b)?)
             }
             Self::Auto | Self::Lu => Ok(by_lu(a, b)?),
             // The library reads one triangle, and refinement makes up only for rounding.
-            Self::Cholesky => match asymmetry(a).map(|(row, col)| (row + 1, col + 1)) {
+            Self::Cholesky => match asymmetry(a, T::conj).map(|(row, col)| (row + 1, col + 1)) {
                 None => Ok(by_cholesky(a, b)?),
                 Some((row, col)) => Err(Failure::BadInput(format!(
                     "{}: Cholesky needs a Hermitian matrix, but entry ({row}, {col}) is not the \
@@ -106,16 +106,20 @@ impl Method {
                     path.display()
                 ))),
             },
-            Self::Ldlt => Err(no_dense_ldlt()),
+            Self::Ldlt => match asymmetry(a, T::conj).map(|(row, col)| (row + 1, col + 1)) {
+                None => Ok(by_ldlt(a, b, Symmetry::Hermitian)?),
+                _ if asymmetry(a, |entry| entry).is_none() => {
+                    Ok(by_ldlt(a, b, Symmetry::Symmetric)?)
+                }
+                Some((row, col)) => Err(Failure::BadInput(format!(
+                    "{}: LDLᵀ needs a symmetric or Hermitian matrix, but this one is not symmetric, \
+                     and entry ({row}, {col}) is not the conjugate of entry ({col}, {row})",
+                    path.display()
+                ))),
+            },
             Self::Qr => Ok(solve_with!("qr", hybla::qr(a)?, a, b)),
         }
     }
-}
-
-pub fn no_dense_ldlt() -> Failure {
-    Failure::BadInput(
-        "only the sparse solver has LDLᵀ; leave out --dense, or use --method lu".into(),
-    )
 }
 
 fn by_lu<T: Scalar>(a: &Array2<T>, b: &Array2<T>) -> hybla::Result<Solution<T>> {
@@ -125,6 +129,15 @@ fn by_lu<T: Scalar>(a: &Array2<T>, b: &Array2<T>) -> hybla::Result<Solution<T>> 
 fn by_cholesky<T: Scalar>(a: &Array2<T>, b: &Array2<T>) -> hybla::Result<Solution<T>> {
     let solution = solve_with!("cholesky", hybla::cholesky(a, Triangle::Lower)?, a, b);
     Ok(Solution { inertia: Some([a.nrows(), 0, 0]), ..solution })
+}
+
+fn by_ldlt<T: Scalar>(
+    a: &Array2<T>,
+    b: &Array2<T>,
+    symmetry: Symmetry,
+) -> hybla::Result<Solution<T>> {
+    let ldl = hybla::ldl(a, Triangle::Lower, symmetry)?;
+    Ok(Solution { inertia: ldl.inertia(), ..solve_with!("ldlt", &ldl, a, b) })
 }
 
 fn by_cholesky_or_lu<T: Scalar>(a: &Array2<T>, b: &Array2<T>) -> hybla::Result<Solution<T>> {
@@ -142,9 +155,9 @@ fn has_positive_diagonal<T: Scalar>(a: &Array2<T>) -> bool {
     a.diag().iter().all(|entry| entry.to_coefficient().re > 0.0)
 }
 
-/// An entry that differs from the conjugate of its mirror image by more than rounding. That is
+/// An entry that differs from the `image` of the one opposite by more than rounding. That is
 /// relative to the two diagonal entries, which bound it in a definite matrix.
-fn asymmetry<T: Scalar>(a: &Array2<T>) -> Option<(usize, usize)> {
+fn asymmetry<T: Scalar>(a: &Array2<T>, image: impl Fn(T) -> T) -> Option<(usize, usize)> {
     /// A band of this many rows, and its mirror image, are both read by whole cache lines.
     const BAND: usize = 32;
     const ROUNDING: f64 = 100.0 * f64::EPSILON;
@@ -152,7 +165,7 @@ fn asymmetry<T: Scalar>(a: &Array2<T>) -> Option<(usize, usize)> {
     let roots = a.diag().mapv(|entry| size(entry).sqrt());
     let differs = |&(row, col): &(usize, usize)| {
         let around = size(a[[row, col]]).max(roots[row] * roots[col]);
-        size(a[[row, col]] - a[[col, row]].conj()) > ROUNDING * around.min(f64::MAX)
+        size(a[[row, col]] - image(a[[col, row]])) > ROUNDING * around.min(f64::MAX)
     };
     (0..n).step_by(BAND).find_map(|top| {
         let bottom = n.min(top + BAND);

@@ -17,7 +17,7 @@ use hybla::{Runtime, Scalar};
 use hybla_io::{Element, MatrixFile, Role};
 
 use self::dense::Outcome;
-use self::method::{Method, no_dense_ldlt};
+use self::method::Method;
 use self::sparse::System;
 use crate::console::Console;
 use crate::failure::{Failure, Result};
@@ -65,16 +65,13 @@ pub struct Options {
 impl Options {
     /// Whether they ask for something that the dense solver does not have.
     fn needs_sparse_solver(&self) -> bool {
-        matches!(self.method, Method::Ldlt) || self.triangle.is_some() || self.allow_singular
+        self.triangle.is_some() || self.allow_singular
     }
 }
 
 pub fn run(options: &Options, console: &mut Console) -> Result {
     // Reading a large file takes long too, so what needs no file is checked first.
     Runtime::global()?;
-    if options.dense && matches!(options.method, Method::Ldlt) {
-        return Err(no_dense_ldlt());
-    }
     if let Some(out) = &options.out {
         output_path::check_matrix(out, [&options.a].into_iter().chain(&options.rhs))?;
     }

@@ -73,9 +73,7 @@ impl<T: Scalar> SparseSummary<T> {
                 self.entries
             ),
         ];
-        lines.extend(self.inertia.map(|[positive, negative, zero]| {
-            format!("inertia: {positive} positive, {negative} negative, {zero} zero")
-        }));
+        lines.extend(self.inertia.map(super::summary::inertia));
         lines.extend(self.rank.map(|rank| format!("rank: {rank}")));
         if self.statistics.is_strictly_pivoted {
             lines.push("threshold pivoting was unstable, so A was factored again".into());

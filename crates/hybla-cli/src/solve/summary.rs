@@ -53,12 +53,18 @@ impl<T: Scalar> Summary<T> {
             format!("Cholesky was tried first: {seconds:.4} s, not positive definite")
         }));
         lines.extend(solution.steps.iter().map(|(step, report)| format!("{step}: {report}")));
+        // After Cholesky it goes without saying.
+        lines.extend(solution.inertia.filter(|_| solution.method == "ldlt").map(inertia));
         lines.push(backward_errors(accuracy.backward_error, solution.componentwise_error));
         lines.extend(
             accuracy.relative_residual.map(|part| format!("relative residual: {part:.2e}")),
         );
         lines
     }
+}
+
+pub fn inertia([positive, negative, zero]: [usize; 3]) -> String {
+    format!("inertia: {positive} positive, {negative} negative, {zero} zero")
 }
 
 pub fn backward_errors(normwise: f64, componentwise: Option<f64>) -> String {

@@ -5,7 +5,7 @@ use crate::sandbox::{SPLIT, Sandbox, number};
 pub const KEYS: &[&str] =
     &["op", "n", "seconds", "gflops", "gpu_share", "residual", "m", "k", "forced_share", "runs"];
 /// Each routine, and its multiply-adds in units of n³/6.
-const OPS: [(&str, f64); 12] = [
+const OPS: [(&str, f64); 13] = [
     ("gemm", 6.0),
     ("symm", 6.0),
     ("hemm", 6.0),
@@ -17,6 +17,7 @@ const OPS: [(&str, f64); 12] = [
     ("trsm", 3.0),
     ("lu", 2.0),
     ("cholesky", 1.0),
+    ("ldlt", 1.0),
     ("qr", 4.0),
 ];
 

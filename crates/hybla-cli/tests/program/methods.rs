@@ -52,13 +52,31 @@ fn every_method_solves_a_hermitian_system_on_devices() {
     let a = &half + &half.t().mapv(|entry| entry.conj()) + Array2::<Complex64>::eye(70) * 50.0;
     write_matrix(sandbox.path("a.npy"), a.view()).unwrap();
     write_matrix(sandbox.path("b.npy"), a.dot(&x).view()).unwrap();
-    for (method, extra) in [("lu", &[][..]), ("cholesky", &["inertia"]), ("qr", &[])] {
+    for (method, extra) in
+        [("lu", &[][..]), ("cholesky", &["inertia"]), ("ldlt", &["inertia"]), ("qr", &[])]
+    {
         let arguments = format!("solve a.npy --rhs b.npy --out x.npy --json --method {method}");
         let object = &sandbox.run_with(SPLIT, &arguments).objects(&keys(extra))[0];
         assert!(object["method"] == method && number(object, "gpu_share") > 0.0, "{object}");
         assert!(extra.is_empty() || object["inertia"] == json!([70, 0, 0]), "{object}");
         assert_solution(&sandbox, &x);
     }
+}
+
+#[test]
+fn ldlt_takes_symmetric_and_hermitian_matrices_and_no_others() {
+    let sandbox = with_matrix(&array![[0.0, 1.0, 2.0], [1.0, 3.0, 1.0], [2.0, 1.0, 0.0]]);
+    let solve = "solve a.npy --method ldlt --out x.npy";
+    sandbox.run(solve).succeeds().prints("inertia: 2 positive, 1 negative, 0 zero");
+    assert_solution(&sandbox, &Array2::ones((3, 1)));
+
+    let half = random((5, 5), 1);
+    write_matrix(sandbox.path("a.npy"), (&half + &half.t()).view()).unwrap();
+    assert_eq!(sandbox.run(&format!("{solve} --json")).objects(&keys(&[]))[0]["method"], "ldlt");
+    assert_solution(&sandbox, &Array2::ones((5, 1)));
+
+    with_matrix(&array![[1.0, 2.0], [3.0, 1.0]]).run(solve).fails(2, "entry (2, 1) is not");
+    with_matrix(&array![[1.0, 1.0], [1.0, 1.0]]).run(solve).fails(1, "column 2 is exactly zero");
 }
 
 #[test]

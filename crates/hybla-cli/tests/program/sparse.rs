@@ -93,7 +93,9 @@ fn the_file_and_the_options_choose_the_solver() {
         ("coordinate real general\n1 1 1\n1 1 2", "--method qr", false),
         ("coordinate real general\n2 1 1\n1 1 2", "", false),
         ("array real general\n1 1\n2", "", false),
-        ("array real general\n1 1\n2", "--method ldlt", true),
+        ("array real general\n1 1\n2", "--method ldlt", false),
+        ("coordinate real general\n1 1 1\n1 1 2", "--method ldlt", true),
+        ("coordinate real general\n1 1 1\n1 1 2", "--method ldlt --dense", false),
     ] {
         let run = with_mtx(text).run(&format!("solve a {options}"));
         assert_eq!(run.succeeds().stdout.contains("front(s)"), is_sparse, "{text}: {run:?}");
@@ -110,7 +112,6 @@ fn a_failure_counts_rows_as_the_file_does() {
         ("2 2 3\n1 1 1\n2 2 1\n2 1 1", "--method ldlt", 2, "error: a: "),
         ("2 2 3\n1 1 1\n2 2 1e308\n2 2 1e308", "", 2, "non-finite value at (2,2)"),
         ("2 2 3\n1 1 1\n2 1 1e308\n2 2 1e308", "", 2, "overflows in row 2"),
-        ("1 1 1\n1 1 1", "--method ldlt --dense", 2, "leave out --dense"),
         ("1 2 1\n1 1 1", "--method ldlt", 2, "needs a square matrix"),
     ] {
         let sandbox = with_mtx(&format!("coordinate real general\n{entries}"));

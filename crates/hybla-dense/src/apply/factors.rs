@@ -4,6 +4,7 @@ use hybla_tile::{Block, Coefficient, Diagonal, Scalar, Structure, Triangle};
 
 use super::loops::suits_reflection;
 use super::{Apply, Factor};
+use crate::ldl::LdlFactors;
 use crate::{Computation, MatrixRef, Result};
 
 /// The BLAS's op(A).
@@ -61,6 +62,8 @@ pub enum Factors<'m> {
     Lu { lu: MatrixRef<'m>, forward: Block<'m>, backward: Block<'m> },
     /// LLᴴ or UᴴU, from this triangle.
     Cholesky { stored: MatrixRef<'m>, triangle: Triangle },
+    /// LDLᵀ or LDLᴴ, which is no chain of ordinary factors.
+    Ldl(LdlFactors<'m>),
     /// QR of a matrix that is not wide. Solving with a tall one is least squares.
     Qr { qr: MatrixRef<'m>, t: MatrixRef<'m> },
     /// The product of the reflectors below the diagonal of `v`. `t` holds the triangular factor of
@@ -117,6 +120,7 @@ impl<'m> Factors<'m> {
                     false => apply(&[triangle(Form::Adjoint.of(l)), triangle(l)]),
                 }
             }
+            Self::Ldl(_) => unreachable!("it has no chain"),
             Self::Qr { qr, t } if is_left_first => apply(&[q(qr, t), r(qr)]),
             Self::Qr { qr, t } => apply(&[r(qr), q(qr, t)]),
             Self::Q { v, t } => apply(&[q(v, t)]),
@@ -166,6 +170,9 @@ impl Computation<'_> {
         inverted: bool,
         b: MatrixRef<'m>,
     ) -> Result {
+        if let Factors::Ldl(factors) = a {
+            return self.apply_ldl::<T>(*factors, form, inverted, b);
+        }
         let (mut a, grouped) = (*a, &mut None);
         if let Factors::Qr { qr: v, t } | Factors::Q { v, t } = &mut a {
             let is_conjugated = T::ELEMENT.is_complex() && form.conjugates() != form.transposes();

@@ -110,6 +110,7 @@ impl FactorizationKernels for EmulatedKernels<'_> {
         lu_leaf(a: Block, pivots: Block) on [a, pivots];
         cholesky_leaf(a: Block) on [a];
         cholesky_below(square: Block, below: Block) on [square, below];
+        ldl_panel(a: Block, pivots: Block, workspace: Block) on [a, pivots, workspace];
         qr_leaf(a: Block, t: Block) on [a, t];
     }
 

@@ -186,6 +186,14 @@ impl Block<'_> {
         }
     }
 
+    /// The same memory as a general block with the rows in the opposite order.
+    #[must_use]
+    #[inline]
+    pub fn upside_down(self) -> Self {
+        let start = self.address(self.rows.saturating_sub(1), 0);
+        Self { start, row_stride: self.row_stride.wrapping_neg(), ..self }.with(Structure::General)
+    }
+
     /// A rectangle of it. Panics if the rectangle sticks out.
     #[must_use]
     #[inline]

@@ -1,7 +1,8 @@
 //! [`FactorizationKernels`] on the CPU.
 
 use super::simd::with_vectors;
-use super::{CpuKernels, Outcome, cholesky, lu, qr, swap};
+use super::{CpuKernels, Outcome, cholesky, ldl, lu, qr, swap};
+use crate::indefinite::check_panel;
 use crate::scalar::with_scalar;
 use crate::{Block, FactorizationKernels, Leaf};
 
@@ -37,6 +38,12 @@ impl FactorizationKernels for CpuKernels<'_> {
     fn cholesky_below(&mut self, square: Block, below: Block) -> Outcome {
         assert_eq!((square.rows(), square.cols()), (below.cols(), below.cols()));
         with_vectors!(square.element(), cholesky::finish_below(self.team, square, below));
+        Ok(())
+    }
+
+    fn ldl_panel(&mut self, a: Block, pivots: Block, workspace: Block) -> Outcome {
+        check_panel(&a, &pivots, &workspace);
+        with_vectors!(a.element(), ldl::factor_panel(self.team, a, pivots, workspace));
         Ok(())
     }
 

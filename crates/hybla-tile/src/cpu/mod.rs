@@ -6,6 +6,7 @@ mod crew;
 mod factorizations;
 mod fronts;
 mod gemm;
+mod ldl;
 mod look_ahead;
 mod lu;
 mod norms;

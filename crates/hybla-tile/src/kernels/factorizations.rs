@@ -40,6 +40,16 @@ pub trait FactorizationKernels {
     /// become zero, so that they update nothing.
     fn cholesky_below(&mut self, square: Block, below: Block) -> Result<(), DeviceError>;
 
+    /// The next columns of the [LDLᵀ](crate::indefinite) of a symmetric or Hermitian block: as many
+    /// as `pivots` has records. A device takes up to 128.
+    ///
+    /// A pair must not be cut, so panels overlap by one column. The first is passed over unless its
+    /// record is pending. The last may be left pending, and is then up to date.
+    ///
+    /// `workspace` is column-major. It has A's rows, and receives an L and a W of the panel's width,
+    /// after which it has two more columns. The rest of A has had the exchanges, and is yet to lose LWᵀ.
+    fn ldl_panel(&mut self, a: Block, pivots: Block, workspace: Block) -> Result<(), DeviceError>;
+
     /// Householder QR, in LAPACK's form, of a block that has at least as many rows as columns.
     /// It fills the square `t` with the upper triangular T of Q = I − VTVᴴ, whose diagonal is τ.
     fn qr_leaf(&mut self, a: Block, t: Block) -> Result<(), DeviceError>;

@@ -71,7 +71,9 @@ macro_rules! factor_methods {
         /// trusted. A must be square, except that the QR of a tall A gives the estimate for R.
         pub fn rcond(&self) -> crate::Result<T::Real> {
             match self.to_factors() {
-                Err(crate::Error::RankDeficient { .. }) => Ok(T::zero().re()),
+                Err(crate::Error::RankDeficient { .. } | crate::Error::Singular { .. }) => {
+                    Ok(T::zero().re())
+                }
                 a => self.factored.rcond(a?),
             }
         }

@@ -8,11 +8,13 @@ pub(crate) mod determinant;
 mod drivers;
 mod factored;
 mod inverse;
+mod ldl;
 mod lu;
 mod qr;
 
 pub use self::cholesky::{Cholesky, cholesky, cholesky_in_place};
 pub use self::drivers::*;
 pub use self::inverse::{det, inverse, slogdet, solve_triangular};
+pub use self::ldl::{Ldl, Symmetry, ldl, ldl_in_place};
 pub use self::lu::{Lu, lu_factor, lu_factor_in_place};
 pub use self::qr::{Qr, qr, qr_in_place};

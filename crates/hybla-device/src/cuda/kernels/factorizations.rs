@@ -63,6 +63,10 @@ impl FactorizationKernels for CudaKernels<'_> {
         }
     }
 
+    fn ldl_panel(&mut self, a: Block, pivots: Block, workspace: Block) -> Result {
+        self.launch_ldl_panel(a, pivots, workspace)
+    }
+
     fn qr_leaf(&mut self, a: Block, t: Block) -> Result {
         assert!(a.rows() >= a.cols() && a.cols() <= self.leaf_width(Leaf::Qr, &a));
         assert_eq!((t.rows(), t.cols(), t.element()), (a.cols(), a.cols(), a.element()));

@@ -4,6 +4,7 @@ mod elementwise;
 mod factorizations;
 mod fronts;
 mod launch;
+mod ldl;
 mod lu;
 mod norms;
 mod pipeline;

@@ -14,6 +14,7 @@ use crate::cpu::Team;
 use crate::cpu::simd::{Lines, Vector};
 use crate::cpu::team::Cut;
 use crate::interruption::checkpoint_in;
+use crate::scalar::normal_reciprocal;
 use crate::{Block, Scalar};
 
 pub(super) const WIDEST: usize = 16;
@@ -69,17 +70,6 @@ pub(super) fn factor<V: Vector>(crew: &dyn Team, a: Block, pivots: Block) {
 
 fn lines_of<T: Scalar>(a: &Block) -> Lines<T> {
     Lines { start: a.entries_mut::<T>().at(0, 0), pitch: a.col_stride() }
-}
-
-/// `None` if multiplying by it would lose digits that dividing keeps.
-#[inline]
-fn normal_reciprocal<T: Scalar>(pivot: T) -> Option<T> {
-    if !pivot.l1_norm().is_normal() {
-        return None;
-    }
-    // The compiler may otherwise divide before the test, which raises an exception for zero.
-    let reciprocal = T::one().divided_by(std::hint::black_box(pivot));
-    reciprocal.l1_norm().is_normal().then_some(reciprocal)
 }
 
 /// What the threads need to know to bring one column up to date.
