@@ -12,6 +12,8 @@ pub(crate) struct Mirrored<'e> {
     pub(crate) home_is_behind: bool,
     /// How often this call has written it since the matrix was last told.
     pub(crate) writes: usize,
+    /// Whether the matrix was last told that the device has it.
+    was_on_device: bool,
 }
 
 impl<'e> Mirrored<'e> {
@@ -23,7 +25,10 @@ impl<'e> Mirrored<'e> {
         attachments.iter().find_map(|attachment| {
             let (area, device, copy) = attachment.locate(block)?;
             let home_is_behind = attachment.has_any(&area, Copies::Device);
-            Some((Self { attachment, area, device, home_is_behind, writes: 0 }, copy))
+            Some((
+                Self { attachment, area, device, home_is_behind, writes: 0, was_on_device: false },
+                copy,
+            ))
         })
     }
 
@@ -36,7 +41,9 @@ impl<'e> Mirrored<'e> {
     pub(super) fn record(&mut self, at_home: bool, on_device: bool) {
         let was_written = std::mem::take(&mut self.writes) > 0;
         self.home_is_behind |= was_written && !at_home;
-        if was_written || on_device {
+        // Old news must not be repeated, since a later tile may have written the same area.
+        let has_arrived = !std::mem::replace(&mut self.was_on_device, on_device) && on_device;
+        if was_written || has_arrived {
             self.attachment.record(&self.area, |before| match (was_written, at_home, on_device) {
                 (true, true, false) => Copies::Host,
                 (true, false, _) => Copies::Device,
