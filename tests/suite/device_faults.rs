@@ -328,6 +328,16 @@ fn resident_operands_that_are_also_at_home() {
     });
 }
 
+#[test]
+fn a_product_with_its_own_transpose() {
+    sweep(|runtime, turn| {
+        let (a, mut c) = (random(turn, 1), random(turn >> 1, 2));
+        let report = runtime.matmul_into(&a.t(), &a, &mut c).unwrap();
+        assert_adds_product(&c, [&a.t().to_owned(), &a, &Array2::zeros(a.dim())]);
+        cause(&report)
+    });
+}
+
 fn sweep_in_place(driver: impl Fn(usize) -> InPlace) {
     let a = dominant(0);
     let a = &a + &a.t();

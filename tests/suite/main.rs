@@ -8,6 +8,7 @@
 #[macro_use]
 mod harness;
 
+mod arithmetic;
 mod caller_context;
 mod cholesky;
 mod cpu_team;

@@ -144,12 +144,14 @@ impl<'e> Computation<'e> {
         routine: &impl Routine<'m>,
         ask: impl Fn(&Engine, Request) -> Result<R>,
     ) -> Result<R> {
-        let stays_home = routine.is_memory_bound() && !first_operand(routine).is_on_a_device();
+        let is_there = first_operand(routine).is_on_a_device();
+        let may_go = routine.prefers_device() && routine.operands().all(|x| x.resident.is_some());
+        let stays_home = routine.is_memory_bound() && !is_there && !may_go;
         let mut request = Request {
             workload: workload_of(routine),
             residents: &residents_among(routine.operands(), routine.writing()),
             cpu_only: self.cpu_only || stays_home,
-            always_scheduled: false,
+            always_scheduled: routine.prefers_device() && is_there,
         };
         match ask(self.required_engine(), request) {
             Err(Error::Thread(cause)) if self.does_without_workers => {

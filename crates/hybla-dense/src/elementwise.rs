@@ -58,6 +58,7 @@ pub(crate) struct Pass<'m, const N: usize, K> {
     name: &'static str,
     operands: [MatrixRef<'m>; N],
     reads_output: bool,
+    prefers_device: bool,
     kernel: K,
 }
 
@@ -68,7 +69,12 @@ impl<'m, const N: usize, K: Fn(&mut dyn Kernels, [Block; N]) -> Outcome> Pass<'m
         reads_output: bool,
         kernel: K,
     ) -> Self {
-        Self { name, operands, reads_output, kernel }
+        Self { name, operands, reads_output, prefers_device: false, kernel }
+    }
+
+    /// See [`Routine::prefers_device`].
+    pub(crate) fn preferring_device(self) -> Self {
+        Self { prefers_device: true, ..self }
     }
 }
 
@@ -94,6 +100,10 @@ where
 
     fn is_memory_bound(&self) -> bool {
         true
+    }
+
+    fn prefers_device(&self) -> bool {
+        self.prefers_device
     }
 
     fn direct(&self, kernels: &mut dyn Kernels) -> Option<Outcome> {

@@ -11,6 +11,7 @@
 
 pub mod allocate;
 pub mod apply;
+mod arithmetic;
 pub mod cholesky;
 mod computation;
 pub mod drivers;

@@ -32,6 +32,12 @@ pub trait Routine<'m> {
         false
     }
 
+    /// Whether a pass also runs on a device to spare later calls a transfer. It then stays there
+    /// however small it is, and may upload operands that are all resident.
+    fn prefers_device(&self) -> bool {
+        false
+    }
+
     /// What becomes of results in a resident operand. Factors also go home, so that a device's
     /// failure cannot lose them.
     fn writing(&self) -> Intent {

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use hybla_tile::{Block, Coefficient, Kernels, Leaf, Structure, Triangle};
+use hybla_tile::{Block, Coefficient, Diagonal, Kernels, Leaf, Structure, Triangle};
 
 use crate::Factors;
 use crate::steps::{Outcome, halve};
@@ -23,6 +23,12 @@ pub fn workspace_shape(order: usize, extra_cols: usize) -> [usize; 2] {
 /// The block across the diagonal from a stored one, in a symmetric or Hermitian matrix.
 pub(crate) fn mirror_image(stored: Block, structure: Structure) -> Block {
     if matches!(structure, Structure::Hermitian(_)) { stored.h() } else { stored.t() }
+}
+
+/// Writes out the other half of a symmetric or Hermitian square that stores its lower triangle.
+pub(crate) fn fill_upper_triangle(kernels: &mut dyn Kernels, a: Block) -> Outcome {
+    let above = a.with(Structure::Triangular(Triangle::Upper, Diagonal::Unit));
+    kernels.copy(mirror_image(a.with(Structure::General), a.structure()), above)
 }
 
 /// C ← αAB + βC on the entries that C stores, which are all or a lower trapezoid.

@@ -23,6 +23,9 @@ pub(crate) const SMALLEST_HALVED_TRIANGLE: usize = 32;
 pub(crate) const STRIPS_PER_TRAPEZOID: usize = 12;
 pub(crate) const NARROWEST_STRIP: usize = 192;
 
+/// From this order on, comparing A with B takes far less time than half of their product.
+pub(crate) const SMALLEST_GRAM_OF_A_COPY: usize = 128;
+
 /// Forming a block reflector's T costs in proportion to its order, so for few columns it is this small.
 pub(crate) const NARROWEST_BLOCK_REFLECTOR: usize = 8;
 

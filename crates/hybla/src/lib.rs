@@ -25,7 +25,7 @@
 //! | factorizations | [`lu_factor`], [`cholesky`], [`ldl`], [`qr`] |
 //! | norms | [`norm`] |
 //! | sparse systems | [`sparse`] |
-//! | data that stays on the device | [`Matrix`] |
+//! | data that stays on the device, and sums | [`Matrix`], [`axpby`] |
 //! | page-locked memory | [`pinned_zeros`], [`pin`] |
 //! | your own kernels | [`tasks`] |
 //!
@@ -37,6 +37,7 @@
 #![deny(unsafe_code)]
 
 mod allocate;
+mod arithmetic;
 mod blas;
 mod call;
 mod cancellation;
@@ -48,6 +49,7 @@ pub mod internal;
 mod matrix;
 mod norm;
 mod operand;
+mod operators;
 mod pinned;
 mod report;
 mod runtime;
@@ -55,6 +57,7 @@ mod settings;
 pub mod sparse;
 pub mod tasks;
 
+pub use arithmetic::axpby;
 pub use blas::{Side, gemm, hemm, her2k, herk, matmul, symm, syr2k, syrk, trmm, trsm};
 pub use cancellation::Cancellation;
 pub use error::{Error, Result};

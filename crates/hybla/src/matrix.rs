@@ -3,17 +3,18 @@
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Range;
+use std::sync::Arc;
 
 use hybla_dense::MatrixRef;
 use hybla_runtime::Resident;
 use hybla_tile::{Order, OwnedBlock};
-use ndarray::{Array2, ArrayView2, ArrayViewMut2};
+use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2};
 
 use crate::allocate::zeros;
 use crate::compact::compacted;
 use crate::error::require_shapes;
 use crate::operand::sealed;
-use crate::{Operand, OperandMut, Result, Scalar};
+use crate::{Operand, OperandMut, Result, Runtime, Scalar};
 
 /// A matrix that Hybla owns, and so can keep on a device between calls.
 ///
@@ -31,13 +32,36 @@ use crate::{Operand, OperandMut, Result, Scalar};
 /// # Ok::<(), hybla::Error>(())
 /// ```
 ///
+/// # Arithmetic
+///
+/// References take `+`, `-`, and `*` with a scalar. Each gives a `Result` with a new matrix, which is
+/// computed on the device if an operand is there. Like the free functions they use the global runtime;
+/// another one has [`linear_combination`](Runtime::linear_combination).
+///
+/// ```
+/// use hybla::{Matrix, ndarray::array};
+///
+/// let a = Matrix::from(array![[1.0f64, 2.0], [3.0, 4.0]]);
+/// let b = (&(&a * 3.0)? - &hybla::transpose(&a))?;
+/// assert_eq!(b.view()?, array![[2.0, 3.0], [7.0, 8.0]]);
+/// assert_eq!((-&b)?.trace()?, -10.0);
+/// # Ok::<(), hybla::Error>(())
+/// ```
+///
+/// # Clones
+///
+/// `clone` copies nothing, and so cannot fail. Clones share their entries until one is written, and
+/// that call first makes a copy, as [`try_clone`](Self::try_clone) does. If memory is refused, it
+/// fails and changes nothing. The clone of a lost matrix is lost too.
+///
 /// # Errors
 ///
 /// Reading or using it gives [`Error::DataLost`](crate::Error::DataLost) if the device that had its only copy has failed,
 /// or if a call that was writing it did not complete. The child of a `fork` gets the same error
 /// unless all entries were on the host, as they are after [`view`](Self::view).
+#[derive(Clone)]
 pub struct Matrix<T> {
-    pub(crate) resident: Resident,
+    resident: Arc<Resident>,
     element: PhantomData<T>,
 }
 
@@ -87,24 +111,49 @@ impl<T: Scalar> Matrix<T> {
 
     /// All its entries, for changing them. The device's copy is given up.
     pub fn view_mut(&mut self) -> Result<ArrayViewMut2<'_, T>> {
-        Ok(self.resident.recall()?.view_mut())
+        Ok(self.unshared()?.recall()?.view_mut())
     }
 
-    /// Brings it home and returns its array, without a copy.
-    pub fn into_array(self) -> Result<Array2<T>> {
-        Ok(self.resident.into_storage()?.into_array())
+    /// Brings it home and returns its array, which is a copy only if a clone shares it.
+    pub fn into_array(mut self) -> Result<Array2<T>> {
+        self.unshared()?;
+        let resident = Arc::into_inner(self.resident).expect("no clone shares it");
+        Ok(resident.into_storage()?.into_array())
+    }
+
+    /// A copy that shares nothing. The global runtime makes it, on the device if the matrix is there.
+    pub fn try_clone(&self) -> Result<Self> {
+        Runtime::global()?.copy(self)
+    }
+
+    /// Its entries (i, i). Only these are fetched.
+    pub fn diagonal(&self) -> Result<Array1<T>> {
+        Runtime::global()?.diagonal(self)
+    }
+
+    /// The sum of its [`diagonal`](Self::diagonal), formed in double precision.
+    pub fn trace(&self) -> Result<T> {
+        Runtime::global()?.trace(self)
     }
 
     /// How many bytes of its entries a device has now.
     pub fn bytes_on_device(&self) -> usize {
         self.resident.bytes_on_device()
     }
+
+    fn unshared(&mut self) -> Result<&mut Resident> {
+        if Arc::get_mut(&mut self.resident).is_none() {
+            *self = self.try_clone()?;
+        }
+        Ok(Arc::get_mut(&mut self.resident).expect("a new copy has no clone"))
+    }
 }
 
 impl<T: Scalar> From<Array2<T>> for Matrix<T> {
     /// Takes a row-major or column-major array as it is, and rearranges any other in its own memory.
     fn from(array: Array2<T>) -> Self {
-        Self { resident: Resident::new(OwnedBlock::new(compacted(array))), element: PhantomData }
+        let resident = Arc::new(Resident::new(OwnedBlock::new(compacted(array))));
+        Self { resident, element: PhantomData }
     }
 }
 
@@ -131,7 +180,7 @@ impl<T: Scalar> Operand for Matrix<T> {
 
 impl<T: Scalar> OperandMut for Matrix<T> {
     fn target(&mut self) -> Result<MatrixRef<'_>> {
-        let (block, resident) = self.resident.block_mut();
+        let (block, resident) = self.unshared()?.block_mut();
         Ok(MatrixRef { block, resident: Some(resident) })
     }
 }

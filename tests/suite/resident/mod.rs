@@ -2,7 +2,9 @@
 //!
 //! Residence does not depend on the scalar, so these tests use the one that shows conjugation.
 
+mod clones;
 mod coherence;
+mod iteration;
 mod lifetime;
 mod routines;
 mod traffic;

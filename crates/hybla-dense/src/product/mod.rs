@@ -1,5 +1,6 @@
 //! C ← αAB + βC in its general, symmetric and rank-k forms. A and B are not read when α is zero.
 
+mod gram;
 pub(crate) mod loops;
 mod rank_update;
 mod tiled;

@@ -6,7 +6,8 @@ use hybla_tile::{Block, Coefficient, Structure};
 use crate::elementwise::scale;
 use crate::shapes::{Depth, ProductPlan};
 use crate::structured::{
-    is_lower, mirror_image, multiply_by_symmetric, multiply_into, workspace_shape,
+    fill_upper_triangle, is_lower, mirror_image, multiply_by_symmetric, multiply_into,
+    workspace_shape,
 };
 
 /// Multiplies row panels of A by column panels of B.
@@ -139,6 +140,52 @@ pub(super) fn rank_update<'m>(
             });
         }
     });
+}
+
+/// All of AA′, for a C that is marked with its lower triangle. Each finished tile is mirrored.
+pub(super) fn gram<'m>(graph: &mut Graph<'_, 'm>, a: Block<'m>, c: Block<'m>) {
+    const ONE: Coefficient = Coefficient::ONE;
+    let (plan, structure) =
+        (ProductPlan::new(graph, &[a], c, Depth::Long(a.cols())), c.structure());
+    // The cores mirror an ordinary C, which halves its download.
+    let on_host = !graph.is_mirrored(&c);
+    let tiles = graph.tile(c.with(Structure::General), [plan.m, plan.m]);
+    let workspaces: Vec<Tile> = (0..tiles.down())
+        .map(|i| graph.workspace(&c, workspace_shape(tiles.rows(i).len(), 0)))
+        .collect();
+    let a = graph.tile(a, [plan.m, plan.k]);
+    plan.for_each_step(|i, j, l| {
+        let (beta, output) = accumulate(Coefficient::ZERO, l == 0, tiles.at(i, j));
+        let multiply_adds = entries(&tiles, i, j) * a.cols(l).len() as f64;
+        let (panel, is_last) = (a.at(i, l).read(), l + 1 == a.across());
+        if i == j {
+            let (cost, workspace) =
+                (Cost::parallel(multiply_adds / 2.0), workspaces[i].overwrite());
+            graph.submit(Task::new(
+                cost,
+                [panel, output, workspace],
+                move |kernels, [a, c, spare]| {
+                    let c = c.with(structure);
+                    multiply_into(kernels, ONE, a, mirror_image(a, structure), beta, c, spare)?;
+                    if is_last { fill_upper_triangle(kernels, c) } else { Ok(()) }
+                },
+            ));
+        } else if i > j {
+            let accesses = [panel, a.at(j, l).read(), output];
+            graph.submit(Task::new(
+                Cost::parallel(multiply_adds),
+                accesses,
+                move |kernels, [a, b, c]| kernels.gemm(ONE, a, mirror_image(b, structure), beta, c),
+            ));
+        }
+    });
+    for (i, j) in (0..tiles.down()).flat_map(|i| (0..i).map(move |j| (i, j))) {
+        let accesses = [tiles.at(i, j).read(), tiles.at(j, i).overwrite()];
+        let task = Task::new(Cost::memory_bound(), accesses, move |kernels, [below, above]| {
+            kernels.copy(mirror_image(below, structure), above)
+        });
+        graph.submit(task.on_host_if(on_host));
+    }
 }
 
 /// The β and the access of a task that adds one term to a tile of C.

@@ -38,6 +38,9 @@ pub fn gemm<T: Scalar>(
 
 /// AB as a new matrix of B's kind: a vector for a vector, a [`Matrix`](crate::Matrix) for one.
 ///
+/// A product of a matrix with its own transpose or adjoint takes half the flops, as [`syrk`](crate::syrk)
+/// does, and is exactly symmetric or Hermitian.
+///
 /// ```
 /// use hybla::ndarray::array;
 ///
@@ -125,9 +128,30 @@ impl Runtime {
         )?;
         let mut c = zeros_like(b, [m, n])?;
         self.unreported::<T, _>("matmul", &[("m", m), ("n", n), ("k", k)], |computation| {
-            Ok(computation.product(T::one(), left, right, T::zero(), c.target()?)?)
+            Ok(computation.matmul::<T>(left, right, c.target()?)?)
         })?;
         Ok(c)
+    }
+
+    /// [`matmul`] into a given C, for the Python package.
+    #[doc(hidden)]
+    pub fn matmul_into<T: Scalar>(
+        &self,
+        a: &(impl Operand<Elem = T> + ?Sized),
+        b: &(impl Operand<Elem = T> + ?Sized),
+        c: &mut (impl OperandMut<Elem = T> + ?Sized),
+    ) -> Result<Report> {
+        let (a, b, c) = (a.source()?, b.source()?, c.target()?);
+        let [m, n, k] = [c.rows(), c.cols(), a.cols()];
+        require_shapes(
+            (a.rows(), b.shape()) == (m, [k, n]),
+            "matmul",
+            "A must be m×k, B k×n and C m×n",
+            &[("A", &a.shape()), ("B", &b.shape()), ("C", &[m, n])],
+        )?;
+        self.reported::<T>("matmul", &[("m", m), ("n", n), ("k", k)], |computation| {
+            computation.matmul::<T>(a, b, c)
+        })
     }
 
     /// [`symm`] on this runtime.
