@@ -5,7 +5,9 @@ use std::sync::Arc;
 use hybla::ndarray::{Array2, ShapeBuilder};
 use hybla::{Diagonal, Error, Matrix, Report, Runtime, Side, Triangle};
 use hybla_check::{FACTOR_BOUND, Operator, PRODUCT_BOUND, backward_error, product_residual};
+use hybla_dense::MatrixRef;
 use hybla_device::emulated::{Census, Emulation, Fault, Monitor};
+use hybla_tile::{Block, Structure};
 
 use crate::harness::{Backend, InPlace, backend};
 
@@ -180,6 +182,34 @@ fn cholesky_in_place() {
 }
 
 #[test]
+fn ldl_in_place() {
+    sweep(|runtime, turn| {
+        let (a, mut factors, symmetry) =
+            (random(turn, 1), random(turn, 1), hybla::Symmetry::Symmetric);
+        let ldl = runtime.ldl_in_place(&mut factors, Triangle::Lower, symmetry).unwrap();
+        let pivots = Vec::from_iter(ldl.pivots().unwrap().iter().map(|row| (row - 1) as usize));
+        assert!(hybla_check::ldl_residual(&a, &ldl.factors(), &pivots) <= FACTOR_BOUND);
+        assert!(ldl.factors().indexed_iter().all(|((i, j), &entry)| i >= j || entry == a[[i, j]]));
+        cause(ldl.report())
+    });
+}
+
+/// There are enough sides for the solve to go through an ordinary triangle.
+#[test]
+fn ldl_on_a_copy_and_its_solve() {
+    sweep(|runtime, turn| {
+        let (half, b) =
+            (random(turn, 1), hybla_check::random_matrix((ORDER, 9), false, 2).unwrap());
+        let (a, triangle) = (&half + &half.t(), [Triangle::Lower, Triangle::Upper][turn % 2]);
+        let ldl = runtime.ldl(&a, triangle, hybla::Symmetry::Symmetric).unwrap();
+        let mut x = b.clone();
+        let solved = ldl.solve_in_place(&mut x).unwrap();
+        assert!(backward_error(&a, &x, &b) <= 16.0 * ORDER as f64 * f64::EPSILON);
+        cause(ldl.report()).or(cause(&solved))
+    });
+}
+
+#[test]
 fn qr_in_place() {
     sweep(|runtime, turn| {
         let (a, mut factors) = (random(turn, 1), random(turn, 1));
@@ -232,6 +262,51 @@ fn solve() {
     });
 }
 
+/// Its factors too are only ever on the device.
+#[test]
+fn inverse() {
+    sweep(|runtime, turn| {
+        let a = random(turn, 1);
+        let x = runtime.inverse(&a).unwrap();
+        let [a, x] = [&a, &x].map(|each| Operator::General(each.view()));
+        assert!(hybla_check::inverse_residual(a, x) <= FACTOR_BOUND);
+        cause(&runtime.warm_up().unwrap())
+    });
+}
+
+/// From a copy, the factor's inverse is only ever on the device.
+#[test]
+fn cholesky_inverse_and_potri() {
+    sweep(|runtime, turn| {
+        let (a, mut l) = (dominant(turn), dominant(turn));
+        let x = runtime.cholesky_in_place(&mut l, Triangle::Lower).unwrap().inverse().unwrap();
+        let lower = Structure::Triangular(Triangle::Lower, Diagonal::NonUnit);
+        let (mut c, _) = hybla::internal::begin_call(runtime);
+        c.invert_from_cholesky::<f64>(Block::of_mut(&mut l).with(lower).into()).unwrap();
+        for x in [Operator::General(x.view()), Operator::Hermitian(l.view())] {
+            assert!(
+                hybla_check::inverse_residual(Operator::Hermitian(a.view()), x) <= FACTOR_BOUND
+            );
+        }
+        assert!(l.indexed_iter().all(|((i, j), &entry)| i >= j || entry == a[[i, j]]));
+        cause(&runtime.warm_up().unwrap()).or(c.usage.fallback)
+    });
+}
+
+#[test]
+fn orgqr() {
+    let (a, cpu) = (random(1, 1), backend::inline().builder(size_of::<f64>()).build().unwrap());
+    let qr = cpu.qr(&a).unwrap();
+    let tau = qr.tau().unwrap();
+    sweep(|runtime, _| {
+        let (mut q, t) = (qr.factors().to_owned(), Block::of_columns(&tau, [1, ORDER]));
+        let (mut c, _) = hybla::internal::begin_call(runtime);
+        c.form_q::<f64>(MatrixRef::from(Block::of_mut(&mut q)).into(), t.into()).unwrap();
+        assert!(hybla_check::q_residual(a.view(), q.view()) <= FACTOR_BOUND);
+        c.usage.fallback
+    });
+}
+
 /// The host has all entries, so nothing is lost but a result that was left on the device.
 #[test]
 fn resident_operands_that_are_also_at_home() {
@@ -250,6 +325,16 @@ fn resident_operands_that_are_also_at_home() {
         assert!(hybla_check::lu_residual(&a, &lu.factors(), lu.pivots()) <= FACTOR_BOUND);
         assert_eq!(resident_a.view().unwrap(), a);
         cause(&report).or(cause(lu.report()))
+    });
+}
+
+#[test]
+fn a_product_with_its_own_transpose() {
+    sweep(|runtime, turn| {
+        let (a, mut c) = (random(turn, 1), random(turn >> 1, 2));
+        let report = runtime.matmul_into(&a.t(), &a, &mut c).unwrap();
+        assert_adds_product(&c, [&a.t().to_owned(), &a, &Array2::zeros(a.dim())]);
+        cause(&report)
     });
 }
 

@@ -8,6 +8,7 @@
 #[macro_use]
 mod harness;
 
+mod arithmetic;
 mod caller_context;
 mod cholesky;
 mod cpu_team;
@@ -29,8 +30,10 @@ mod graph_capture;
 mod huge_stride;
 #[cfg(target_os = "linux")]
 mod idle;
+mod inverses;
 mod kernel_paths;
 mod large;
+mod ldl;
 mod least_squares;
 mod level3;
 mod lu;

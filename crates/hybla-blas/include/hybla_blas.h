@@ -154,6 +154,65 @@ HYBLA_DECLARE_REAL(d, double)
 HYBLA_DECLARE_COMPLEX(c, hybla_complex_float, float)
 HYBLA_DECLARE_COMPLEX(z, hybla_complex_double, double)
 
+/* Norms. HYBLA_DECLARE_NORM is for the routines that read one triangle. */
+
+#define HYBLA_DECLARE_NORM(name, T, R) \
+    R HYBLA_FORTRAN(name)(const char *norm, const char *uplo, const hybla_int *n, const T *a, \
+        const hybla_int *lda, R *work);
+
+#define HYBLA_DECLARE_NORMS(p, T, R) \
+    R HYBLA_FORTRAN(p##lange)(const char *norm, const hybla_int *m, const hybla_int *n, \
+        const T *a, const hybla_int *lda, R *work); \
+    HYBLA_DECLARE_NORM(p##lansy, T, R)
+
+HYBLA_DECLARE_NORMS(s, float, float)
+HYBLA_DECLARE_NORMS(d, double, double)
+HYBLA_DECLARE_NORMS(c, hybla_complex_float, float)
+HYBLA_DECLARE_NORMS(z, hybla_complex_double, double)
+HYBLA_DECLARE_NORM(clanhe, hybla_complex_float, float)
+HYBLA_DECLARE_NORM(zlanhe, hybla_complex_double, double)
+
+/* Triangular systems, inverses and the explicit Q. `orgqr` is the last one's name in the precision. */
+
+#define HYBLA_DECLARE_INVERSES(p, T, orgqr) \
+    void HYBLA_FORTRAN(p##trtrs)(const char *uplo, const char *trans, const char *diag, \
+        const hybla_int *n, const hybla_int *nrhs, const T *a, const hybla_int *lda, T *b, \
+        const hybla_int *ldb, hybla_int *info); \
+    void HYBLA_FORTRAN(p##trtri)(const char *uplo, const char *diag, const hybla_int *n, T *a, \
+        const hybla_int *lda, hybla_int *info); \
+    void HYBLA_FORTRAN(p##getri)(const hybla_int *n, T *a, const hybla_int *lda, \
+        const hybla_int *ipiv, T *work, const hybla_int *lwork, hybla_int *info); \
+    void HYBLA_FORTRAN(p##potri)(const char *uplo, const hybla_int *n, T *a, const hybla_int *lda, \
+        hybla_int *info); \
+    void HYBLA_FORTRAN(p##lauum)(const char *uplo, const hybla_int *n, T *a, const hybla_int *lda, \
+        hybla_int *info); \
+    void HYBLA_FORTRAN(p##orgqr)(const hybla_int *m, const hybla_int *n, const hybla_int *k, T *a, \
+        const hybla_int *lda, const T *tau, T *work, const hybla_int *lwork, hybla_int *info);
+
+HYBLA_DECLARE_INVERSES(s, float, orgqr)
+HYBLA_DECLARE_INVERSES(d, double, orgqr)
+HYBLA_DECLARE_INVERSES(c, hybla_complex_float, ungqr)
+HYBLA_DECLARE_INVERSES(z, hybla_complex_double, ungqr)
+
+/* Symmetric and Hermitian indefinite systems */
+
+#define HYBLA_DECLARE_INDEFINITE(p, T) \
+    void HYBLA_FORTRAN(p##trf)(const char *uplo, const hybla_int *n, T *a, const hybla_int *lda, \
+        hybla_int *ipiv, T *work, const hybla_int *lwork, hybla_int *info); \
+    void HYBLA_FORTRAN(p##trs)(const char *uplo, const hybla_int *n, const hybla_int *nrhs, \
+        const T *a, const hybla_int *lda, const hybla_int *ipiv, T *b, const hybla_int *ldb, \
+        hybla_int *info); \
+    void HYBLA_FORTRAN(p##sv)(const char *uplo, const hybla_int *n, const hybla_int *nrhs, T *a, \
+        const hybla_int *lda, hybla_int *ipiv, T *b, const hybla_int *ldb, T *work, \
+        const hybla_int *lwork, hybla_int *info);
+
+HYBLA_DECLARE_INDEFINITE(ssy, float)
+HYBLA_DECLARE_INDEFINITE(dsy, double)
+HYBLA_DECLARE_INDEFINITE(csy, hybla_complex_float)
+HYBLA_DECLARE_INDEFINITE(zsy, hybla_complex_double)
+HYBLA_DECLARE_INDEFINITE(che, hybla_complex_float)
+HYBLA_DECLARE_INDEFINITE(zhe, hybla_complex_double)
+
 /* Mixed precision */
 
 void HYBLA_FORTRAN(dsgesv)(const hybla_int *n, const hybla_int *nrhs, double *a,

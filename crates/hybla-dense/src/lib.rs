@@ -11,10 +11,13 @@
 
 pub mod allocate;
 pub mod apply;
+mod arithmetic;
 pub mod cholesky;
 mod computation;
 pub mod drivers;
 mod elementwise;
+mod inverse;
+pub mod ldl;
 mod left_looking;
 pub mod lu;
 mod matrix;
@@ -25,6 +28,7 @@ mod shapes;
 mod steps;
 pub mod structured;
 mod subject;
+mod sweep;
 mod tuning;
 
 pub use apply::{Factors, Form};

@@ -12,6 +12,8 @@ pub(crate) const LARGEST_CHOLESKY_IN_LOOPS: usize = 8;
 pub(crate) const LARGEST_LU_IN_LOOPS: usize = 12;
 pub(crate) const WIDEST_QR_IN_LOOPS: usize = 48;
 pub(crate) const WIDEST_REFLECTED_IN_LOOPS: usize = 20;
+pub(crate) const LARGEST_TRIANGLE_IN_LOOPS: usize = 32;
+pub(crate) const LARGEST_INVERTED_IN_LOOPS: usize = 32;
 /// A B of up to this many entries is solved by plain substitution.
 pub(crate) const MOST_SUBSTITUTED: usize = 25;
 /// From this order on, a padded triangle is worth multiplying in two halves.
@@ -21,13 +23,39 @@ pub(crate) const SMALLEST_HALVED_TRIANGLE: usize = 32;
 pub(crate) const STRIPS_PER_TRAPEZOID: usize = 12;
 pub(crate) const NARROWEST_STRIP: usize = 192;
 
+/// From this order on, comparing A with B takes far less time than half of their product.
+pub(crate) const SMALLEST_GRAM_OF_A_COPY: usize = 128;
+
 /// Forming a block reflector's T costs in proportion to its order, so for few columns it is this small.
 pub(crate) const NARROWEST_BLOCK_REFLECTOR: usize = 8;
+
+/// Up to this order, LDLᵀ and its solves are plain loops.
+pub(crate) const LARGEST_LDL_IN_LOOPS: usize = 20;
+/// From so many right-hand sides on, a solve with LDLᵀ gains by copying L into an ordinary triangle.
+pub(crate) const FEWEST_SIDES_FOR_A_TRIANGLE: usize = 8;
+/// Whether a device that can hold the matrix also factors LDLᵀ's panels. Otherwise the cores do, and
+/// the matrix crosses the link for each update.
+pub(crate) const LDL_PANELS_ON_DEVICES: bool = true;
+pub(crate) const WIDEST_LDL_PANEL_ON_DEVICES: usize = 88;
+
+/// A panel's products with vectors grow with its width, and the updates' passes over memory shrink.
+/// An update is one deeper than this, and so stays within a round depth.
+pub(crate) fn ldl_panel_width(order: usize) -> usize {
+    match order {
+        ..1024 => 24,
+        1024..6144 => 56,
+        6144..24576 => 120,
+        _ => 248,
+    }
+}
 
 /// A matrix with no longer side than this is uploaded faster than its residence is looked up.
 pub(crate) const LONGEST_NEVER_RESIDENT: usize = 128;
 /// Below this many entries, a second trip over the link takes too little time to be worth avoiding.
 pub(crate) const FEWEST_ENTRIES_KEPT: usize = 2048 * 2048;
+
+/// A resident matrix's diagonal comes home in squares of this order, since each transfer takes time.
+pub(crate) const DIAGONAL_SQUARE: usize = 256;
 
 /// In a pass over memory, an entry takes about as long as this many flops.
 pub(crate) const FLOPS_PER_MOVED_ENTRY: f64 = 16.0;

@@ -21,9 +21,11 @@
 //! | products | [`gemm`], [`matmul`], [`symm`], [`hemm`], [`trmm`] |
 //! | symmetric updates | [`syrk`], [`herk`], [`syr2k`], [`her2k`] |
 //! | systems | [`solve`], [`lstsq`], [`trsm`] |
-//! | factorizations | [`lu_factor`], [`cholesky`], [`qr`] |
+//! | triangular systems, inverses and determinants | [`solve_triangular`], [`inverse`], [`det`], [`slogdet`] |
+//! | factorizations | [`lu_factor`], [`cholesky`], [`ldl`], [`qr`] |
+//! | norms | [`norm`] |
 //! | sparse systems | [`sparse`] |
-//! | data that stays on the device | [`Matrix`] |
+//! | data that stays on the device, and sums | [`Matrix`], [`axpby`] |
 //! | page-locked memory | [`pinned_zeros`], [`pin`] |
 //! | your own kernels | [`tasks`] |
 //!
@@ -35,6 +37,7 @@
 #![deny(unsafe_code)]
 
 mod allocate;
+mod arithmetic;
 mod blas;
 mod call;
 mod cancellation;
@@ -44,7 +47,9 @@ mod factor;
 #[doc(hidden)]
 pub mod internal;
 mod matrix;
+mod norm;
 mod operand;
+mod operators;
 mod pinned;
 mod report;
 mod runtime;
@@ -52,13 +57,15 @@ mod settings;
 pub mod sparse;
 pub mod tasks;
 
+pub use arithmetic::axpby;
 pub use blas::{Side, gemm, hemm, her2k, herk, matmul, symm, syr2k, syrk, trmm, trsm};
 pub use cancellation::Cancellation;
 pub use error::{Error, Result};
 pub use factor::*;
-pub use hybla_dense::drivers::MixedPrecision;
+pub use hybla_dense::drivers::{MixedPrecision, Norm};
 pub use hybla_tile::{Diagonal, Scalar, Triangle};
 pub use matrix::Matrix;
+pub use norm::norm;
 pub use operand::{Operand, OperandMut, View, adjoint, conj, transpose};
 pub use pinned::{Pinned, PinnedArray, pin, pinned_zeros};
 pub use report::{Executor, ExecutorKind, Report};

@@ -5,9 +5,13 @@
 //! Each routine needs its arrays to be as LAPACK specifies them.
 
 mod cholesky;
+mod explicit_q;
+mod indefinite;
+mod inverse;
 mod least_squares;
 mod lu;
 mod mixed;
+mod norm;
 mod qr;
 mod workspace;
 

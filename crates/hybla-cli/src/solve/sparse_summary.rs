@@ -45,9 +45,9 @@ pub fn of<T: Scalar>(
             "entries: {entries} in A, {factor_entries} in the factors; {delayed_pivots} delayed pivot(s)"
         ),
     ];
-    if let Some(inertia @ [positive, negative, zero]) = factors.inertia() {
+    if let Some(inertia) = factors.inertia() {
         json["inertia"] = json!(inertia);
-        lines.push(format!("inertia: {positive} positive, {negative} negative, {zero} zero"));
+        lines.push(super::summary::inertia(inertia));
     }
     json["componentwise_error"] = json!(componentwise_error);
     if options.allow_singular {

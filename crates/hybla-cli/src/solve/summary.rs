@@ -56,9 +56,15 @@ pub fn of_dense<T: Scalar>(
         }),
     );
     lines.extend(solution.steps.iter().map(|(step, report)| format!("{step}: {report}")));
+    // After Cholesky it goes without saying.
+    lines.extend(solution.inertia.filter(|_| solution.method == "ldlt").map(inertia));
     lines.push(backward_errors(accuracy.backward_error, solution.componentwise_error));
     lines.extend(accuracy.relative_residual.map(|part| format!("relative residual: {part:.2e}")));
     Summary { x: solution.x, null_space: None, rcond: Some(solution.rcond), json, lines }
+}
+
+pub fn inertia([positive, negative, zero]: [usize; 3]) -> String {
+    format!("inertia: {positive} positive, {negative} negative, {zero} zero")
 }
 
 pub fn backward_errors(normwise: f64, componentwise: Option<f64>) -> String {

@@ -4,6 +4,7 @@ use hybla_tile::{Block, Coefficient, Diagonal, Scalar, Structure, Triangle};
 
 use super::loops::suits_reflection;
 use super::{Apply, Factor};
+use crate::ldl::LdlFactors;
 use crate::{Computation, MatrixRef, Result};
 
 /// The BLAS's op(A).
@@ -44,8 +45,9 @@ impl Form {
         }
     }
 
+    /// op(A), as a view.
     #[inline(always)]
-    fn of(self, a: MatrixRef) -> MatrixRef {
+    pub fn of(self, a: MatrixRef) -> MatrixRef {
         let a = if self.transposes() { a.t() } else { a };
         if self.conjugates() { a.map(Block::conj) } else { a }
     }
@@ -77,6 +79,8 @@ pub enum Factors<'m> {
     Lu { lu: MatrixRef<'m>, forward: Block<'m>, backward: Block<'m> },
     /// LLᴴ or UᴴU, from this triangle.
     Cholesky { stored: MatrixRef<'m>, triangle: Triangle },
+    /// LDLᵀ or LDLᴴ, which is no chain of ordinary factors.
+    Ldl(LdlFactors<'m>),
     /// QR of a matrix that is not wide. Solving with a tall one is least squares.
     Qr { qr: MatrixRef<'m>, t: MatrixRef<'m> },
     /// The product of the reflectors below the diagonal of `v`. `t` holds the triangular factor of
@@ -119,6 +123,7 @@ impl<'m> Factors<'m> {
                     (form.triangle(l, inverted), form.triangle(Form::Adjoint.of(l), inverted));
                 if is_left_first { [l, u, ONE] } else { [u, l, ONE] }
             }
+            Self::Ldl(_) => unreachable!("it has no chain"),
             Self::Qr { qr, t } => {
                 let (q, r) = (form.reflectors(qr, t, inverted), form.triangle(r_of(qr), inverted));
                 if is_left_first { [q, r, ONE] } else { [r, q, ONE] }
@@ -174,6 +179,9 @@ impl Computation<'_> {
         inverted: bool,
         b: MatrixRef<'m>,
     ) -> Result {
+        if let Factors::Ldl(factors) = *a {
+            return self.apply_ldl::<T>(factors, form, inverted, b);
+        }
         if let Factors::Qr { qr: v, t } | Factors::Q { v, t } = *a
             && t.rows() == 1
             && t.cols() > 1

@@ -1,9 +1,11 @@
 //! Drivers: sequences of routines, each written once for all fronts.
 
 mod condition;
+mod inverse;
 mod least_squares;
 mod linear;
 mod mixed;
+mod norm;
 mod rank;
 mod refinement;
 mod residence;
@@ -13,6 +15,7 @@ use hybla_tile::Element;
 pub use self::condition::reciprocal_condition;
 pub use self::linear::Method;
 pub use self::mixed::MixedPrecision;
+pub use self::norm::Norm;
 
 /// The distance from 1 to the next number.
 fn epsilon(element: Element) -> f64 {

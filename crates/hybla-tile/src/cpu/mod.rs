@@ -6,6 +6,7 @@ mod factorizations;
 mod fronts;
 mod gang;
 mod gemm;
+mod ldl;
 mod look_ahead;
 mod lu;
 mod norms;

@@ -92,7 +92,7 @@ pub fn dot<T: Scalar, const IS_LONG: bool>(x: &[T], conjugates_x: bool, y: &[T])
 
 /// In `N` independent sums, which is a power of two.
 #[inline(always)]
-fn sum_in_lanes<T: Scalar, const N: usize>(x: &[T], conjugates_x: bool, y: &[T]) -> T {
+pub(super) fn sum_in_lanes<T: Scalar, const N: usize>(x: &[T], conjugates_x: bool, y: &[T]) -> T {
     let term = |x: T, y: T| conjugated_if(conjugates_x, x) * y;
     let ((x, x_rest), (y, y_rest)) = (x.as_chunks::<N>(), y.as_chunks::<N>());
     let mut sums = [T::zero(); N];

@@ -50,8 +50,8 @@ macro_rules! factor_methods {
 
         /// A⁻¹. To apply it, [`solve`](Self::solve) is faster and more accurate.
         pub fn inverse(&self) -> crate::Result<ndarray::Array2<T>> {
-            let mut inverse = self.factored.identity([self.factored.order("inverse")?; 2])?;
-            self.solve_in_place(&mut inverse).map(|_| inverse)
+            let order = self.factored.order("inverse")?;
+            self.factored.inverse(&self.to_factors()?, order)
         }
 
         /// The determinant of a square A. It overflows or underflows only if its true value does.
@@ -71,7 +71,9 @@ macro_rules! factor_methods {
         /// trusted. A must be square, except that the QR of a tall A gives the estimate for R.
         pub fn rcond(&self) -> crate::Result<T::Real> {
             match self.to_factors() {
-                Err(crate::Error::RankDeficient { .. }) => Ok(T::zero().re()),
+                Err(crate::Error::RankDeficient { .. } | crate::Error::Singular { .. }) => {
+                    Ok(T::zero().re())
+                }
                 a => self.factored.rcond(a?),
             }
         }
