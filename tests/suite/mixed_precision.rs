@@ -87,7 +87,8 @@ fn known_solutions_are_found<T: Number>(solvers: &Solvers) {
         let (a, mut exact) = (integers::<T>((n, n), seed), integers::<T>((n, sides), seed / 2 + 9));
         exact.slice_mut(s![.., 2.min(sides)..3.min(sides)]).fill(T::zero());
         let ([_, x], outcome) = solvers.both(&a, &times(&a, &exact));
-        assert!(is_refined(outcome), "{n}: {outcome}");
+        // LAPACK's bound leaves a tiny system less than one rounding error.
+        assert!(is_refined(outcome) || n < ORDER, "{n}: {outcome}");
         assert!(error(&x, &exact) < 1e-12, "{n}: {}", error(&x, &exact));
     }
 }
@@ -234,6 +235,20 @@ fn refinement_moves_only_vectors(backend: Backend) {
     assert!(report.executors()[1].bytes_uploaded as f64 <= 1.6 * (8 * N * N) as f64, "{report}");
 }
 on_backends!(refinement_moves_only_vectors: emulated; gpu);
+
+/// Its residuals are long sums with no cancellation, whose own errors must not look like a stall.
+#[test]
+fn a_positive_matrix_is_refined() {
+    let runtime =
+        crate::harness::backend::inline().builder(8).mixed_precision(true).build().unwrap();
+    for by_columns in [false, true] {
+        let a =
+            hybla_check::random_matrix::<f64>((1100, 1100), by_columns, 1).unwrap().mapv(f64::abs);
+        let (x, report) = runtime.solve_with_report(&a, &a.sum_axis(Axis(1))).unwrap();
+        assert!(is_refined(report.mixed_precision().unwrap()), "{report}");
+        assert!(x.iter().all(|x| (x - 1.0).abs() < 1e-9));
+    }
+}
 
 #[test]
 fn small_systems_and_single_precision_are_solved_plainly() {

@@ -20,6 +20,8 @@ const GROUP: usize = 4;
 /// A goes in blocks with lines of this size, so that the vectors along them stay in L1.
 const LINE_BYTES: usize = 8 << 10;
 const MOST_LINES: usize = 2048;
+/// So many columns are summed from zero, since the error of a running sum grows with its length.
+const RUN: usize = 256;
 
 impl Product<'_> {
     pub(super) fn is_thin(&self) -> bool {
@@ -45,7 +47,7 @@ impl Product<'_> {
     fn multiply_columns<V: Vector, const N: usize>(&self) {
         let (Self { alpha, a, b, beta, c }, [m, _, k]) = (*self, self.shape());
         let (by_columns, line) = (a.row_stride() == 1, LINE_BYTES / size_of::<V::Entry>());
-        let (height, depth) = if by_columns { (line, MOST_LINES) } else { (MOST_LINES, line) };
+        let (height, depth) = if by_columns { (line, RUN) } else { (MOST_LINES, line) };
         let pitch = padded_pitch::<V::Entry>(height.min(m).max(depth.min(k)));
         let scratch = Scratch::new::<V::Entry>(2 * N * pitch);
         let (factors, sums) = scratch.block(c.element(), [pitch, 2 * N], pitch).split_cols(N);
@@ -54,10 +56,11 @@ impl Product<'_> {
         let (one, zero) = (Coefficient::ONE, Coefficient::ZERO);
         for rows in spans(m, height) {
             let sums = sums.part(..rows.len(), ..);
-            // SAFETY: these are the last `N` columns of the scratch.
-            unsafe { sums.start().write_bytes(0, N * pitch * size_of::<V::Entry>()) };
             for steps in spans(k, depth) {
                 checkpoint();
+                // SAFETY: these are the last `N` columns of the scratch.
+                unsafe { sums.start().write_bytes(0, N * pitch * size_of::<V::Entry>()) };
+                let beta = if steps.start == 0 { beta } else { one };
                 let factors = factors.part(..steps.len(), ..);
                 combine::<V::Entry>(&Alone, one, like_a(b.part(steps.clone(), ..)), zero, factors);
                 let a = a.part(rows.clone(), steps);
@@ -68,8 +71,8 @@ impl Product<'_> {
                         false => add_lines::<V, N, false>(a.t(), lines(sums), lines(factors)),
                     }
                 }
+                combine::<V::Entry>(&Alone, alpha, like_a(sums), beta, c.part(rows.clone(), ..));
             }
-            combine::<V::Entry>(&Alone, alpha, like_a(sums), beta, c.part(rows, ..));
         }
     }
 }
