@@ -5,7 +5,7 @@ use hybla_tile::Block;
 use hybla_tile::indefinite::{Mirror, check_panel, lower_view, runs_backwards};
 
 use super::CudaKernels;
-use super::launch::{Grid, arguments, writable_matrix};
+use super::launch::{Grid, launch, writable_matrix};
 use crate::Result;
 use crate::cuda::status::narrow;
 
@@ -25,10 +25,11 @@ impl CudaKernels<'_> {
             writable_matrix(if is_upper { workspace.upside_down() } else { workspace })?;
         let (a, width, records) =
             (writable_matrix(lower_view(a))?, narrow(pivots.rows())?, pivots.start());
-        let arguments =
-            arguments![a, workspace, records, width, hermitian, backwards, arrivals, offers];
-        let grid = Grid { blocks, threads: LDL_THREADS };
+        let grid = Grid::new([blocks, 1], LDL_THREADS);
         // SAFETY: these are the kernel's arguments, and `offers` has room for this grid.
-        unsafe { self.launch_ours(Kernel::LdlPanel, element, grid, arguments) }
+        unsafe {
+            launch!(self, Kernel::LdlPanel, element, grid;
+                a, workspace, records, width, hermitian, backwards, arrivals, offers)
+        }
     }
 }
