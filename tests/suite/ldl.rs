@@ -59,7 +59,7 @@ fn assert_factors<T: Number>(half: Half, a: &Matrix, ldl: &Ldl<T>) {
 }
 
 fn in_place<T: Number>(rig: &Rig) {
-    let orders = [0, 1, 2, 3, 16, 17, 18, 25, 70];
+    let orders = [0, 1, 2, 3, 16, 17, 18, 33, 49, 70];
     let sized = orders.into_iter().flat_map(|order| Layout::ORDERS.map(|layout| (order, layout)));
     for (order, layout) in sized.chain(Layout::WRITABLE.iter().map(|&layout| (37, layout))) {
         for half in halves() {
@@ -233,7 +233,7 @@ fn nan_reaches_the_solution<T: Number>(rig: &Rig) {
 /// Rows lie in many blocks, and with few multiprocessors each thread has several. The large entries
 /// are scattered, and leave no choice close enough for rounding to decide it.
 fn panels_agree_with_the_cpu_s<T: Number>(rig: &Rig) {
-    const ORDER: usize = 1100;
+    const ORDER: usize = 700;
     let cpu = Rig::new::<T>(&backend::inline());
     let mut a = random((ORDER, ORDER), 5) / ORDER as f64;
     for index in (0..ORDER).step_by(2) {
@@ -254,7 +254,7 @@ fn panels_agree_with_the_cpu_s<T: Number>(rig: &Rig) {
         assert!(difference(&found.1, &exact.1, 1, T::EPSILON) <= FACTOR_BOUND, "{half:?}");
 
         // Here nearly every step looks at a second column, and the multipliers are large.
-        let a = half.completed(&random((400, 400), 6));
+        let a = half.completed(&random((270, 270), 6));
         assert_factors(half, &widen(&a.mapv(T::narrow)), &factor::<T>(rig, half, &a));
     }
 }

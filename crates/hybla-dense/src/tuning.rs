@@ -30,7 +30,7 @@ pub(crate) const SMALLEST_GRAM_OF_A_COPY: usize = 128;
 pub(crate) const NARROWEST_BLOCK_REFLECTOR: usize = 8;
 
 /// Up to this order, LDLᵀ and its solves are plain loops.
-pub(crate) const LARGEST_LDL_IN_LOOPS: usize = 20;
+pub(crate) const LARGEST_LDL_IN_LOOPS: usize = 32;
 /// From so many right-hand sides on, a solve with LDLᵀ gains by copying L into an ordinary triangle.
 pub(crate) const FEWEST_SIDES_FOR_A_TRIANGLE: usize = 8;
 /// Whether a device that can hold the matrix also factors LDLᵀ's panels. Otherwise the cores do, and

@@ -148,7 +148,7 @@ impl<'a, T: Scalar> Ldl<'a, T> {
     /// ```
     /// use hybla::{Symmetry, Triangle, ndarray::array};
     ///
-    /// let a = array![[0.0, 1.0], [1.0, 2.0]];
+    /// let a = array![[0.0f64, 1.0], [1.0, 2.0]];
     /// let (f, d, permutation) = hybla::ldl(&a, Triangle::Lower, Symmetry::Symmetric)?.unpack()?;
     /// assert_eq!(f.dot(&d).dot(&f.t()), a);
     /// assert_eq!(permutation, [1, 0]);
