@@ -169,7 +169,9 @@ impl<'b> Contest<'b> {
         runtime.warm_up()?;
         self.take_turn(name, |problem| {
             let (report, seconds) = problem.call(runtime, variant)?;
-            Ok(Run { seconds, ..Run::reported(&report, f64::NAN) })
+            let run =
+                report.map_or(Run::lasting(seconds), |report| Run::reported(&report, f64::NAN));
+            Ok(Run { seconds, ..run })
         })
     }
 

@@ -78,7 +78,7 @@ impl<'c> Figures<'c> {
             .cell("forced", 7, self.forced_share.map_or("auto".into(), |share| share.to_string()))
             .cell("seconds", 12, four_digits(seconds))
             .cell("Gflop/s", 10, four_digits(self.gflops()))
-            .cell("GPU share", 10, format!("{gpu_share:.2}"))
+            .cell("GPU share", 10, format!("{gpu_share:.2}").replace("NaN", "-"))
             .cell("residual", 9, format!("{residual:.3}"))
             .cell("runs", 6, self.runs)
     }

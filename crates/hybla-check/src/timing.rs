@@ -14,7 +14,7 @@ pub struct Run {
     pub seconds: f64,
     /// NaN fails every bound.
     pub residual: f64,
-    /// The part of the flops that devices did. It is NaN for a peer.
+    /// The part of the flops that devices did. It is NaN if the call gives no report.
     pub gpu_share: f64,
     /// The bytes that went to and from the devices.
     pub moved_bytes: u64,

@@ -16,8 +16,8 @@ pub trait Problem {
     fn reset(&mut self);
 
     /// Makes the call with this index in [`Routine::variants`](super::Routine::variants). Gives its
-    /// report, and the seconds that its caller waited.
-    fn call(&mut self, runtime: &Runtime, variant: usize) -> hybla::Result<(Report, f64)>;
+    /// report if it has one, and the seconds that its caller waited.
+    fn call(&mut self, runtime: &Runtime, variant: usize) -> hybla::Result<(Option<Report>, f64)>;
 
     /// That of the result which Hybla or a peer has left.
     fn residual(&self) -> f64;
@@ -25,11 +25,12 @@ pub trait Problem {
     /// For peers, which take the operands as column-major.
     fn raw(&mut self) -> Raw<'_>;
 
-    /// A checked call on fresh operands. Its time is the report's.
+    /// A checked call on fresh operands. Its time is the report's, if there is one.
     fn run(&mut self, runtime: &Runtime, variant: usize) -> Result<Run, Error> {
         self.reset();
-        let (report, _) = self.call(runtime, variant)?;
-        Ok(Run::reported(&report, self.residual()))
+        let (report, seconds) = self.call(runtime, variant)?;
+        let run = report.map_or(Run::lasting(seconds), |report| Run::reported(&report, f64::NAN));
+        Ok(Run { residual: self.residual(), ..run })
     }
 }
 
@@ -106,7 +107,7 @@ impl<T: Scalar> Problem for Operands<T> {
         }
     }
 
-    fn call(&mut self, runtime: &Runtime, variant: usize) -> hybla::Result<(Report, f64)> {
+    fn call(&mut self, runtime: &Runtime, variant: usize) -> hybla::Result<(Option<Report>, f64)> {
         self.entry.variants[variant].1(runtime, self)
     }
 

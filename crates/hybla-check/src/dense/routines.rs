@@ -55,8 +55,8 @@ const FACTORIZATION: Routine =
 const SQUARE_FACTORIZATION: Routine = Routine { form: Form::SquareFactorization, ..FACTORIZATION };
 const FROM_FACTORS: Routine = Routine { new_matrices: 2.0, ..SQUARE_FACTORIZATION };
 
-/// A call's report, and the seconds that its caller waited.
-pub(super) type Timed = hybla::Result<(Report, f64)>;
+/// A call's report if it gives one, and the seconds that its caller waited.
+pub(super) type Timed = hybla::Result<(Option<Report>, f64)>;
 type Call<T> = fn(&Runtime, &mut Operands<T>) -> Timed;
 /// It gets views of A, B and C.
 type Residual<T> = for<'a> fn([ArrayView2<'a, T>; 3], &Operands<T>) -> f64;
@@ -73,38 +73,38 @@ fn catalogue<T: Scalar>() -> Vec<Entry<T>> {
         Routine { form: Form::Product, ..PRODUCT }
             .entry(
                 ("gemm", "C = AB"),
-                |on, p| clocked(|| on.gemm(T::one(), &p.a, &p.b, T::zero(), &mut p.c)),
+                |on, p| timed(|| on.gemm(T::one(), &p.a, &p.b, T::zero(), &mut p.c)),
                 |[a, b, c], _| gemm_residual(&a, &b, &c),
             )
             .variant("on Matrix operands", resident_gemm)
             .variant("already pinned", |on, p| {
                 let (a, b) = (on.pin(p.a.view())?, on.pin(p.b.view())?);
                 let mut c = on.pin(p.c.view_mut())?;
-                clocked(|| on.gemm(T::one(), &a, &b, T::zero(), &mut c))
+                timed(|| on.gemm(T::one(), &a, &b, T::zero(), &mut c))
             }),
         PRODUCT.entry(
             ("symm", "C = AB for a symmetric A"),
-            |on, p| clocked(|| on.symm(Left, Lower, T::one(), &p.a, &p.b, T::zero(), &mut p.c)),
+            |on, p| timed(|| on.symm(Left, Lower, T::one(), &p.a, &p.b, T::zero(), &mut p.c)),
             |[a, b, c], _| product_residual(General(c), &[[Symmetric(a), General(b)]]),
         ),
         Routine { has_strong_diagonal: true, ..PRODUCT }.entry(
             ("hemm", "C = AB for a Hermitian A"),
-            |on, p| clocked(|| on.hemm(Left, Lower, T::one(), &p.a, &p.b, T::zero(), &mut p.c)),
+            |on, p| timed(|| on.hemm(Left, Lower, T::one(), &p.a, &p.b, T::zero(), &mut p.c)),
             |[a, b, c], _| product_residual(General(c), &[[Hermitian(a), General(b)]]),
         ),
         RANK_UPDATE.entry(
             ("syrk", "One triangle of C = AAᵀ"),
-            |on, p| clocked(|| on.syrk(Lower, T::one(), &p.a, T::zero(), &mut p.c)),
+            |on, p| timed(|| on.syrk(Lower, T::one(), &p.a, T::zero(), &mut p.c)),
             |[a, _, c], _| product_residual(Symmetric(c), &[[General(a), General(a.t())]]),
         ),
         RANK_UPDATE.entry(
             ("herk", "One triangle of C = AAᴴ"),
-            |on, p| clocked(|| on.herk(Lower, T::one().re(), &p.a, T::zero().re(), &mut p.c)),
+            |on, p| timed(|| on.herk(Lower, T::one().re(), &p.a, T::zero().re(), &mut p.c)),
             |[a, _, c], _| product_residual(Hermitian(c), &[[General(a), Adjoint(a)]]),
         ),
         PRODUCT.entry(
             ("syr2k", "One triangle of C = ABᵀ + BAᵀ"),
-            |on, p| clocked(|| on.syr2k(Lower, T::one(), &p.a, &p.b, T::zero(), &mut p.c)),
+            |on, p| timed(|| on.syr2k(Lower, T::one(), &p.a, &p.b, T::zero(), &mut p.c)),
             |[a, b, c], _| {
                 let terms = [[General(a), General(b.t())], [General(b), General(a.t())]];
                 product_residual(Symmetric(c), &terms)
@@ -112,7 +112,7 @@ fn catalogue<T: Scalar>() -> Vec<Entry<T>> {
         ),
         PRODUCT.entry(
             ("her2k", "One triangle of C = ABᴴ + BAᴴ"),
-            |on, p| clocked(|| on.her2k(Lower, T::one(), &p.a, &p.b, T::zero().re(), &mut p.c)),
+            |on, p| timed(|| on.her2k(Lower, T::one(), &p.a, &p.b, T::zero().re(), &mut p.c)),
             |[a, b, c], _| {
                 let terms = [[General(a), Adjoint(b)], [General(b), Adjoint(a)]];
                 product_residual(Hermitian(c), &terms)
@@ -120,12 +120,12 @@ fn catalogue<T: Scalar>() -> Vec<Entry<T>> {
         ),
         TRIANGULAR.entry(
             ("trmm", "B = LB for a triangular L"),
-            |on, p| clocked(|| on.trmm(Left, Lower, NonUnit, T::one(), &p.a, &mut p.c)),
+            |on, p| timed(|| on.trmm(Left, Lower, NonUnit, T::one(), &p.a, &mut p.c)),
             |[l, b, c], _| product_residual(General(c), &[[Operator::Lower(l), General(b)]]),
         ),
         TRIANGULAR.entry(
             ("trsm", "B = L⁻¹B for a triangular L"),
-            |on, p| clocked(|| on.trsm(Left, Lower, NonUnit, T::one(), &p.a, &mut p.c)),
+            |on, p| timed(|| on.trsm(Left, Lower, NonUnit, T::one(), &p.a, &mut p.c)),
             |[l, b, x], _| product_residual(General(b), &[[Operator::Lower(l), General(x)]]),
         ),
         Routine { multiply_adds: 1.0 / 3.0, ..FACTORIZATION }
@@ -134,7 +134,7 @@ fn catalogue<T: Scalar>() -> Vec<Entry<T>> {
                 |on, p| {
                     let (lu, seconds) = clocked(|| on.lu_factor_in_place(&mut p.c))?;
                     p.pivots = lu.pivots().into();
-                    Ok((lu.report().clone(), seconds))
+                    Ok((Some(lu.report().clone()), seconds))
                 },
                 |[a, _, factors], p| lu_residual(&a, &factors, &p.pivots),
             )
@@ -148,7 +148,7 @@ fn catalogue<T: Scalar>() -> Vec<Entry<T>> {
                 ("cholesky", "In-place Cholesky"),
                 |on, p| {
                     let (l, seconds) = clocked(|| on.cholesky_in_place(&mut p.c, Lower))?;
-                    Ok((l.report().clone(), seconds))
+                    Ok((Some(l.report().clone()), seconds))
                 },
                 |[a, _, l], _| cholesky_residual(&a, &l),
             )
@@ -172,7 +172,7 @@ fn catalogue<T: Scalar>() -> Vec<Entry<T>> {
                 |on, p| {
                     let (qr, seconds) = clocked(|| on.qr_in_place(&mut p.c))?;
                     p.tau = qr.tau()?;
-                    Ok((qr.report().clone(), seconds))
+                    Ok((Some(qr.report().clone()), seconds))
                 },
                 |[a, _, factors], p| qr_residual(&a, &factors, &p.tau),
             )
@@ -204,7 +204,7 @@ fn catalogue<T: Scalar>() -> Vec<Entry<T>> {
                 |on, p| {
                     let ((x, report), seconds) = clocked(|| on.solve_with_report(&p.a, &p.b))?;
                     p.c = x;
-                    Ok((report, seconds))
+                    Ok((Some(report), seconds))
                 },
                 |[a, b, x], _| backward_error(&a, &x, &b) / (a.nrows() as f64 * epsilon::<T>()),
             )
@@ -216,12 +216,16 @@ fn catalogue<T: Scalar>() -> Vec<Entry<T>> {
     ]
 }
 
+fn timed(call: impl FnOnce() -> hybla::Result<Report>) -> Timed {
+    clocked(call).map(|(report, seconds)| (Some(report), seconds))
+}
+
 /// The operands stay on the device from one call to the next.
 fn resident_gemm<T: Scalar>(on: &Runtime, p: &mut Operands<T>) -> Timed {
     let copies = || [&p.a, &p.b, &p.c].map(|array| Matrix::from(array.clone()));
     let [a, b, c] = p.resident.get_or_insert_with(copies);
     on.gemm(T::zero(), a, b, T::from_coefficient(f64::NAN.into()), c)?;
-    let timed = clocked(|| on.gemm(T::one(), a, b, T::zero(), c))?;
+    let timed = timed(|| on.gemm(T::one(), a, b, T::zero(), c))?;
     assign(&mut p.c, &c.view()?);
     Ok(timed)
 }
@@ -237,7 +241,7 @@ impl<T: Scalar> Operands<T> {
     /// Moves a result that the call allocated to where the check looks for it.
     fn keep(&mut self, result: &ArrayRef2<T>, report: &Report, seconds: f64) -> Timed {
         assign(&mut self.c, result);
-        Ok((report.clone(), seconds))
+        Ok((Some(report.clone()), seconds))
     }
 }
 

@@ -67,8 +67,12 @@ fn draw_legend(area: &Area, has_sum: bool) -> Drawn {
 }
 
 fn draw_panel(area: &Area, sweep: &Sweep) -> Drawn {
-    let point = |figures: &Figures| (figures.median.gpu_share, figures.gflops());
-    let mut curve: Vec<_> = sweep.forced().map(point).collect();
+    // A call with no report does not tell the share that it reached.
+    let point = |figures: &Figures| {
+        let reached = Some(figures.median.gpu_share).filter(|share| !share.is_nan());
+        Some((reached.or(figures.forced_share)?, figures.gflops()))
+    };
+    let mut curve: Vec<_> = sweep.forced().filter_map(point).collect();
     curve.sort_by(|a, b| a.0.total_cmp(&b.0));
     let rates = sweep.0.iter().map(Figures::gflops).chain(sweep.sum_of_rates());
     let highest = rates.filter(|rate| rate.is_finite()).fold(1e-9, f64::max);
@@ -97,6 +101,6 @@ fn draw_panel(area: &Area, sweep: &Sweep) -> Drawn {
     }
     chart.draw_series(LineSeries::new(curve, FORCED.filled().stroke_width(2)).point_size(3))?;
     // A ring leaves the forced point that it lands on visible.
-    let ring = |figures| Circle::new(point(figures), 7, AUTOMATIC.stroke_width(3));
-    chart.draw_series(sweep.at(None).map(ring)).map(drop)
+    let ring = |point| Circle::new(point, 7, AUTOMATIC.stroke_width(3));
+    chart.draw_series(sweep.at(None).and_then(point).map(ring)).map(drop)
 }
