@@ -251,6 +251,20 @@ fn qr_on_a_copy() {
     });
 }
 
+/// Its routines work in place on the copy, as they do on the drop-in's matrix.
+#[test]
+fn qr_pivoted() {
+    sweep(|runtime, turn| {
+        let a = random(turn, 1);
+        let qr = runtime.qr_pivoted(&a).unwrap();
+        let (permutation, tau) = (qr.permutation(), qr.tau().unwrap());
+        assert!(
+            hybla_check::pivoted_qr_residual(&a, &qr.factors(), &tau, permutation) <= FACTOR_BOUND
+        );
+        cause(qr.report())
+    });
+}
+
 /// Its factors are only ever on the device.
 #[test]
 fn solve() {
@@ -281,7 +295,7 @@ fn cholesky_inverse_and_potri() {
         let (a, mut l) = (dominant(turn), dominant(turn));
         let x = runtime.cholesky_in_place(&mut l, Triangle::Lower).unwrap().inverse().unwrap();
         let lower = Structure::Triangular(Triangle::Lower, Diagonal::NonUnit);
-        let (mut c, _) = hybla::internal::begin_call(runtime);
+        let mut c = hybla::internal::computation(runtime);
         c.invert_from_cholesky::<f64>(Block::of_mut(&mut l).with(lower).into()).unwrap();
         for x in [Operator::General(x.view()), Operator::Hermitian(l.view())] {
             assert!(
@@ -300,7 +314,7 @@ fn orgqr() {
     let tau = qr.tau().unwrap();
     sweep(|runtime, _| {
         let (mut q, t) = (qr.factors().to_owned(), Block::of_columns(&tau, [1, ORDER]));
-        let (mut c, _) = hybla::internal::begin_call(runtime);
+        let mut c = hybla::internal::computation(runtime);
         c.form_q::<f64>(MatrixRef::from(Block::of_mut(&mut q)).into(), t.into()).unwrap();
         assert!(hybla_check::q_residual(a.view(), q.view()) <= FACTOR_BOUND);
         c.usage.fallback

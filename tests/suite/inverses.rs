@@ -49,7 +49,7 @@ fn in_place<T: Number, R>(
     a: &mut Operand<T>,
     driver: impl FnOnce(&mut Computation, MatrixRef) -> hybla_dense::Result<R>,
 ) -> R {
-    driver(&mut hybla::internal::begin_call(runtime).0, Block::of_mut(&mut a.view_mut()).into())
+    driver(&mut hybla::internal::computation(runtime), Block::of_mut(&mut a.view_mut()).into())
         .unwrap()
 }
 

@@ -42,9 +42,11 @@ mod matmul;
 mod memory_caps;
 mod mixed_precision;
 mod non_finite;
+mod norms;
 mod one_array;
 mod panels;
 mod pinned;
+mod pivoted_qr;
 #[cfg(target_os = "linux")]
 mod processes;
 mod properties;

@@ -43,6 +43,9 @@ impl<'b> Contest<'b> {
             Method::of(case.routine).map_or(Ok(()), |method| contest.gpu_factorizations(method))?;
             Method::under(case.routine).map_or(Ok(()), |method| contest.sequels(method))?;
             contest.cpu_peers()?;
+            if case.routine.name == "qr-pivoted" {
+                contest.geqp3()?;
+            }
         }
         Ok(())
     }
@@ -129,6 +132,15 @@ impl<'b> Contest<'b> {
                 let like = self.problem.raw();
                 let run = cusolver::prepare(*library, method, goes_on, &like, is_resident)?;
                 self.time_peer(name, run)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn geqp3(&mut self) -> Outcome {
+        for (name, peer) in &self.bench.cpu {
+            if let Some(lapack) = self.enter(name, peer) {
+                self.time_peer(&lapack.name, |raw| lapack.geqp3(raw))?;
             }
         }
         Ok(())

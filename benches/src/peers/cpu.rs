@@ -60,6 +60,28 @@ impl Lapack {
         }?)
     }
 
+    /// Returns the seconds that the library took.
+    pub fn geqp3(&self, Raw { precision, c, byproducts, .. }: Raw) -> Outcome<f64> {
+        let ([m, n], element) = (&c.shape, precision.element());
+        let entries = WORKSPACE_COLUMNS * (*n as usize + 1);
+        let (mut work, mut norms) = (vec![0u128; entries], vec![0u64; 2 * *n as usize]);
+        let (mut columns, mut info) = (vec![0; *n as usize], 0i32);
+        let name = &*format!("{}geqp3_", letter(precision));
+        // The real routines have no `rwork`, and take `info` in its place.
+        let info = (&raw mut info).cast::<u8>();
+        let next = if element.is_complex() { norms.as_mut_ptr().cast() } else { info };
+        // SAFETY: LAPACK's signature. A C function ignores an argument beyond its last.
+        let seconds = unsafe {
+            timed_call!(self.library, name(
+                m => &i32, n => &i32, c.bytes.as_mut_ptr() => *mut u8, m => &i32, columns.as_mut_ptr() => *mut i32,
+                byproducts.tau.as_mut_ptr() => *mut u8, work.as_mut_ptr() => *mut u128, &(entries as i32) => &i32,
+                next => *mut u8, info => *mut u8,
+            ))
+        }?;
+        *byproducts.pivots = zero_based(&columns);
+        Ok(seconds)
+    }
+
     /// Returns the seconds that the library took. If it `goes_on`, that is to the inverse or to Q.
     pub fn factor(
         &self,

@@ -91,7 +91,9 @@ impl<'r> Draw<'r> {
         let routine: Routine = self.one_of();
         let size = match routine.form {
             Form::Square | Form::SquareFactorization => vec![self.order()],
-            Form::Triangular | Form::Factorization => vec![self.order(), self.order()],
+            Form::Triangular | Form::Factorization | Form::Measure => {
+                vec![self.order(), self.order()]
+            }
             Form::Product => vec![self.order(), self.order(), self.order()],
             Form::System => vec![self.order(), 1 + self.below(4)],
         };

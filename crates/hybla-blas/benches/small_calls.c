@@ -47,6 +47,12 @@ static void trtri(void) { dtrtri_("L", "N", &n, fresh(a, definite, n), &n, &info
 static void getri(void) { dgetri_(&n, fresh(a, factors, n), &n, pivots, work, &LWORK, &info); }
 static void potri(void) { dpotri_("L", &n, fresh(a, factors, n), &n, &info); }
 static void orgqr(void) { dorgqr_(&n, &n, &n, fresh(a, factors, n), &n, tau, work, &LWORK, &info); }
+static void lange(void) { *tau = dlange_("1", &n, &n, general, &n, work); }
+static void lansy(void) { *tau = dlansy_("1", "L", &n, definite, &n, work); }
+static void gecon(void) { dgecon_("1", &n, factors, &n, ONE, tau, work, pivots, &info); }
+static void pocon(void) { dpocon_("L", &n, factors, &n, ONE, tau, work, pivots, &info); }
+static void trcon(void) { dtrcon_("1", "L", "N", &n, definite, &n, tau, work, pivots, &info); }
+static void geqp3(void) { dgeqp3_(&n, &n, fresh(a, general, n), &n, memset(pivots, 0, n * sizeof *pivots), tau, work, &LWORK, &info); }
 static void complex_gemm(void) {
     cblas_zgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, n, n, n, ONE, general, n, general, n, ZERO, b, n);
 }
@@ -68,6 +74,8 @@ static const struct {
     {"dtrtrs", trtrs, NULL}, {"dtrtri", trtri, NULL},  {"dgetri", getri, getrf},
     {"dpotri", potri, potrf}, {"dorgqr", orgqr, geqrf},
     {"dsytrf", sytrf, NULL}, {"dsytrs", sytrs, sytrf}, {"dsysv", sysv, NULL},
+    {"dlange", lange, NULL}, {"dlansy", lansy, NULL},  {"dgecon", gecon, getrf},
+    {"dpocon", pocon, potrf}, {"dtrcon", trcon, NULL}, {"dgeqp3", geqp3, NULL},
     {"zgemm", complex_gemm, NULL}, {"zgesv", complex_gesv, NULL},
 };
 

@@ -213,6 +213,33 @@ HYBLA_DECLARE_INDEFINITE(zsy, hybla_complex_double)
 HYBLA_DECLARE_INDEFINITE(che, hybla_complex_float)
 HYBLA_DECLARE_INDEFINITE(zhe, hybla_complex_double)
 
+/* Condition estimates. Their second workspace holds entries of type `W`. */
+
+#define HYBLA_DECLARE_CONDITION(p, T, R, W) \
+    void HYBLA_FORTRAN(p##gecon)(const char *norm, const hybla_int *n, const T *a, \
+        const hybla_int *lda, const R *anorm, R *rcond, T *work, W *more_work, hybla_int *info); \
+    void HYBLA_FORTRAN(p##pocon)(const char *uplo, const hybla_int *n, const T *a, \
+        const hybla_int *lda, const R *anorm, R *rcond, T *work, W *more_work, hybla_int *info); \
+    void HYBLA_FORTRAN(p##trcon)(const char *norm, const char *uplo, const char *diag, \
+        const hybla_int *n, const T *a, const hybla_int *lda, R *rcond, T *work, W *more_work, \
+        hybla_int *info);
+
+HYBLA_DECLARE_CONDITION(s, float, float, hybla_int)
+HYBLA_DECLARE_CONDITION(d, double, double, hybla_int)
+HYBLA_DECLARE_CONDITION(c, hybla_complex_float, float, float)
+HYBLA_DECLARE_CONDITION(z, hybla_complex_double, double, double)
+
+/* QR with column pivoting. The complex routines have one more workspace. */
+
+#define HYBLA_DECLARE_GEQP3(p, T, ...) \
+    void HYBLA_FORTRAN(p##geqp3)(const hybla_int *m, const hybla_int *n, T *a, \
+        const hybla_int *lda, hybla_int *jpvt, T *tau, T *work, const hybla_int *lwork, __VA_ARGS__);
+
+HYBLA_DECLARE_GEQP3(s, float, hybla_int *info)
+HYBLA_DECLARE_GEQP3(d, double, hybla_int *info)
+HYBLA_DECLARE_GEQP3(c, hybla_complex_float, float *rwork, hybla_int *info)
+HYBLA_DECLARE_GEQP3(z, hybla_complex_double, double *rwork, hybla_int *info)
+
 /* Mixed precision */
 
 void HYBLA_FORTRAN(dsgesv)(const hybla_int *n, const hybla_int *nrhs, double *a,

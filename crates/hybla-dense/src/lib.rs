@@ -21,6 +21,7 @@ pub mod ldl;
 mod left_looking;
 pub mod lu;
 mod matrix;
+mod pivoted_qr;
 pub mod product;
 mod qr;
 mod routine;

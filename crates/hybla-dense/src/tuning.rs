@@ -49,6 +49,18 @@ pub(crate) fn ldl_panel_width(order: usize) -> usize {
     }
 }
 
+/// Pivoted QR takes a remainder of up to this many bytes in plain loops, and a larger one in panels.
+pub(crate) const MOST_PIVOTED_IN_LOOPS: usize = 512 << 10;
+/// The errors of the loops' sums grow with their length.
+pub(crate) const TALLEST_PIVOTED_IN_LOOPS: usize = 2048;
+pub(crate) const PIVOTED_PANEL_WIDTH: usize = 24;
+/// With fewer steps than this, taking them one by one is faster than predicting their pivots.
+pub(crate) const FEWEST_PREDICTED_PIVOTS: usize = 32;
+/// AᴴA may be this many times as large as A.
+pub(crate) const WIDEST_PREDICTED_SHAPE: usize = 4;
+/// Forming AᴴA takes as long as one step, which memory limits, for every so many columns.
+pub(crate) const COLUMNS_PER_STEP_OF_A_ROUND: usize = 64;
+
 /// A matrix with no longer side than this is uploaded faster than its residence is looked up.
 pub(crate) const LONGEST_NEVER_RESIDENT: usize = 128;
 /// Below this many entries, a second trip over the link takes too little time to be worth avoiding.

@@ -22,7 +22,7 @@
 //! | symmetric updates | [`syrk`], [`herk`], [`syr2k`], [`her2k`] |
 //! | systems | [`solve`], [`lstsq`], [`trsm`] |
 //! | triangular systems, inverses and determinants | [`solve_triangular`], [`inverse`], [`det`], [`slogdet`] |
-//! | factorizations | [`lu_factor`], [`cholesky`], [`ldl`], [`qr`] |
+//! | factorizations | [`lu_factor`], [`cholesky`], [`ldl`], [`qr`], [`qr_pivoted`] |
 //! | norms | [`norm`] |
 //! | sparse systems | [`sparse`] |
 //! | data that stays on the device, and sums | [`Matrix`], [`axpby`] |

@@ -5,6 +5,7 @@
 //! Each routine needs its arrays to be as LAPACK specifies them.
 
 mod cholesky;
+mod condition;
 mod explicit_q;
 mod indefinite;
 mod inverse;
@@ -12,6 +13,7 @@ mod least_squares;
 mod lu;
 mod mixed;
 mod norm;
+mod pivoted_qr;
 mod qr;
 mod workspace;
 

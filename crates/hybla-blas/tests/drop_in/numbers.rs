@@ -38,6 +38,15 @@ fn clean_input_raises_no_exception() {
     }
 }
 
+#[test]
+fn norms_estimates_and_pivoted_qr_have_their_known_values() {
+    for program in in_each_precision("conditioning") {
+        for settings in [CPU, EMULATED] {
+            assert_eq!(succeed(&mut command(&program, settings)), ["", ""]);
+        }
+    }
+}
+
 fn run_case<'p>(case: &str, programs: impl IntoIterator<Item = &'p PathBuf>) {
     for program in programs {
         for settings in [CPU, EMULATED] {

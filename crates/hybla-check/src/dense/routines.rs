@@ -198,6 +198,29 @@ fn catalogue<T: Scalar>() -> Vec<Entry<T>> {
             |on, p| p.keep_new(|a| on.qr(a)?.q()),
             |[a, _, q], _| q_residual(a, q),
         ),
+        Routine { multiply_adds: 2.0 / 3.0, new_matrices: 2.0, ..FACTORIZATION }.entry(
+            ("qr-pivoted", "QR with column pivoting, on a copy"),
+            |on, p| {
+                let (qr, seconds) = clocked(|| on.qr_pivoted(&p.c))?;
+                (p.tau, p.pivots) = (qr.tau()?, qr.permutation().into());
+                p.keep(&qr.factors(), qr.report(), seconds)
+            },
+            |[a, _, factors], p| crate::pivoted_qr_residual(&a, &factors, &p.tau, &p.pivots),
+        ),
+        Routine { form: Form::Measure, has_b: false, ..PRODUCT }.entry(
+            ("norm", "The 1-norm of A"),
+            |on, p| {
+                let (norm, seconds) = clocked(|| on.norm(&p.a, hybla::Norm::One))?;
+                p.c.fill(T::from_real(norm));
+                Ok((None, seconds))
+            },
+            |[a, _, c], _| {
+                let moduli = |sum: &f64, entry: &T| sum + entry.to_coefficient().norm();
+                let exact = a.fold_axis(ndarray::Axis(0), 0.0, moduli).fold(0.0, |x, y| y.max(x));
+                (c[[0, 0]].to_coefficient().re / exact - 1.0).abs()
+                    / (a.nrows() as f64 * epsilon::<T>())
+            },
+        ),
         Routine { form: Form::System, multiply_adds: 1.0 / 3.0, ..PRODUCT }
             .entry(
                 ("solve", "X with AX = B, for a general A"),

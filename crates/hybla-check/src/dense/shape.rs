@@ -43,6 +43,8 @@ pub enum Form {
     SquareFactorization,
     /// NxK: A is n×n, and B and C are n×k. N alone has one right-hand side.
     System,
+    /// MxN: A is m×n, and C is one number.
+    Measure,
 }
 
 /// A routine with a size that it takes. It prints as its name in messages.
@@ -83,6 +85,7 @@ impl Case {
         let (m, n, k) = (self.m, self.n, self.k.unwrap_or(self.m));
         let [a, b, c] = match self.routine.form {
             Form::Factorization => [(m, n); 3],
+            Form::Measure => [(m, n), (0, 0), (1, 1)],
             Form::System => [(n, n), (n, k), (n, k)],
             _ => [(m, k), (k, n), (m, n)],
         };
@@ -103,6 +106,7 @@ impl Case {
         let part = self.routine.multiply_adds;
         let multiply_adds = match self.routine.form {
             Form::Factorization => part * m.min(n).powi(2) * (3.0 * m.max(n) - m.min(n)) / 2.0,
+            Form::Measure => m * n,
             Form::System => n * n * (part * n + k),
             _ => part * m * n * k,
         };

@@ -87,6 +87,23 @@ pub fn qr_residual<T: Scalar>(a: &ArrayRef2<T>, factors: &ArrayRef2<T>, tau: &[T
     factor_residual(a.view(), Part::All, &a.view().times(Part::All, &x), &product, &x)
 }
 
+/// [`qr_residual`] for AP = QR. It is infinite unless P is a permutation and R's diagonal falls.
+pub fn pivoted_qr_residual<T: Scalar>(
+    a: &ArrayRef2<T>,
+    factors: &ArrayRef2<T>,
+    tau: &[T],
+    permutation: &[usize],
+) -> f64 {
+    let mut columns = permutation.to_vec();
+    columns.sort_unstable();
+    let slack = 1.0 + crate::epsilon::<T>().sqrt();
+    let sizes = factors.diag().into_iter().map(|pivot| pivot.to_coefficient().norm());
+    if !columns.into_iter().eq(0..a.ncols()) || !sizes.is_sorted_by(|x, y| *y <= x * slack) {
+        return f64::INFINITY;
+    }
+    qr_residual(&a.select(ndarray::Axis(1), permutation), factors, tau)
+}
+
 fn factor_residual<M: Probed>(
     a: M,
     part: Part,

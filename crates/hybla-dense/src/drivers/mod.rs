@@ -16,14 +16,15 @@ pub use self::condition::reciprocal_condition;
 pub use self::linear::Method;
 pub use self::mixed::MixedPrecision;
 pub use self::norm::Norm;
+pub(crate) use self::norm::largest_of;
 
 /// The distance from 1 to the next number.
-fn epsilon(element: Element) -> f64 {
+pub fn epsilon(element: Element) -> f64 {
     if element.is_single_precision() { f32::EPSILON.into() } else { f64::EPSILON }
 }
 
 /// The smallest number whose rounding errors do not underflow.
-fn smallest_safe(element: Element) -> f64 {
+pub(crate) fn smallest_safe(element: Element) -> f64 {
     let is_single = element.is_single_precision();
     (if is_single { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE }) / epsilon(element)
 }

@@ -33,6 +33,8 @@ enum Storage<'a> {
 pub(super) enum Input<'a, 'o> {
     InPlace(MatrixRef<'a>),
     CopyOf(MatrixRef<'o>),
+    /// A copy with contiguous columns, whatever its own order.
+    ColumnsOf(MatrixRef<'o>),
 }
 
 impl<'a, T: Scalar> Factored<'a, T> {
@@ -48,8 +50,10 @@ impl<'a, T: Scalar> Factored<'a, T> {
             Input::InPlace(a) => {
                 Ok((Storage::Borrowed(a.read_only()), factor(computation, a.into())?))
             }
-            Input::CopyOf(a) => afresh_if_lost(|| {
-                let mut copy = computation.zeros::<T>([m, n], a.order())?;
+            Input::CopyOf(a) | Input::ColumnsOf(a) => afresh_if_lost(|| {
+                let order =
+                    if let Input::CopyOf(_) = input { a.order() } else { Order::ColumnMajor };
+                let mut copy = computation.zeros::<T>([m, n], order)?;
                 let result =
                     factor(computation, Subject { matrix: copy.get_mut(), original: Some(a) })?;
                 Ok((Storage::Owned(Arc::new(copy)), result))
@@ -174,7 +178,7 @@ impl Input<'_, '_> {
     pub(super) fn shape(&self) -> [usize; 2] {
         match self {
             Self::InPlace(a) => a.shape(),
-            Self::CopyOf(a) => a.shape(),
+            Self::CopyOf(a) | Self::ColumnsOf(a) => a.shape(),
         }
     }
 }

@@ -10,6 +10,7 @@ mod factored;
 mod inverse;
 mod ldl;
 mod lu;
+mod pivoted_qr;
 mod qr;
 
 pub use self::cholesky::{Cholesky, cholesky, cholesky_in_place};
@@ -17,4 +18,5 @@ pub use self::drivers::*;
 pub use self::inverse::{det, inverse, slogdet, solve_triangular};
 pub use self::ldl::{Ldl, Symmetry, ldl, ldl_in_place};
 pub use self::lu::{Lu, lu_factor, lu_factor_in_place};
+pub use self::pivoted_qr::{PivotedQr, qr_pivoted};
 pub use self::qr::{Qr, qr, qr_in_place};

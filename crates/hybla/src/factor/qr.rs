@@ -84,7 +84,11 @@ impl<'a, T: Scalar> Qr<'a, T> {
             let target = MatrixRef { resident: a.matrix.resident.and(target.resident), ..target };
             computation.qr::<T>(a, target).map(|()| t)
         })?;
-        Ok(Self { factored, t: Arc::new(t), has_full_rank: Arc::default() })
+        Ok(Self::of(factored, t))
+    }
+
+    pub(super) fn of(factored: Factored<'a, T>, t: OwnedMatrix) -> Self {
+        Self { factored, t: Arc::new(t), has_full_rank: Arc::default() }
     }
 
     /// LAPACK's form: R on and above the diagonal, and each reflector's vector, without its

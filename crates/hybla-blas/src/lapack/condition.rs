@@ -1,0 +1,105 @@
+//! `gecon`, `pocon` and `trcon`.
+
+use std::ffi::c_void;
+
+use hybla::{Norm, Scalar};
+use hybla_dense::allocate::short_zeros;
+use hybla_dense::{Computation, Factors};
+use hybla_tile::{Block, Structure};
+
+use super::input;
+use super::norm::kind;
+use crate::call::{Outcome, require, size, valid};
+use crate::flag::Flag;
+
+precisions!(lapack [s d c z] gecon {
+    gecon::<T>, [n],
+    (norm: Letter, n: Size, a: Input, lda: Size, anorm: ByValue<*const Real>,
+     rcond: ByValue<*mut Real>, work: Output, more_work: ByValue<*mut c_void>)
+});
+
+unsafe fn gecon<T: Scalar>(
+    computation: &mut Computation,
+    norm: Flag,
+    n: i64,
+    a: *const T,
+    lda: i64,
+    anorm: *const T::Real,
+    rcond: *mut T::Real,
+    _work: *mut T,
+    _more_work: *mut c_void,
+) -> Outcome<usize> {
+    let (kind, n) = (operator_norm(norm)?, size(n, 2)?);
+    // SAFETY: the caller's promise.
+    let (lu, norm) = unsafe { (input(a, [n, n], lda, 4)?, given_norm::<T>(anorm)?) };
+    // The pivots are not given, since the order of the rows changes neither norm.
+    let distances = short_zeros::<u64>(n)?;
+    let none = Block::of_columns(&distances, [n, 1]);
+    let a = Factors::Lu { lu, forward: none, backward: none };
+    // SAFETY: the caller's promise.
+    unsafe { rcond.write(computation.reciprocal_condition_given::<T>(&a, n, kind, norm)?) };
+    Ok(0)
+}
+
+precisions!(lapack [s d c z] pocon {
+    pocon::<T>, [n],
+    (uplo: Letter, n: Size, a: Input, lda: Size, anorm: ByValue<*const Real>,
+     rcond: ByValue<*mut Real>, work: Output, more_work: ByValue<*mut c_void>)
+});
+
+unsafe fn pocon<T: Scalar>(
+    computation: &mut Computation,
+    uplo: Flag,
+    n: i64,
+    a: *const T,
+    lda: i64,
+    anorm: *const T::Real,
+    rcond: *mut T::Real,
+    _work: *mut T,
+    _more_work: *mut c_void,
+) -> Outcome<usize> {
+    let (triangle, n) = (valid(uplo.triangle(), 1)?, size(n, 2)?);
+    // SAFETY: the caller's promise.
+    let (stored, norm) = unsafe { (input(a, [n, n], lda, 4)?, given_norm::<T>(anorm)?) };
+    let a = Factors::Cholesky { stored, triangle };
+    // SAFETY: the caller's promise.
+    unsafe { rcond.write(computation.reciprocal_condition_given::<T>(&a, n, Norm::One, norm)?) };
+    Ok(0)
+}
+
+precisions!(lapack [s d c z] trcon {
+    trcon::<T>, [n],
+    (norm: Letter, uplo: Letter, diag: Letter, n: Size, a: Input, lda: Size,
+     rcond: ByValue<*mut Real>, work: Output, more_work: ByValue<*mut c_void>)
+});
+
+unsafe fn trcon<T: Scalar>(
+    computation: &mut Computation,
+    norm: Flag,
+    uplo: Flag,
+    diag: Flag,
+    n: i64,
+    a: *const T,
+    lda: i64,
+    rcond: *mut T::Real,
+    _work: *mut T,
+    _more_work: *mut c_void,
+) -> Outcome<usize> {
+    let kind = operator_norm(norm)?;
+    let structure = Structure::Triangular(valid(uplo.triangle(), 2)?, valid(diag.diagonal(), 3)?);
+    // SAFETY: the caller's promise.
+    let a = unsafe { input(a, [size(n, 4)?; 2], lda, 6) }?.with(structure);
+    // SAFETY: the caller's promise.
+    unsafe { rcond.write(computation.triangular_condition::<T>(a, kind)?) };
+    Ok(0)
+}
+
+fn operator_norm(norm: Flag) -> Outcome<Norm> {
+    valid(kind(norm).filter(|kind| matches!(kind, Norm::One | Norm::Infinity)), 1)
+}
+
+unsafe fn given_norm<T: Scalar>(anorm: *const T::Real) -> Outcome<f64> {
+    // SAFETY: the caller's promise.
+    let norm = T::from_real(unsafe { anorm.read() }).to_coefficient().re;
+    require(norm.is_nan() || norm >= 0.0, 5).map(|()| norm)
+}
