@@ -234,7 +234,7 @@ fn q_in_place<T: Number>(rig: &Rig) {
 
 fn columns_that_are_halved<T: Number>(rig: &Rig) {
     // A GPU's leaves are the widest.
-    let order = if rig.backend.is_gpu() { 700 } else { 210 };
+    let order = if rig.backend.is_gpu() { 560 } else { 210 };
     check_general::<T>(rig, order, Layout::ColumnMajor);
     check_triangles::<T>(rig, order, Layout::ColumnMajor);
     check_cholesky::<T>(rig, order, Layout::ColumnMajor);

@@ -120,7 +120,7 @@ unsafe fn lauum<T: Scalar>(
     lda: i64,
 ) -> Outcome<usize> {
     // SAFETY: the caller's promise.
-    computation.gram_of_triangle::<T>(unsafe { factor(uplo, n, a, lda) }?.into())?;
+    computation.gram_of_triangle::<T>(unsafe { factor(uplo, n, a, lda) }?)?;
     Ok(0)
 }
 

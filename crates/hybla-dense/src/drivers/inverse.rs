@@ -33,7 +33,7 @@ impl Computation<'_> {
     pub fn invert_from_cholesky<T: Scalar>(&mut self, a: MatrixRef) -> Result<Option<usize>> {
         unless_singular::<T>(a, || {
             self.invert_triangle::<T>(a.into())?;
-            self.gram_of_triangle::<T>(a.into())
+            self.gram_of_triangle::<T>(a)
         })
     }
 
@@ -118,7 +118,6 @@ impl Computation<'_> {
         self.invert_lu::<T>(made_from(lu, x), Block::of_columns(&backward, [backward.len(), 1]))
     }
 
-    /// Computes one triangle and mirrors it, so that X is exactly Hermitian.
     fn hermitian_inverse<T: Scalar>(
         &mut self,
         stored: MatrixRef,
@@ -126,20 +125,15 @@ impl Computation<'_> {
         x: MatrixRef,
     ) -> Result {
         let structure = Structure::Triangular(triangle, Diagonal::NonUnit);
-        let (factor, half) = (stored.with(structure), x.with(structure));
-        // Scratch of its own lets the factor's inverse stay on the device.
-        if self.device_for(x, &Cholesky::new(x.into(), triangle))?.is_some() {
-            let mut scratch = self.zeros::<T>(x.shape(), x.order())?;
-            self.invert_triangle::<T>(made_from(factor, scratch.get_mut()))?;
-            self.gram_of_triangle::<T>(made_from(scratch.get().with(structure), x))?;
-        } else {
+        let factor = stored.with(structure);
+        if self.device_for(x, &Cholesky::new(x.into(), triangle))?.is_none() {
             self.invert_triangle::<T>(made_from(factor, x))?;
-            self.gram_of_triangle::<T>(half.into())?;
+            return self.whole_gram_of_triangle::<T>(x.with(structure).into());
         }
-        let upper = if triangle == Triangle::Upper { x } else { x.t() };
-        self.run_blocked(&Pass::new("mirror", [upper], true, |kernels, [x]| {
-            kernels.copy(x.h(), x.with(Factors::UNIT_LOWER))
-        }))
+        // Scratch of its own lets the factor's inverse stay on the device.
+        let mut scratch = self.zeros::<T>(x.shape(), x.order())?;
+        self.invert_triangle::<T>(made_from(factor, scratch.get_mut()))?;
+        self.whole_gram_of_triangle::<T>(made_from(scratch.get().with(structure), x))
     }
 }
 

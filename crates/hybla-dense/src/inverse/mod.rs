@@ -7,6 +7,7 @@ use hybla_runtime::Graph;
 use hybla_tile::{Block, Scalar, Structure, unblocked};
 
 use crate::allocate::{short_zeros, zeros};
+use crate::elementwise::Pass;
 use crate::product::loops::has_contiguous_lines;
 use crate::structured::is_lower;
 use crate::tuning::{LARGEST_INVERTED_IN_LOOPS, LARGEST_TRIANGLE_IN_LOOPS};
@@ -20,11 +21,23 @@ impl Computation<'_> {
         self.invert::<T>(Kind::Triangle, as_lower(a))
     }
 
-    /// Overwrites a triangular L with its triangle of LᴴL, or U with that of UUᴴ, as `lauum`. It
-    /// takes an original as [the inverse](Self::invert_triangle) does.
+    /// Overwrites a triangular L with its triangle of LᴴL, or U with that of UUᴴ, as `lauum`.
     #[inline(always)]
-    pub fn gram_of_triangle<T: Scalar>(&mut self, a: Subject) -> Result {
-        self.invert::<T>(Kind::Gram, as_lower(a))
+    pub fn gram_of_triangle<T: Scalar>(&mut self, a: MatrixRef) -> Result {
+        self.invert::<T>(Kind::Gram, as_lower(a.into()))
+    }
+
+    /// The same, with the other triangle mirrored from it, so that the result is exactly Hermitian.
+    pub(crate) fn whole_gram_of_triangle<T: Scalar>(&mut self, a: Subject) -> Result {
+        let a = as_lower(a);
+        if a.original.is_some() {
+            return self.run_blocked(&Inversion { kind: Kind::Gram, a });
+        }
+        self.gram_of_triangle::<T>(a.matrix)?;
+        let whole = [a.matrix.with(Structure::General)];
+        self.run_blocked(&Pass::new("mirror", whole, true, |kernels, [a]| {
+            steps::mirror(kernels, a)
+        }))
     }
 
     /// The inverse X of a matrix A from its LU, which has no zero pivot. As with `getri`, XA − I
@@ -72,7 +85,7 @@ fn as_lower(a: Subject) -> Subject {
 enum Kind<'m> {
     /// L⁻¹ of a lower triangle.
     Triangle,
-    /// LᴴL of a lower triangle.
+    /// LᴴL of a lower triangle. With an original it fills both triangles.
     Gram,
     /// A⁻ᵀ from the transpose of A's LU. Only the plain loops do without an original.
     Lu { backward: Block<'m> },

@@ -7,6 +7,7 @@ use crate::structured::{self, leaf_order, multiply_into, multiply_step, set_to_i
 
 const ONE: Coefficient = Coefficient::ONE;
 pub(super) const LOWER: Structure = Structure::Triangular(Triangle::Lower, Diagonal::NonUnit);
+pub(super) const UNIT_UPPER: Structure = Structure::Triangular(Triangle::Upper, Diagonal::Unit);
 const HERMITIAN: Structure = Structure::Hermitian(Triangle::Lower);
 
 /// The first step of LX = I on a block column that starts on the diagonal: its square is inverted,
@@ -79,4 +80,9 @@ pub(super) fn multiply_by_adjoint(
     let ((square, below), (b_top, b_below)) = (l.split_rows(l.cols()), b.split_rows(l.cols()));
     multiply_step(kernels, square.h(), b_top, workspace)?;
     kernels.gemm(ONE, below.h(), b_below, ONE, b_top)
+}
+
+/// Fills a general square above its diagonal with the adjoint of what lies below.
+pub(super) fn mirror(kernels: &mut dyn Kernels, a: Block) -> Outcome {
+    kernels.copy(a.h(), a.with(UNIT_UPPER))
 }

@@ -3,16 +3,14 @@
 use std::ops::Range;
 
 use hybla_runtime::{Cost, Graph, Task, Tile};
-use hybla_tile::{Block, Coefficient, Diagonal, Structure, Triangle, spans};
+use hybla_tile::{Block, Coefficient, Structure, spans};
 
-use super::steps::{self, LOWER};
+use super::steps::{self, LOWER, UNIT_UPPER};
 use crate::Subject;
 use crate::left_looking::last_rows;
 use crate::shapes::{BlockColumns, is_one_task};
 use crate::structured::{self, solve_step};
 use crate::sweep::{first_task, groups, steps_of};
-
-const UNIT_UPPER: Structure = Structure::Triangular(Triangle::Upper, Diagonal::Unit);
 
 pub(super) fn invert_triangle<'m>(graph: &mut Graph<'_, 'm>, l: Subject<'m>) {
     let columns = Columns::trapezoids(graph, l);
@@ -23,27 +21,11 @@ pub(super) fn invert_triangle<'m>(graph: &mut Graph<'_, 'm>, l: Subject<'m>) {
 
 pub(super) fn gram<'m>(graph: &mut Graph<'_, 'm>, l: Subject<'m>) {
     let columns = Columns::trapezoids(graph, l);
-    let shape = steps::gram_workspace_shape(columns.spans[0].len());
-    let workspaces: Vec<_> =
-        columns.spans.iter().map(|_| graph.workspace(&l.matrix, shape)).collect();
-    for (k, j) in columns.groups.iter().flat_map(|group| steps_of(group.clone(), workspaces.len()))
-    {
-        let (rows, workspace) = (columns.rows_from(k), workspaces[j].overwrite());
-        let (column, cost) = (columns.results[j], columns.cost(k, j));
-        graph.submit(if k == j {
-            first_task(
-                cost,
-                column,
-                columns.original(j),
-                &[workspace],
-                |kernels, column, others| steps::gram(kernels, column.with(LOWER), others[0]),
-            )
-        } else {
-            let accesses = [column.update(), columns.factor[k].read(), workspace];
-            Task::new(cost, accesses, move |kernels, [column, l, workspace]| {
-                steps::multiply_by_adjoint(kernels, l, last_rows(column, rows), workspace)
-            })
-        });
+    for group in columns.groups.clone() {
+        columns.multiply_by_adjoint(graph, group.clone());
+        if l.original.is_some() {
+            group.for_each(|j| columns.mirror_on_host(graph, j));
+        }
     }
 }
 
@@ -137,6 +119,40 @@ impl<'m> Columns<'m> {
                 })
             };
             graph.submit(task);
+        }
+    }
+
+    /// Makes these columns those of LᴴL.
+    fn multiply_by_adjoint(&self, graph: &mut Graph<'_, 'm>, group: Range<usize>) {
+        let shape = steps::gram_workspace_shape(self.spans[0].len());
+        let workspaces: Vec<_> = group.clone().map(|_| graph.workspace(&self.x, shape)).collect();
+        for (k, j) in steps_of(group.clone(), self.spans.len()) {
+            let (rows, workspace) = (self.rows_from(k), workspaces[j - group.start].overwrite());
+            let (column, cost, original) = (self.results[j], self.cost(k, j), self.original(j));
+            graph.submit(if k == j {
+                first_task(cost, column, original, &[workspace], move |kernels, x, others| {
+                    steps::gram(kernels, x.with(LOWER), others[0])?;
+                    original.map_or(Ok(()), |_| steps::mirror(kernels, x.part(..x.cols(), ..)))
+                })
+            } else {
+                let accesses = [column.update(), self.factor[k].read(), workspace];
+                Task::new(cost, accesses, move |kernels, [x, l, workspace]| {
+                    steps::multiply_by_adjoint(kernels, l, last_rows(x, rows), workspace)
+                })
+            });
+        }
+    }
+
+    /// Fills the rows to the right of a finished column's square, so that only a triangle travels.
+    fn mirror_on_host(&self, graph: &mut Graph<'_, 'm>, j: usize) {
+        let cols = &self.spans[j];
+        let right = self.x.with(Structure::General).part(cols.clone(), cols.end..);
+        if !right.is_empty() {
+            let accesses = [graph.whole(right).overwrite(), self.results[j].read()];
+            let task = Task::new(Cost::memory_bound(), accesses, |kernels, [right, column]| {
+                kernels.copy(last_rows(column, right.cols()).h(), right)
+            });
+            graph.submit(task.named("mirror").on_host_if(true));
         }
     }
 
