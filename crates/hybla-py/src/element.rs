@@ -6,7 +6,17 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
 /// A type that both Hybla and NumPy know.
-pub trait Element: hybla::Scalar + numpy::Element + 'static {}
+pub trait Element: hybla::Scalar + numpy::Element + 'static {
+    /// As Python's `float`.
+    fn widen_real(value: Self::Real) -> f64 {
+        Self::from_real(value).to_coefficient().re
+    }
+
+    /// The result of `slogdet` as Python's numbers.
+    fn widen_sign_and_log((sign, log): (Self, Self::Real)) -> (Complex64, f64) {
+        (sign.to_coefficient(), Self::widen_real(log))
+    }
+}
 
 impl<T: hybla::Scalar + numpy::Element + 'static> Element for T {}
 
@@ -31,6 +41,10 @@ impl Precision {
             .into_iter()
             .find(|precision| precision.dtype(given.py()).is_equiv_to(given))
             .ok_or_else(|| PyTypeError::new_err(format!("there are no routines for {given}")))
+    }
+
+    pub fn is_complex(self) -> bool {
+        matches!(self, Self::ComplexSingle | Self::ComplexDouble)
     }
 
     pub fn dtype(self, py: Python) -> Bound<PyArrayDescr> {

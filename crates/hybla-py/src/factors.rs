@@ -2,23 +2,28 @@
 
 use std::any::Any;
 
-use hybla::ndarray::ArrayView2;
-use hybla::{Cholesky, Lu, Qr, Triangle};
+use hybla::ndarray::{Array1, ArrayView2, Axis};
+use hybla::num_complex::Complex64;
+use hybla::{Cholesky, Ldl, Lu, PivotedQr, Qr, Symmetry, Triangle};
 use numpy::{IntoPyArray, PyArray1};
-use pyo3::exceptions::{PyMemoryError, PyTypeError, PyValueError};
+use pyo3::exceptions::{PyMemoryError, PyTypeError};
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 
 use crate::array;
+use crate::call::released;
 use crate::element::{Element, Precision, in_precision};
 use crate::interruption::{cost, interruptible};
 use crate::operand::{Input, Locks, Output, with_operand};
 use crate::report::Report;
 use crate::runtime::Runtime;
 
-enum Typed<T> {
+enum Typed<T: Element> {
     Lu(Lu<'static, T>),
     Cholesky(Cholesky<'static, T>),
+    Ldl(Ldl<'static, T>),
     Qr(Qr<'static, T>),
+    PivotedQr(PivotedQr<'static, T>),
 }
 
 /// A condition estimate takes about as long as a solve with this many sides.
@@ -29,7 +34,9 @@ impl<T: Element> Typed<T> {
         match self {
             Self::Lu(lu) => lu.factors(),
             Self::Cholesky(cholesky) => cholesky.factor(),
+            Self::Ldl(ldl) => ldl.factors(),
             Self::Qr(qr) => qr.factors(),
+            Self::PivotedQr(qr) => qr.factors(),
         }
     }
 
@@ -39,13 +46,15 @@ impl<T: Element> Typed<T> {
     }
 }
 
-/// Evaluates `$body` for whichever factor object there is.
-macro_rules! with_any {
+/// Evaluates `$body` for whichever factor object there is, among those that solve.
+macro_rules! with_solver {
     ($factors:ident => $body:expr) => {
         match $factors {
             Typed::Lu($factors) => $body,
             Typed::Cholesky($factors) => $body,
+            Typed::Ldl($factors) => $body,
             Typed::Qr($factors) => $body,
+            Typed::PivotedQr(_) => unreachable!("the package's PivotedQR has no such method"),
         }
     };
 }
@@ -66,17 +75,26 @@ impl Factors {
     fn qr<T: Element>(&self) -> PyResult<&Qr<'static, T>> {
         match self.typed() {
             Typed::Qr(qr) => Ok(qr),
-            _ => Err(PyTypeError::new_err("these are not the factors of QR")),
+            _ => Err(not_of("QR")),
+        }
+    }
+
+    fn ldl<T: Element>(&self) -> PyResult<&Ldl<'static, T>> {
+        match self.typed() {
+            Typed::Ldl(ldl) => Ok(ldl),
+            _ => Err(not_of("LDLᵀ")),
         }
     }
 }
 
 #[pymethods]
 impl Factors {
-    /// `method` is "lu", "qr", or "lower" or "upper" for Cholesky from that triangle.
+    /// `method` is "lu", "qr" or "pivoted_qr", or one that reads a triangle: "cholesky", or
+    /// "symmetric" or "hermitian" for LDLᵀ.
     #[new]
-    fn new(runtime: &Runtime, method: &str, a: &Bound<PyAny>) -> PyResult<Self> {
-        in_precision!(Precision::of(a)?, factor(&runtime.0, method, a))
+    fn new(runtime: &Runtime, method: &str, a: &Bound<PyAny>, lower: bool) -> PyResult<Self> {
+        let triangle = if lower { Triangle::Lower } else { Triangle::Upper };
+        in_precision!(Precision::of(a)?, factor(&runtime.0, (method, triangle), a))
     }
 
     #[getter]
@@ -94,11 +112,13 @@ impl Factors {
         in_precision!(this.get().precision, typed(this))
     }
 
+    /// LU's row exchanges, or the order of the columns in a pivoted QR.
     fn pivots<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<usize>>> {
         fn typed<T: Element>(factors: &Factors) -> PyResult<&[usize]> {
             match factors.typed::<T>() {
                 Typed::Lu(lu) => Ok(lu.pivots()),
-                _ => Err(PyTypeError::new_err("these are not the factors of LU")),
+                Typed::PivotedQr(qr) => Ok(qr.permutation()),
+                _ => Err(not_of("LU or a pivoted QR")),
             }
         }
         let (pivots, mut copy) = (in_precision!(self.precision, typed(self))?, Vec::new());
@@ -108,12 +128,67 @@ impl Factors {
         Ok(copy.into_pyarray(py))
     }
 
+    fn inverse<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        fn typed<'py, T: Element>(py: Python<'py>, this: &Factors) -> PyResult<Bound<'py, PyAny>> {
+            let factors = this.typed::<T>();
+            let cost = factors.cost_of_applying(factors.entries().ncols());
+            let inverse = interruptible(py, cost, || with_solver!(factors => factors.inverse()))?;
+            Output::from(inverse).into_python(py)
+        }
+        in_precision!(self.precision, typed(py, self))
+    }
+
+    fn det(&self, py: Python) -> PyResult<Complex64> {
+        fn typed<T: Element>(py: Python, this: &Factors) -> PyResult<Complex64> {
+            let factors = this.typed::<T>();
+            released(py, || with_solver!(factors => factors.det()).map(T::to_coefficient))
+        }
+        in_precision!(self.precision, typed(py, self))
+    }
+
+    fn slogdet(&self, py: Python) -> PyResult<(Complex64, f64)> {
+        fn typed<T: Element>(py: Python, this: &Factors) -> PyResult<(Complex64, f64)> {
+            let factors = this.typed::<T>();
+            released(py, || with_solver!(factors => factors.slogdet()).map(T::widen_sign_and_log))
+        }
+        in_precision!(self.precision, typed(py, self))
+    }
+
+    fn rank(&self, tolerance: Option<f64>) -> PyResult<usize> {
+        fn typed<T: Element>(this: &Factors, tolerance: Option<f64>) -> PyResult<usize> {
+            match this.typed::<T>() {
+                Typed::PivotedQr(qr) => Ok(qr.rank(tolerance)),
+                _ => Err(not_of("a pivoted QR")),
+            }
+        }
+        in_precision!(self.precision, typed(self, tolerance))
+    }
+
+    fn inertia(&self) -> PyResult<Option<(usize, usize, usize)>> {
+        fn typed<T: Element>(this: &Factors) -> PyResult<Option<(usize, usize, usize)>> {
+            Ok(this.ldl::<T>()?.inertia().map(Into::into))
+        }
+        in_precision!(self.precision, typed(self))
+    }
+
+    /// What `scipy.linalg.ldl` returns.
+    fn unpack_ldl<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        fn typed<'py, T: Element>(
+            py: Python<'py>,
+            this: &Factors,
+        ) -> PyResult<Bound<'py, PyTuple>> {
+            let ldl = this.ldl::<T>()?;
+            let (outer, d, rows) = released(py, || ldl.unpack())?;
+            (outer.into_pyarray(py), d.into_pyarray(py), rows.into_pyarray(py)).into_pyobject(py)
+        }
+        in_precision!(self.precision, typed(py, self))
+    }
+
     fn rcond(&self, py: Python) -> PyResult<f64> {
         fn typed<T: Element>(py: Python, factors: &Factors) -> PyResult<f64> {
             let factors = factors.typed::<T>();
             let cost = factors.cost_of_applying(CONDITION_SOLVES);
-            interruptible(py, cost, || Ok(T::from_real(with_any!(factors => factors.rcond())?)))
-                .map(|rcond| rcond.to_coefficient().re)
+            interruptible(py, cost, || with_solver!(factors => factors.rcond()).map(T::widen_real))
         }
         in_precision!(self.precision, typed(py, self))
     }
@@ -137,9 +212,9 @@ impl Factors {
         in_precision!(self.precision, solve(self, b, trans))
     }
 
-    /// A new array with Q, or else R, in the reduced form.
-    fn qr_factor<'py>(&self, py: Python<'py>, wants_q: bool) -> PyResult<Bound<'py, PyAny>> {
-        in_precision!(self.precision, qr_factor(py, self, wants_q))
+    /// A new array with "q" or "r" in the reduced form, "full_q", or "tau" as a row.
+    fn qr_factor<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
+        in_precision!(self.precision, qr_factor(py, self, name))
     }
 
     /// Overwrites a new array, which is B above zeros, with the shortest X for which AᴴX = B.
@@ -148,29 +223,33 @@ impl Factors {
     }
 }
 
+fn not_of(method: &str) -> PyErr {
+    PyTypeError::new_err(format!("these are not the factors of {method}"))
+}
+
 fn factor<T: Element>(
     runtime: &hybla::Runtime,
-    method: &str,
+    (method, triangle): (&str, Triangle),
     a: &Bound<PyAny>,
 ) -> PyResult<Factors> {
-    let triangle = match method {
-        "lu" | "qr" => None,
-        "lower" => Some(Triangle::Lower),
-        "upper" => Some(Triangle::Upper),
-        _ => return Err(PyValueError::new_err(format!("{method} is not a method"))),
-    };
     let [m, n] = array::shape_of(a)?;
     let (py, precision, a) = (a.py(), Precision::of(a)?, Input::<T>::of(a)?);
     let typed = interruptible(py, cost([m, n, m.min(n) / 2]), || {
         let locks = Locks::reading(&[a]);
-        with_operand!(locks, a => match (triangle, method) {
-            (Some(triangle), _) => runtime.cholesky(a, triangle).map(Typed::Cholesky),
-            (None, "lu") => runtime.lu_factor(a).map(Typed::Lu),
-            (None, _) => runtime.qr(a).map(Typed::Qr),
+        with_operand!(locks, a => match method {
+            "lu" => runtime.lu_factor(a).map(Typed::Lu),
+            "cholesky" => runtime.cholesky(a, triangle).map(Typed::Cholesky),
+            "symmetric" => runtime.ldl(a, triangle, Symmetry::Symmetric).map(Typed::Ldl),
+            "hermitian" => runtime.ldl(a, triangle, Symmetry::Hermitian).map(Typed::Ldl),
+            "qr" => runtime.qr(a).map(Typed::Qr),
+            "pivoted_qr" => runtime.qr_pivoted(a).map(Typed::PivotedQr),
+            _ => unreachable!("{method} is not a method"),
         })
     })?;
-    let factors = &typed;
-    let report = with_any!(factors => factors.report()).clone();
+    let report = match &typed {
+        Typed::PivotedQr(qr) => qr.report().clone(),
+        factors => with_solver!(factors => factors.report()).clone(),
+    };
     Ok(Factors { typed: Box::new(typed), precision, report })
 }
 
@@ -186,9 +265,8 @@ fn solve<'py, T: Element>(
         with_operand!(locks, b => match (factors, trans) {
             (Typed::Lu(lu), "T") => lu.solve_transposed(b),
             (Typed::Lu(lu), "H") => lu.solve_adjoint(b),
-            (Typed::Lu(lu), _) => lu.solve(b),
-            (Typed::Cholesky(cholesky), _) => cholesky.solve(b),
             (Typed::Qr(qr), _) => qr.lstsq_with_tolerance(b, 0.0),
+            _ => with_solver!(factors => factors.solve(b)),
         }
         .map(Output::from))
     })?;
@@ -198,13 +276,27 @@ fn solve<'py, T: Element>(
 fn qr_factor<'py, T: Element>(
     py: Python<'py>,
     factors: &Factors,
-    wants_q: bool,
+    name: &str,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let qr = factors.qr::<T>()?;
-    let (rows, cols) = qr.factors().dim();
-    let cost = factors.typed::<T>().cost_of_applying(2 * rows.min(cols));
-    let factor = interruptible(py, cost, || if wants_q { qr.q() } else { qr.r() })?;
-    Output::from(factor).into_python(py)
+    macro_rules! named_factor {
+        ($qr:ident) => {
+            match name {
+                "q" => $qr.q(),
+                "full_q" => $qr.full_q(),
+                "r" => $qr.r(),
+                _ => $qr.tau().map(|tau| Array1::from(tau).insert_axis(Axis(0))),
+            }
+        };
+    }
+    let factors = factors.typed::<T>();
+    let (rows, cols) = factors.entries().dim();
+    let cost = factors.cost_of_applying(2 * if name == "full_q" { rows } else { rows.min(cols) });
+    let factor = match factors {
+        Typed::Qr(qr) => interruptible(py, cost, || named_factor!(qr)),
+        Typed::PivotedQr(qr) => interruptible(py, cost, || named_factor!(qr)),
+        _ => Err(not_of("QR")),
+    };
+    Output::from(factor?).into_python(py)
 }
 
 fn solve_adjoint_shortest<T: Element>(factors: &Factors, x: &Bound<PyAny>) -> PyResult<()> {

@@ -12,6 +12,7 @@ mod lock;
 mod matrix;
 mod operand;
 mod report;
+mod routines;
 mod runtime;
 mod sparse;
 

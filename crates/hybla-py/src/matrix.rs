@@ -16,7 +16,8 @@ use crate::lock::Lock;
 
 pub type Shared<T> = Lock<hybla::Matrix<T>>;
 
-/// A resident matrix, or the transpose of one.
+/// A resident matrix, or a transposed or conjugated view of one.
+#[derive(Clone)]
 #[pyclass(frozen, module = "hybla._native")]
 pub struct Matrix {
     /// A [`Shared`] matrix of its precision.
@@ -26,6 +27,8 @@ pub struct Matrix {
     shape: (usize, usize),
     #[pyo3(get)]
     pub is_transposed: bool,
+    #[pyo3(get)]
+    pub is_conjugated: bool,
 }
 
 impl Matrix {
@@ -34,6 +37,7 @@ impl Matrix {
             precision: Precision::from_dtype(&numpy::dtype::<T>(py))?,
             shape: matrix.dim(),
             is_transposed: false,
+            is_conjugated: false,
             entries: Arc::new(Lock::new(matrix)),
         })
     }
@@ -75,12 +79,12 @@ impl Matrix {
 
     #[getter(T)]
     fn transposed(&self) -> Self {
-        Self {
-            entries: self.entries.clone(),
-            precision: self.precision,
-            shape: (self.shape.1, self.shape.0),
-            is_transposed: !self.is_transposed,
-        }
+        let shape = (self.shape.1, self.shape.0);
+        Self { shape, is_transposed: !self.is_transposed, ..self.clone() }
+    }
+
+    fn conj(&self) -> Self {
+        Self { is_conjugated: self.precision.is_complex() && !self.is_conjugated, ..self.clone() }
     }
 
     fn shares_entries_with(&self, other: &Self) -> bool {
@@ -108,10 +112,13 @@ impl Matrix {
             [rows, cols]: [Range<usize>; 2],
         ) -> PyResult<Bound<'py, PyAny>> {
             let shared = matrix.shared::<T>()?;
-            let part = released(py, || match matrix.is_transposed {
+            let mut part = released(py, || match matrix.is_transposed {
                 true => Ok(copy(shared.read().read(cols, rows)?.t())),
                 false => Ok(copy(shared.read().read(rows, cols)?)),
             })??;
+            if matrix.is_conjugated {
+                py.detach(|| part.mapv_inplace(T::conj));
+            }
             Ok(part.into_pyarray(py).into_any())
         }
         in_precision!(self.precision, typed(py, self, [rows.0..rows.1, cols.0..cols.1]))

@@ -16,15 +16,17 @@ use crate::matrix::{Matrix, Shared};
 #[derive(Clone, Copy)]
 pub enum Input<'a, T> {
     Array(ArrayView2<'a, T>),
-    Resident { matrix: &'a Shared<T>, is_transposed: bool },
+    Resident { matrix: &'a Shared<T>, is_transposed: bool, is_conjugated: bool },
 }
 
 impl<'a, T: Element> Input<'a, T> {
     pub fn of(argument: &'a Bound<PyAny>) -> PyResult<Self> {
         match argument.cast::<Matrix>().map(Bound::get) {
-            Ok(matrix) => {
-                Ok(Self::Resident { matrix: matrix.shared()?, is_transposed: matrix.is_transposed })
-            }
+            Ok(matrix) => Ok(Self::Resident {
+                matrix: matrix.shared()?,
+                is_transposed: matrix.is_transposed,
+                is_conjugated: matrix.is_conjugated,
+            }),
             Err(_) => array::view(argument).map(Self::Array),
         }
     }
@@ -69,12 +71,14 @@ impl<'a, T: Element> Locks<'a, T> {
     pub fn open(&self, input: Input<'a, T>) -> Opened<'_, T> {
         match input {
             Input::Array(view) => Opened::Array(view),
-            Input::Resident { matrix, is_transposed } => {
+            Input::Resident { matrix, is_transposed, is_conjugated } => {
                 let held = self.0.iter().find(|(held, _)| ptr::eq(*held, matrix));
                 let matrix = &*held.expect("every input is locked for reading").1;
-                match is_transposed {
-                    true => Opened::Transposed(hybla::transpose(matrix)),
-                    false => Opened::Resident(matrix),
+                match (is_transposed, is_conjugated) {
+                    (false, false) => Opened::Resident(matrix),
+                    (true, false) => Opened::View(hybla::transpose(matrix)),
+                    (false, true) => Opened::View(hybla::conj(matrix)),
+                    (true, true) => Opened::View(hybla::adjoint(matrix)),
                 }
             }
         }
@@ -85,7 +89,7 @@ impl<'a, T: Element> Locks<'a, T> {
 pub enum Opened<'a, T> {
     Array(ArrayView2<'a, T>),
     Resident(&'a hybla::Matrix<T>),
-    Transposed(View<'a, hybla::Matrix<T>>),
+    View(View<'a, hybla::Matrix<T>>),
 }
 
 /// An input as one of two types, which keeps down the copies of each generic routine.
@@ -99,7 +103,7 @@ impl<T: Element> Opened<'_, T> {
         match self {
             Self::Array(view) => Kind::Array(view),
             Self::Resident(matrix) => Kind::Resident(*matrix),
-            Self::Transposed(view) => Kind::Resident(view),
+            Self::View(view) => Kind::Resident(view),
         }
     }
 }

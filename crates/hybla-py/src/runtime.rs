@@ -3,18 +3,18 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use hybla::Norm;
 use hybla::num_complex::Complex64;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::array;
 use crate::call::{exception, released};
-use crate::element::{Element, Precision, in_precision};
-use crate::interruption::{cost, interruptible};
-use crate::matrix::Matrix;
-use crate::operand::{Input, Locks, Output, with_operand};
+use crate::element::{Precision, in_precision};
 use crate::report::Report;
+use crate::routines::{
+    det, diagonal, inverse, linear_combination, multiply, norm, slogdet, solve, solve_triangular,
+};
 
 #[pyclass(frozen, module = "hybla._native")]
 pub struct Runtime(pub hybla::Runtime);
@@ -59,7 +59,7 @@ impl Runtime {
         released(py, || self.0.warm_up()).map(Report)
     }
 
-    /// `c` must be writable, not transposed if resident, and overlap neither itself, `a` nor `b`.
+    /// `c` must be writable, no view if resident, and overlap neither itself, `a` nor `b`.
     fn gemm(
         &self,
         alpha: Complex64,
@@ -68,7 +68,13 @@ impl Runtime {
         beta: Complex64,
         c: &Bound<PyAny>,
     ) -> PyResult<Report> {
-        in_precision!(Precision::of(c)?, gemm(&self.0, [alpha, beta], [a, b, c])).map(Report)
+        in_precision!(Precision::of(c)?, multiply(&self.0, Some([alpha, beta]), [a, b, c]))
+            .map(Report)
+    }
+
+    /// `c` is as for [`gemm`](Self::gemm).
+    fn matmul(&self, a: &Bound<PyAny>, b: &Bound<PyAny>, c: &Bound<PyAny>) -> PyResult<Report> {
+        in_precision!(Precision::of(c)?, multiply(&self.0, None, [a, b, c])).map(Report)
     }
 
     fn solve<'py>(
@@ -78,6 +84,53 @@ impl Runtime {
     ) -> PyResult<(Bound<'py, PyAny>, Report)> {
         in_precision!(Precision::of(a)?, solve(&self.0, a, b))
     }
+
+    /// `form` tells whether A is lower, has a unit diagonal, and is to be conjugated.
+    fn solve_triangular<'py>(
+        &self,
+        a: &Bound<'py, PyAny>,
+        b: &Bound<'py, PyAny>,
+        form: [bool; 3],
+    ) -> PyResult<Bound<'py, PyAny>> {
+        in_precision!(Precision::of(a)?, solve_triangular(&self.0, [a, b], form))
+    }
+
+    fn inverse<'py>(&self, a: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        in_precision!(Precision::of(a)?, inverse(&self.0, a))
+    }
+
+    fn det(&self, a: &Bound<PyAny>) -> PyResult<Complex64> {
+        in_precision!(Precision::of(a)?, det(&self.0, a))
+    }
+
+    fn slogdet(&self, a: &Bound<PyAny>) -> PyResult<(Complex64, f64)> {
+        in_precision!(Precision::of(a)?, slogdet(&self.0, a))
+    }
+
+    fn linear_combination<'py>(
+        &self,
+        alpha: Complex64,
+        a: &Bound<'py, PyAny>,
+        beta: Complex64,
+        b: &Bound<'py, PyAny>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        in_precision!(Precision::of(a)?, linear_combination(&self.0, [alpha, beta], [a, b]))
+    }
+
+    fn diagonal<'py>(&self, a: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        in_precision!(Precision::of(a)?, diagonal(&self.0, a))
+    }
+
+    fn norm(&self, a: &Bound<PyAny>, kind: &str) -> PyResult<f64> {
+        let kind = match kind {
+            "largest" => Norm::Largest,
+            "one" => Norm::One,
+            "infinity" => Norm::Infinity,
+            "frobenius" => Norm::Frobenius,
+            _ => return Err(PyValueError::new_err(format!("{kind} is not a norm"))),
+        };
+        in_precision!(Precision::of(a)?, norm(&self.0, a, kind))
+    }
 }
 
 fn patience(seconds: f64) -> PyResult<Duration> {
@@ -86,45 +139,4 @@ fn patience(seconds: f64) -> PyResult<Duration> {
             "watchdog is {seconds}, but must be off or a positive number of seconds"
         ))
     })
-}
-
-fn gemm<T: Element>(
-    runtime: &hybla::Runtime,
-    coefficients: [Complex64; 2],
-    [a, b, c]: [&Bound<PyAny>; 3],
-) -> PyResult<hybla::Report> {
-    let (py, [alpha, beta]) = (c.py(), coefficients.map(T::from_coefficient));
-    let ([m, k], [_, n]) = (array::shape_of(a)?, array::shape_of(b)?);
-    let (a, b) = (Input::<T>::of(a)?, Input::<T>::of(b)?);
-    if let Ok(c) = c.cast::<Matrix>() {
-        let c = c.get().shared::<T>()?;
-        return interruptible(py, cost([m, n, k]), || {
-            let (locks, c) = Locks::with_output(&[a, b], Some(c));
-            let c = &mut *c.expect("the output is locked");
-            with_operand!(locks, a => with_operand!(locks, b => runtime.gemm(alpha, a, b, beta, c)))
-        });
-    }
-    // SAFETY: the package's `_products.py`, the only caller, passes a temporary in place of an
-    // output that overlaps an input, and refuses one that is read-only or overlaps itself.
-    let c = &mut unsafe { array::view_mut::<T>(c) }?;
-    interruptible(py, cost([m, n, k]), || {
-        let locks = Locks::reading(&[a, b]);
-        with_operand!(locks, a => with_operand!(locks, b => runtime.gemm(alpha, a, b, beta, c)))
-    })
-}
-
-fn solve<'py, T: Element>(
-    runtime: &hybla::Runtime,
-    a: &Bound<'py, PyAny>,
-    b: &Bound<PyAny>,
-) -> PyResult<(Bound<'py, PyAny>, Report)> {
-    let [n, sides] = array::shape_of(b)?;
-    let (py, a, b) = (a.py(), Input::<T>::of(a)?, Input::<T>::of(b)?);
-    let (x, report) = interruptible(py, cost([n, n, n / 3 + sides]), || {
-        let locks = Locks::reading(&[a, b]);
-        with_operand!(locks, a => with_operand!(locks, b => {
-            runtime.solve_with_report(a, b).map(|(x, report)| (Output::from(x), report))
-        }))
-    })?;
-    Ok((x.into_python(py)?, Report(report)))
 }

@@ -4,9 +4,13 @@ import os
 import subprocess
 import sys
 import textwrap
+from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
+Array = NDArray[Any]
+DType = np.dtype[Any]
 DRAWS = np.random.default_rng(7)
 
 
@@ -20,6 +24,23 @@ def random(shape, dtype=np.float64):
 def positive_definite(n, dtype=np.float64):
     a = random((n, n), dtype)
     return (a + a.conj().T) / 2 + 2 * n * np.eye(n, dtype=dtype)
+
+
+def dominant(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> Array:
+    """Well conditioned, as are its triangles and its columns."""
+    return random(shape, dtype) / (2 * max(1, *shape[-2:])) + np.eye(*shape[-2:], dtype=dtype)
+
+
+def assert_agrees(ours: Any, theirs: Any) -> None:
+    """In type, dtype and shape, and in value as far as a well-conditioned problem allows."""
+    assert type(ours).__name__ == type(theirs).__name__
+    if isinstance(theirs, tuple):
+        for pair in zip(ours, theirs, strict=True):
+            assert_agrees(*pair)
+        return
+    assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
+    bound = 0 if theirs.dtype.kind == "i" else 100 * epsilon(theirs)
+    assert np.all(abs(ours - theirs) <= bound * np.max(abs(theirs), initial=1))
 
 
 def epsilon(array):

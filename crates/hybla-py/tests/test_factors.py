@@ -15,7 +15,7 @@ from support import (
     wide,
 )
 
-FACTORIZATIONS = [hybla.lu_factor, hybla.cholesky, hybla.qr]
+FACTORIZATIONS = [hybla.lu_factor, hybla.cholesky, hybla.ldl, hybla.qr]
 
 
 @pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
@@ -58,8 +58,11 @@ def test_factor_objects(factor):
     assert 0.999 <= factors.rcond() * np.linalg.cond(a, 1) <= 10
     with pytest.raises(ValueError, match="9 rows"):
         factors.solve(np.ones(8))
+
+
+def test_lu_takes_no_stack() -> None:
     with pytest.raises(ValueError, match="loop over the stack"):
-        factor(np.ones((2, 3, 3)))
+        hybla.lu_factor(np.ones((2, 3, 3)))
 
 
 def test_lu_serves_scipy_and_transposes(dtype):

@@ -11,6 +11,12 @@ ROUTINES = {
     "lu_factor": hybla.lu_factor,
     "cholesky": hybla.cholesky,
     "qr": hybla.qr,
+    "ldl": hybla.ldl,
+    "inv": hybla.inv,
+    "det": hybla.det,
+    "slogdet": hybla.slogdet,
+    "norm": hybla.norm,
+    "solve_triangular": lambda a: hybla.solve_triangular(a, [1, 1]),
     "Matrix": hybla.Matrix,
 }
 

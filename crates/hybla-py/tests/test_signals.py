@@ -61,6 +61,7 @@ def run(source: str) -> str:
         "hybla.matmul(a.view(complex).T, a.view(complex), runtime=runtime)",
         "hybla.solve(a, a, runtime=runtime)",
         "hybla.lu_factor(a, runtime=runtime)",
+        "hybla.inv(a, runtime=runtime)",
         "hybla.qr(a, runtime=runtime)",
     ],
 )

@@ -7,40 +7,55 @@
 array([1., 2.])
 
 Operands are float32, float64, complex64 or complex128, and are read where they lie. Integers and
-bools count as float64, and float16 as float32. Dense routines do not look for NaN or infinity,
-which spread into the results. With no GPU, the same program runs on the CPU.
+bools count as float64, and float16 as float32. NaN and infinity spread into the results, unless
+`check_finite` refuses them. With no GPU, the same program runs on the CPU.
 """
 
 import contextlib as _contextlib
 
 from . import _native, _nvidia_wheels
 from ._cholesky import Cholesky, cholesky
-from ._lu import LU, lu_factor, solve
+from ._inverse import SlogdetResult, det, inv, slogdet
+from ._ldl import LDL, ldl
+from ._lstsq import LstsqResult, lstsq
+from ._lu import LU, lu_factor
 from ._matrix import Matrix
 from ._native import Executor, Report
+from ._norms import norm
 from ._products import gemm, matmul
-from ._qr import QR, LstsqResult, lstsq, qr
+from ._qr import QR, PivotedQR, QRResult, qr
 from ._runtime import Runtime, default_runtime
+from ._solve import solve, solve_triangular
 from ._sparse import SparseFactors, sparse_factor, spsolve
 
 __all__ = [
+    "LDL",
     "LU",
     "QR",
     "Cholesky",
     "Executor",
     "LstsqResult",
     "Matrix",
+    "PivotedQR",
+    "QRResult",
     "Report",
     "Runtime",
+    "SlogdetResult",
     "SparseFactors",
     "cholesky",
     "default_runtime",
+    "det",
     "gemm",
+    "inv",
+    "ldl",
     "lstsq",
     "lu_factor",
     "matmul",
+    "norm",
     "qr",
+    "slogdet",
     "solve",
+    "solve_triangular",
     "sparse_factor",
     "spsolve",
 ]

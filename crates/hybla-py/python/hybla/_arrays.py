@@ -51,6 +51,11 @@ def working_dtype(first: DType, *others: DType) -> DType:
     return dtype
 
 
+def as_scalar(value: complex, dtype: DType) -> Any:
+    """NumPy's scalar of that dtype, for a number from the extension."""
+    return dtype.type(value if dtype.kind == "c" else value.real)
+
+
 def is_addressable(array: Array, dtype: DType) -> bool:
     """Whether the extension can use the array where it lies."""
     flags = array.flags

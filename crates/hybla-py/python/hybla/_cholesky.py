@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ._arrays import Array
 from ._factors import DenseFactors
-from ._operands import as_sides, as_single_matrix, require_square, solve_in
+from ._operands import as_square_matrices, map_stack
 from ._runtime import Runtime
 
 
@@ -21,17 +21,17 @@ class Cholesky(DenseFactors):
 
     def solve(self, b: ArrayLike) -> Any:
         """Solves AX = B. X is of B's kind."""
-        sides = as_sides(b, self.shape[0])
-        return solve_in(self._dtype, sides, lambda sides: self._native.solve(sides, "N"))
+        return self._solve(b)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         return np.array(self.factor, dtype, copy=bool(copy)) if copy is not None else self.factor
 
 
-def cholesky(a: ArrayLike, *, upper: bool = False, runtime: Runtime | None = None) -> Cholesky:
+def cholesky(a: ArrayLike, *, upper: bool = False, runtime: Runtime | None = None) -> Any:
     """Factors a copy of a Hermitian positive definite matrix as LLᴴ, or with `upper` as UᴴU.
 
-    Only that triangle is read. The default is NumPy's, and the opposite of SciPy's.
+    Only that triangle is read. The default is NumPy's, and the opposite of SciPy's. The result is
+    a `Cholesky`, or for a stack the array of the factors.
 
     Raises:
         numpy.linalg.LinAlgError: A is not square, or a pivot is negative, zero or NaN.
@@ -43,6 +43,7 @@ def cholesky(a: ArrayLike, *, upper: bool = False, runtime: Runtime | None = Non
     >>> factors.solve([6, 7])
     array([1., 1.])
     """
-    matrix = as_single_matrix(a, "cholesky")
-    require_square(matrix.shape)
-    return Cholesky(matrix, "upper" if upper else "lower", runtime)
+    matrices = as_square_matrices(a)
+    if matrices.ndim > 2:
+        return map_stack(lambda each: [cholesky(each, upper=upper, runtime=runtime)], matrices)[0]
+    return Cholesky(matrices, "cholesky", runtime, lower=not upper)

@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from . import _native
 from ._arrays import Array, DType, addressable, as_array, working_dtype
+from ._runtime import Runtime, native_runtime
+from ._scaling import Scalar, as_factor, divided, scaled
 
 _Index: TypeAlias = SupportsIndex | slice
 
@@ -19,10 +21,15 @@ class Matrix:
     Indexing it, or `numpy.asarray`, gives a copy and fetches only what is needed. `gemm` and
     `matmul(out=)` write to it. It is never converted to another dtype implicitly.
 
+    `+`, `-`, and `*` and `/` with a scalar give a new `Matrix`, on the device if this one is there.
+    They use the default runtime, as `@` does. `a += b` rebinds `a`, and changes no entries.
+
     >>> a = hybla.Matrix([[1, 1], [1, 0]])
     >>> square = a @ a
     >>> (square @ square)[0]
     array([5., 3.])
+    >>> (3 * square - a / 2)[0]
+    array([5.5, 2.5])
     """
 
     # Makes `array @ matrix` come here, and keeps ufuncs from fetching the entries unnoticed.
@@ -71,9 +78,36 @@ class Matrix:
         return wrap(self._native.T)
 
     @property
+    def H(self) -> "Matrix":
+        """Its conjugate transpose, which shares its entries as `conj` does."""
+        return wrap(self._native.T.conj())
+
+    @property
     def bytes_on_device(self) -> int:
         """How many bytes of its entries a device has now."""
         return self._native.bytes_on_device()
+
+    def conj(self) -> "Matrix":
+        """Its conjugate, which shares its entries. That of a complex matrix is read-only."""
+        return wrap(self._native.conj())
+
+    def copy(self, *, runtime: Runtime | None = None) -> "Matrix":
+        """A copy that shares nothing, on the device if this one is there."""
+        return wrap(native_runtime(runtime).linear_combination(1, self._native, 0, self._native))
+
+    def diagonal(self, *, runtime: Runtime | None = None) -> Array:
+        """A copy of its main diagonal. No other entry is fetched."""
+        return native_runtime(runtime).diagonal(self._native)
+
+    def trace(self, *, runtime: Runtime | None = None) -> Any:
+        """The sum of its `diagonal`."""
+        return self.diagonal(runtime=runtime).sum()
+
+    def norm(self, ord: float | str | None = None, *, runtime: Runtime | None = None) -> Any:
+        """As `hybla.norm`."""
+        from ._norms import norm  # That module needs this class.
+
+        return norm(self, ord, runtime=runtime)
 
     def __getitem__(self, key: _Index | tuple[_Index, _Index]) -> Any:
         keys = key if isinstance(key, tuple) else (key, slice(None))
@@ -100,6 +134,42 @@ class Matrix:
         from ._products import matmul
 
         return matmul(other, self)
+
+    def __add__(self, other: ArrayLike) -> "Matrix":
+        return self._combined(1, 1, other)
+
+    def __sub__(self, other: ArrayLike) -> "Matrix":
+        return self._combined(1, -1, other)
+
+    def __rsub__(self, other: ArrayLike) -> "Matrix":
+        return self._combined(-1, 1, other)
+
+    def __neg__(self) -> "Matrix":
+        return self * -1
+
+    def __mul__(self, other: Scalar) -> "Matrix":
+        factor = as_factor(other, self.dtype)
+        return NotImplemented if factor is None else wrap(scaled(self._native, factor))
+
+    def __truediv__(self, other: Scalar) -> "Matrix":
+        divisor = as_factor(other, self.dtype)
+        return NotImplemented if divisor is None else wrap(divided(self._native, divisor))
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def _combined(self, alpha: int, beta: int, other: ArrayLike) -> "Matrix":
+        """An array or a scalar is broadcast to this matrix's shape."""
+        from ._operands import as_operand, to_native
+
+        scalar = as_factor(other, self.dtype)
+        term = as_operand(other if scalar is None else np.array([scalar], self.dtype), "the term")
+        dtype = working_dtype(self.dtype, term.dtype)
+        to_native(self, dtype)
+        native = to_native(term, dtype) if isinstance(term, Matrix) else addressable(term, dtype)
+        if isinstance(native, np.ndarray):
+            native = np.broadcast_to(native, self.shape)
+        return wrap(native_runtime(None).linear_combination(alpha, self._native, beta, native))
 
     def __reduce__(self) -> tuple[type["Matrix"], tuple[Array]]:
         return Matrix, (np.asarray(self),)

@@ -1,6 +1,6 @@
 """Arguments that may be arrays or resident matrices, on their way to the extension and back."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias
 
 import numpy as np
@@ -24,6 +24,20 @@ def as_single_matrix(value: ArrayLike, routine: str) -> Operand:
     if a.ndim != 2:
         advice = ": loop over the stack" if a.ndim > 2 else ""
         raise ValueError(f"{routine} takes one matrix, but a has shape {a.shape}{advice}")
+    return a
+
+
+def as_matrices(value: ArrayLike) -> Operand:
+    """One matrix, or a stack of them."""
+    a = as_operand(value, "a")
+    if a.ndim < 2:
+        raise LinAlgError(f"a must have at least two axes, but has shape {a.shape}")
+    return a
+
+
+def as_square_matrices(value: ArrayLike) -> Operand:
+    a = as_operand(value, "a")
+    require_square(a.shape)
     return a
 
 
@@ -58,6 +72,20 @@ def each_of_stack(operand: NativeOperand, stack: tuple[int, ...]) -> Iterator[Na
         return (operand for _ in np.ndindex(stack))
     matrices = np.broadcast_to(operand, stack + operand.shape[-2:])
     return (matrices[index] for index in np.ndindex(stack))
+
+
+def map_stack(function: Callable[[Operand], Iterable[ArrayLike]], a: Operand) -> list[Array]:
+    """Stacks each of the results that a function has for one matrix."""
+    matrices, stack = np.asarray(a), a.shape[:-2]
+    # An empty stack has results too, whose shapes are those of any other matrix.
+    sample = np.eye(*a.shape[-2:], dtype=a.dtype) if 0 in stack else matrices[(0,) * len(stack)]
+    parts = [np.asarray(part) for part in function(sample)]
+    results = [np.empty(stack + part.shape, part.dtype) for part in parts]
+    for index in np.ndindex(stack):
+        current = function(matrices[index]) if any(index) else parts
+        for result, part in zip(results, current, strict=True):
+            result[index] = part
+    return results
 
 
 def shaped_like(b: Operand, x: NativeOperand) -> Operand:

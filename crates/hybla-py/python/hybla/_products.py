@@ -1,6 +1,7 @@
 """Matrix products, and the care that their outputs need."""
 
-from typing import Any, overload
+from collections.abc import Callable
+from typing import Any, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +20,9 @@ from ._matrix import Matrix
 from ._operands import NativeOperand, Operand, as_operand, each_of_stack, to_native
 from ._runtime import Runtime, native_runtime
 
+# Takes A, B and C, and writes C.
+_Multiply: TypeAlias = Callable[[NativeOperand, NativeOperand, NativeOperand], _native.Report]
+
 
 @overload
 def matmul(a: ArrayLike, b: ArrayLike, out: Matrix, *, runtime: Runtime | None = ...) -> Matrix: ...
@@ -36,21 +40,23 @@ def matmul(
     Unlike NumPy's, it gives float64 for integers and bools, and float32 for float16. The result is
     a `Matrix` if `b` is one and `a` has two axes. A stack takes one call for each of its matrices.
 
+    `z.T @ z`, `z @ z.T` and their conjugated forms take half the flops of other products.
+
     >>> hybla.matmul([[1, 2], [3, 4]], [1, 1])
     array([3., 7.])
     """
     left, right = as_operand(a, "a"), as_operand(b, "b")
     dtype, shape = working_dtype(left.dtype, right.dtype), _product_shape(left.shape, right.shape)
-    native = native_runtime(runtime)
+    multiply = native_runtime(runtime).matmul
     if out is not None:
-        _multiply_into(native, 1, left, right, 0, _as_output(out, "out", shape, dtype), dtype)
+        _multiply_into(multiply, left, right, _as_output(out, "out", shape, dtype), dtype)
         return out
     if isinstance(right, Matrix) and left.ndim == 2:
         resident = Matrix.zeros((shape[0], shape[1]), dtype)
-        native.gemm(1, to_native(left, dtype), to_native(right, dtype), 0, resident._native)
+        multiply(to_native(left, dtype), to_native(right, dtype), resident._native)
         return resident
     result = np.empty(shape, dtype)
-    _multiply_stacks(native, 1, left, right, 0, result)
+    _multiply_stacks(multiply, left, right, result)
     return result if shape else result[()]
 
 
@@ -80,7 +86,12 @@ def gemm(
     target = _as_output(c, "c", _product_shape(left.shape, right.shape), dtype)
     dtype = working_dtype(dtype, target.dtype)
     alpha, beta = _coefficient(alpha, "alpha", dtype), _coefficient(beta, "beta", dtype)
-    report = _multiply_into(native_runtime(runtime), alpha, left, right, beta, target, dtype)
+    native = native_runtime(runtime)
+
+    def multiply(a: NativeOperand, b: NativeOperand, c: NativeOperand) -> _native.Report:
+        return native.gemm(alpha, a, b, beta, c)
+
+    report = _multiply_into(multiply, left, right, target, dtype, reads_c=beta != 0)
     assert report is not None, "a pair of matrices takes one call"
     return report
 
@@ -110,6 +121,8 @@ def _as_output(output: Operand, name: str, shape: tuple[int, ...], dtype: DType)
     if output.dtype.kind not in "fc" or not np.can_cast(dtype, output.dtype, "same_kind"):
         raise TypeError(f"{name} has dtype {output.dtype}, which cannot hold a product of {dtype}")
     if isinstance(output, Matrix):
+        if output._native.is_conjugated:
+            raise ValueError(f"{name} is a conjugated view, which is read-only")
         return output
     array = as_array(output, name) if shape else np.asarray(output)
     if may_overlap_itself(array):
@@ -120,34 +133,22 @@ def _as_output(output: Operand, name: str, shape: tuple[int, ...], dtype: DType)
 
 
 def _multiply_into(
-    runtime: _native.Runtime,
-    alpha: complex,
-    a: Operand,
-    b: Operand,
-    beta: complex,
-    c: Operand,
-    dtype: DType,
+    multiply: _Multiply, a: Operand, b: Operand, c: Operand, dtype: DType, reads_c: bool = False
 ) -> _native.Report | None:
     """Keeps the extension from writing to anything that it reads."""
     if isinstance(c, Matrix):
-        return _multiply_into_resident(runtime, alpha, a, b, beta, c, working_dtype(dtype, c.dtype))
+        return _multiply_into_resident(multiply, a, b, c, working_dtype(dtype, c.dtype))
     overlaps = any(isinstance(each, np.ndarray) and may_overlap(each, c) for each in (a, b))
     if is_addressable(c, dtype) and not overlaps:
-        return _multiply_stacks(runtime, alpha, a, b, beta, c)
-    temporary = np.empty(c.shape, dtype) if beta == 0 else np.array(c, dtype)
-    report = _multiply_stacks(runtime, alpha, a, b, beta, temporary)
+        return _multiply_stacks(multiply, a, b, c)
+    temporary = np.array(c, dtype) if reads_c else np.empty(c.shape, dtype)
+    report = _multiply_stacks(multiply, a, b, temporary)
     c[...] = temporary
     return report
 
 
 def _multiply_into_resident(
-    runtime: _native.Runtime,
-    alpha: complex,
-    a: Operand,
-    b: Operand,
-    beta: complex,
-    c: Matrix,
-    dtype: DType,
+    multiply: _Multiply, a: Operand, b: Operand, c: Matrix, dtype: DType
 ) -> _native.Report:
     if a.ndim != 2 or b.ndim != 2:
         raise ValueError("a Matrix can hold only the product of two matrices")
@@ -159,11 +160,11 @@ def _multiply_into_resident(
             operand = np.asarray(operand)
         return to_native(operand, dtype)
 
-    return runtime.gemm(alpha, apart(a), apart(b), beta, to_native(c, dtype))
+    return multiply(apart(a), apart(b), to_native(c, dtype))
 
 
 def _multiply_stacks(
-    runtime: _native.Runtime, alpha: complex, a: Operand, b: Operand, beta: complex, c: Array
+    multiply: _Multiply, a: Operand, b: Operand, c: Array
 ) -> _native.Report | None:
     """`c` must be addressable and overlap nothing. Returns the report of the last call."""
     if b.ndim == 1:
@@ -172,9 +173,9 @@ def _multiply_stacks(
         a, c = a[None, :], c[..., None, :]  # type: ignore[index]
     left, right = to_native(a, c.dtype), to_native(b, c.dtype)
     if c.ndim == 2:
-        return runtime.gemm(alpha, left, right, beta, c)
+        return multiply(left, right, c)
     stack, report = c.shape[:-2], None
     lefts, rights = each_of_stack(left, stack), each_of_stack(right, stack)
     for index, left, right in zip(np.ndindex(stack), lefts, rights, strict=True):
-        report = runtime.gemm(alpha, left, right, beta, c[index])
+        report = multiply(left, right, c[index])
     return report
