@@ -139,7 +139,7 @@ fn modulus<T: Scalar>(entry: T) -> f64 {
 /// The number of modulus 1 that points the same way.
 fn direction<T: Scalar>(entry: T) -> Coefficient {
     match entry.to_coefficient() {
-        value if !T::ELEMENT.is_complex() => (if value.re > 0.0 { 1.0 } else { -1.0 }).into(),
+        value if !T::ELEMENT.is_complex() => (if value.re < 0.0 { -1.0 } else { 1.0 }).into(),
         Coefficient::ZERO => Coefficient::ONE,
         value => value / value.norm(),
     }
