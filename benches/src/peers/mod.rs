@@ -136,7 +136,7 @@ impl Method {
     /// LAPACK's name for that second step, without its letter.
     fn sequel(self, precision: Precision) -> &'static str {
         let q = if precision.element().is_complex() { "ungqr" } else { "orgqr" };
-        ["getri", "potri", q][self as usize]
+        ["getri", "potri", q, "sytri"][self as usize]
     }
 
     /// LAPACK's, without its letter.

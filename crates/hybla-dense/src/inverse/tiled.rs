@@ -13,18 +13,20 @@ use crate::structured::{self, solve_step};
 use crate::sweep::{first_task, groups, steps_of};
 
 pub(super) fn invert_triangle<'m>(graph: &mut Graph<'_, 'm>, l: Subject<'m>) {
-    let columns = Columns::trapezoids(graph, l);
+    let columns = Columns::of_triangle(graph, l, |cols| cols.start);
     for group in columns.groups.clone() {
         columns.solve_forward(graph, group);
     }
 }
 
 pub(super) fn gram<'m>(graph: &mut Graph<'_, 'm>, l: Subject<'m>) {
-    let columns = Columns::trapezoids(graph, l);
+    let first_row: fn(&Range<usize>) -> usize =
+        if l.original.is_some() { |_| 0 } else { |cols| cols.start };
+    let columns = Columns::of_triangle(graph, l, first_row);
     for group in columns.groups.clone() {
         columns.multiply_by_adjoint(graph, group.clone());
         if l.original.is_some() {
-            group.for_each(|j| columns.mirror_on_host(graph, j));
+            group.for_each(|j| columns.mirror_into(graph, j));
         }
     }
 }
@@ -65,13 +67,16 @@ struct Columns<'m> {
 }
 
 impl<'m> Columns<'m> {
-    /// For a result that is a lower triangle too.
-    fn trapezoids(graph: &mut Graph<'_, 'm>, l: Subject<'m>) -> Self {
+    fn of_triangle(
+        graph: &mut Graph<'_, 'm>,
+        l: Subject<'m>,
+        first_row: fn(&Range<usize>) -> usize,
+    ) -> Self {
         // Of a Cholesky factor, a device has only the trapezoids that it was computed in.
         let (x, machine) = (l.matrix.block, graph.machine());
         let width =
             if is_one_task(machine) { x.cols() } else { BlockColumns::to_factor(machine, x).width };
-        Self::new(graph, x, l.original.map(|l| l.block), width, |cols| cols.start)
+        Self::new(graph, x, l.original.map(|l| l.block), width, first_row)
     }
 
     fn new(
@@ -131,6 +136,7 @@ impl<'m> Columns<'m> {
             let (column, cost, original) = (self.results[j], self.cost(k, j), self.original(j));
             graph.submit(if k == j {
                 first_task(cost, column, original, &[workspace], move |kernels, x, others| {
+                    let x = last_rows(x, rows);
                     steps::gram(kernels, x.with(LOWER), others[0])?;
                     original.map_or(Ok(()), |_| steps::mirror(kernels, x.part(..x.cols(), ..)))
                 })
@@ -143,16 +149,20 @@ impl<'m> Columns<'m> {
         }
     }
 
-    /// Fills the rows to the right of a finished column's square, so that only a triangle travels.
-    fn mirror_on_host(&self, graph: &mut Graph<'_, 'm>, j: usize) {
-        let cols = &self.spans[j];
-        let right = self.x.with(Structure::General).part(cols.clone(), cols.end..);
-        if !right.is_empty() {
-            let accesses = [graph.whole(right).overwrite(), self.results[j].read()];
-            let task = Task::new(Cost::memory_bound(), accesses, |kernels, [right, column]| {
-                kernels.copy(last_rows(column, right.cols()).h(), right)
-            });
-            graph.submit(task.named("mirror").on_host_if(true));
+    /// Fills the rows above a finished column's square, from the earlier columns. A device does that
+    /// far sooner than the cores could.
+    fn mirror_into(&self, graph: &mut Graph<'_, 'm>, j: usize) {
+        let Range { start, end } = self.spans[j];
+        for (&earlier, rows) in self.results[..j].iter().zip(&self.spans) {
+            let (top, accesses) = (rows.start, [self.results[j].update(), earlier.read()]);
+            let task =
+                Task::new(Cost::memory_bound(), accesses, move |kernels, [column, earlier]| {
+                    kernels.copy(
+                        earlier.part(start..end, ..).h(),
+                        column.part(top..top + earlier.cols(), ..),
+                    )
+                });
+            graph.submit(task.named("mirror"));
         }
     }
 
