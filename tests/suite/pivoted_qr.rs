@@ -63,7 +63,10 @@ fn a_known_order<T: Number>(rig: &Rig) {
     let lengths = Matrix::from_shape_fn((N + 3, N), |(i, j)| (f64::from(i == j) * size(j)).into());
     let qr = check::<T>(rig, &rotated::<T>(&lengths), Layout::RowMajor);
     assert!(qr.permutation().iter().map(|&col| size(col)).eq((1..=N).rev().map(|it| it as f64)));
-    assert_eq!([None, Some(9.5 / N as f64)].map(|tolerance| qr.rank(tolerance)), [N, N - 9]);
+    assert_eq!(
+        [None, Some(9.5 / N as f64)].map(|tolerance| qr.rank(tolerance).unwrap()),
+        [N, N - 9]
+    );
 
     // Of equal columns, the first is taken.
     let ties = check::<T>(rig, &Matrix::eye(N), Layout::RowMajor);
@@ -73,9 +76,9 @@ fn a_known_order<T: Number>(rig: &Rig) {
 fn ranks<T: Number>(rig: &Rig) {
     for ((m, n), rank) in [((40, 40), 0), ((40, 40), 1), ((50, 35), 17), ((30, 45), 29)] {
         let a = product(&drawn::<T>((m, rank), 3), &drawn::<T>((rank, n), 4));
-        assert_eq!(check::<T>(rig, &a, Layout::ColumnMajor).rank(None), rank);
+        assert_eq!(check::<T>(rig, &a, Layout::ColumnMajor).rank(None).unwrap(), rank);
     }
-    assert_eq!(check::<T>(rig, &filled((33, 33), 1.0), Layout::ColumnMajor).rank(None), 1);
+    assert_eq!(check::<T>(rig, &filled((33, 33), 1.0), Layout::ColumnMajor).rank(None).unwrap(), 1);
 }
 
 fn graded<T: Number>(rig: &Rig) {
@@ -117,7 +120,7 @@ fn not_finite<T: Number>(rig: &Rig) {
         let qr = rig.qr_pivoted(&Operand::<T>::new(&values, Layout::RowMajor).view()).unwrap();
         let place = qr.permutation().iter().position(|&origin| origin == col).unwrap();
         assert!(!widen(&qr.factors())[[place, place]].is_finite());
-        assert!(qr.rank(None) <= place);
+        assert!(matches!(qr.rank(None), Err(hybla::Error::NonFinite { col, .. }) if col <= place));
     }
 }
 
@@ -126,6 +129,6 @@ fn too_large_for_plain_loops<T: Number>(rig: &Rig) {
     for (m, n) in [(2100, 40), (2100, 30), (30, 4500)] {
         check::<T>(rig, &random((m, n), 1), Layout::RowMajor);
         let low_rank = product(&drawn::<T>((m, 3), 3), &drawn::<T>((3, n), 4));
-        assert_eq!(check::<T>(rig, &low_rank, Layout::ColumnMajor).rank(None), 3);
+        assert_eq!(check::<T>(rig, &low_rank, Layout::ColumnMajor).rank(None).unwrap(), 3);
     }
 }

@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
 use crate::array;
-use crate::call::released;
+use crate::call::{exception, released};
 use crate::element::{Element, Precision, in_precision};
 use crate::interruption::{cost, interruptible};
 use crate::operand::{Input, Locks, Output, with_operand};
@@ -157,7 +157,7 @@ impl Factors {
     fn rank(&self, tolerance: Option<f64>) -> PyResult<usize> {
         fn typed<T: Element>(this: &Factors, tolerance: Option<f64>) -> PyResult<usize> {
             match this.typed::<T>() {
-                Typed::PivotedQr(qr) => Ok(qr.rank(tolerance)),
+                Typed::PivotedQr(qr) => qr.rank(tolerance).map_err(exception),
                 _ => Err(not_of("a pivoted QR")),
             }
         }

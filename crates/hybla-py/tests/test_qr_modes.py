@@ -66,3 +66,19 @@ def test_refusals() -> None:
         hybla.qr(np.eye(2), "thin")
     with pytest.raises(ValueError, match="rtol"):
         hybla.qr(np.eye(2), pivoting=True).rank(np.nan)
+
+
+def test_factors_have_a_length_and_slices_as_tuples_do():
+    a = [[2.0, 1.0], [1.0, 3.0]]
+    for factors, length in (
+        (hybla.qr(a, pivoting=True), 3),
+        (hybla.ldl(a), 3),
+        (hybla.lu_factor(a), 2),
+    ):
+        assert len(factors) == length
+        np.testing.assert_equal(factors[:2], tuple(factors)[:2])
+
+
+def test_a_norm_that_overflows_gives_no_rank():
+    with pytest.raises(ValueError, match="non-finite"):
+        hybla.qr(np.float32([[3e38, 1], [3e38, -1]]), pivoting=True).rank()

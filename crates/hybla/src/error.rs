@@ -58,7 +58,7 @@ pub enum Error {
         cause: String,
     },
 
-    /// An operand of a sparse routine holds NaN or infinity.
+    /// An operand of a sparse routine, or an R whose rank is asked for, holds NaN or infinity.
     #[error("{operand} has a non-finite value at ({},{})", row + 1, col + 1)]
     #[non_exhaustive]
     NonFinite {

@@ -68,3 +68,10 @@ fn only_partial_products_are_out_of_range<T: Number>(rig: &Rig) {
         }
     }
 }
+
+#[test]
+fn an_infinite_determinant_has_a_sign() {
+    let a = crate::harness::array![[f64::INFINITY, 0.0], [0.0, -1.0]];
+    let rig = Rig::new::<f64>(&crate::harness::backend::inline());
+    assert_eq!(rig.slogdet(&a), Ok((-1.0, f64::INFINITY)));
+}

@@ -61,6 +61,10 @@ static void lapack(const T *original, hybla_int n, hybla_int k, enum Kind kind) 
         CHECK((info == 0) == (kind < RANK_ONE || (kind == RANK_ONE && n == 1)));
         if (info == 0) F(potrs)(uplo, &n, &k, a, &n, b, &n, &info);
         FRESH(); F(posv)(uplo, &n, &k, a, &n, b, &n, &info);
+        FRESH(); F(sytrf)(uplo, &n, a, &n, pivots, space, &room, &info);
+#if IS_COMPLEX
+        FRESH(); F(hetrf)(uplo, &n, a, &n, pivots, space, &room, &info);
+#endif
         FRESH(); F(geqrf)(&n, &cols, a, &n, tau, space, &room, &info);
         MULTIPLY_BY_Q(turn ? "R" : "L", form, turn ? &k : &n, turn ? &n : &k, &cols, a, &n, tau, b, turn ? &k : &n, space, &room, &info);
         /* With dependent columns, the solution overflows in any LAPACK. */

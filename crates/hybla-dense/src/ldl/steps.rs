@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use hybla_tile::indefinite::runs_backwards;
-use hybla_tile::{Block, Coefficient, Kernels, spans};
+use hybla_tile::{Block, Coefficient, HeldExceptions, Kernels, spans};
 
 use crate::steps::Outcome;
 use crate::structured::multiply_into;
@@ -46,6 +46,8 @@ pub(super) fn factor_panel(
     pivots: Block,
     workspace: Block,
 ) -> Outcome {
+    // The compiler divides complex numbers in vectors, whose spare lanes would trap.
+    let _exceptions = HeldExceptions::new();
     kernels.ldl_panel(a, pivots, workspace.part(..a.rows(), ..2 * pivots.rows() + 2))
 }
 

@@ -43,7 +43,10 @@ class LDL(DenseFactors):
     def __iter__(self) -> Iterator[Array]:
         return iter(self._parts)
 
-    def __getitem__(self, index: int) -> Array:
+    def __len__(self) -> int:
+        return 3
+
+    def __getitem__(self, index: int | slice) -> Any:
         return self._parts[index]
 
 

@@ -33,7 +33,10 @@ class LU(DenseFactors):
     def __iter__(self) -> Iterator[Array]:
         return iter((self.lu, self.piv))
 
-    def __getitem__(self, index: int) -> Array:
+    def __len__(self) -> int:
+        return 2
+
+    def __getitem__(self, index: int | slice) -> Any:
         return (self.lu, self.piv)[index]
 
 

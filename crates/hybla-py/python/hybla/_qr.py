@@ -45,9 +45,13 @@ class _Reflectors(Factorization):
     def __iter__(self) -> Iterator[Array]:
         return (getattr(self, name) for name in self._PARTS)
 
-    def __getitem__(self, index: int) -> Array:
-        factor: Array = getattr(self, self._PARTS[index])
-        return factor
+    def __len__(self) -> int:
+        return len(self._PARTS)
+
+    def __getitem__(self, index: int | slice) -> Any:
+        if isinstance(index, slice):
+            return tuple(getattr(self, name) for name in self._PARTS[index])
+        return getattr(self, self._PARTS[index])
 
 
 class PivotedQR(_Reflectors):

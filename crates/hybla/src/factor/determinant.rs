@@ -34,7 +34,12 @@ impl Determinant {
 
     pub(crate) fn sign_and_log<T: Scalar>(self) -> (T, T::Real) {
         let modulus = self.mantissa.norm();
-        let sign = if modulus == 0.0 { Complex64::ZERO } else { self.mantissa / modulus };
+        let sign = match self.mantissa {
+            Complex64::ZERO => Complex64::ZERO,
+            // An infinity has a sign too.
+            Complex64 { re, im: 0.0 } => re.signum().into(),
+            mantissa => mantissa / modulus,
+        };
         let log = modulus.ln() + self.exponent as f64 * std::f64::consts::LN_2;
         (T::from_coefficient(sign), T::from_coefficient(log.into()).re())
     }

@@ -8,7 +8,7 @@ use ndarray::{Array2, ArrayView2};
 use super::Qr;
 use super::factored::{Factored, Input};
 use crate::allocate::collected;
-use crate::{Operand, Report, Result, Runtime, Scalar};
+use crate::{Error, Operand, Report, Result, Runtime, Scalar};
 
 /// Factors a copy of an m×n matrix as AP = QR, with the columns in the order that LAPACK's `geqp3`
 /// chooses: each is the farthest from the span of those before it. So the moduli on R's diagonal
@@ -19,7 +19,7 @@ use crate::{Operand, Report, Result, Runtime, Scalar};
 ///
 /// let qr = hybla::qr_pivoted(&array![[1.0, 2.0, 0.0], [2.0, 4.0, 0.0], [0.0, 0.0, 3.0]])?;
 /// assert_eq!(qr.permutation(), [1, 2, 0]);
-/// assert_eq!(qr.rank(None), 2);
+/// assert_eq!(qr.rank(None)?, 2);
 /// # Ok::<(), hybla::Error>(())
 /// ```
 ///
@@ -69,15 +69,22 @@ impl<T: Scalar> PivotedQr<'_, T> {
     }
 
     /// How many of R's leading diagonal entries exceed `tolerance` times the first in modulus.
-    /// `None` stands for max(m, n) ε. The count ends at NaN.
+    /// `None` stands for max(m, n) ε.
     ///
     /// For a few contrived matrices, such as Kahan's, it is above the rank that the singular values give.
-    pub fn rank(&self, tolerance: impl Into<Option<f64>>) -> usize {
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NonFinite`] if A holds NaN or infinity, or a column's norm overflows.
+    pub fn rank(&self, tolerance: impl Into<Option<f64>>) -> Result<usize> {
         let factors = self.factors();
         let rounding = factors.nrows().max(factors.ncols()) as f64 * epsilon(T::ELEMENT);
         let sizes = factors.into_diag().into_iter().map(|pivot| pivot.to_coefficient().norm());
+        if let Some(row) = sizes.clone().position(|size| !size.is_finite()) {
+            return Err(Error::NonFinite { operand: "R", row, col: row });
+        }
         let level = tolerance.into().unwrap_or(rounding) * sizes.clone().next().unwrap_or(0.0);
-        sizes.take_while(|&size| size > level).count()
+        Ok(sizes.take_while(|&size| size > level).count())
     }
 
     /// R and the reflectors, as in [`Qr::factors`].
