@@ -68,6 +68,8 @@ bench() {
     ./measure peers gemm --n 4096,8192,16384 --repeats 3 --only hybla,cublas
     ./measure peers symm syrk syr2k trmm trsm lu cholesky qr --n 16384 --repeats 3 \
         --only row-major,xt,cusolver,'a copy'
+    ./measure peers lu-inverse cholesky-inverse qr-q ldlt --n 16384 --repeats 3 --only cusolver,keeping
+    ./measure peers qr-pivoted --n 8192 --repeats 1 --only openblas
     ./measure peers lu --n 4096 --only row-major
     ./measure peers gemm --n 32768 --repeats 3 --only cublas --cap 6144
     ./measure peers lu cholesky --n 32768 --repeats 3 --only register --cap 2048
@@ -107,7 +109,7 @@ cpu() {
     local ops=(gemm lu cholesky)
     ./measure peers "${ops[@]}" --n 8192 --repeats 3 --only row-major,openblas,torch,mkl \
         --cpu-peers "libopenblas.so.0${MKL:+,$MKL}"
-    ./measure peers qr --n 4096 --repeats 3 --only openblas
+    ./measure peers qr lu-inverse cholesky-inverse qr-q ldlt qr-pivoted --n 4096 --repeats 3 --only openblas
     taskset -c 0,1 ./measure peers "${ops[@]}" --n 4096 --repeats 3 --only openblas
     taskset -c 0,1 ./measure peers "${ops[@]}" --n 32,33,64,127,256,512 --rounds 16 --only openblas
 }
