@@ -1,7 +1,9 @@
 //! A matrix's norms, from those of its columns.
 
-use hybla_tile::{Norm as ColumnNorm, Order};
+use hybla_tile::{Block, Element, Norm as ColumnNorm, Order, Scalar, Structure, Triangle};
+use smallvec::SmallVec;
 
+use crate::tuning::LONGEST_IN_LOOPS;
 use crate::{Computation, MatrixRef, Result};
 
 /// A measure of a matrix's size. A complex entry counts by its modulus.
@@ -20,10 +22,23 @@ pub enum Norm {
 
 impl Computation<'_> {
     /// Of A as its structure says. It is NaN if an entry is, and 0 if there is none.
+    #[inline(always)]
     pub fn norm(&mut self, kind: Norm, a: MatrixRef) -> Result<f64> {
-        if a.is_empty() {
-            return Ok(0.0);
+        let suits_loops = self.allows_direct_forms()
+            && a.resident.is_none()
+            && a.row_stride() == 1
+            && a.rows().max(a.cols()) <= LONGEST_IN_LOOPS
+            && kind != Norm::Frobenius
+            && !matches!(a.structure(), Structure::Triangular(..));
+        match a.element() {
+            _ if a.is_empty() => Ok(0.0),
+            Element::F64 if suits_loops => Ok(in_loops::<f64>(kind, &a)),
+            Element::F32 if suits_loops => Ok(in_loops::<f32>(kind, &a)),
+            _ => self.norm_from_columns(kind, a),
         }
+    }
+
+    fn norm_from_columns(&mut self, kind: Norm, a: MatrixRef) -> Result<f64> {
         let lines = if a.order() == Order::ColumnMajor { a } else { a.t() };
         let norms = match kind {
             Norm::Largest => self.column_norms(ColumnNorm::Largest, lines),
@@ -39,7 +54,51 @@ impl Computation<'_> {
     }
 }
 
+/// For a general or symmetric matrix with contiguous columns of real numbers.
+fn in_loops<T: Scalar>(kind: Norm, a: &Block) -> f64 {
+    let (size, triangle) = (|entry: &T| entry.to_coefficient().re.abs(), a.structure().triangle());
+    // The first stored row of each column, and its stored entries.
+    let columns = (0..a.cols()).map(|col| {
+        let rows = match triangle {
+            None => 0..a.rows(),
+            Some(Triangle::Lower) => col..a.rows(),
+            Some(Triangle::Upper) => 0..col + 1,
+        };
+        let offset = col as isize * a.col_stride() + rows.start as isize;
+        // SAFETY: they lie next to each other in the block, and nothing writes them meanwhile.
+        (rows.start, unsafe {
+            std::slice::from_raw_parts(a.start().cast::<T>().offset(offset), rows.len())
+        })
+    });
+    match (kind, triangle) {
+        (Norm::Largest, _) => largest_among(columns.flat_map(|(_, column)| column).map(size)),
+        (Norm::One, None) => {
+            largest_among(columns.map(|(_, column)| column.iter().map(size).sum()))
+        }
+        _ => {
+            let mut sums = SmallVec::<[f64; LONGEST_IN_LOOPS]>::new();
+            sums.resize(a.rows(), 0.0);
+            let sums = &mut sums[..];
+            for (col, (top, column)) in columns.enumerate() {
+                let (before, mut total) = (sums[col.min(sums.len() - 1)], 0.0);
+                for (sum, entry) in sums[top..].iter_mut().zip(column) {
+                    (*sum, total) = (*sum + size(entry), total + size(entry));
+                }
+                // The column is also a part of its row, in which the diagonal counts once.
+                if triangle.is_some() {
+                    sums[col] = before + total;
+                }
+            }
+            largest_of(sums)
+        }
+    }
+}
+
 /// Unlike `f64::max` it keeps a NaN, whose bits come after those of every norm.
+fn largest_among(norms: impl Iterator<Item = f64>) -> f64 {
+    f64::from_bits(norms.fold(0, |most, norm| norm.to_bits().max(most)))
+}
+
 pub(crate) fn largest_of(norms: &[f64]) -> f64 {
-    f64::from_bits(norms.iter().fold(0, |most, norm| norm.to_bits().max(most)))
+    largest_among(norms.iter().copied())
 }

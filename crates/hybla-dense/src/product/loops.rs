@@ -1,4 +1,6 @@
-//! Tiny products with a matrix that stores one triangle, which is written out in full.
+//! Tiny products that do not fit the registers. A matrix that stores one triangle is written out in full.
+
+use std::slice;
 
 use hybla_tile::unblocked::{self, Copied};
 use hybla_tile::{Block, Scalar, Structure, Triangle};
@@ -10,6 +12,37 @@ use crate::{Computation, Result};
 #[inline(always)]
 pub(crate) fn has_contiguous_lines(a: &Block) -> bool {
     a.row_stride() == 1 || a.col_stride() == 1
+}
+
+/// c ← αAb + βc as dot products, if A's rows and the vectors are contiguous. No operand may be empty.
+#[inline(never)]
+pub(super) fn try_by_rows<T: Scalar>(alpha: T, a: &Block, b: &Block, beta: T, c: &Block) -> bool {
+    if [a.col_stride(), b.row_stride(), c.row_stride()] != [1; 3] || b.is_conjugated() {
+        return false;
+    }
+    assert!(c.is_writable() && [a, b, c].iter().all(|block| block.element() == T::ELEMENT));
+    let line = |start: *mut u8, offset: isize| {
+        // SAFETY: b and each row of A are contiguous, and nothing writes them meanwhile.
+        unsafe { slice::from_raw_parts(start.cast::<T>().offset(offset), a.cols()) }
+    };
+    // SAFETY: c is contiguous, and shares no entry with the others.
+    let results = unsafe { slice::from_raw_parts_mut(c.start().cast::<T>(), c.rows()) };
+    unblocked::vectorized(
+        #[inline(always)]
+        || {
+            for (row, result) in (0..).zip(results) {
+                let (row, b) = (line(a.start(), row * a.row_stride()), line(b.start(), 0));
+                let sum = unblocked::dot::<T, false>(row, a.is_conjugated(), b);
+                let sum = if alpha.is_one() { sum } else { alpha * sum };
+                *result = match beta {
+                    _ if beta.is_zero() => sum,
+                    _ if beta.is_one() => sum + *result,
+                    _ => sum + beta * *result,
+                };
+            }
+        },
+    );
+    true
 }
 
 /// C ← αAB + βC. A must be square, C have contiguous lines, and no operand be empty.

@@ -83,7 +83,9 @@ impl<'m> Routine<'m> for Product<'m> {
         if !is_small || alpha.is_zero() || !loops::has_contiguous_lines(c) {
             None
         } else if a.structure() == Structure::General {
-            unblocked::try_in_registers(alpha, a, b, beta, c).then_some(Ok(()))
+            let is_done = unblocked::try_in_registers(alpha, a, b, beta, c)
+                || n == 1 && loops::try_by_rows(alpha, a, b, beta, c);
+            is_done.then_some(Ok(()))
         } else {
             Some(loops::structured_product(computation, alpha, a, b, beta, c))
         }
