@@ -26,7 +26,7 @@ unsafe fn gecon<T: Scalar>(
     lda: i64,
     anorm: *const T::Real,
     rcond: *mut T::Real,
-    _work: *mut T,
+    work: *mut T,
     _more_work: *mut c_void,
 ) -> Outcome<usize> {
     let (kind, n) = (operator_norm(norm)?, size(n, 2)?);
@@ -36,8 +36,19 @@ unsafe fn gecon<T: Scalar>(
     let distances = short_zeros::<u64>(n)?;
     let none = Block::of_columns(&distances, [n, 1]);
     let a = Factors::Lu { lu, forward: none, backward: none };
+    let mut witness = short_zeros::<T>(n)?;
     // SAFETY: the caller's promise.
-    unsafe { rcond.write(computation.reciprocal_condition_given::<T>(&a, n, kind, norm)?) };
+    unsafe {
+        rcond.write(computation.reciprocal_condition_given::<T>(
+            &a,
+            n,
+            kind,
+            norm,
+            &mut witness,
+        )?);
+        // LAPACK's own `latdf` takes it from there, where the reference happens to leave it.
+        witness.iter().enumerate().for_each(|(i, &entry)| work.add(n + i).write(entry));
+    }
     Ok(0)
 }
 
@@ -63,7 +74,9 @@ unsafe fn pocon<T: Scalar>(
     let (stored, norm) = unsafe { (input(a, [n, n], lda, 4)?, given_norm::<T>(anorm)?) };
     let a = Factors::Cholesky { stored, triangle };
     // SAFETY: the caller's promise.
-    unsafe { rcond.write(computation.reciprocal_condition_given::<T>(&a, n, Norm::One, norm)?) };
+    unsafe {
+        rcond.write(computation.reciprocal_condition_given::<T>(&a, n, Norm::One, norm, &mut [])?)
+    };
     Ok(0)
 }
 

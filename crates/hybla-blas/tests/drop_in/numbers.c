@@ -246,6 +246,15 @@ static void graded_rows_keep_their_digits(void) {
     }
 }
 
+/* LAPACK's latdf, and so tgsyl, reads it there. */
+static void gecon_leaves_a_null_vector_in_its_workspace(void) {
+    T lu[] = {1, 0, 1, 0x1p-20}, more[4];
+    Real rcond;
+    work[2] = work[3] = NAN;
+    F(gecon)("1", INT(2), lu, INT(2), &(Real){1}, &rcond, work, (void *)more, &info);
+    CHECK(info == 0 && work[3] == 0x1p20 && work[2] == -work[3]);
+}
+
 static void least_squares_spreads_an_infinity(void) {
     T a[] = {1, INFINITY, 1, 2, 1, 3}, b[] = {1, 2, 3};
     F(gels)("N", INT(3), INT(2), INT(1), a, INT(3), b, INT(3), work, INT(LWORK), &info);
@@ -308,6 +317,7 @@ int main(int argc, char **argv) {
     CASE(nan_reaches_only_what_depends_on_it);
     CASE(a_bad_pivot_makes_no_nan);
     CASE(graded_rows_keep_their_digits);
+    CASE(gecon_leaves_a_null_vector_in_its_workspace);
     CASE(least_squares_spreads_an_infinity);
 #if !IS_SINGLE
     CASE(mixed_precision_says_what_it_did);

@@ -87,5 +87,6 @@ cases! {
     nan_reaches_only_what_depends_on_it
     a_bad_pivot_makes_no_nan
     graded_rows_keep_their_digits
+    gecon_leaves_a_null_vector_in_its_workspace
     least_squares_spreads_an_infinity
 }

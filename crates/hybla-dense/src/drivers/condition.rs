@@ -12,21 +12,22 @@ impl Computation<'_> {
     /// An estimate of 1 / (‖A‖₁‖A⁻¹‖₁) for a matrix of order `n`. ‖A‖₁ is estimated from the
     /// factors too, so that factoring need not pay for a pass over A.
     pub fn reciprocal_condition<T: Scalar>(&mut self, a: &Factors, n: usize) -> Result<T::Real> {
-        let norm = estimate_norm(&mut short_zeros::<T>(n)?, 1.0, |form, x| {
+        let norm = estimate_norm(&mut short_zeros::<T>(n)?, &mut [], 1.0, |form, x| {
             self.multiply::<T>(a, form, Block::of_columns_mut(x, [n, 1]).into())
         })?;
-        self.reciprocal_condition_given::<T>(a, n, Norm::One, norm)
+        self.reciprocal_condition_given::<T>(a, n, Norm::One, norm, &mut [])
     }
 
-    /// The same in the 1-norm or the ∞-norm, given that norm of A.
+    /// The same in the 1-norm or the ∞-norm, given that norm of A. `witness` is as for [`reciprocal_condition`].
     pub fn reciprocal_condition_given<T: Scalar>(
         &mut self,
         a: &Factors,
         n: usize,
         kind: Norm,
         norm: f64,
+        witness: &mut [T],
     ) -> Result<T::Real> {
-        reciprocal_condition(&mut short_zeros::<T>(n)?, norm, |form, x| {
+        reciprocal_condition(&mut short_zeros::<T>(n)?, witness, norm, |form, x| {
             let form = if takes_adjoint(kind, form) { Form::Adjoint } else { Form::Plain };
             self.solve::<T>(a, form, Block::of_columns_mut(x, [n, 1]).into())
         })
@@ -36,7 +37,7 @@ impl Computation<'_> {
     pub fn triangular_condition<T: Scalar>(&mut self, a: MatrixRef, kind: Norm) -> Result<T::Real> {
         let (n, norm) = (a.rows(), self.norm(kind, a)?);
         let norm = if norm.is_nan() { 0.0 } else { norm };
-        reciprocal_condition(&mut short_zeros::<T>(n)?, norm, |form, x| {
+        reciprocal_condition(&mut short_zeros::<T>(n)?, &mut [], norm, |form, x| {
             let a = if takes_adjoint(kind, form) { a.map(Block::h) } else { a };
             self.triangular(T::one(), a, true, Block::of_columns_mut(x, [n, 1]).into())
         })
@@ -51,8 +52,11 @@ fn takes_adjoint(kind: Norm, form: Form) -> bool {
 
 /// 1 / (‖A‖₁‖A⁻¹‖₁), given the first norm and a way to solve with A or with its adjoint. `x` is
 /// room for one vector. It is 0 if a solve meets a zero pivot, or if that product overflows.
+///
+/// Unless `witness` is empty, it gets the solution that the estimate rests on, which is nearly a null vector.
 pub fn reciprocal_condition<T: Scalar, E>(
     x: &mut [T],
+    witness: &mut [T],
     norm: f64,
     solve: impl FnMut(Form, &mut [T]) -> std::result::Result<(), E>,
 ) -> std::result::Result<T::Real, E> {
@@ -67,7 +71,7 @@ pub fn reciprocal_condition<T: Scalar, E>(
             let least = smallest_safe(T::ELEMENT);
             let scale = norm.clamp(least, 1.0).max(norm * least);
             let _exceptions = HeldExceptions::new();
-            let inverse = estimate_norm(x, scale, solve)?;
+            let inverse = estimate_norm(x, witness, scale, solve)?;
             if inverse.is_finite() && inverse > 0.0 { scale / norm / inverse } else { 0.0 }
         }
     };
@@ -78,6 +82,7 @@ pub fn reciprocal_condition<T: Scalar, E>(
 /// vectors that LAPACK's `lacn2` does, and ends at the first product that is not finite.
 fn estimate_norm<T: Scalar, E>(
     x: &mut [T],
+    witness: &mut [T],
     scale: f64,
     mut apply: impl FnMut(Form, &mut [T]) -> std::result::Result<(), E>,
 ) -> std::result::Result<f64, E> {
@@ -91,6 +96,8 @@ fn estimate_norm<T: Scalar, E>(
     };
 
     let mut best = times(Form::Plain, x, &|_, _| (1.0 / n as f64).into())?;
+    let mut keep = |x: &[T]| witness.iter_mut().zip(x).for_each(|(kept, &entry)| *kept = entry);
+    keep(x);
     if n <= 1 || !best.is_finite() {
         return Ok(best);
     }
@@ -116,6 +123,7 @@ fn estimate_norm<T: Scalar, E>(
         }
         column = Some(steepest);
         let norm = times(Form::Plain, x, &|i, _| f64::from(i == steepest).into())?;
+        keep(x);
         if !norm.is_finite() {
             return Ok(norm);
         }
@@ -128,7 +136,11 @@ fn estimate_norm<T: Scalar, E>(
     let growing = |i: usize| (1.0 + i as f64 / (n - 1) as f64) / (1.5 * n as f64);
     let alternating = |i: usize| if i.is_multiple_of(2) { growing(i) } else { -growing(i) };
     let norm = times(Form::Plain, x, &|i, _| alternating(i).into())?;
-    Ok(if norm <= best { best } else { norm })
+    if norm <= best {
+        return Ok(best);
+    }
+    keep(x);
+    Ok(norm)
 }
 
 fn modulus<T: Scalar>(entry: T) -> f64 {

@@ -1,7 +1,6 @@
 //! A matrix's norms, from those of its columns.
 
 use hybla_tile::{Block, Element, Norm as ColumnNorm, Order, Scalar, Structure, Triangle};
-use smallvec::SmallVec;
 
 use crate::tuning::LONGEST_IN_LOOPS;
 use crate::{Computation, MatrixRef, Result};
@@ -76,11 +75,9 @@ fn in_loops<T: Scalar>(kind: Norm, a: &Block) -> f64 {
             largest_among(columns.map(|(_, column)| column.iter().map(size).sum()))
         }
         _ => {
-            let mut sums = SmallVec::<[f64; LONGEST_IN_LOOPS]>::new();
-            sums.resize(a.rows(), 0.0);
-            let sums = &mut sums[..];
+            let sums = &mut [0.0; LONGEST_IN_LOOPS];
             for (col, (top, column)) in columns.enumerate() {
-                let (before, mut total) = (sums[col.min(sums.len() - 1)], 0.0);
+                let (before, mut total) = (sums[col], 0.0);
                 for (sum, entry) in sums[top..].iter_mut().zip(column) {
                     (*sum, total) = (*sum + size(entry), total + size(entry));
                 }
@@ -89,7 +86,7 @@ fn in_loops<T: Scalar>(kind: Norm, a: &Block) -> f64 {
                     sums[col] = before + total;
                 }
             }
-            largest_of(sums)
+            largest_of(&sums[..a.rows()])
         }
     }
 }

@@ -39,12 +39,17 @@ impl<T: Scalar> Factors<T> {
         if self.rank() < order {
             return Ok(T::zero().re());
         }
-        reciprocal_condition(&mut short_zeros::<T>(order)?, self.matrix.0.one_norm(), |form, x| {
-            let op = if form.transposes() { Op::Adjoint } else { Op::Plain };
-            self.run("sparse_rcond", 1, |solver, context| {
-                (solver.apply_inverse)(&self.inner, context, op, x)
-            })
-        })
+        reciprocal_condition(
+            &mut short_zeros::<T>(order)?,
+            &mut [],
+            self.matrix.0.one_norm(),
+            |form, x| {
+                let op = if form.transposes() { Op::Adjoint } else { Op::Plain };
+                self.run("sparse_rcond", 1, |solver, context| {
+                    (solver.apply_inverse)(&self.inner, context, op, x)
+                })
+            },
+        )
     }
 
     /// The rank to working precision. It is the order unless singular matrices are
