@@ -2,7 +2,7 @@
 
 use hybla_tile::{Block, Element, Norm as ColumnNorm, Order, Scalar, Structure, Triangle};
 
-use crate::tuning::LONGEST_IN_LOOPS;
+use crate::tuning::{LARGEST_NORM_BY_ROWS, LONGEST_IN_LOOPS};
 use crate::{Computation, MatrixRef, Result};
 
 /// A measure of a matrix's size. A complex entry counts by its modulus.
@@ -73,6 +73,17 @@ fn in_loops<T: Scalar>(kind: Norm, a: &Block) -> f64 {
         (Norm::Largest, _) => largest_among(columns.flat_map(|(_, column)| column).map(size)),
         (Norm::One, None) => {
             largest_among(columns.map(|(_, column)| column.iter().map(size).sum()))
+        }
+        // Reading each entry twice is quicker than keeping the sums of so few rows.
+        (_, Some(triangle)) if a.rows() <= LARGEST_NORM_BY_ROWS => {
+            let lower = if triangle == Triangle::Lower { *a } else { a.t() };
+            let at = |row: usize, col: usize| {
+                let offset = row as isize * lower.row_stride() + col as isize * lower.col_stride();
+                // SAFETY: the entry is in the stored triangle.
+                size(unsafe { &*lower.start().cast::<T>().offset(offset) })
+            };
+            let sum = |row: usize| (0..a.cols()).map(|col| at(row.max(col), row.min(col))).sum();
+            largest_among((0..a.rows()).map(sum))
         }
         _ => {
             let sums = &mut [0.0; LONGEST_IN_LOOPS];
