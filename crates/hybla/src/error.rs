@@ -58,7 +58,8 @@ pub enum Error {
         cause: String,
     },
 
-    /// An operand of a sparse routine, or an R whose rank is asked for, holds NaN or infinity.
+    /// A matrix holds NaN or infinity, and the routine needs its eigenvalues, singular values or rank,
+    /// or is a sparse one.
     #[error("{operand} has a non-finite value at ({},{})", row + 1, col + 1)]
     #[non_exhaustive]
     NonFinite {

@@ -23,6 +23,7 @@
 //! | systems | [`solve`], [`lstsq`], [`trsm`] |
 //! | triangular systems, inverses and determinants | [`solve_triangular`], [`inverse`], [`det`], [`slogdet`] |
 //! | factorizations | [`lu_factor`], [`cholesky`], [`ldl`], [`qr`], [`qr_pivoted`] |
+//! | eigenvalues and singular values | [`eigh`], [`eigvalsh`], [`svd`], [`svdvals`] |
 //! | norms | [`norm`] |
 //! | sparse systems | [`sparse`] |
 //! | data that stays on the device, and sums | [`Matrix`], [`axpby`] |
@@ -44,6 +45,7 @@ mod cancellation;
 mod compact;
 mod error;
 mod factor;
+mod finite;
 #[doc(hidden)]
 pub mod internal;
 mod matrix;
@@ -55,6 +57,7 @@ mod report;
 mod runtime;
 mod settings;
 pub mod sparse;
+mod spectral;
 pub mod tasks;
 
 pub use arithmetic::axpby;
@@ -71,6 +74,7 @@ pub use pinned::{Pinned, PinnedArray, pin, pinned_zeros};
 pub use report::{Executor, ExecutorKind, Report};
 pub use runtime::Runtime;
 pub use settings::{Devices, RuntimeBuilder};
+pub use spectral::*;
 pub use {ndarray, num_complex};
 
 #[cfg(doctest)]

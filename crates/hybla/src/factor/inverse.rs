@@ -139,7 +139,7 @@ impl Runtime {
     }
 }
 
-pub(super) fn square<'m>(routine: &'static str, a: MatrixRef<'m>) -> Result<MatrixRef<'m>> {
+pub(crate) fn square<'m>(routine: &'static str, a: MatrixRef<'m>) -> Result<MatrixRef<'m>> {
     let [m, n] = a.shape();
     require_shapes(m == n, routine, "A must be square", &[("A", &[m, n])]).map(|()| a)
 }

@@ -15,6 +15,7 @@ mod qr;
 
 pub use self::cholesky::{Cholesky, cholesky, cholesky_in_place};
 pub use self::drivers::*;
+pub(crate) use self::inverse::square;
 pub use self::inverse::{det, inverse, slogdet, solve_triangular};
 pub use self::ldl::{Ldl, Symmetry, ldl, ldl_in_place};
 pub use self::lu::{Lu, lu_factor, lu_factor_in_place};
