@@ -100,6 +100,11 @@ enum Storage {
 }
 
 impl OwnedMatrix {
+    /// Zeros that are never resident, so that a device's failure cannot lose what is written there.
+    pub(crate) fn on_host<T: Scalar>(shape: [usize; 2], order: Order) -> Result<Self> {
+        Ok(Self(Storage::Host(OwnedBlock::new(zeros::<T>(shape, order)?))))
+    }
+
     /// For reading.
     pub fn get(&self) -> MatrixRef<'_> {
         match &self.0 {

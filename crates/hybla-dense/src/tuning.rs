@@ -23,6 +23,8 @@ pub(crate) const SMALLEST_HALVED_TRIANGLE: usize = 32;
 /// A trapezoid goes to the tiled product in this many strips, each with a square at its top.
 pub(crate) const STRIPS_PER_TRAPEZOID: usize = 12;
 pub(crate) const NARROWEST_STRIP: usize = 192;
+/// With so many strips, one triangle of a product with L or L⁻¹ takes under half the whole's flops.
+pub(crate) const STRIPS_PER_CONGRUENCE: usize = 4;
 
 /// From this order on, comparing A with B takes far less time than half of their product.
 pub(crate) const SMALLEST_GRAM_OF_A_COPY: usize = 128;

@@ -1,11 +1,15 @@
 //! Drivers: sequences of routines, each written once for all fronts.
 
 mod condition;
+mod generalized;
 mod inverse;
+mod least_norm;
 mod least_squares;
 mod linear;
 mod mixed;
 mod norm;
+mod pseudo_inverse;
+mod range;
 mod rank;
 mod refinement;
 mod residence;
@@ -13,6 +17,7 @@ mod residence;
 use hybla_tile::Element;
 
 pub use self::condition::reciprocal_condition;
+pub use self::generalized::Pencil;
 pub use self::linear::Method;
 pub use self::mixed::MixedPrecision;
 pub use self::norm::Norm;
