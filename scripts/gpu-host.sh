@@ -3,7 +3,8 @@
 #
 #   scripts/gpu-host.sh build [MATRICES]   here: fills bundle/, which is all that the host needs
 #   bundle/gpu-host.sh run [STEP...]       there: steps are tests, programs, sanitize, bench, sweep,
-#                                          large, sparse, cpu, shares, choice, costs, soak and mpi
+#                                          large, sparse, cpu, spectral, spectral_cpu, spectral_memory,
+#                                          shares, choice, costs, soak and mpi
 #
 # MATRICES is a folder for check-matrices.sh, which the programs step runs. The mpi step needs Open MPI
 # on both machines.
@@ -114,6 +115,29 @@ cpu() {
     taskset -c 0,1 ./measure peers "${ops[@]}" --n 32,33,64,127,256,512 --rounds 16 --only openblas
 }
 
+spectral() {
+    ./measure peers eigh eigvalsh svd --n 4096,8192 --repeats 3 --only cusolver
+    ./measure peers eigh eigvalsh svd --n 16384 --repeats 1 --only cusolver
+}
+
+# It takes MKL, and clears OpenBLAS's settings, as `cpu` does.
+spectral_cpu() {
+    unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE
+    export HYBLA_DEVICES=cpu
+    local peers=(./measure peers eigh eigvalsh svd svdvals)
+    "${peers[@]}" --n 4,16,64,256,1000 --repeats 3 --only openblas
+    "${peers[@]}" --n 500,6000 --repeats 1 --cold-peers --only openblas,torch,mkl \
+        --cpu-peers "libopenblas.so.0${MKL:+,$MKL}"
+}
+
+spectral_memory() {
+    local op
+    for op in eigh svd; do
+        ./measure host_memory $op 16384
+        HYBLA_DEVICES=cpu ./measure host_memory $op 6000
+    done
+}
+
 shares() {
     local bench=(./hybla bench --order column) ops=(gemm lu cholesky)
     HYBLA_GPU_SMS=2 "${bench[@]}" "${ops[@]}" --n 8192 --repeats 3 \
@@ -164,7 +188,8 @@ mpi() {
 run() {
     cd "$(dirname "$0")"
     export HYBLA_DEVICES=cuda
-    [ $# -gt 0 ] || set -- tests programs sanitize bench sweep large sparse cpu shares choice costs soak mpi
+    [ $# -gt 0 ] || set -- tests programs sanitize bench sweep large sparse cpu spectral spectral_cpu \
+        spectral_memory shares choice costs soak mpi
     local failed=0 step
     for step in "$@"; do
         echo "== $step"
@@ -176,5 +201,5 @@ run() {
 
 case ${1:-} in
 build | run) "$@" ;;
-*) sed -n '2,9s/^# \?//p' "$0" >&2 && exit 2 ;;
+*) sed -n '2,10s/^# \?//p' "$0" >&2 && exit 2 ;;
 esac

@@ -37,5 +37,9 @@ pub fn run(Options { op, n }: Options) -> Outcome {
     Samples::new(&case, op.bound).time(CALLS, 0.0, || problem.run(&runtime, 0))?;
     let [cuda, hybla] = [with_cuda - with_operands, peak() - with_cuda].map(|bytes| bytes / MIB);
     println!("{case}: CUDA {cuda:.0} MiB, Hybla {hybla:.0} MiB");
+    if op.spectrum.is_some() {
+        let entries = hybla * MIB / size_of::<f64>() as f64 - case.vector_entries() as f64;
+        println!("  beyond the results: {:.2} times A", entries / (case.m * case.n) as f64);
+    }
     Ok(())
 }

@@ -11,6 +11,17 @@ macro_rules! call {
     };
 }
 
+/// As `call!`, but returns the seconds that the function took, without those of finding it.
+macro_rules! timed_call {
+    ($library:expr, $name:tt($($argument:expr => $type:ty),* $(,)?)) => {
+        $library.get::<unsafe extern "C" fn($($type),*)>($name).map(|function| {
+            let start = std::time::Instant::now();
+            function($($argument),*);
+            start.elapsed().as_secs_f64()
+        })
+    };
+}
+
 /// As `call!`, for NVIDIA's functions, which return zero on success.
 macro_rules! checked {
     ($library:expr, $name:tt $arguments:tt) => {

@@ -4,11 +4,11 @@ use std::cell::LazyCell;
 use std::time::Duration;
 
 use hybla::Runtime;
-use hybla_check::dense::{Case, Problem, Raw};
+use hybla_check::dense::{Case, Problem, Raw, Spectrum};
 use hybla_check::{Row, Run, Samples};
 
 use super::level3::Level3;
-use super::{Bench, Method, Peer, cublas, cusolver, magma, timed};
+use super::{Bench, Method, Peer, cublas, cusolver, magma, spectral, timed};
 use crate::Outcome;
 
 /// Lets a CPU peer's threads stop spinning. Hybla's own take a tenth as long at most.
@@ -20,7 +20,7 @@ const SHORTEST_IN_SECONDS: f64 = 5e-3;
 /// A result up to this size is not checked again if its bits are those of the last one. A residual
 /// takes far longer than a brief call, and would leave the next one cold.
 const MOST_HASHED_BYTES: usize = 1 << 25;
-const NAME_WIDTH: usize = 38;
+const NAME_WIDTH: usize = 42;
 
 pub struct Contest<'b> {
     bench: &'b Bench,
@@ -43,6 +43,9 @@ impl<'b> Contest<'b> {
             Method::of(case.routine).map_or(Ok(()), |method| contest.gpu_factorizations(method))?;
             Method::under(case.routine).map_or(Ok(()), |method| contest.sequels(method))?;
             contest.cpu_peers()?;
+            if let Some(spectrum) = case.routine.spectrum {
+                contest.spectral_peers(spectrum);
+            }
             if case.routine.name == "qr-pivoted" {
                 contest.geqp3()?;
             }
@@ -159,6 +162,34 @@ impl<'b> Contest<'b> {
         Ok(())
     }
 
+    fn spectral_peers(&mut self, spectrum: Spectrum) {
+        let name = &format!("cuSOLVER {}, resident", spectral::cusolver::routine(spectrum));
+        if let Some(library) = self.enter(name, &self.bench.cusolver) {
+            let run = spectral::cusolver::prepare(*library, spectrum, &self.problem.raw());
+            self.try_peer(name, run);
+        }
+        for (name, peer) in &self.bench.cpu {
+            let Some(lapack) = self.enter(name, peer) else { continue };
+            for routine in spectral::lapack::routines(spectrum, self.case.precision) {
+                let like = self.problem.raw();
+                let run = spectral::lapack::prepare(lapack.library, routine, spectrum, like);
+                self.try_peer(&format!("{}, {routine}", lapack.name), run);
+            }
+        }
+    }
+
+    /// A peer that lacks the routine or the memory is skipped. One that fails stops no other.
+    fn try_peer(&mut self, name: &str, prepared: Outcome<impl Fn(Raw) -> Outcome<f64>>) {
+        match prepared.map(|run| self.time_peer(name, run)) {
+            Err(cause) if self.is_last_round => println!("{name:<NAME_WIDTH$} skipped: {cause}"),
+            Ok(Err(cause)) => {
+                println!("{name:<NAME_WIDTH$} failed: {cause}");
+                self.bench.has_failure.set(true);
+            }
+            _ => {}
+        }
+    }
+
     fn admits(&self, name: &str) -> bool {
         let (only, name) = (&self.bench.options.only, name.to_lowercase());
         let is_named = only.iter().any(|word| name.contains(&word.to_lowercase()));
@@ -179,7 +210,7 @@ impl<'b> Contest<'b> {
             return Ok(());
         }
         runtime.warm_up()?;
-        self.take_turn(name, |problem| {
+        self.take_turn(name, true, |problem| {
             let (report, seconds) = problem.call(runtime, variant)?;
             let run =
                 report.map_or(Run::lasting(seconds), |report| Run::reported(&report, f64::NAN));
@@ -189,12 +220,14 @@ impl<'b> Contest<'b> {
 
     /// `run` returns the seconds that count, so that a resident peer can leave its copies out.
     fn time_peer(&mut self, name: &str, run: impl Fn(Raw) -> Outcome<f64>) -> Outcome {
-        self.take_turn(name, |problem| run(problem.raw()).map(Run::lasting))
+        let warms_up = !self.bench.options.cold_peers;
+        self.take_turn(name, warms_up, |problem| run(problem.raw()).map(Run::lasting))
     }
 
     fn take_turn(
         &mut self,
         name: &str,
+        warms_up: bool,
         call: impl Fn(&mut dyn Problem) -> Outcome<Run>,
     ) -> Outcome {
         let is_loaded = |(_, peer): &(_, Peer<_>)| LazyCell::get(peer).is_some_and(Result::is_ok);
@@ -216,7 +249,9 @@ impl<'b> Contest<'b> {
                 self.contenders.len() - 1
             });
         let samples = &mut self.contenders[index].1;
-        samples.warm_up(SHORTEST_TURN_SECONDS, &mut run)?;
+        if warms_up {
+            samples.warm_up(SHORTEST_TURN_SECONDS, &mut run)?;
+        }
         samples.time(self.bench.options.repeats as usize, SHORTEST_TURN_SECONDS, run)?;
         if self.is_last_round {
             self.print(index);
@@ -245,7 +280,8 @@ impl<'b> Contest<'b> {
 }
 
 /// It changes with any bit of a small result.
-fn fingerprint(Raw { c, byproducts, .. }: Raw) -> Option<([u32; 2], Vec<usize>)> {
-    let hashes = || [&*c.bytes, byproducts.tau].map(crc32fast::hash);
+fn fingerprint(Raw { c, byproducts, .. }: Raw) -> Option<([u32; 5], Vec<usize>)> {
+    let parts = [&*c.bytes, byproducts.tau, byproducts.values, byproducts.u, byproducts.vt];
+    let hashes = || parts.map(crc32fast::hash);
     (c.bytes.len() <= MOST_HASHED_BYTES).then(|| (hashes(), byproducts.pivots.clone()))
 }

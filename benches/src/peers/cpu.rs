@@ -9,23 +9,12 @@ use super::{Method, coefficients, letter, zero_based};
 use crate::Outcome;
 use crate::library::open;
 
-/// As `call!`, but returns the seconds that the function took, without those of finding it.
-macro_rules! timed_call {
-    ($library:expr, $name:tt($($argument:expr => $type:ty),* $(,)?)) => {
-        $library.get::<unsafe extern "C" fn($($type),*)>($name).map(|function| {
-            let start = std::time::Instant::now();
-            function($($argument),*);
-            start.elapsed().as_secs_f64()
-        })
-    };
-}
-
 /// More than any library's block size, so that none falls back to a slower path.
 const WORKSPACE_COLUMNS: usize = 512;
 
 pub struct Lapack {
     pub name: String,
-    library: &'static Library,
+    pub library: &'static Library,
 }
 
 impl Lapack {

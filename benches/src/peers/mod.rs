@@ -7,8 +7,9 @@ mod cusolver;
 mod gpu;
 mod level3;
 mod magma;
+mod spectral;
 
-use std::cell::LazyCell;
+use std::cell::{Cell, LazyCell};
 
 use hybla::Runtime;
 use hybla_check::Precision;
@@ -41,6 +42,9 @@ pub struct Options {
     /// The fewest timed runs in a turn, after its warm-up. Brief calls get many more.
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
     repeats: u32,
+    /// Give the peers no warm-up. It suits calls of many seconds, after a smaller size has run.
+    #[arg(long)]
+    cold_peers: bool,
     /// Run only the contenders whose names contain one of these words. Column-major Hybla always runs.
     #[arg(long, value_delimiter = ',')]
     only: Vec<String>,
@@ -69,6 +73,8 @@ struct Bench {
     cublas: Peer<GpuLibrary>,
     cusolver: Peer<GpuLibrary>,
     magma: Peer<GpuLibrary>,
+    /// Whether a peer has failed, and the others have gone on.
+    has_failure: Cell<bool>,
 }
 
 pub fn run(options: Options) -> Outcome {
@@ -105,10 +111,12 @@ pub fn run(options: Options) -> Outcome {
         cublas: Peer::new(Box::new(|| GpuLibrary::load(&cublas::FILES, "cublasCreate_v2"))),
         cusolver: Peer::new(Box::new(|| GpuLibrary::load(&cusolver::FILES, "cusolverDnCreate"))),
         magma: Peer::new(Box::new(move || magma::load(&magma))),
+        has_failure: Cell::new(false),
         runtime,
         options,
     };
-    cases.iter().try_for_each(|case| Contest::run(&bench, case))
+    cases.iter().try_for_each(|case| Contest::run(&bench, case))?;
+    if bench.has_failure.get() { Err("a peer failed".into()) } else { Ok(()) }
 }
 
 /// The factorizations that the peers have.

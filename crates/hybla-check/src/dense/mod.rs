@@ -3,7 +3,9 @@
 mod problem;
 mod routines;
 mod shape;
+mod spectral;
 
 pub use problem::{Byproducts, Problem, Raw, RawMatrix};
 pub use routines::Routine;
 pub use shape::{Case, Form, Size};
+pub use spectral::Spectrum;

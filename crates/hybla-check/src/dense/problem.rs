@@ -4,7 +4,7 @@ use hybla::{Matrix, Report, Runtime, Scalar};
 use ndarray::{Array2, ArrayRef2, Zip};
 
 use super::routines::Entry;
-use super::{Case, Form};
+use super::{Case, Form, Spectrum};
 use crate::{Error, Precision, Run, random_matrix, strengthen_diagonal, typed};
 
 /// Smaller operands are reset on one thread, so that no other pool is awake during a short call.
@@ -55,6 +55,13 @@ pub struct Byproducts<'p> {
     pub pivots: &'p mut Vec<usize>,
     /// It has room for one entry in each step.
     pub tau: &'p mut [u8],
+    /// Eigenvalues or singular values, which are real.
+    pub values: &'p mut [u8],
+    /// The thin U of an SVD.
+    pub u: &'p mut [u8],
+    /// The thin Vᴴ, or V if `holds_v` is set.
+    pub vt: &'p mut [u8],
+    pub holds_v: &'p mut bool,
 }
 
 pub(super) struct Operands<T: Scalar> {
@@ -63,6 +70,10 @@ pub(super) struct Operands<T: Scalar> {
     pub c: Array2<T>,
     pub pivots: Vec<usize>,
     pub tau: Vec<T>,
+    pub values: Vec<T::Real>,
+    pub u: Array2<T>,
+    pub vt: Array2<T>,
+    pub holds_v: bool,
     /// Copies of A, B and C that may lie on a device.
     pub resident: Option<[Matrix<T>; 3]>,
     form: Form,
@@ -78,19 +89,36 @@ impl Case {
 }
 
 fn make<T: Scalar>(case: &Case, orders: [bool; 3], seed: u64) -> Result<Box<dyn Problem>, Error> {
+    let shapes = [&case.shapes()[..], &case.singular_shapes()].concat();
     let random = |operand: usize| {
-        let shape @ (rows, cols) = case.shapes()[operand];
-        random_matrix(shape, orders[operand], seed + 1 + operand as u64).ok_or_else(|| {
-            Error::Size(format!("the system refused the memory for a {rows}x{cols} matrix"))
-        })
+        let shape @ (rows, cols) = shapes[operand];
+        random_matrix::<T>(shape, orders[operand.min(2)], seed + 1 + operand as u64).ok_or_else(
+            || Error::Size(format!("the system refused the memory for a {rows}x{cols} matrix")),
+        )
     };
     let (mut a, b, c) = (random(0)?, random(1)?, random(2)?);
     if case.routine.has_strong_diagonal {
         strengthen_diagonal(&mut a);
     }
-    let (pivots, tau) = (Vec::new(), vec![T::zero(); case.m.min(case.n)]);
-    let (form, precision, entry) = (case.routine.form, case.precision, Entry::of(case.routine));
-    Ok(Box::new(Operands { a, b, c, pivots, tau, resident: None, form, precision, entry }))
+    if case.routine.spectrum.is_some_and(Spectrum::is_hermitian) {
+        a.diag_mut().mapv_inplace(|entry| T::from_real(entry.re()));
+    }
+    let steps = case.m.min(case.n);
+    Ok(Box::new(Operands {
+        a,
+        b,
+        c,
+        pivots: Vec::new(),
+        tau: vec![T::zero(); steps],
+        values: vec![T::zero().re(); steps],
+        u: random(3)?,
+        vt: random(4)?,
+        holds_v: false,
+        resident: None,
+        form: case.routine.form,
+        precision: case.precision,
+        entry: Entry::of(case.routine),
+    }))
 }
 
 impl<T: Scalar> Problem for Operands<T> {
@@ -99,11 +127,14 @@ impl<T: Scalar> Problem for Operands<T> {
         let nan = T::from_coefficient(f64::NAN.into());
         self.pivots.clear();
         self.tau.fill(nan);
+        self.values.fill(nan.re());
+        self.holds_v = false;
+        fill(&mut self.u, nan);
+        fill(&mut self.vt, nan);
         match self.form {
             Form::Factorization | Form::SquareFactorization => assign(&mut self.c, &self.a),
             Form::Triangular => assign(&mut self.c, &self.b),
-            _ if self.c.len() < FEWEST_SHARED_ENTRIES => self.c.fill(nan),
-            _ => self.c.par_map_inplace(|entry| *entry = nan),
+            _ => fill(&mut self.c, nan),
         }
     }
 
@@ -116,12 +147,20 @@ impl<T: Scalar> Problem for Operands<T> {
     }
 
     fn raw(&mut self) -> Raw<'_> {
-        let [a, b, c] = [&mut self.a, &mut self.b, &mut self.c].map(|matrix| {
+        let matrices = [&mut self.a, &mut self.b, &mut self.c, &mut self.u, &mut self.vt];
+        let [a, b, c, u, vt] = matrices.map(|matrix| {
             let shape = [matrix.nrows() as i32, matrix.ncols() as i32];
             let entries = matrix.as_slice_memory_order_mut();
             RawMatrix { shape, bytes: bytes_of(entries.expect("it is contiguous")) }
         });
-        let byproducts = Byproducts { pivots: &mut self.pivots, tau: bytes_of(&mut self.tau) };
+        let byproducts = Byproducts {
+            pivots: &mut self.pivots,
+            tau: bytes_of(&mut self.tau),
+            values: bytes_of(&mut self.values),
+            u: u.bytes,
+            vt: vt.bytes,
+            holds_v: &mut self.holds_v,
+        };
         Raw { precision: self.precision, a, b, c, byproducts }
     }
 }
@@ -134,7 +173,16 @@ pub(super) fn assign<T: Scalar>(target: &mut Array2<T>, source: &ArrayRef2<T>) {
     }
 }
 
-fn bytes_of<T: Scalar>(entries: &mut [T]) -> &mut [u8] {
+fn fill<T: Scalar>(target: &mut Array2<T>, value: T) {
+    if target.len() < FEWEST_SHARED_ENTRIES {
+        target.fill(value);
+    } else {
+        target.par_map_inplace(|entry| *entry = value);
+    }
+}
+
+/// For scalars and their real parts only.
+fn bytes_of<T: Copy>(entries: &mut [T]) -> &mut [u8] {
     // SAFETY: a scalar has no padding, and any bit pattern is one.
     unsafe { std::slice::from_raw_parts_mut(entries.as_mut_ptr().cast(), size_of_val(entries)) }
 }

@@ -11,8 +11,8 @@ use hybla::Triangle::Lower;
 use hybla::{Matrix, Report, Runtime, Scalar};
 use ndarray::{Array2, ArrayRef2, ArrayView2};
 
-use super::Form;
 use super::problem::{Operands, assign};
+use super::{Form, Spectrum};
 use crate::Operator::{self, Adjoint, General, Hermitian, Symmetric};
 use crate::{FACTOR_BOUND, PRODUCT_BOUND, backward_error, cholesky_residual, clocked, epsilon};
 use crate::{
@@ -29,6 +29,8 @@ pub struct Routine {
     pub has_b: bool,
     /// Whether A is made well conditioned, with a real and positive diagonal.
     pub has_strong_diagonal: bool,
+    /// For an eigenproblem or an SVD.
+    pub spectrum: Option<Spectrum>,
     /// The matrices like A that a call allocates for its factors and its result.
     pub(super) new_matrices: f64,
     /// The textbook count on square matrices, divided by n³.
@@ -43,6 +45,7 @@ const PRODUCT: Routine = Routine {
     form: Form::Square,
     has_b: true,
     has_strong_diagonal: false,
+    spectrum: None,
     new_matrices: 0.0,
     multiply_adds: 1.0,
     bound: PRODUCT_BOUND,
@@ -50,9 +53,10 @@ const PRODUCT: Routine = Routine {
 const RANK_UPDATE: Routine = Routine { has_b: false, multiply_adds: 0.5, ..PRODUCT };
 const TRIANGULAR: Routine =
     Routine { form: Form::Triangular, has_strong_diagonal: true, multiply_adds: 0.5, ..PRODUCT };
-const FACTORIZATION: Routine =
+pub(super) const FACTORIZATION: Routine =
     Routine { form: Form::Factorization, has_b: false, bound: FACTOR_BOUND, ..PRODUCT };
-const SQUARE_FACTORIZATION: Routine = Routine { form: Form::SquareFactorization, ..FACTORIZATION };
+pub(super) const SQUARE_FACTORIZATION: Routine =
+    Routine { form: Form::SquareFactorization, ..FACTORIZATION };
 const FROM_FACTORS: Routine = Routine { new_matrices: 2.0, ..SQUARE_FACTORIZATION };
 
 /// A call's report if it gives one, and the seconds that its caller waited.
@@ -69,7 +73,7 @@ pub(super) struct Entry<T: Scalar> {
 }
 
 fn catalogue<T: Scalar>() -> Vec<Entry<T>> {
-    vec![
+    let mut entries = vec![
         Routine { form: Form::Product, ..PRODUCT }
             .entry(
                 ("gemm", "C = AB"),
@@ -236,7 +240,9 @@ fn catalogue<T: Scalar>() -> Vec<Entry<T>> {
                 let ((x, lu), seconds) = clocked(both)?;
                 p.keep(&x, lu.report(), seconds)
             }),
-    ]
+    ];
+    entries.extend(super::spectral::entries());
+    entries
 }
 
 fn timed(call: impl FnOnce() -> hybla::Result<Report>) -> Timed {
@@ -291,7 +297,7 @@ impl Routine {
         Entry::<f64>::of(self).variants.iter().map(|variant| variant.0).collect()
     }
 
-    fn entry<T: Scalar>(
+    pub(super) fn entry<T: Scalar>(
         self,
         (name, about): (&'static str, &'static str),
         call: Call<T>,

@@ -5,6 +5,7 @@ mod indefinite;
 mod inverse;
 mod operator;
 mod product;
+mod spectral;
 
 use hybla_tile::Scalar;
 use ndarray::{Array2, ArrayRef2, ShapeBuilder, Zip, s};
@@ -19,6 +20,7 @@ pub use self::operator::{Operator, Probed};
 pub use self::product::Part;
 pub(crate) use self::product::largest;
 use self::product::{distance, infinity_norm, length, peak, residual_bands};
+pub use self::spectral::{RightVectors, SpectralErrors};
 use crate::{ENTRIES_PER_JOB, fill_random};
 
 /// What [`gemm_residual`] must stay below.
