@@ -41,12 +41,12 @@ pub enum Error {
         index: usize,
     },
 
-    /// Least squares met columns that are dependent to working precision, or another solve with QR's
-    /// factors an exact zero on the diagonal of R.
+    /// Least squares with QR's factors met columns that are dependent to working precision, or another
+    /// solve with them an exact zero on the diagonal of R.
     #[error("the matrix does not have full rank: diagonal entry {} of R is zero, or within its rounding error", index + 1)]
     #[non_exhaustive]
     RankDeficient {
-        /// The first column that depends on those before it; for a wide `lstsq`, the first such row.
+        /// The first column that depends on those before it.
         index: usize,
     },
 
@@ -120,11 +120,11 @@ pub enum Error {
         backward_error: f64,
     },
 
-    /// A builder method or an environment variable was given a value that it cannot take.
+    /// A builder method, an environment variable or a tolerance was given a value that it cannot take.
     #[error("{name} is {value:?}, but must be {expected}")]
     #[non_exhaustive]
     InvalidSetting {
-        /// The method or variable.
+        /// Its name.
         name: &'static str,
         /// What it was given.
         value: String,

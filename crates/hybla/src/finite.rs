@@ -1,9 +1,9 @@
 //! The error of routines that have no answer for NaN and infinity.
 
-use hybla_dense::MatrixRef;
+use hybla_dense::{Computation, MatrixRef};
 use hybla_tile::{Coefficient, Order, Triangle};
 
-use crate::{Error, Result, Scalar};
+use crate::{Error, Norm, Result, Scalar};
 
 /// For a routine whose `None` means that this general or Hermitian operand is not finite.
 pub(crate) fn if_finite<T: Scalar, R>(
@@ -12,6 +12,16 @@ pub(crate) fn if_finite<T: Scalar, R>(
     result: Option<R>,
 ) -> Result<R> {
     result.ok_or_else(|| search::<T>(operand, a).expect_err("the routine found such an entry"))
+}
+
+/// For a general or Hermitian operand.
+pub(crate) fn require_finite<T: Scalar>(
+    computation: &mut Computation,
+    operand: &'static str,
+    a: MatrixRef,
+) -> Result<()> {
+    // The modulus of a finite complex entry may overflow, so the search has the last word.
+    if computation.norm(Norm::Largest, a)?.is_finite() { Ok(()) } else { search::<T>(operand, a) }
 }
 
 /// Fails at the first such entry among those that count.

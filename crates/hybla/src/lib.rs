@@ -23,7 +23,7 @@
 //! | systems | [`solve`], [`lstsq`], [`trsm`] |
 //! | triangular systems, inverses and determinants | [`solve_triangular`], [`inverse`], [`det`], [`slogdet`] |
 //! | factorizations | [`lu_factor`], [`cholesky`], [`ldl`], [`qr`], [`qr_pivoted`] |
-//! | eigenvalues and singular values | [`eigh`], [`eigvalsh`], [`svd`], [`svdvals`] |
+//! | eigenvalues and singular values | [`eigh`], [`eigvalsh`], [`svd`], [`svdvals`], [`pinv`] |
 //! | norms | [`norm`] |
 //! | sparse systems | [`sparse`] |
 //! | data that stays on the device, and sums | [`Matrix`], [`axpby`] |
@@ -65,7 +65,7 @@ pub use blas::{Side, gemm, hemm, her2k, herk, matmul, symm, syr2k, syrk, trmm, t
 pub use cancellation::Cancellation;
 pub use error::{Error, Result};
 pub use factor::*;
-pub use hybla_dense::drivers::{MixedPrecision, Norm};
+pub use hybla_dense::drivers::{MixedPrecision, Norm, Pencil};
 pub use hybla_tile::{Diagonal, Scalar, Triangle};
 pub use matrix::Matrix;
 pub use norm::norm;

@@ -1,5 +1,6 @@
 //! Drivers: sequences of routines, each written once for all fronts.
 
+mod any_rank;
 mod condition;
 mod generalized;
 mod inverse;
@@ -13,6 +14,7 @@ mod range;
 mod rank;
 mod refinement;
 mod residence;
+mod units;
 
 use hybla_tile::Element;
 

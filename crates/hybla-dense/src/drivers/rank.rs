@@ -6,7 +6,7 @@
 //! If the last rows of A are far smaller than the first, so are the errors in R's last rows, and a
 //! tiny singular value may be accurate. Before a matrix is refused, its rows are weighed for that.
 
-use hybla_tile::{Block, Coefficient, Norm, Scalar};
+use hybla_tile::{Block, Coefficient, Element, Norm, Scalar};
 use ndarray::{ArrayView2, s};
 
 use super::epsilon;
@@ -22,8 +22,7 @@ impl Computation<'_> {
         tolerance: Option<f64>,
     ) -> Result<Option<usize>> {
         let ([m, n], zero) = (qr.shape(), qr.first_on_diagonal(|pivot: T| pivot.is_zero()));
-        // The default is about ten times what rounding may leave of a dependent column of length 1.
-        let level = tolerance.unwrap_or_else(|| 4.0 * (m as f64).sqrt() * epsilon(T::ELEMENT));
+        let level = tolerance.unwrap_or_else(|| rounding_level(m, T::ELEMENT));
         if zero.is_some() || n == 0 || level <= 0.0 {
             return Ok(zero);
         }
@@ -88,6 +87,11 @@ impl Computation<'_> {
         }
         Ok(growth.recip())
     }
+}
+
+/// About ten times what rounding may leave of a dependent column of length 1.
+pub(super) fn rounding_level(rows: usize, element: Element) -> f64 {
+    4.0 * (rows as f64).sqrt() * epsilon(element)
 }
 
 /// A Euclidean length, whose squares are kept in range by the largest term so far.

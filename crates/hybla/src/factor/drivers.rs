@@ -1,7 +1,7 @@
 //! Solving a system in one call.
 
 use hybla_dense::allocate::short_zeros;
-use hybla_dense::{Computation, Form, MatrixRef, Subject};
+use hybla_dense::{Computation, MatrixRef};
 
 use super::lu::pivots_of;
 use crate::allocate::zeros_like;
@@ -50,28 +50,6 @@ pub fn solve_with_report<T: Scalar, B: Operand<Elem = T> + ?Sized>(
     Runtime::global()?.solve_with_report(a, b)
 }
 
-/// Least squares by QR, for an A of full rank. For a tall A it gives the X that minimises
-/// ‖AX − B‖₂, and for a wide one the shortest X with AX = B.
-///
-/// ```
-/// use hybla::ndarray::array;
-///
-/// let mean = hybla::lstsq(&array![[1.0f64], [1.0], [1.0], [1.0]], &array![1.0, 2.0, 3.0, 6.0])?;
-/// assert!((mean[0] - 3.0).abs() < 1e-15);
-/// # Ok::<(), hybla::Error>(())
-/// ```
-///
-/// # Errors
-///
-/// [`Error::RankDeficient`] if the columns of a tall A, or the rows of a wide one, are dependent to
-/// working precision. [`Qr::require_full_rank`](crate::Qr::require_full_rank) has the rule.
-pub fn lstsq<T: Scalar, B: Operand<Elem = T> + ?Sized>(
-    a: &(impl Operand<Elem = T> + ?Sized),
-    b: &B,
-) -> Result<B::Owned> {
-    Runtime::global()?.lstsq(a, b)
-}
-
 impl Runtime {
     /// [`solve`] on this runtime.
     pub fn solve<T: Scalar, B: Operand<Elem = T> + ?Sized>(
@@ -106,52 +84,26 @@ impl Runtime {
             })
         })
     }
-
-    /// [`lstsq`] on this runtime.
-    pub fn lstsq<T: Scalar, B: Operand<Elem = T> + ?Sized>(
-        &self,
-        a: &(impl Operand<Elem = T> + ?Sized),
-        b: &B,
-    ) -> Result<B::Owned> {
-        let (a, sides) = (a.source()?, b.source()?.shape());
-        require_shapes(
-            a.rows() == sides[0],
-            "lstsq",
-            "A and B must have as many rows",
-            &[("A", &a.shape()), ("B", &sides)],
-        )?;
-        fit(self, a.shape(), b, |computation, work| {
-            let mut qr = computation.zeros::<T>(a.shape(), a.order())?;
-            let copy = Subject { matrix: qr.get_mut(), original: Some(a) };
-            let dependent = computation.least_squares::<T>(copy, Form::Plain, work, None)?;
-            dependent.map_or(Ok(()), |index| Err(Error::RankDeficient { index }))
-        })
-    }
 }
 
-/// Least squares for an m×n matrix, given a way to do it in place in max(m, n) rows.
-pub(super) fn fit<B: Operand + ?Sized>(
-    runtime: &Runtime,
+/// Least squares for an m×n matrix, given a way to do it in place in max(m, n) rows. It also returns
+/// what that does.
+pub(crate) fn fit<B: Operand + ?Sized, R>(
+    computation: &mut Computation,
     [m, n]: [usize; 2],
     b: &B,
-    in_place: impl Fn(&mut Computation, MatrixRef) -> Result<()>,
-) -> Result<B::Owned> {
+    in_place: impl Fn(&mut Computation, MatrixRef) -> Result<R>,
+) -> Result<(B::Owned, R)> {
     let (given, sides) = (b.source()?, b.source()?.cols());
-    runtime.unreported::<B::Elem, _>(
-        "lstsq",
-        &[("m", m), ("n", n), ("nrhs", sides)],
-        |computation| {
-            afresh_if_lost(|| {
-                let mut work = zeros_like(b, [m.max(n), sides])?;
-                computation.copy(given, work.target()?.part(..m, ..))?;
-                in_place(computation, work.target()?)?;
-                if m <= n {
-                    return Ok(work);
-                }
-                let mut x = zeros_like(b, [n, sides])?;
-                computation.copy(work.source()?.part(..n, ..), x.target()?)?;
-                Ok(x)
-            })
-        },
-    )
+    afresh_if_lost(|| {
+        let mut work = zeros_like(b, [m.max(n), sides])?;
+        computation.copy(given, work.target()?.part(..m, ..))?;
+        let result = in_place(computation, work.target()?)?;
+        if m <= n {
+            return Ok((work, result));
+        }
+        let mut x = zeros_like(b, [n, sides])?;
+        computation.copy(work.source()?.part(..n, ..), x.target()?)?;
+        Ok((x, result))
+    })
 }

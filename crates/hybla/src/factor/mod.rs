@@ -14,7 +14,8 @@ mod pivoted_qr;
 mod qr;
 
 pub use self::cholesky::{Cholesky, cholesky, cholesky_in_place};
-pub use self::drivers::*;
+pub(crate) use self::drivers::fit;
+pub use self::drivers::{solve, solve_with_report};
 pub(crate) use self::inverse::square;
 pub use self::inverse::{det, inverse, slogdet, solve_triangular};
 pub use self::ldl::{Ldl, Symmetry, ldl, ldl_in_place};

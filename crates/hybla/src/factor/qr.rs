@@ -164,7 +164,11 @@ impl<'a, T: Scalar> Qr<'a, T> {
     ) -> Result<B::Owned> {
         let (a, [m, n]) =
             (self.fitting(b.source()?, tolerance.into())?, self.factored.matrix().shape());
-        fit(&self.factored.runtime, [m, n], b, |c, work| Ok(c.solve::<T>(&a, Form::Plain, work)?))
+        let sizes = [("m", m), ("n", n), ("nrhs", b.source()?.cols())];
+        self.factored.runtime.unreported::<T, _>("lstsq", &sizes, |computation| {
+            fit(computation, [m, n], b, |c, work| Ok(c.solve::<T>(&a, Form::Plain, work)?))
+                .map(|(x, ())| x)
+        })
     }
 
     /// As [`lstsq_with_tolerance`](Self::lstsq_with_tolerance), but overwrites the first n rows of B

@@ -1,6 +1,6 @@
 //! The eigenproblem of a symmetric or Hermitian matrix.
 
-use hybla_dense::{Computation, MatrixRef};
+use hybla_dense::{Computation, MatrixRef, Subject};
 use hybla_tile::Structure;
 use ndarray::Array1;
 
@@ -8,8 +8,8 @@ use super::{EighOptions, rounded};
 use crate::allocate::zeros_like;
 use crate::call::afresh_if_lost;
 use crate::factor::square;
-use crate::finite::if_finite;
-use crate::{Operand, OperandMut, Report, Result, Runtime, Scalar, Triangle};
+use crate::finite::{if_finite, require_finite};
+use crate::{Error, Operand, OperandMut, Report, Result, Runtime, Scalar, Triangle};
 
 /// Eigenvalues of the real type `R`, and their vectors in an array or a [`Matrix`](crate::Matrix).
 #[derive(Clone, Debug)]
@@ -17,7 +17,8 @@ use crate::{Operand, OperandMut, Report, Result, Runtime, Scalar, Triangle};
 pub struct Eigh<R, M> {
     /// In ascending order.
     pub values: Array1<R>,
-    /// A column for each value. They are orthonormal, and their signs or phases are arbitrary.
+    /// A column for each value. In a standard problem they are orthonormal. Their signs or phases are
+    /// arbitrary.
     pub vectors: M,
     /// What ran where.
     pub report: Report,
@@ -40,8 +41,8 @@ pub struct Eigh<R, M> {
 ///
 /// # Errors
 ///
-/// [`Error::NonFinite`](crate::Error::NonFinite), [`Error::ShapeMismatch`](crate::Error::ShapeMismatch),
-/// [`Error::OutOfMemory`](crate::Error::OutOfMemory), or a failure of the runtime.
+/// [`Error::NonFinite`], [`Error::ShapeMismatch`],
+/// [`Error::OutOfMemory`], or a failure of the runtime.
 pub fn eigh<T: Scalar, A: Operand<Elem = T> + ?Sized>(
     a: &A,
     triangle: Triangle,
@@ -65,7 +66,7 @@ pub fn eigvalsh<T: Scalar>(
     Runtime::global()?.eigvalsh(a, triangle)
 }
 
-/// As [`eigh`], for some of the eigenpairs. Only the chosen vectors are formed.
+/// As [`eigh`], for some of the eigenpairs or for a generalized problem. Only the chosen vectors are formed.
 ///
 /// ```
 /// use hybla::{EighOptions, Triangle, ndarray::array};
@@ -78,8 +79,8 @@ pub fn eigvalsh<T: Scalar>(
 ///
 /// # Errors
 ///
-/// As [`eigh`]. Indices beyond A's order are a mismatch of shapes, and a bound of NaN is
-/// [`Error::InvalidSetting`](crate::Error::InvalidSetting).
+/// As [`eigh`], and [`Error::NotPositiveDefinite`] for B. Indices beyond A's order are a mismatch of
+/// shapes, and a bound of NaN is [`Error::InvalidSetting`].
 pub fn eigh_with<T: Scalar, A: Operand<Elem = T> + ?Sized>(
     a: &A,
     triangle: Triangle,
@@ -123,13 +124,40 @@ impl Runtime {
         options.check(routine, n)?;
         let ((values, vectors), report) =
             self.call::<T, _>(routine, &[("n", n)], |computation| {
-                afresh_if_lost(|| standard(computation, ("A", given), &options, a))
+                afresh_if_lost(|| solve(computation, given, triangle, &options, a))
             })?;
         Ok(Eigh { values, vectors, report })
     }
 }
 
-/// The chosen eigenpairs of a matrix, with vectors of `like`'s kind.
+/// The chosen eigenpairs, with vectors of `like`'s kind.
+fn solve<T: Scalar, A: Operand<Elem = T> + ?Sized>(
+    computation: &mut Computation,
+    a: MatrixRef,
+    triangle: Triangle,
+    options: &EighOptions<T>,
+    like: &A,
+) -> Result<(Array1<T::Real>, A::Owned)> {
+    let Some((b, pencil)) = options.generalized.clone() else {
+        return standard(computation, ("A", a), options, like);
+    };
+    let b = b?;
+    require_finite::<T>(computation, "A", a)?;
+    require_finite::<T>(computation, "B", b.with(a.structure()))?;
+    let mut factor = computation.zeros::<T>(b.shape(), b.order())?;
+    let copy = Subject { matrix: factor.get_mut(), original: Some(b) };
+    if let Some(index) = computation.cholesky::<T>(copy, triangle)? {
+        return Err(Error::NotPositiveDefinite { index });
+    }
+    let reduced = computation.reduce_generalized::<T>(pencil, a, factor.get(), triangle)?;
+    let lower = reduced.get().with(Structure::Hermitian(Triangle::Lower));
+    let name = "the reduced problem, which overflows,";
+    let (values, mut vectors) = standard(computation, (name, lower), options, like)?;
+    computation.restore_generalized::<T>(pencil, factor.get(), triangle, vectors.target()?)?;
+    Ok((values, vectors))
+}
+
+/// The same for one matrix, and its name in errors.
 fn standard<T: Scalar, A: Operand<Elem = T> + ?Sized>(
     computation: &mut Computation,
     (name, a): (&'static str, MatrixRef),

@@ -1,5 +1,6 @@
-//! Eigenvalues and singular values.
+//! Eigenvalues and singular values, and what needs them.
 
+mod any_rank;
 mod eigen;
 mod options;
 mod svd;
@@ -7,6 +8,7 @@ mod svd;
 use hybla_dense::allocate::collected;
 use ndarray::Array1;
 
+pub use self::any_rank::{Lstsq, lstsq, lstsq_with_rank, pinv};
 pub use self::eigen::{Eigh, eigh, eigh_with, eigvalsh};
 pub use self::options::EighOptions;
 pub use self::svd::{Svd, svd, svd_full, svdvals, svdvals_with_report};

@@ -4,14 +4,17 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Bound, Range, RangeBounds};
 
+use hybla_dense::MatrixRef;
+
 use crate::error::require_shapes;
-use crate::{Error, Result, Scalar};
+use crate::{Error, Operand, Pencil, Result, Scalar};
 
 /// What [`eigh_with`](crate::eigh_with) computes. The default is every eigenpair of A.
 #[derive(Clone)]
 pub struct EighOptions<'b, T> {
     subset: Subset,
     pub(super) wants_vectors: bool,
+    pub(super) generalized: Option<(Result<MatrixRef<'b>>, Pencil)>,
     element: PhantomData<&'b T>,
 }
 
@@ -25,7 +28,7 @@ enum Subset {
 impl<'b, T: Scalar> EighOptions<'b, T> {
     /// Every eigenpair of A.
     pub fn new() -> Self {
-        Self { subset: Subset::All, wants_vectors: true, element: PhantomData }
+        Self { subset: Subset::All, wants_vectors: true, generalized: None, element: PhantomData }
     }
 
     /// Only the eigenvalues at these places in ascending order. It replaces any other subset.
@@ -41,6 +44,23 @@ impl<'b, T: Scalar> EighOptions<'b, T> {
         Self { subset, ..self }
     }
 
+    /// A generalized problem, whose B is positive definite and is read from A's triangle. The vectors
+    /// then have XᴴBX = I, or XᴴB⁻¹X = I for [`Pencil::BAx`]. The errors grow with B's condition number.
+    ///
+    /// ```
+    /// use hybla::{EighOptions, Pencil, Triangle, ndarray::array};
+    ///
+    /// let (stiffness, mass) = (array![[8.0f64, 0.0], [0.0, 3.0]], array![[4.0, 0.0], [0.0, 1.0]]);
+    /// let options = EighOptions::new().generalized(&mass, Pencil::AxBx).subset_by_index(0..1);
+    /// let lowest = hybla::eigh_with(&stiffness, Triangle::Lower, options)?;
+    /// assert_eq!((lowest.values, lowest.vectors.abs()), (array![2.0], array![[0.5], [0.0]]));
+    /// # Ok::<(), hybla::Error>(())
+    /// ```
+    #[must_use]
+    pub fn generalized(self, b: &'b (impl Operand<Elem = T> + ?Sized), pencil: Pencil) -> Self {
+        Self { generalized: Some((b.source(), pencil)), ..self }
+    }
+
     /// No vectors: [`Eigh::vectors`](crate::Eigh::vectors) then has no columns.
     #[must_use]
     pub fn values_only(self) -> Self {
@@ -49,6 +69,11 @@ impl<'b, T: Scalar> EighOptions<'b, T> {
 
     /// Against an A of this order.
     pub(super) fn check(&self, routine: &'static str, n: usize) -> Result<()> {
+        if let Some((b, _)) = &self.generalized {
+            let b = b.clone()?.shape();
+            let shapes: [(_, &[usize]); 2] = [("A", &[n, n]), ("B", &b)];
+            require_shapes(b == [n, n], routine, "A and B must have one shape", &shapes)?;
+        }
         let is_nan =
             |bound| matches!(bound, Bound::Included(x) | Bound::Excluded(x) if f64::is_nan(x));
         match self.subset {
@@ -58,8 +83,8 @@ impl<'b, T: Scalar> EighOptions<'b, T> {
                 "the indices must run forwards, and end within the order of A",
                 &[
                     ("A", &[n, n]),
-                    ("the part before them", &[start]),
-                    ("that to their end", &[end]),
+                    ("the stretch before them", &[start]),
+                    ("the stretch to their end", &[end]),
                 ],
             ),
             Subset::Values(low, high) if is_nan(low) || is_nan(high) => {
@@ -100,6 +125,7 @@ impl<T> fmt::Debug for EighOptions<'_, T> {
         f.debug_struct("EighOptions")
             .field("subset", &self.subset)
             .field("wants_vectors", &self.wants_vectors)
+            .field("pencil", &self.generalized.as_ref().map(|(_, pencil)| pencil))
             .finish_non_exhaustive()
     }
 }

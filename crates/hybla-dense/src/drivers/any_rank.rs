@@ -1,0 +1,111 @@
+//! Least squares by QR if A has full rank, and else by its singular values.
+
+use hybla_tile::{Block, Norm as ColumnNorm, Scalar};
+
+use super::rank::rounding_level;
+use super::units::divide_columns;
+use super::{Norm, largest_of};
+use crate::{Computation, Factors, Form, MatrixRef, Result, Subject};
+
+impl Computation<'_> {
+    /// Overwrites the first n rows of `work` with the shortest X that minimises ‖AX − B‖₂. It has
+    /// max(m, n) rows, of which the first m hold a copy of B.
+    ///
+    /// It gives the rank, or `None` if A holds NaN or infinity. With an `rcond` that is the rank of
+    /// [`least_norm`](Self::least_norm), and without one it does not depend on units.
+    pub fn least_squares_of_any_rank<T: Scalar>(
+        &mut self,
+        [a, b, work]: [MatrixRef; 3],
+        rcond: Option<f64>,
+    ) -> Result<Option<usize>> {
+        if self.fit_if_independent::<T>(a, work, rcond)? {
+            return Ok(Some(a.rows().min(a.cols())));
+        }
+        let x = work.part(..a.cols(), ..);
+        match rcond {
+            Some(rcond) => Ok(self.least_norm::<T>(a, b, x, rcond)?.map(|(rank, _)| rank)),
+            None => self.least_norm_in_any_units::<T>(a, b, x),
+        }
+    }
+
+    /// Tells whether QR has shown that the rank is full, and so has given the solution.
+    fn fit_if_independent<T: Scalar>(
+        &mut self,
+        a: MatrixRef,
+        work: MatrixRef,
+        rcond: Option<f64>,
+    ) -> Result<bool> {
+        let form = if a.rows() < a.cols() { Form::Transposed } else { Form::Plain };
+        let tolerance = rcond.map(|rcond| self.tolerance_for(rcond, form.of(a))).transpose()?;
+        if tolerance.is_some_and(|tolerance| tolerance.is_nan() || tolerance >= 1.0) {
+            return Ok(false);
+        }
+        let mut qr = self.zeros::<T>(a.shape(), a.order())?;
+        let copy = Subject { matrix: qr.get_mut(), original: Some(a) };
+        if self.least_squares::<T>(copy, Form::Plain, work, tolerance)?.is_some() {
+            return Ok(false);
+        }
+        // Any NaN or infinity in A reaches R, as does a length that overflows.
+        let tall = form.of(qr.get().block.into());
+        let r = tall.part(..tall.cols(), ..).with(Factors::UPPER);
+        Ok(self.norm(Norm::Largest, r)?.is_finite())
+    }
+
+    /// If the smallest singular value exceeds this once the columns have length 1, then A's own
+    /// exceeds `rcond` times its largest.
+    fn tolerance_for(&mut self, rcond: f64, a: MatrixRef) -> Result<f64> {
+        /// For the test's estimate, which is from above.
+        const MARGIN: f64 = 16.0;
+        if rcond == 0.0 {
+            return Ok(0.0);
+        }
+        let lengths = self.column_norms(ColumnNorm::Euclidean, a)?;
+        let shortest = lengths.iter().copied().fold(largest_of(&lengths), f64::min);
+        let squares: f64 = lengths.iter().map(|length| (length / shortest).powi(2)).sum();
+        Ok(MARGIN * rcond * squares.sqrt())
+    }
+
+    /// Scales the columns so that a short one cannot pass for the rounding error of a long one. If
+    /// A is not tall and its rows show a higher rank, it scales those instead.
+    fn least_norm_in_any_units<T: Scalar>(
+        &mut self,
+        a: MatrixRef,
+        b: MatrixRef,
+        x: MatrixRef,
+    ) -> Result<Option<usize>> {
+        let level = rounding_level(a.rows().max(a.cols()), T::ELEMENT);
+        let of_columns = self.units_of_columns::<T>(a, level)?.map(|units| (units, false));
+        let of_rows = match a.rows() <= a.cols() {
+            true => self.units_of_columns::<T>(a.t(), level)?.map(|units| (units, true)),
+            false => None,
+        };
+        let best = of_rows.into_iter().chain(of_columns).max_by_key(|(units, _)| units.rank);
+        let Some((units, by_rows)) = best else {
+            return Ok(self.least_norm::<T>(a, b, x, level)?.map(|(rank, _)| rank));
+        };
+
+        let mut attempt = |divisors: &[f64]| -> Result<Option<usize>> {
+            let [mut scaled, mut sides] =
+                [self.copy_as_array::<T>(a)?, self.copy_as_array::<T>(b)?];
+            let mut solution = crate::allocate::zeros::<T>(x.shape(), x.order())?;
+            if by_rows {
+                divide_columns(scaled.view_mut().reversed_axes(), divisors);
+                divide_columns(sides.view_mut().reversed_axes(), divisors);
+            } else {
+                divide_columns(scaled.view_mut(), divisors);
+            }
+            let [scaled, sides] = [&scaled, &sides].map(|array| Block::of(array).into());
+            let found =
+                self.least_norm::<T>(scaled, sides, Block::of_mut(&mut solution).into(), level)?;
+            if !by_rows {
+                divide_columns(solution.view_mut().reversed_axes(), divisors);
+            }
+            self.copy(Block::of(&solution).into(), x)?;
+            Ok(found.map(|(rank, _)| rank))
+        };
+        match attempt(&units.of_groups)? {
+            Some(rank) if rank < units.rank => attempt(&units.limited),
+            found => Ok(found),
+        }
+    }
+}
