@@ -33,4 +33,4 @@ fi
 step "$tools/bin/ruff" check .
 step "$tools/bin/ruff" format --check .
 step "$tools/bin/mypy" --strict crates/hybla-py/python/hybla kernels/compile.py benches/drop_in.py \
-    examples/gaussian_process.py
+    examples/*.py

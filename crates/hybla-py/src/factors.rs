@@ -216,11 +216,6 @@ impl Factors {
     fn qr_factor<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
         in_precision!(self.precision, qr_factor(py, self, name))
     }
-
-    /// Overwrites a new array, which is B above zeros, with the shortest X for which AᴴX = B.
-    fn solve_adjoint_shortest(&self, x: &Bound<PyAny>) -> PyResult<()> {
-        in_precision!(self.precision, solve_adjoint_shortest(self, x))
-    }
 }
 
 fn not_of(method: &str) -> PyErr {
@@ -297,13 +292,4 @@ fn qr_factor<'py, T: Element>(
         _ => Err(not_of("QR")),
     };
     Output::from(factor?).into_python(py)
-}
-
-fn solve_adjoint_shortest<T: Element>(factors: &Factors, x: &Bound<PyAny>) -> PyResult<()> {
-    let (py, qr) = (x.py(), factors.qr::<T>()?);
-    // SAFETY: the package's `_qr.py`, the only caller, passes an array that it has just made.
-    let mut x = unsafe { array::view_mut::<T>(x) }?;
-    interruptible(py, factors.typed::<T>().cost_of_applying(2 * x.ncols()), || {
-        qr.lstsq_adjoint_in_place(&mut x, 0.0).map(drop)
-    })
 }

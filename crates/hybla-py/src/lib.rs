@@ -15,6 +15,7 @@ mod report;
 mod routines;
 mod runtime;
 mod sparse;
+mod spectral;
 
 use std::path::PathBuf;
 

@@ -15,6 +15,7 @@ use crate::report::Report;
 use crate::routines::{
     det, diagonal, inverse, linear_combination, multiply, norm, slogdet, solve, solve_triangular,
 };
+use crate::spectral::{Factor, Values, Wanted, eigh, lstsq, pinv, svd, svdvals};
 
 #[pyclass(frozen, module = "hybla._native")]
 pub struct Runtime(pub hybla::Runtime);
@@ -105,6 +106,43 @@ impl Runtime {
 
     fn slogdet(&self, a: &Bound<PyAny>) -> PyResult<(Complex64, f64)> {
         in_precision!(Precision::of(a)?, slogdet(&self.0, a))
+    }
+
+    /// If no vectors are wanted, their matrix has no columns.
+    #[pyo3(signature = (a, b, wanted))]
+    fn eigh<'py>(
+        &self,
+        a: &Bound<'py, PyAny>,
+        b: Option<&Bound<'py, PyAny>>,
+        wanted: Wanted,
+    ) -> PyResult<(Values<'py>, Factor<'py>, Report)> {
+        in_precision!(Precision::of(a)?, eigh(&self.0, a, b, &wanted))
+    }
+
+    fn svd<'py>(
+        &self,
+        a: &Bound<'py, PyAny>,
+        is_full: bool,
+    ) -> PyResult<(Factor<'py>, Values<'py>, Factor<'py>, Report)> {
+        in_precision!(Precision::of(a)?, svd(&self.0, a, is_full))
+    }
+
+    fn svdvals<'py>(&self, a: &Bound<'py, PyAny>) -> PyResult<(Values<'py>, Report)> {
+        in_precision!(Precision::of(a)?, svdvals(&self.0, a))
+    }
+
+    fn pinv<'py>(&self, a: &Bound<'py, PyAny>, rcond: f64) -> PyResult<Factor<'py>> {
+        in_precision!(Precision::of(a)?, pinv(&self.0, a, rcond))
+    }
+
+    /// X and the rank.
+    fn lstsq<'py>(
+        &self,
+        a: &Bound<'py, PyAny>,
+        b: &Bound<'py, PyAny>,
+        rcond: Option<f64>,
+    ) -> PyResult<(Factor<'py>, usize)> {
+        in_precision!(Precision::of(a)?, lstsq(&self.0, [a, b], rcond))
     }
 
     fn linear_combination<'py>(

@@ -51,7 +51,7 @@ def test_diagonals_and_norms(shape: tuple[int, int], dtype: DType) -> None:
     for matrix, array in (Matrix(a), a), (Matrix(a).H, a.conj().T):
         assert np.array_equal(matrix.diagonal(), array.diagonal())
         assert_agrees(matrix.trace(), array.trace())
-        for order in None, "fro", 1, np.inf:
+        for order in None, "fro", "nuc", 1, 2, -2, np.inf:
             assert_agrees(matrix.norm(order), np.linalg.norm(array, order))
     for order in None, 1, 2, np.inf:
         assert_agrees(hybla.norm(a[0], order), np.linalg.norm(a[0], order))
@@ -88,7 +88,7 @@ def test_extreme_scalars(dtype: DType) -> None:
         (lambda a: a + Matrix(np.eye(2), "f4"), TypeError),
         (lambda a: a + Matrix(np.eye(3)), ValueError),
         (lambda a: a + np.ones((2, 2, 2)), ValueError),
-        (lambda a: a.norm(2), ValueError),
+        (lambda a: a.norm(3), ValueError),
         (lambda a: hybla.norm(np.ones((2, 2, 2))), ValueError),
         (lambda a: hybla.matmul([[1j]], [[1j]], Matrix([[1j]]).H), ValueError),
     ],

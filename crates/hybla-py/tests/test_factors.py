@@ -120,22 +120,21 @@ def test_lstsq_agrees_with_numpy(shape, sides, dtype):
 
 
 @pytest.mark.parametrize("rows", [4, 50, 5000])
-def test_lstsq_refuses_dependent_columns(rows, dtype):
+def test_lstsq_finds_dependent_columns(rows, dtype):
     mixed = random((rows, 3), dtype)
     mixed[:, 2] = mixed[:, 0] / 3 + mixed[:, 1] / 7
     is_odd = np.arange(rows) % 2
     dummies = np.column_stack([np.ones(rows), is_odd, 1 - is_odd]).astype(dtype)
-    for a in mixed, mixed.T, dummies, np.zeros((rows, 3), dtype):
-        with pytest.raises(LinAlgError, match="full rank"):
-            hybla.lstsq(a, np.ones(len(a), dtype))
+    for a, rank in (mixed, 2), (mixed.T, 2), (dummies, 2), (np.zeros((rows, 3), dtype), 0):
+        assert hybla.lstsq(a, np.ones(len(a), dtype)).rank == rank
     with pytest.raises(LinAlgError, match="full rank"):
         hybla.qr(mixed).solve(np.ones(rows, dtype))
 
 
-def test_lstsq_refuses_very_long_constant_columns():
+def test_lstsq_finds_very_long_constant_columns():
     a = np.broadcast_to(np.float32([0.1, 0.7]), (10_000_000, 2))
-    with pytest.raises(LinAlgError, match="full rank"):
-        hybla.lstsq(a, a[:, 0], runtime=hybla.Runtime(devices="cpu", tile="auto"))
+    x, _, rank, _ = hybla.lstsq(a, a[:, 0], runtime=hybla.Runtime(devices="cpu", tile="auto"))
+    assert rank == 1 and x == pytest.approx([0.02, 0.14], rel=1e-4)
 
 
 @pytest.mark.parametrize("rcond", [None, 0])
@@ -153,9 +152,9 @@ def test_lstsq_does_not_mind_the_units_of_columns(dtype: type) -> None:
 def test_rcond_bounds_the_smallest_singular_value_of_the_scaled_columns() -> None:
     # Columns of length 1 at a small angle θ have a singular value of θ/√2.
     a = np.array([[1, 1e9], [0, 1e6], [0, 0]])
-    assert hybla.lstsq(a, a[:, 0], rcond=6e-4).x.round(12).tolist() == [1, 0]
+    assert hybla.qr(a).solve(a[:, 0], rcond=6e-4).round(12).tolist() == [1, 0]
     with pytest.raises(LinAlgError, match="full rank"):
-        hybla.lstsq(a, a[:, 0], rcond=8e-4)
+        hybla.qr(a).solve(a[:, 0], rcond=8e-4)
 
 
 @pytest.mark.parametrize(

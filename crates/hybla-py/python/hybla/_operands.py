@@ -75,7 +75,7 @@ def each_of_stack(operand: NativeOperand, stack: tuple[int, ...]) -> Iterator[Na
 
 
 def map_stack(function: Callable[[Operand], Iterable[ArrayLike]], a: Operand) -> list[Array]:
-    """Stacks each of the results that a function has for one matrix."""
+    """Stacks each of the results that a function has for one matrix. It takes them in order."""
     matrices, stack = np.asarray(a), a.shape[:-2]
     # An empty stack has results too, whose shapes are those of any other matrix.
     sample = np.eye(*a.shape[-2:], dtype=a.dtype) if 0 in stack else matrices[(0,) * len(stack)]
@@ -86,6 +86,12 @@ def map_stack(function: Callable[[Operand], Iterable[ArrayLike]], a: Operand) ->
         for result, part in zip(results, current, strict=True):
             result[index] = part
     return results
+
+
+def refuse_report(is_wanted: bool) -> None:
+    """For a call with a stack."""
+    if is_wanted:
+        raise ValueError("a stack of matrices has no report")
 
 
 def shaped_like(b: Operand, x: NativeOperand) -> Operand:

@@ -85,21 +85,16 @@ class QR(_Reflectors, DenseFactors):
     def solve(self, b: ArrayLike, *, rcond: float | None = None) -> Any:
         """The X that minimises ‖AX - B‖₂, for a square or tall A. X is of B's kind.
 
-        `rcond` and the errors are those of `lstsq`.
+        Raises:
+            numpy.linalg.LinAlgError: A is not finite, or does not have full rank: with its columns
+                scaled to length 1, its smallest singular value is at most `rcond`. The default is
+                the level of rounding errors, at most 4√m ε. A negative value means ε.
         """
         if self.shape[0] < self.shape[1]:
             raise ValueError(f"a is wide, with shape {self.shape}: use lstsq")
         sides = as_sides(b, self.shape[0])
         self._require_full_rank(rcond)
         return self._solve(sides)
-
-    def _shortest_transposed_solution(self, b: Array, rcond: float | None) -> Array:
-        """The shortest X with AᵀX = B, which is the conjugate of the one with AᴴX = B̄."""
-        self._require_full_rank(rcond)
-        x = np.zeros((self.shape[0], b.shape[1]), self._dtype)
-        x[: len(b)] = b.conj()
-        self._native.solve_adjoint_shortest(x)
-        return x.conj()
 
     def _require_full_rank(self, rcond: float | None) -> None:
         if rcond is not None and math.isnan(rcond):
