@@ -3,13 +3,16 @@
 use std::sync::Arc;
 
 use hybla::ndarray::{Array2, ShapeBuilder};
-use hybla::{Diagonal, Error, Matrix, Report, Runtime, Side, Triangle};
+use hybla::{Diagonal, EighOptions, Error, Matrix, Pencil, Report, Runtime, Side, Triangle};
 use hybla_check::{FACTOR_BOUND, Operator, PRODUCT_BOUND, backward_error, product_residual};
 use hybla_dense::MatrixRef;
 use hybla_device::emulated::{Census, Emulation, Fault, Monitor};
 use hybla_tile::{Block, Structure};
 
-use crate::harness::{Backend, InPlace, backend};
+use crate::eigen::assert_eigenpairs;
+use crate::harness::spectra::{assert_small, hermitian, with_values};
+use crate::harness::{Backend, InPlace, backend, real};
+use crate::svd::assert_decomposes;
 
 /// Three tiles each way, the last ragged. A tile crosses the link in several chunks, so a failure
 /// can leave a part of it behind.
@@ -31,13 +34,19 @@ fn one_of_two_beside_the_cpu() -> Backend {
 
 /// `routine` checks its result. Its number lets it vary the layout.
 fn sweep(routine: impl Fn(&Runtime, usize) -> Option<String>) {
+    sweep_at_most(None, routine);
+}
+
+/// A routine with very many operations fails at only about so many, evenly spread.
+fn sweep_at_most(points: Option<usize>, routine: impl Fn(&Runtime, usize) -> Option<String>) {
     let everywhere =
         [alone(), evicting(), one_of_two_beside_the_cpu()].map(|backend| (backend, Fault::Loss));
     for (backend, fault) in
         everywhere.into_iter().chain([Fault::Glitch, Fault::Shortage].map(|fault| (alone(), fault)))
     {
         let mut reported = 0;
-        let has_struck = |&call: &usize| {
+        // It tells how many more calls it would have taken, if the fault never struck.
+        let mut run = |call: usize| {
             let monitor = Arc::<Monitor>::default();
             let mut emulations = vec![
                 Emulation { seed: call as u64, ..Emulation::default() };
@@ -50,7 +59,8 @@ fn sweep(routine: impl Fn(&Runtime, usize) -> Option<String>) {
             runtime.warm_up().unwrap();
             monitor.plant(fault, call);
             println!("{fault:?} at call {call} on {backend:?}");
-            let (fallback, has_struck) = (routine(&runtime, call), monitor.defuse());
+            let (fallback, left) = (routine(&runtime, call), monitor.calls_left());
+            let has_struck = monitor.defuse();
 
             if let Some(cause) = &fallback {
                 let reason =
@@ -67,9 +77,10 @@ fn sweep(routine: impl Fn(&Runtime, usize) -> Option<String>) {
             }
             drop(runtime);
             assert_eq!(monitor.census(), Census::default());
-            has_struck
+            left.filter(|_| !has_struck)
         };
-        let runs = (0..).take_while(has_struck).count();
+        let step = points.map_or(1, |points| 1 + (usize::MAX - run(usize::MAX).unwrap()) / points);
+        let runs = (0..).step_by(step).take_while(|&call| run(call).is_none()).count();
         println!("swept {runs} calls");
         // A refused allocation that eviction makes up for is no news, and `solve` has no report.
         let least = if fault == Fault::Shortage { 1 } else { runs / 2 };
@@ -349,6 +360,53 @@ fn a_product_with_its_own_transpose() {
         let report = runtime.matmul_into(&a.t(), &a, &mut c).unwrap();
         assert_adds_product(&c, [&a.t().to_owned(), &a, &Array2::zeros(a.dim())]);
         cause(&report)
+    });
+}
+
+#[test]
+fn eigh() {
+    let a = hermitian::<f64>(ORDER, 1);
+    let given = a.mapv(|entry| entry.re);
+    sweep_at_most(Some(40), |runtime, turn| {
+        let found = runtime.eigh(&given, [Triangle::Lower, Triangle::Upper][turn % 2]).unwrap();
+        assert_eigenpairs(&a, &found);
+        cause(&found.report)
+    });
+}
+
+#[test]
+fn generalized_eigh() {
+    let a = hermitian::<f64>(ORDER, 1);
+    let (given, b) = (a.mapv(|entry| 4.0 * entry.re), Array2::eye(ORDER) * 4.0);
+    sweep_at_most(Some(20), |runtime, _| {
+        let options = EighOptions::new().generalized(&b, Pencil::AxBx).subset_by_index(10..70);
+        let mut found = runtime.eigh_with(&given, Triangle::Lower, options).unwrap();
+        found.vectors *= 2.0;
+        assert_eigenpairs(&a, &found);
+        cause(&found.report)
+    });
+}
+
+#[test]
+fn svd() {
+    sweep_at_most(Some(40), |runtime, turn| {
+        let a = random(turn, 1);
+        let found = runtime.svd(&a).unwrap();
+        assert_decomposes(&real(a), &found);
+        cause(&found.report)
+    });
+}
+
+/// Its singular values are 1 and 0, so its transpose is its pseudo-inverse.
+#[test]
+fn lstsq_without_full_rank() {
+    let a = with_values::<f64>((ORDER, 70), &[1.0; 55], [1, 2]).mapv(|entry| entry.re);
+    let b = hybla_check::random_matrix((ORDER, 2), false, 2).unwrap();
+    sweep_at_most(Some(20), |runtime, _| {
+        let found = runtime.lstsq_with_rank(&a, &b, None).unwrap();
+        assert_eq!(found.rank, 55);
+        assert_small::<f64>("solution", &real(found.x - a.t().dot(&b)), ORDER, 1.0);
+        cause(&found.report)
     });
 }
 

@@ -1,6 +1,5 @@
 //! The drivers `lstsq` and `solve`.
 
-use hybla::Error;
 use hybla::ndarray::Axis;
 use hybla::num_complex::Complex64;
 
@@ -18,7 +17,7 @@ on_every_backend!(
     vectors,
     square_systems,
     a_badly_scaled_matrix_has_full_rank,
-    a_dependent_column_or_row_is_reported,
+    a_zero_column_or_row_lowers_the_rank,
 );
 
 pub fn check<T: Number>(rig: &Rig, shape: (usize, usize), sides: usize, turn: usize) {
@@ -112,15 +111,14 @@ fn a_badly_scaled_matrix_has_full_rank<T: Number>(rig: &Rig) {
     }
 }
 
-fn a_dependent_column_or_row_is_reported<T: Number>(rig: &Rig) {
+fn a_zero_column_or_row_lowers_the_rank<T: Number>(rig: &Rig) {
     for col in [0, 15, 20, 36] {
         let mut tall = random((45, 37), 1);
         tall.column_mut(col).fill(Complex64::ZERO);
         for values in [adjoint(&tall), tall] {
             let [a, b] = [&values, &random((values.nrows(), 2), 2)]
                 .map(|values| Operand::<T>::new(values, Layout::RowMajor));
-            let error = rig.lstsq(&a.view(), &b.view()).unwrap_err();
-            assert!(matches!(error, Error::RankDeficient { index, .. } if index == col), "{error}");
+            assert_eq!(rig.lstsq_with_rank(&a.view(), &b.view(), None).unwrap().rank, 36);
         }
     }
 }

@@ -17,6 +17,7 @@ mod custom_tasks;
 mod device_faults;
 #[cfg(target_os = "linux")]
 mod early_ends;
+mod eigen;
 mod elementwise_kernels;
 mod errors;
 mod factor_objects;
@@ -34,6 +35,7 @@ mod inverses;
 mod kernel_paths;
 mod large;
 mod ldl;
+mod least_norm;
 mod least_squares;
 mod level3;
 mod lu;
@@ -60,6 +62,7 @@ mod shape_errors;
 mod solve;
 mod sparse;
 mod status;
+mod svd;
 #[cfg(target_os = "linux")]
 mod thread_count;
 mod threads;

@@ -1,7 +1,7 @@
-//! Least squares refuses dependent columns, and nothing else.
+//! Least squares finds dependent columns, and takes no others for them.
 
+use hybla::Error;
 use hybla::ndarray::{Array1, Array2, Axis, ShapeBuilder};
-use hybla::{Error, Result};
 
 use crate::harness::{Layout, Matrix, Number, Operand, Rig, adjoint, random, real, s, widen};
 
@@ -13,19 +13,29 @@ on_every_backend!(
 on_backends!(dependence_is_found_in_many_matrices<T>: inline; gpu_default_tiles);
 on_backends!(long_sums_keep_their_digits<T>: inline; gpu_default_tiles);
 
-fn fit<T: Number>(rig: &Rig, a: &Matrix, b: &Matrix, turn: usize) -> Result<Matrix> {
+/// The solution and the rank.
+fn fit<T: Number>(rig: &Rig, a: &Matrix, b: &Matrix, turn: usize) -> (Matrix, usize) {
     let [a, b] = [a, b].map(|values| Operand::<T>::new(values, Layout::ORDERS[turn % 2]));
-    rig.lstsq(&a.view(), &b.view()).map(|x| widen(&x))
+    let found = rig.lstsq_with_rank(&a.view(), &b.view(), None).unwrap();
+    (widen(&found.x), found.rank)
+}
+
+/// QR's factors name the column. It returns the ranks of A and of a wide adjoint.
+#[track_caller]
+fn assert_named<T: Number>(rig: &Rig, tall: &Matrix, col: usize, turn: usize) -> Vec<usize> {
+    let given = Operand::<T>::new(tall, Layout::ORDERS[turn % 2]);
+    let error = rig.qr(&given.view()).unwrap().require_full_rank(None).unwrap_err();
+    let is_expected = matches!(error, Error::RankDeficient { index, .. } if index == col);
+    assert!(is_expected, "{error}, not {col}, for {:?} in turn {turn}", tall.dim());
+    let wide = (!tall.is_square()).then(|| adjoint(tall));
+    let rank = |a: &Matrix| fit::<T>(rig, a, &random((a.nrows(), 1), 2), turn).1;
+    [tall].into_iter().chain(&wide).map(rank).collect()
 }
 
 #[track_caller]
 fn assert_depends<T: Number>(rig: &Rig, tall: &Matrix, col: usize, turn: usize) {
-    let wide = (!tall.is_square()).then(|| adjoint(tall));
-    for a in [tall].into_iter().chain(&wide) {
-        let error = fit::<T>(rig, a, &random((a.nrows(), 1), 2), turn).unwrap_err();
-        let is_expected = matches!(error, Error::RankDeficient { index, .. } if index == col);
-        assert!(is_expected, "{error}, not {col}, for {:?} in turn {turn}", a.dim());
-    }
+    let ranks = assert_named::<T>(rig, tall, col, turn);
+    assert!(ranks.iter().all(|rank| rank + 1 == tall.ncols()), "{ranks:?} for {:?}", tall.dim());
 }
 
 /// As `T` holds them, with a strong diagonal.
@@ -55,7 +65,9 @@ fn dependence_is_found_in_any_units<T: Number>(rig: &Rig) {
         let a = with_a_combination_at(independent::<T>(shape, 1), col);
         assert_depends::<T>(rig, &a, col, turn);
         assert_depends::<T>(rig, &(&a * &falling(shape.1, reach).t()), col, turn);
-        assert_depends::<T>(rig, &(&a * &falling(shape.0, reach.sqrt())), col, turn);
+        // The lightest rows of a tall matrix count as rounding errors, so its rank is lower still.
+        let ranks = assert_named::<T>(rig, &(&a * &falling(shape.0, reach.sqrt())), col, turn);
+        assert!(ranks[0] < shape.1 && ranks.last() == Some(&(shape.1 - 1)), "{ranks:?}");
     }
     for row in 0..6 {
         let mut a = with_a_combination_at(independent::<T>((30, 5), row as u64), 4);
@@ -104,7 +116,7 @@ fn units_do_not_make_columns_dependent<T: Number>(rig: &Rig) {
     let (a, x) = (independent::<T>((45, 20), 1), solution::<T>(20));
     let units = falling(20, T::SMALLEST_NORMAL.powf(-0.6));
     for (turn, units) in [units.view(), units.slice(s![..;-1, ..])].into_iter().enumerate() {
-        let found = fit::<T>(rig, &(&a * &units.t()), &a.dot(&x), turn).unwrap();
+        let found = fit::<T>(rig, &(&a * &units.t()), &a.dot(&x), turn).0;
         assert_near::<T>(&(found * units), &x, 30.0);
     }
 }
@@ -113,7 +125,7 @@ fn graded_rows_keep_their_digits<T: Number>(rig: &Rig) {
     for (turn, shape) in [(20, 20), (40, 37)].into_iter().enumerate() {
         let (a, x) = (independent::<T>(shape, 1), solution::<T>(shape.1));
         let weights = falling(shape.0, T::SMALLEST_NORMAL.powf(-0.4));
-        let found = fit::<T>(rig, &(&a * &weights), &(a.dot(&x) * &weights), turn).unwrap();
+        let found = fit::<T>(rig, &(&a * &weights), &(a.dot(&x) * &weights), turn).0;
         assert_near::<T>(&found, &x, 100.0);
     }
 }

@@ -1,6 +1,7 @@
 //! Calls that are cancelled, fail or lack memory: they end cleanly, and harm no other call.
 
 mod cancellation;
+mod decompositions;
 mod host_memory;
 mod letting_go;
 mod pages;

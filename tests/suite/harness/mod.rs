@@ -18,6 +18,7 @@ mod operand;
 mod process;
 pub mod reference;
 mod rig;
+pub mod spectra;
 mod traffic;
 pub mod triangles;
 
