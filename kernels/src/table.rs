@@ -80,6 +80,11 @@ table! {
         QrTallStrip: "qr_tall_strip", Cooperative;
         QrPipeline: "qr_pipeline", Cooperative;
     }
+    "secular" {
+        SecularVectors: "secular_vectors", Plain;
+        PickColumns: "pick_columns", Plain;
+        UndoDeflation: "undo_deflation", Plain;
+    }
     "fronts" {
         ClearFronts: "clear_fronts", Plain;
         ScatterEntries: "scatter_entries", Plain;

@@ -21,6 +21,7 @@ pub mod unblocked;
 pub use allocate::{advise_huge_pages, try_with_capacity, try_zeros};
 pub use block::{Block, Order, Pinning};
 pub use buffer::Buffer;
+pub use cpu::condensed;
 pub use cpu::{Alone, CpuKernels, Team};
 pub use float_state::{HeldExceptions, reset_float_state};
 pub use interruption::{Interruption, Watch};

@@ -18,12 +18,17 @@ use crate::sync::Mutex;
 use crate::{Guard, Handle, Result};
 
 /// The modules of one context.
-#[derive(Default)]
 pub(super) struct Modules {
     /// By their source.
     loaded: Mutex<HashMap<String, Handle>>,
     /// By element and kernel.
     ours: [[OnceLock<Handle>; Kernel::ALL.len()]; 4],
+}
+
+impl Default for Modules {
+    fn default() -> Self {
+        Self { loaded: Mutex::default(), ours: [const { [const { OnceLock::new() }; _] }; _] }
+    }
 }
 
 impl Modules {

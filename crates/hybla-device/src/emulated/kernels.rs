@@ -5,7 +5,8 @@ use std::ops::Range;
 use hybla_tile::fronts::{Batch, Method, Pieces, SolveStep, Step, Sweep, Verdict};
 use hybla_tile::{
     Alone, Block, Coefficient, CpuKernels, CustomKernel, ElementwiseKernels, FactorizationKernels,
-    FrontKernels, Interruption, Kernels, Leaf, Norm, NormKernels, ProductKernels, Watch,
+    FrontKernels, Interruption, Kernels, Leaf, Norm, NormKernels, ProductKernels, Secular,
+    SecularKernels, Watch,
 };
 
 use super::{EmulatedDevice, rejected};
@@ -117,6 +118,21 @@ impl FactorizationKernels for EmulatedKernels<'_> {
     /// Not the CPU's, so that tests see the recursions stop at other depths.
     fn leaf_width(&self, _leaf: Leaf, _a: &Block) -> usize {
         12
+    }
+}
+
+impl SecularKernels for EmulatedKernels<'_> {
+    queued! {
+        secular_vectors(kind: Secular, poles: Block, roots: Block, slots: Range<usize>, out: Block)
+            on [poles, roots, out];
+        pick_columns(a: Block, first: usize, slots: Block, out: Block) on [a, slots, out];
+    }
+
+    unsafe fn undo_deflation(&mut self, moves: Block, a: Block, out: Block) -> Result {
+        // SAFETY: the caller's promise.
+        self.launch("undo_deflation", [moves, a, out], |cpu, [moves, a, out]| unsafe {
+            cpu.undo_deflation(moves, a, out)
+        })
     }
 }
 

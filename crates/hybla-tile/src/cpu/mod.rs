@@ -2,6 +2,7 @@
 
 mod cholesky;
 mod combine;
+pub mod condensed;
 mod factorizations;
 mod fronts;
 mod gang;
@@ -15,6 +16,7 @@ mod products;
 mod qr;
 mod reduce;
 mod scratch;
+mod secular;
 mod simd;
 mod swap;
 mod team;

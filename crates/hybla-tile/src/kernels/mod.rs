@@ -10,6 +10,7 @@ mod factorizations;
 mod fronts;
 mod norms;
 mod products;
+mod secular;
 
 pub use self::custom::{CudaStream, CustomKernel};
 pub use self::elementwise::ElementwiseKernels;
@@ -17,6 +18,7 @@ pub use self::factorizations::{FactorizationKernels, Leaf};
 pub use self::fronts::FrontKernels;
 pub use self::norms::{Norm, NormKernels};
 pub use self::products::ProductKernels;
+pub use self::secular::{Secular, SecularKernels};
 use crate::{Block, Coefficient};
 
 /// A device call that did not succeed.
@@ -46,7 +48,12 @@ pub enum DeviceError {
 /// Operations take effect in the order of the calls; on a device they may do so after returning.
 /// Empty blocks are allowed, and shapes that do not agree panic. Inputs may be conjugated.
 pub trait Kernels:
-    ProductKernels + ElementwiseKernels + NormKernels + FactorizationKernels + FrontKernels
+    ProductKernels
+    + ElementwiseKernels
+    + NormKernels
+    + FactorizationKernels
+    + FrontKernels
+    + SecularKernels
 {
     /// Runs whichever of a user's two bodies suits this executor.
     fn custom(&mut self, kernel: &dyn CustomKernel, blocks: &[Block]) -> Result<(), DeviceError>;

@@ -10,6 +10,7 @@ mod norms;
 mod pipeline;
 mod products;
 mod qr;
+mod secular;
 
 use hybla_kernels::{Kernel, MAILBOX_BYTES_PER_BLOCK, OFFER_BYTES};
 use hybla_tile::{Block, CustomKernel, DeviceError, Element, Kernels};

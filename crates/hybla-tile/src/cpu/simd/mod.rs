@@ -209,3 +209,31 @@ macro_rules! with_vectors {
     }};
 }
 pub(super) use with_vectors;
+
+/// As [`with_vectors`], for a function that takes only vectors of `f64`.
+macro_rules! with_doubles {
+    ($($function:ident)::+($($argument:expr),* $(,)?)) => {{
+        #[cfg(target_arch = "x86_64")]
+        use {std::arch::x86_64::*, $crate::cpu::simd::x86::{has_avx2, has_avx512}};
+        match () {
+            #[cfg(target_arch = "x86_64")]
+            () if has_avx512() => $($function)::+::<__m512d>($($argument),*),
+            #[cfg(target_arch = "x86_64")]
+            () if has_avx2() => $($function)::+::<__m256d>($($argument),*),
+            () => $($function)::+::<$crate::cpu::simd::Portable<f64, 2>>($($argument),*),
+        }
+    }};
+}
+pub(super) use with_doubles;
+
+/// Calls `body`, which must be `#[inline(always)]`, with the widest vectors for its plain loops.
+#[inline(always)]
+pub(super) fn vectorized<R>(body: impl FnOnce() -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    if x86::has_avx512() {
+        return std::arch::x86_64::__m512d::enabled(body);
+    } else if x86::has_avx2() {
+        return std::arch::x86_64::__m256d::enabled(body);
+    }
+    body()
+}
