@@ -26,6 +26,8 @@ pub const OFFER_BYTES: usize = 16;
 pub const LDL_THREADS: usize = 128;
 /// The most columns that it takes.
 pub const WIDEST_LDL_PANEL: usize = LDL_THREADS;
+/// Threads, and so columns, in a block of `apply_sweeps`.
+pub const SWEEP_THREADS: usize = 128;
 /// The most threads in a block of a pipeline kernel.
 pub const PIPELINE_THREADS: usize = 512;
 /// The rows that each of them has.

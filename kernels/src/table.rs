@@ -85,6 +85,9 @@ table! {
         PickColumns: "pick_columns", Plain;
         UndoDeflation: "undo_deflation", Plain;
     }
+    "sweeps" {
+        ApplySweeps: "apply_sweeps", Plain;
+    }
     "fronts" {
         ClearFronts: "clear_fronts", Plain;
         ScatterEntries: "scatter_entries", Plain;

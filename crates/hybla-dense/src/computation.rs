@@ -1,13 +1,13 @@
 //! One call by a user, of any number of routines.
 
 use hybla_runtime::{Engine, Error, Graph, Intent, Machine, Request, ResidentUse, Usage};
-use hybla_tile::{Alone, CpuKernels, Element, Interruption, Scalar};
+use hybla_tile::{Alone, CpuKernels, Element, Interruption, Kernels, Scalar};
 use smallvec::SmallVec;
 
 use crate::drivers::MixedPrecision;
 use crate::routine::{crossing_bytes, first_operand, workload, workload_of};
 use crate::tuning::DIRECT_FLOPS;
-use crate::{MatrixRef, Result, Routine};
+use crate::{MatrixRef, Outcome, Result, Routine};
 
 /// Runs routines, each in the form that suits its size, and adds up what they did.
 ///
@@ -133,8 +133,30 @@ impl<'e> Computation<'e> {
         self.engine.expect("a task's routines have direct forms")
     }
 
+    /// Whether work of this size skips the graph.
     #[inline(always)]
-    fn count(&mut self, flops: f64) {
+    pub(crate) fn is_direct(&self, flops: f64) -> bool {
+        flops < self.direct_flops
+    }
+
+    /// For the plain loops of a routine that also needs a few kernels.
+    pub(crate) fn on_this_thread(&self, work: impl FnOnce(&mut dyn Kernels) -> Outcome) -> Result {
+        Interruption::catch(|| work(&mut CpuKernels::new(&Alone)))?
+            .expect("CPU kernels never fail");
+        Ok(())
+    }
+
+    /// Keeps some of its routines off the devices.
+    #[inline]
+    pub(crate) fn without_devices<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
+        let before = std::mem::replace(&mut self.cpu_only, true);
+        let outcome = work(self);
+        self.cpu_only = before;
+        outcome
+    }
+
+    #[inline(always)]
+    pub(crate) fn count(&mut self, flops: f64) {
         self.usage.cpu.flops += flops;
         self.usage.cpu.tasks += 1;
     }

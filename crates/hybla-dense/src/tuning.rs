@@ -2,6 +2,8 @@
 //!
 //! `hybla-blas/benches/small_calls.sh` measures those of the plain loops.
 
+use hybla_tile::Element;
+
 /// Below this, waking a worker costs more than it saves, and a graph only adds its own time.
 pub(crate) const DIRECT_FLOPS: f64 = 1e6;
 
@@ -81,3 +83,37 @@ pub(crate) const MIXED_PRECISION_GAIN: f64 = 1.1;
 pub(crate) const PASSES_TO_REFINE: f64 = 11.0;
 /// Where mixed precision only just pays, more steps would take longer than factoring again.
 pub(crate) const MOST_REFINEMENTS: usize = 12;
+
+/// Below this order, an eigenproblem or SVD is always reduced in one stage, on one core.
+pub(crate) const SMALLEST_IN_TWO_STAGES: usize = 256;
+
+/// One stage passes over the matrix for each column, on one core. Two stages are mostly products,
+/// which a team can share, but leave a second set of reflectors to apply to the vectors.
+pub(crate) fn largest_in_one_stage(
+    element: Element,
+    sides: usize,
+    threads: usize,
+    wants_vectors: bool,
+) -> usize {
+    let bytes: usize = match (wants_vectors, threads) {
+        (true, ..4) => 8 << 20,
+        (true, _) | (false, ..4) => 3 << 20,
+        (false, _) => 2 << 20,
+    };
+    (bytes / sides / element.bytes()).isqrt()
+}
+
+/// A reduction to a band gathers the updates of this many columns. Its products with the stale
+/// matrix need corrections in proportion to that, and a device needs deeper products than the cores.
+pub(crate) fn reduced_block_width(order: usize, is_on_device: bool) -> usize {
+    match (order, is_on_device) {
+        (..2048, false) => 64,
+        (_, false) => 128,
+        (..6144, true) => 256,
+        (_, true) => 512,
+    }
+}
+
+/// Eigenvectors and singular vectors are formed in strips, each of which reads all the reflectors.
+pub(crate) const NARROWEST_VECTOR_STRIP: usize = 512;
+pub(crate) const WIDEST_VECTOR_STRIP: usize = 4096;

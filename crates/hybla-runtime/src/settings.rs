@@ -78,8 +78,9 @@ impl Settings {
         !matches!(self.devices, Devices::None) && self.share != Some(0.0)
     }
 
+    /// Whether it forces a tile or a share.
     #[inline]
-    pub(crate) fn is_forced(&self) -> bool {
+    pub fn is_forced(&self) -> bool {
         self.tile.is_some() || self.share.is_some()
     }
 

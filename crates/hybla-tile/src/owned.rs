@@ -4,7 +4,7 @@ use std::any::Any;
 
 use ndarray::Array2;
 
-use crate::{Block, Element, Order, Stored, try_zeros};
+use crate::{Block, Element, Order, Stored, advise_huge_pages, try_zeros};
 
 /// Owns the memory behind a writable block.
 pub struct OwnedBlock {
@@ -24,6 +24,7 @@ impl OwnedBlock {
     pub fn zeros(element: Element, [rows, cols]: [usize; 2], order: Order) -> Option<Self> {
         let bytes = rows.checked_mul(cols)?.checked_mul(element.bytes())?;
         let mut words = try_zeros::<u64>(bytes.div_ceil(size_of::<u64>()))?;
+        advise_huge_pages(&mut words);
         let strides =
             if order == Order::ColumnMajor { [1, rows as isize] } else { [cols as isize, 1] };
         // SAFETY: the words have this size and suit every element's alignment.

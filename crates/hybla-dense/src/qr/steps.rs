@@ -34,8 +34,30 @@ fn factor_by_halves(kernels: &mut dyn Kernels, a: Block, t: Block, workspace: Bl
     factor_by_halves(kernels, left, t_left, workspace)?;
     reflect(kernels, left, t_left.h(), right, workspace)?;
     factor_by_halves(kernels, right.part(half.., ..), t_right, workspace)?;
+    join(kernels, a, t, half, workspace)
+}
 
-    // The two reflectors become one, whose T has −T₁(V₁ᴴV₂)T₂ in its corner.
+/// Completes a T that has only the squares of panels of this width on its diagonal.
+pub(crate) fn join_panels(
+    kernels: &mut dyn Kernels,
+    v: Block,
+    t: Block,
+    width: usize,
+    workspace: Block,
+) -> Outcome {
+    if v.cols() <= width {
+        return Ok(());
+    }
+    let half = halve(v.cols(), width);
+    join_panels(kernels, v.part(.., ..half), t.part(..half, ..half), width, workspace)?;
+    join_panels(kernels, v.part(half.., half..), t.part(half.., half..), width, workspace)?;
+    join(kernels, v, t, half, workspace)
+}
+
+/// Two block reflectors become one, whose T has −T₁(V₁ᴴV₂)T₂ in its corner.
+fn join(kernels: &mut dyn Kernels, v: Block, t: Block, half: usize, workspace: Block) -> Outcome {
+    let (width, (left, right)) = (v.cols(), v.split_cols(half));
+    let (t_left, t_right) = (t.part(..half, ..half), t.part(half.., half..));
     let (corner, scaled) = (t.part(..half, half..), workspace.part(..half, half..width));
     let (top, below) = explicit(kernels, right.part(half.., ..), workspace)?;
     kernels.gemm(ONE, left.part(half..width, ..).h(), top, ZERO, corner)?;

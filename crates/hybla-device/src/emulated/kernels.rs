@@ -6,7 +6,7 @@ use hybla_tile::fronts::{Batch, Method, Pieces, SolveStep, Step, Sweep, Verdict}
 use hybla_tile::{
     Alone, Block, Coefficient, CpuKernels, CustomKernel, ElementwiseKernels, FactorizationKernels,
     FrontKernels, Interruption, Kernels, Leaf, Norm, NormKernels, ProductKernels, Secular,
-    SecularKernels, Watch,
+    SecularKernels, SweepKernels, Watch,
 };
 
 use super::{EmulatedDevice, rejected};
@@ -102,6 +102,12 @@ impl NormKernels for EmulatedKernels<'_> {
     queued! {
         column_norms(norm: Norm, a: Block, out: Block) on [a, out];
         add_product_of_magnitudes(a: Block, x: Block, y: Block) on [a, x, y];
+    }
+}
+
+impl SweepKernels for EmulatedKernels<'_> {
+    queued! {
+        apply_sweeps(storage: Block, x: Block) on [storage, x];
     }
 }
 

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::ptr::null_mut;
 
-use hybla_tile::{Block, Interruption, Order, Watch};
+use hybla_tile::{Block, Element, Interruption, Order, Watch};
 use smallvec::SmallVec;
 
 use super::dispatcher::Dispatcher;
@@ -135,14 +135,21 @@ impl<'e, 'm> Graph<'e, 'm> {
     }
 
     /// Memory of the same element and order as `like`, whose contents never outlast a task.
-    pub fn workspace(&mut self, like: &Block, [rows, cols]: [usize; 2]) -> Tile {
-        let strides = if like.order() == Order::ColumnMajor {
-            [1, rows as isize]
-        } else {
-            [cols as isize, 1]
-        };
+    pub fn workspace(&mut self, like: &Block, shape: [usize; 2]) -> Tile {
+        self.workspace_in(like.element(), shape, like.order())
+    }
+
+    /// The same, of any element and order.
+    pub fn workspace_in(
+        &mut self,
+        element: Element,
+        [rows, cols]: [usize; 2],
+        order: Order,
+    ) -> Tile {
+        let strides =
+            if order == Order::ColumnMajor { [1, rows as isize] } else { [cols as isize, 1] };
         // SAFETY: the null address is replaced before any body gets the block.
-        let block = unsafe { Block::from_raw(null_mut(), like.element(), [rows, cols], strides) };
+        let block = unsafe { Block::from_raw(null_mut(), element, [rows, cols], strides) };
         self.add(block, Origin::Workspace)
     }
 

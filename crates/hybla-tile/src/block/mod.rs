@@ -194,6 +194,14 @@ impl Block<'_> {
         Self { start, row_stride: self.row_stride.wrapping_neg(), ..self }.with(Structure::General)
     }
 
+    /// The diagonals that cross all columns of a general block that is not wide, as rows.
+    #[must_use]
+    pub fn diagonals(self) -> Self {
+        assert!(self.structure == Structure::General && (1..=self.rows).contains(&self.cols));
+        let (rows, col_stride) = (self.rows - self.cols + 1, self.col_stride + self.row_stride);
+        Self { rows, col_stride, ..self }
+    }
+
     /// A rectangle of it. Panics if the rectangle sticks out.
     #[must_use]
     #[inline]

@@ -15,6 +15,7 @@ mod pack;
 mod products;
 mod qr;
 mod reduce;
+pub mod reduction;
 mod scratch;
 mod secular;
 mod simd;
@@ -49,5 +50,9 @@ impl Kernels for CpuKernels<'_> {
     fn custom(&mut self, kernel: &dyn CustomKernel, blocks: &[Block]) -> Outcome {
         kernel.on_cpu(blocks);
         Ok(())
+    }
+
+    fn team(&self) -> Option<&dyn Team> {
+        Some(self.team)
     }
 }

@@ -11,6 +11,7 @@ mod fronts;
 mod norms;
 mod products;
 mod secular;
+mod sweeps;
 
 pub use self::custom::{CudaStream, CustomKernel};
 pub use self::elementwise::ElementwiseKernels;
@@ -19,7 +20,8 @@ pub use self::fronts::FrontKernels;
 pub use self::norms::{Norm, NormKernels};
 pub use self::products::ProductKernels;
 pub use self::secular::{Secular, SecularKernels};
-use crate::{Block, Coefficient};
+pub use self::sweeps::SweepKernels;
+use crate::{Block, Coefficient, Team};
 
 /// A device call that did not succeed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -54,9 +56,15 @@ pub trait Kernels:
     + FactorizationKernels
     + FrontKernels
     + SecularKernels
+    + SweepKernels
 {
     /// Runs whichever of a user's two bodies suits this executor.
     fn custom(&mut self, kernel: &dyn CustomKernel, blocks: &[Block]) -> Result<(), DeviceError>;
+
+    /// The CPU's threads, for a task that stays on the host.
+    fn team(&self) -> Option<&dyn Team> {
+        None
+    }
 }
 
 impl dyn Kernels + '_ {
