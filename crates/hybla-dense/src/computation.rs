@@ -1,12 +1,13 @@
 //! One call by a user, of any number of routines.
 
-use hybla_runtime::{Engine, Error, Graph, Intent, Machine, Request, ResidentUse, Usage};
+use hybla_runtime::{
+    Engine, Error, Graph, INLINE_FLOPS, Intent, Machine, Request, ResidentUse, Usage,
+};
 use hybla_tile::{Alone, CpuKernels, Element, Interruption, Kernels, Scalar};
 use smallvec::SmallVec;
 
 use crate::drivers::MixedPrecision;
 use crate::routine::{crossing_bytes, first_operand, workload, workload_of};
-use crate::tuning::DIRECT_FLOPS;
 use crate::{MatrixRef, Outcome, Result, Routine};
 
 /// Runs routines, each in the form that suits its size, and adds up what they did.
@@ -33,13 +34,16 @@ impl<'e> Computation<'e> {
     /// Settings that force tiles or devices, or record a trace, send every routine through a graph.
     #[inline(always)]
     pub fn new(engine: &'e Engine) -> Self {
-        Self::with_limit(Some(engine), if engine.is_immediate(0.0) { DIRECT_FLOPS } else { 0.0 })
+        Self::with_limit(
+            Some(engine),
+            if engine.allows_direct_calls() { INLINE_FLOPS } else { 0.0 },
+        )
     }
 
     /// For thousands of small routines, which only a forced tile sends through graphs.
     pub fn in_bulk(engine: &'e Engine) -> Self {
         let is_forced = engine.settings().tile.is_some();
-        Self::with_limit(Some(engine), if is_forced { 0.0 } else { DIRECT_FLOPS })
+        Self::with_limit(Some(engine), if is_forced { 0.0 } else { INLINE_FLOPS })
     }
 
     /// For the inside of a task. It takes only routines that have a direct form.

@@ -4,14 +4,12 @@
 
 use hybla_tile::Element;
 
-/// Below this, waking a worker costs more than it saves, and a graph only adds its own time.
-pub(crate) const DIRECT_FLOPS: f64 = 1e6;
-
 /// No operand of the plain loops is longer than this. Beyond it, packing pays for itself.
 pub(crate) const LONGEST_IN_LOOPS: usize = 64;
 /// From these sizes on, the blocked kernels overtake the plain loops.
 pub(crate) const LARGEST_CHOLESKY_IN_LOOPS: usize = 8;
 pub(crate) const LARGEST_NORM_BY_ROWS: usize = 6;
+pub(crate) const LARGEST_FROBENIUS_IN_LOOPS: usize = 512;
 pub(crate) const LARGEST_LU_IN_LOOPS: usize = 12;
 pub(crate) const WIDEST_QR_IN_LOOPS: usize = 48;
 pub(crate) const WIDEST_REFLECTED_IN_LOOPS: usize = 20;

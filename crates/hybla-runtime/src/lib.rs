@@ -25,7 +25,8 @@ mod simulation;
 pub use coherence::{Intent, Resident, ResidentUse};
 pub use dispatch::{Graph, Machine};
 pub use engine::{
-    BlockPair, DeviceCall, DeviceHandle, Engine, Forecast, PendingDownload, Rates, Request,
+    BlockPair, DeviceCall, DeviceHandle, Engine, Forecast, INLINE_FLOPS, PendingDownload, Rates,
+    Request,
 };
 pub use error::Error;
 pub use executors::{Lease, Pin};

@@ -5,6 +5,7 @@ use hybla_dense::lu::downward_exchanges;
 use hybla_dense::{Computation, MatrixRef};
 use hybla_tile::{Block, Structure};
 
+use super::lu::exchanges_of;
 use super::workspace::{QUERY, Workspace};
 use super::{Integer, info, input, output};
 use crate::call::{Outcome, require, size, valid};
@@ -84,10 +85,7 @@ unsafe fn getri<T: Scalar, I: Integer>(
     }
     // SAFETY: the caller's promise. The reference does not look at the last one either.
     let ipiv = unsafe { std::slice::from_raw_parts(ipiv, n - 1) };
-    // The reference would write outside A.
-    require(ipiv.iter().all(|&other| (1..=n as i64).contains(&other.into())), 4)?;
-    let exchanges = ipiv.iter().map(|&other| other.into() as usize - 1).enumerate();
-    let backward = downward_exchanges(n, exchanges.rev())?;
+    let backward = downward_exchanges(n, exchanges_of(ipiv, n, 4)?.rev())?;
     Ok(info(computation.invert_from_lu::<T>(a, Block::of_columns(&backward, [n, 1]))?))
 }
 

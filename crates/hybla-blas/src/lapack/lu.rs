@@ -56,9 +56,7 @@ unsafe fn getrs<T: Scalar, I: Integer>(
     }
     // SAFETY: the caller's promise, and n is not zero.
     let ipiv = unsafe { std::slice::from_raw_parts(ipiv, n) };
-    // The reference would write outside B.
-    require(ipiv.iter().all(|&other| (1..=n as i64).contains(&other.into())), 6)?;
-    let exchanges = ipiv.iter().map(|&other| other.into() as usize - 1).enumerate();
+    let exchanges = exchanges_of(ipiv, n, 6)?;
     // Filled where it lies, since moving it would take a tiny call's time.
     let mut distances = Short::new();
     match form.transposes() {
@@ -100,6 +98,17 @@ unsafe fn gesv<T: Scalar, I: Integer>(
         |distances: &mut _| computation.factor_and_solve::<T>(a.into(), Method::Lu(distances), b);
     // SAFETY: the caller's promise.
     unsafe { with_pivots(ipiv, n, solve) }
+}
+
+/// The pairs of rows in the argument at `position`. The reference would follow a bad one out of the matrix.
+#[inline(always)]
+pub(super) fn exchanges_of<I: Integer>(
+    ipiv: &[I],
+    n: usize,
+    position: u8,
+) -> Outcome<impl DoubleEndedIterator<Item = (usize, usize)> + Clone> {
+    require(ipiv.iter().all(|&other| (1..=n as i64).contains(&other.into())), position)?;
+    Ok(ipiv.iter().map(|&other| other.into() as usize - 1).enumerate())
 }
 
 /// Stores the exchanges that `factor` makes, and gives the `info` for its zero pivot.

@@ -26,6 +26,7 @@ pub use self::norm::Norm;
 pub(crate) use self::norm::largest_of;
 
 /// The distance from 1 to the next number.
+#[inline]
 pub fn epsilon(element: Element) -> f64 {
     if element.is_single_precision() { f32::EPSILON.into() } else { f64::EPSILON }
 }

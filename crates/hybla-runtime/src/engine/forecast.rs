@@ -14,8 +14,6 @@ pub struct Forecast {
     pub seconds: f64,
     /// Whether the devices would get it, rather than the cores alone.
     pub on_devices: bool,
-    /// The memory bandwidth of the first device if so, and otherwise that of the cores.
-    pub bytes_per_second: f64,
 }
 
 impl Engine {
@@ -30,15 +28,14 @@ impl Engine {
         let request = Request { workload, ..Request::default() };
         let on_devices = !self.goes_ahead_of_devices() && self.route(&request)?.0 == Route::Devices;
         let executors = self.executors(if on_devices { Route::Devices } else { Route::Workers });
-        let Some(first) = executors.devices.first() else {
-            let (seconds, team) = (self.seconds_on_team(&workload), executors.team.claimed());
-            return Ok(Forecast { seconds, on_devices: false, bytes_per_second: team.bandwidth });
-        };
+        if executors.devices.is_empty() {
+            return Ok(Forecast { seconds: self.seconds_on_team(&workload), on_devices: false });
+        }
         let estimate = executors.estimate(workload, self.platform.now());
         let seconds = match self.settings.fixed_share() {
             Some(share) => estimate.seconds_with_share(share),
             None => estimate.seconds_with_devices(),
         };
-        Ok(Forecast { seconds, on_devices, bytes_per_second: first.speed.claimed().bandwidth })
+        Ok(Forecast { seconds, on_devices })
     }
 }

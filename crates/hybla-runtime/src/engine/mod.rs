@@ -14,4 +14,4 @@ pub use device_choice::Rates;
 pub use device_handle::{BlockPair, DeviceCall, DeviceHandle, PendingDownload};
 pub use forecast::Forecast;
 pub use resources::Engine;
-pub use route::Request;
+pub use route::{INLINE_FLOPS, Request};

@@ -7,8 +7,8 @@ use crate::executors::{Executors, StartedDevices};
 use crate::observe::is_worker;
 use crate::placement::{DEVICE_CALL_LATENCY, Target, Workload};
 
-/// Below this, waking a worker costs more than it saves.
-const INLINE_FLOPS: f64 = 1e6;
+/// Below this, waking a worker costs more than it saves, and a graph only adds its own time.
+pub const INLINE_FLOPS: f64 = 1e6;
 /// Below this, the calling thread runs the tasks in order, and the workers only help with kernels.
 const SCHEDULED_FLOPS: f64 = 2e8;
 /// Below this, no device can make up for its latency.
@@ -43,10 +43,10 @@ pub(super) enum Route {
 }
 
 impl Engine {
-    /// Whether a call this small on ordinary memory may skip the graph and call its kernel.
+    /// Whether a small call on ordinary memory may skip the graph and call its kernel.
     #[inline]
-    pub fn is_immediate(&self, flops: f64) -> bool {
-        flops < INLINE_FLOPS && !self.settings.is_forced() && self.settings.trace.is_none()
+    pub fn allows_direct_calls(&self) -> bool {
+        !self.settings.is_forced() && self.settings.trace.is_none()
     }
 
     /// Also whether the cores were weighed against the devices, so that its time is worth recording.

@@ -45,7 +45,7 @@ fn single_precision_is_ahead_only_where_its_arithmetic_is_faster() {
     ] {
         let [double, single] = forecasts(settings);
         assert!(speedups.contains(&(double.seconds / single.seconds)), "{double:?}, {single:?}");
-        assert_eq!([double.on_devices, single.bytes_per_second > 2e11], [on_devices; 2]);
+        assert_eq!([double.on_devices, single.on_devices], [on_devices; 2]);
     }
 }
 

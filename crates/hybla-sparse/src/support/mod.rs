@@ -26,6 +26,6 @@ pub(crate) use self::loops::{
 pub(crate) use self::memory::SMALL_BLOCKS_BYTES;
 pub(crate) use self::pool::{THREAD_BYTES, in_pool, join, spawn, threads};
 pub(crate) use self::scalar::{
-    epsilon, epsilon_of, exponent_of, magnitude, mirror, modulus, power_of_two, scaled, scattered,
-    sign, smallest_normal, symmetric_scale,
+    epsilon, exponent_of, magnitude, mirror, modulus, power_of_two, scaled, scattered, sign,
+    smallest_normal, symmetric_scale,
 };

@@ -1,6 +1,6 @@
 //! The sizes of single entries, and the powers of two that scale them.
 
-use hybla_tile::{Element, Scalar};
+use hybla_tile::Scalar;
 
 const FRACTION_BITS: u32 = f64::MANTISSA_DIGITS - 1;
 const EXPONENT_BIAS: i64 = f64::MAX_EXP as i64 - 1;
@@ -28,11 +28,7 @@ pub(crate) fn sign<T: Scalar>(value: T) -> T {
 }
 
 pub(crate) fn epsilon<T: Scalar>() -> f64 {
-    epsilon_of(T::ELEMENT)
-}
-
-pub(crate) fn epsilon_of(element: Element) -> f64 {
-    if element.is_single_precision() { f32::EPSILON.into() } else { f64::EPSILON }
+    hybla_dense::drivers::epsilon(T::ELEMENT)
 }
 
 pub(crate) fn smallest_normal<T: Scalar>() -> f64 {

@@ -3,7 +3,7 @@
 use hybla_tile::{Element, Scalar};
 
 use crate::analysis::Method;
-use crate::support::{epsilon, epsilon_of, smallest_normal};
+use crate::support::{epsilon, smallest_normal};
 
 /// In a matrix scaled to entries near 1, a pivot of this many ε may be a rounding error.
 const NEGLIGIBLE_EPSILONS: f64 = 8.0;
@@ -39,7 +39,7 @@ impl Pivoting {
     pub(crate) fn negligible(self, element: Element) -> f64 {
         match self {
             Self::RankRevealing(size) => size,
-            _ => NEGLIGIBLE_EPSILONS * epsilon_of(element),
+            _ => NEGLIGIBLE_EPSILONS * hybla_dense::drivers::epsilon(element),
         }
     }
 
