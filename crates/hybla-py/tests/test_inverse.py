@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from hybla import Matrix
 from numpy.linalg import LinAlgError
-from support import LAYOUTS, Array, DType, assert_agrees, dominant, positive_definite
+from support import LAYOUTS, Array, DType, assert_agrees, dominant, positive_definite, random
 
 NAMES = ["inv", "det", "slogdet"]
 
@@ -68,3 +68,10 @@ def test_what_is_not_square(name: str) -> None:
             getattr(hybla, name)(np.ones(shape))
     with pytest.raises(LinAlgError, match="square"):
         getattr(hybla.qr(np.eye(3, 2)), name)()
+
+
+@pytest.mark.parametrize("order", [2, 3, 7, 12])
+def test_both_layouts_agree_on_a_repeated_row(order: int, dtype: DType) -> None:
+    for a in random((20, order, order), dtype):
+        a[-1] = a[0]
+        assert hybla.det(np.ascontiguousarray(a)) == hybla.det(np.asfortranarray(a))

@@ -70,8 +70,7 @@ impl<'m> Routine<'m> for Lu<'m> {
     #[inline(always)]
     fn in_loops<T: Scalar>(&self, _: &mut Computation) -> Option<Result> {
         let a = &self.a.matrix;
-        let is_tiny = a.rows().max(a.cols()) <= LARGEST_LU_IN_LOOPS && a.row_stride() == 1;
-        if !is_tiny || self.a.original.is_some() {
+        if a.rows().max(a.cols()) > LARGEST_LU_IN_LOOPS || self.a.original.is_some() {
             return None;
         }
         let (start, len) = (self.pivots.start().cast(), self.pivots.rows());

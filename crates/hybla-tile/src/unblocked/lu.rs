@@ -4,10 +4,29 @@ use super::columns::{column_mut, keep_loop_simple, subtract_multiple};
 use super::vectorized;
 use crate::{Block, Scalar};
 
-/// PA = LU of a block with contiguous columns. Row `i` is exchanged with row `i + distances[i]`.
+/// The longest side of a block whose columns are not contiguous.
+const LONGEST_COPIED: usize = 12;
+
+/// PA = LU of a tiny block. Row `i` is exchanged with row `i + distances[i]`.
 #[inline(always)]
 pub fn lu_factor<T: Scalar>(a: Block, distances: &mut [u64]) {
-    assert!(a.row_stride() == 1 && distances.len() == a.rows().min(a.cols()));
+    assert!(distances.len() == a.rows().min(a.cols()));
+    if a.row_stride() == 1 { in_columns::<T>(a, distances) } else { in_a_copy::<T>(a, distances) }
+}
+
+/// Every layout rounds alike, and so agrees on whether a pivot is exactly zero.
+#[inline(never)]
+fn in_a_copy<T: Scalar>(a: Block, distances: &mut [u64]) {
+    let (entries, [rows, cols]) = (a.entries_mut::<T>(), [a.rows(), a.cols()]);
+    let copy = &mut [T::zero(); LONGEST_COPIED * LONGEST_COPIED][..rows * cols];
+    let places = (0..cols).flat_map(|col| (0..rows).map(move |row| (row, col)));
+    places.clone().for_each(|(row, col)| copy[col * rows + row] = entries.get(row, col));
+    in_columns::<T>(Block::of_columns_mut(copy, [rows, cols]), distances);
+    places.for_each(|(row, col)| entries.set(row, col, copy[col * rows + row]));
+}
+
+#[inline(always)]
+fn in_columns<T: Scalar>(a: Block, distances: &mut [u64]) {
     vectorized(
         #[inline(always)]
         || {
