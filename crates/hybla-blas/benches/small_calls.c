@@ -1,9 +1,10 @@
 /* The CPU time of small calls, in nanoseconds, for whichever BLAS it is linked or preloaded with.
  *
- *     small_calls [ROUTINE [N]]
+ *     small_calls [ROUTINE,... [N,... [elapsed]]]
  *
  * Each figure is the best of several batches, counts all threads, and includes restoring the
- * operands that the routine overwrites. small_calls.sh compares two libraries with it. */
+ * operands that the routine overwrites. small_calls.sh compares two libraries with it.
+ * With a third argument it is the elapsed time instead, for calls that several threads share. */
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,14 +13,13 @@
 
 #include "hybla_blas.h"
 
-enum { LARGEST = 64, ENTRIES = 2 * LARGEST * LARGEST, BATCHES = 5 };
+enum { MOST_SIZES = 32, LARGEST = 16384, BATCHES = 5 };
 static const double BATCH_SECONDS = 5e-4, ONE[2] = {1, 0}, ZERO[2] = {0, 0};
-static const int ONE_SIDE = 1, LWORK = ENTRIES;
+static const int ONE_SIDE = 1;
 
-static _Alignas(64) double general[ENTRIES], definite[ENTRIES], factors[ENTRIES];
-static _Alignas(64) double a[ENTRIES], b[ENTRIES], work[ENTRIES];
-static double tau[LARGEST];
-static int n, info, pivots[LARGEST];
+static double *general, *definite, *factors, *a, *b, *work, tau[LARGEST];
+static int n, info, lwork, pivots[LARGEST];
+static clockid_t timer = CLOCK_PROCESS_CPUTIME_ID;
 
 static double *fresh(double *copy, const double *original, int cols) {
     return memcpy(copy, original, sizeof *copy * n * cols);
@@ -36,23 +36,28 @@ static void getrs(void) { dgetrs_("N", &n, &ONE_SIDE, factors, &n, pivots, fresh
 static void gesv(void) { dgesv_(&n, &ONE_SIDE, fresh(a, general, n), &n, pivots, fresh(b, definite, 1), &n, &info); }
 static void potrf(void) { dpotrf_("L", &n, fresh(a, definite, n), &n, &info); }
 static void posv(void) { dposv_("L", &n, &ONE_SIDE, fresh(a, definite, n), &n, fresh(b, general, 1), &n, &info); }
-static void sytrf(void) { dsytrf_("L", &n, fresh(a, general, n), &n, pivots, work, &LWORK, &info); }
+static void sytrf(void) { dsytrf_("L", &n, fresh(a, general, n), &n, pivots, work, &lwork, &info); }
 static void sytrs(void) { dsytrs_("L", &n, &ONE_SIDE, factors, &n, pivots, fresh(b, general, 1), &n, &info); }
-static void sysv(void) { dsysv_("L", &n, &ONE_SIDE, fresh(a, general, n), &n, pivots, fresh(b, definite, 1), &n, work, &LWORK, &info); }
-static void geqrf(void) { dgeqrf_(&n, &n, fresh(a, general, n), &n, tau, work, &LWORK, &info); }
-static void ormqr(void) { dormqr_("L", "T", &n, &n, &n, factors, &n, tau, fresh(b, general, n), &n, work, &LWORK, &info); }
-static void gels(void) { dgels_("N", &n, &n, &ONE_SIDE, fresh(a, general, n), &n, fresh(b, definite, 1), &n, work, &LWORK, &info); }
+static void sysv(void) { dsysv_("L", &n, &ONE_SIDE, fresh(a, general, n), &n, pivots, fresh(b, definite, 1), &n, work, &lwork, &info); }
+static void geqrf(void) { dgeqrf_(&n, &n, fresh(a, general, n), &n, tau, work, &lwork, &info); }
+static void ormqr(void) { dormqr_("L", "T", &n, &n, &n, factors, &n, tau, fresh(b, general, n), &n, work, &lwork, &info); }
+static void gels(void) { dgels_("N", &n, &n, &ONE_SIDE, fresh(a, general, n), &n, fresh(b, definite, 1), &n, work, &lwork, &info); }
 static void trtrs(void) { dtrtrs_("L", "N", "N", &n, &ONE_SIDE, definite, &n, fresh(b, general, 1), &n, &info); }
+static void trtrs_square(void) { dtrtrs_("L", "N", "N", &n, &n, definite, &n, fresh(b, general, n), &n, &info); }
 static void trtri(void) { dtrtri_("L", "N", &n, fresh(a, definite, n), &n, &info); }
-static void getri(void) { dgetri_(&n, fresh(a, factors, n), &n, pivots, work, &LWORK, &info); }
+static void getri(void) { dgetri_(&n, fresh(a, factors, n), &n, pivots, work, &lwork, &info); }
 static void potri(void) { dpotri_("L", &n, fresh(a, factors, n), &n, &info); }
-static void orgqr(void) { dorgqr_(&n, &n, &n, fresh(a, factors, n), &n, tau, work, &LWORK, &info); }
+static void orgqr(void) { dorgqr_(&n, &n, &n, fresh(a, factors, n), &n, tau, work, &lwork, &info); }
 static void lange(void) { *tau = dlange_("1", &n, &n, general, &n, work); }
 static void lansy(void) { *tau = dlansy_("1", "L", &n, definite, &n, work); }
+static void lange_max(void) { *tau = dlange_("M", &n, &n, general, &n, work); }
+static void lange_inf(void) { *tau = dlange_("I", &n, &n, general, &n, work); }
+static void lange_fro(void) { *tau = dlange_("F", &n, &n, general, &n, work); }
+static void lansy_fro(void) { *tau = dlansy_("F", "L", &n, definite, &n, work); }
 static void gecon(void) { dgecon_("1", &n, factors, &n, ONE, tau, work, pivots, &info); }
 static void pocon(void) { dpocon_("L", &n, factors, &n, ONE, tau, work, pivots, &info); }
 static void trcon(void) { dtrcon_("1", "L", "N", &n, definite, &n, tau, work, pivots, &info); }
-static void geqp3(void) { dgeqp3_(&n, &n, fresh(a, general, n), &n, memset(pivots, 0, n * sizeof *pivots), tau, work, &LWORK, &info); }
+static void geqp3(void) { dgeqp3_(&n, &n, fresh(a, general, n), &n, memset(pivots, 0, n * sizeof *pivots), tau, work, &lwork, &info); }
 static void complex_gemm(void) {
     cblas_zgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, n, n, n, ONE, general, n, general, n, ZERO, b, n);
 }
@@ -76,14 +81,17 @@ static const struct {
     {"dsytrf", sytrf, NULL}, {"dsytrs", sytrs, sytrf}, {"dsysv", sysv, NULL},
     {"dlange", lange, NULL}, {"dlansy", lansy, NULL},  {"dgecon", gecon, getrf},
     {"dpocon", pocon, potrf}, {"dtrcon", trcon, NULL}, {"dgeqp3", geqp3, NULL},
+    {"dlange-max", lange_max, NULL}, {"dlange-inf", lange_inf, NULL},
+    {"dlange-fro", lange_fro, NULL}, {"dlansy-fro", lansy_fro, NULL},
+    {"dtrtrs-square", trtrs_square, NULL},
     {"zgemm", complex_gemm, NULL}, {"zgesv", complex_gesv, NULL},
 };
 
 static double seconds_of(void (*call)(void), long count) {
     struct timespec start, end;
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &start);
+    clock_gettime(timer, &start);
     for (long i = 0; i < count; i++) call();
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &end);
+    clock_gettime(timer, &end);
     return (end.tv_sec - start.tv_sec) + 1e-9 * (end.tv_nsec - start.tv_nsec);
 }
 
@@ -99,15 +107,35 @@ static double best_seconds(void (*call)(void)) {
     return best / count;
 }
 
+static int is_listed(const char *name, const char *list) {
+    for (size_t len; *list; list += len + (list[len] == ',')) {
+        len = strcspn(list, ",");
+        if (len == strlen(name) && strncmp(list, name, len) == 0) return 1;
+    }
+    return 0;
+}
+
 int main(int argc, char **argv) {
-    static const int SIZES[] = {4, 8, 16, 32, LARGEST};
-    for (int i = 0; i < ENTRIES; i++) general[i] = rand() / (double)RAND_MAX - 0.5;
+    char usual[] = "4,8,16,32,64";
+    int sizes[MOST_SIZES], count = 0, largest = 64;
+    for (char *size = strtok(argc > 2 ? argv[2] : usual, ","); size; size = strtok(NULL, ",")) {
+        n = atoi(size);
+        if (n < 1 || n > LARGEST || count == MOST_SIZES) return fprintf(stderr, "bad size %s\n", size), 2;
+        sizes[count++] = n, largest = n > largest ? n : largest;
+    }
+    if (argc > 3) timer = CLOCK_MONOTONIC;
+    /* Each array has room for a complex matrix. */
+    lwork = 2 * largest * largest;
+    double **arrays[] = {&general, &definite, &factors, &a, &b, &work};
+    for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) {
+        if (posix_memalign((void **)arrays[i], 64, lwork * sizeof(double))) return fprintf(stderr, "no memory\n"), 1;
+    }
+    for (int i = 0; i < lwork; i++) general[i] = rand() / (double)RAND_MAX - 0.5;
     for (size_t r = 0; r < sizeof ROUTINES / sizeof *ROUTINES; r++) {
-        if (argc > 1 && strcmp(argv[1], ROUTINES[r].name) != 0) continue;
+        if (argc > 1 && *argv[1] && !is_listed(ROUTINES[r].name, argv[1])) continue;
         printf("%s", ROUTINES[r].name);
-        for (size_t s = 0; s < sizeof SIZES / sizeof *SIZES; s++) {
-            n = SIZES[s];
-            if (argc > 2 && atoi(argv[2]) != n) continue;
+        for (int s = 0; s < count; s++) {
+            n = sizes[s];
             fresh(definite, general, n);
             for (int i = 0; i < n; i++) definite[i * n + i] = n;
             if (ROUTINES[r].prepare) ROUTINES[r].prepare(), fresh(factors, a, n);

@@ -41,6 +41,8 @@ static void norms_read_one_triangle(hybla_int n) {
     const T *twos = filled(4 * n, -2);
     const Real expected[] = {2, 8, 2 * n, 4 * sqrt((Real)n)};
     FOR(kind, 4) CHECK(IS_NEAR(F(lange)(&"MOIF"[kind], INT(4), &n, twos, INT(4), reals), expected[kind]));
+    const Real scales[] = {HUGE_SCALE, 1 / HUGE_SCALE};
+    FOR(which, 2) CHECK(IS_NEAR(F(lange)("F", &n, &n, filled(n * n, scales[which]), &n, reals), n * scales[which]));
     CHECK(F(lange)("F", INT(0), &n, NULL, INT(0), NULL) == 0);
 }
 

@@ -1,8 +1,10 @@
 //! A matrix's norms, from those of its columns.
 
-use hybla_tile::{Block, Element, Norm as ColumnNorm, Order, Scalar, Structure, Triangle};
+use hybla_tile::{
+    Block, Element, Norm as ColumnNorm, Order, Scalar, Structure, Triangle, unblocked,
+};
 
-use crate::tuning::{LARGEST_NORM_BY_ROWS, LONGEST_IN_LOOPS};
+use crate::tuning::{LARGEST_FROBENIUS_IN_LOOPS, LARGEST_NORM_BY_ROWS, LONGEST_IN_LOOPS};
 use crate::{Computation, MatrixRef, Result};
 
 /// A measure of a matrix's size. A complex entry counts by its modulus.
@@ -23,14 +25,17 @@ impl Computation<'_> {
     /// Of A as its structure says. It is NaN if an entry is, and 0 if there is none.
     #[inline(always)]
     pub fn norm(&mut self, kind: Norm, a: MatrixRef) -> Result<f64> {
+        let (is_frobenius, longest) = (kind == Norm::Frobenius, a.rows().max(a.cols()));
         let suits_loops = self.allows_direct_forms()
             && a.resident.is_none()
             && a.row_stride() == 1
-            && a.rows().max(a.cols()) <= LONGEST_IN_LOOPS
-            && kind != Norm::Frobenius
+            && longest <= if is_frobenius { LARGEST_FROBENIUS_IN_LOOPS } else { LONGEST_IN_LOOPS }
             && !matches!(a.structure(), Structure::Triangular(..));
         match a.element() {
             _ if a.is_empty() => Ok(0.0),
+            _ if suits_loops && is_frobenius => {
+                unblocked::frobenius_norm(&a).map_or_else(|| self.norm_from_columns(kind, a), Ok)
+            }
             Element::F64 if suits_loops => Ok(in_loops::<f64>(kind, &a)),
             Element::F32 if suits_loops => Ok(in_loops::<f32>(kind, &a)),
             _ => self.norm_from_columns(kind, a),

@@ -13,6 +13,7 @@ mod lu;
 mod padded;
 mod product;
 mod rank_update;
+mod squares;
 mod triangular;
 
 pub use self::cholesky::{cholesky, is_positive, positive_pivots};
@@ -26,6 +27,7 @@ pub use self::lu::lu_factor;
 pub use self::padded::mend_padded_product;
 pub use self::product::{Copied, try_in_registers, write_out};
 pub use self::rank_update::{LARGEST_RANK_UPDATE, rank_update};
+pub use self::squares::frobenius_norm;
 pub(crate) use self::triangular::substitute;
 pub use self::triangular::{copy_columns, scale, solve_triangle, solves_by_rows, swap_rows};
 
