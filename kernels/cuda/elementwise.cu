@@ -7,8 +7,9 @@ struct Combination {
     int conjugate_source, transpose_source;
 };
 
-// Factors of 0 and 1 are not multiplied by, so that NaN and infinity stay where they are.
+// Factors of 0 and ±1 are not multiplied by, so that NaN and infinity stay where they are.
 template <class T> __device__ T scaled(const double (&factor)[2], T x) {
+    if (factor[0] == -1 && factor[1] == 0) return times_real(x, -1);
     return factor[0] == 1 && factor[1] == 0 ? x : scalar<T>(factor[0], factor[1]) * x;
 }
 
@@ -22,14 +23,16 @@ template <class S, class T> __device__ void combine(Matrix<S> source, Matrix<T> 
         if (how.target != GENERAL && row < col + (how.target == UNIT_TRIANGULAR)) continue;
 
         T sum = {};
-        if (how.alpha[0] != 0 || how.alpha[1] != 0) {
+        const bool has_source = how.alpha[0] != 0 || how.alpha[1] != 0;
+        if (has_source) {
             const S y = how.transpose_source ? entry_of(source, how.source, col, row)
                                              : entry_of(source, how.source, row, col);
             const T x = scalar<T>(real_part(y), imaginary_part(y));
             sum = scaled(how.alpha, how.conjugate_source ? conjugate(x) : x);
         }
         if (how.beta[0] != 0 || how.beta[1] != 0) {
-            sum = sum + scaled(how.beta, entry_of(target, how.target, row, col));
+            const T term = scaled(how.beta, entry_of(target, how.target, row, col));
+            sum = has_source ? sum + term : term;
         }
         target(row, col) = how.target == HERMITIAN && row == col ? scalar<T>(real_part(sum)) : sum;
     }

@@ -85,7 +85,7 @@ template <class T> struct Panel {
                 sum = minus_product(sum, l(row, earlier), weights[earlier]);
             }
             seen(row, which) = row == col ? on_diagonal(sum) : sum;
-            // LAPACK takes the tie that is first in memory. NaN never counts.
+            // LAPACK takes the tie that is first in memory. `step` sees to NaN.
             const Candidate next = candidate(sum, runs_backwards ? a.rows - 1 - row : row, -1);
             if (row != col && beats(next, best)) best = next;
         }
@@ -106,9 +106,24 @@ template <class T> struct Panel {
         return {diagonal, __longlong_as_double(best.rank - 1), row};
     }
 
+    // The twins of `Search` in `indefinite.rs`, for the rows from `top` to before `end`.
+    __device__ int start_of_search(int top, int end) const { return runs_backwards ? end - 1 : top; }
+    __device__ bool starts_with_nan(int top, int end, int which) const {
+        return top < end && isnan(magnitude(seen(start_of_search(top, end), which)));
+    }
+    __device__ double largest_in(int top, int end, int which) const {
+        double largest = magnitude(seen(start_of_search(top, end), which));
+#pragma unroll 1
+        for (int row = top; row < end; ++row) {
+            const double size = magnitude(seen(row, which));
+            if (size > largest) largest = size;
+        }
+        return largest;
+    }
+
     // Exchanges `last` with `other`, and writes the pivot's columns of the factors, of L and of W.
     // It only reads what `inspect` wrote, and takes the exchange into account as it does.
-    __device__ void eliminate(int first, int last, int other) {
+    __device__ void eliminate(int first, int last, int other, bool is_passed_over) {
         const bool is_pair = first != last, exchanges = other != last;
         const int which = !is_pair && exchanges;
         const int earlier = threadIdx.x;
@@ -122,6 +137,10 @@ template <class T> struct Panel {
             below = seen(other, 0), bottom = seen(other, 1);
             ratios[0] = quotient(top, image(below)), ratios[1] = quotient(bottom, below);
             scale = quotient(scalar<T>(1), on_diagonal(ratios[0] * ratios[1]) + scalar<T>(-1));
+            // As in `PairInverse::for_multipliers`: zero times infinity is NaN.
+            if (is_hermitian && sizeof(T) > sizeof(Real<T>) && isinf(largest_part(below))) {
+                scale = times_real(below, 0);
+            }
         }
 
         for (int row = own_row(last); row < a.rows; row += threads()) {
@@ -144,8 +163,13 @@ template <class T> struct Panel {
                 w(row, last) = image(y);
                 a(row, first) = l(row, first) = quotient(minus_product(y, ratios[1], x), image(below)) * minus_scale;
                 a(row, last) = l(row, last) = quotient(minus_product(x, ratios[0], y), below) * minus_scale;
+            } else if (is_passed_over || isinf(largest_part(top))) {
+                a(row, first) = is_passed_over ? x : quotient(x, top);
+                l(row, first) = w(row, first) = T{};
+            } else if (is_hermitian && magnitude(top) == 0) {
+                a(row, first) = l(row, first) = x * scalar<T>(1 / magnitude(top));
             } else {
-                a(row, first) = l(row, first) = multiplier_of(x, top);
+                a(row, first) = l(row, first) = quotient(x, top);
             }
         }
         meet();
@@ -154,13 +178,21 @@ template <class T> struct Panel {
     // Factors the pivot at column `first`, and returns the column after it.
     __device__ int step(int first, u64* records) {
         int last = first, other = first;
-        const Finding column = inspect(first, first, 0);
+        Finding column = inspect(first, first, 0);
+        if (starts_with_nan(first + 1, a.rows, 0)) {
+            column.row = start_of_search(first + 1, a.rows);
+            column.largest = magnitude(seen(column.row, 0));
+        }
         const double diagonal = column.diagonal, largest = column.largest;
-        // It is false for NaN.
-        if (diagonal < THRESHOLD * largest) {
+        if (!isnan(diagonal) && !(diagonal >= THRESHOLD * largest)) {
             const Finding rival = inspect(first, column.row, 1);
-            const double beside_rival = fmax(rival.largest, largest);
-            if (!(diagonal > 0 && diagonal >= THRESHOLD * largest * (largest / beside_rival))) {
+            double beside_rival = fmax(rival.largest, largest);
+            if (starts_with_nan(first, column.row, 1) || starts_with_nan(column.row + 1, a.rows, 1)) {
+                const double above = largest_in(first, column.row, 1);
+                const double below = column.row + 1 < a.rows ? largest_in(column.row + 1, a.rows, 1) : above;
+                beside_rival = above > below ? above : below;
+            }
+            if (!((diagonal > 0 || isinf(beside_rival)) && diagonal >= THRESHOLD * largest * (largest / beside_rival))) {
                 other = column.row;
                 if (!(rival.diagonal >= THRESHOLD * beside_rival)) last = first + 1;
             }
@@ -170,7 +202,7 @@ template <class T> struct Panel {
             records[first] = FIRST_OF_PAIR;
             records[last] = u64(other - last) << KIND_BITS | (first == last ? SINGLE : SECOND_OF_PAIR);
         }
-        eliminate(first, last, other);
+        eliminate(first, last, other, isnan(diagonal) || (diagonal == 0 && largest == 0));
         return last + 1;
     }
 

@@ -80,6 +80,7 @@ hybla_column_norms(Matrix<Scalar> a, Form form, int side, Norm norm, Matrix<f64>
     } else {
         result = reduce_column<1>(a, form, side, norm == LARGEST, [](Scalar x, int) {
             if (sizeof(Scalar) == sizeof(Real<Scalar>)) return Totals<1>{{magnitude(x)}};
+            if (isinf(largest_part(x))) return Totals<1>{{largest_part(x)}};
             f64 unit;
             const f64 square = scaled_square(x, unit);
             return Totals<1>{{sqrt(square) * unit}};

@@ -86,5 +86,12 @@ fn operators() -> hybla::Result<()> {
     let zeroed = (&Matrix::from(array![[f64::NAN, f64::INFINITY, 1.0]]) * 0.0)?.into_array()?;
     let zeroed = zeroed.remove_axis(Axis(0));
     assert!(zeroed[0].is_nan() && zeroed[1].is_nan() && zeroed[2] == 0.0);
+
+    let infinite = Matrix::from(array![[hybla::num_complex::Complex64::new(f64::INFINITY, 0.0)]]);
+    let negated = (-&infinite)?.into_array()?[[0, 0]];
+    assert_eq!(
+        [negated.re, negated.im].map(f64::to_bits),
+        [-f64::INFINITY, -0.0].map(f64::to_bits)
+    );
     Ok(())
 }

@@ -20,6 +20,7 @@ on_every_backend!(
     a_singular_matrix_factors_but_does_not_solve,
     extreme_scales_are_exact,
     nan_reaches_the_solution,
+    nan_gives_lapack_s_pivots,
 );
 on_backends!(panels_agree_with_the_cpu_s<T>: emulated_default_tiles; gpu_default_tiles, gpu_slow);
 
@@ -225,6 +226,37 @@ fn nan_reaches_the_solution<T: Number>(rig: &Rig) {
                 ldl.pivots().unwrap().iter().all(|row| (1..=order).contains(&row.unsigned_abs()))
             );
             assert!(ldl.solve(&Array2::<T>::ones((order, 1))).unwrap().iter().any(|x| x.is_nan()));
+            assert_eq!(ldl.inertia(), None);
+        }
+    }
+}
+
+/// The matrices are eliminated last, after a part of the identity.
+fn nan_gives_lapack_s_pivots<T: Number>(rig: &Rig) {
+    let (nan, inf) = (f64::NAN, f64::INFINITY);
+    // The answers are for the lower triangle and the upper one, with rows in the order of elimination.
+    let cases: [(_, [[isize; 3]; 2]); 7] = [
+        (array![[0., nan, 0.], [nan, 0., 0.], [0., 0., 1.]], [[2, 2, 3], [1, 2, 3]]),
+        (array![[1., 1., nan], [1., 2., 1.], [nan, 1., 9.]], [[1, -3, -3], [3, -3, -3]]),
+        (array![[0., 1., 0.], [1., 9., nan], [0., nan, 1.]], [[-2, -2, 3]; 2]),
+        (array![[0., 0., 1.], [0., 1., nan], [1., nan, 9.]], [[3, 2, 3], [-3, -3, 3]]),
+        (array![[nan, 1., 1.], [1., 0., 1.], [1., 1., 0.]], [[1, -3, -3]; 2]),
+        (array![[1., 0., inf], [0., 1., 0.], [inf, 0., 1.]], [[-3, -3, 3]; 2]),
+        (array![[1., inf, 0.], [inf, inf, 0.], [0., 0., 1.]], [[2, 2, 3]; 2]),
+    ];
+    for (half, lead) in halves().flat_map(|half| [0, 40].map(|lead| (half, lead))) {
+        for (corner, answers) in &cases {
+            let mut a = Matrix::eye(lead + 3);
+            a.slice_mut(s![lead.., lead..]).assign(&corner.mapv(Complex64::from));
+            let ldl = factor::<T>(rig, half, &turned(half, &a));
+            let (pivots, is_lower) = (ldl.pivots().unwrap(), half.0 == Triangle::Lower);
+            for (step, row) in answers[usize::from(!is_lower)].into_iter().enumerate() {
+                let (place, other) = match is_lower {
+                    true => (lead + step, lead as isize + row.abs()),
+                    false => (2 - step, 4 - row.abs()),
+                };
+                assert_eq!(pivots[place], row.signum() * other, "{corner}, {half:?}, {lead}");
+            }
             assert_eq!(ldl.inertia(), None);
         }
     }

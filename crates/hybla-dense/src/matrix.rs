@@ -82,7 +82,7 @@ impl<'a> MatrixRef<'a> {
 
     /// The place of the first such entry on the host's diagonal.
     #[inline]
-    pub(crate) fn first_on_diagonal<T: Scalar>(&self, is_it: impl Fn(T) -> bool) -> Option<usize> {
+    pub fn first_on_diagonal<T: Scalar>(&self, is_it: impl Fn(T) -> bool) -> Option<usize> {
         assert!(self.element() == T::ELEMENT);
         let (start, step) = (self.start().cast::<T>(), self.row_stride() + self.col_stride());
         // SAFETY: the entry is in the block.

@@ -76,6 +76,24 @@ def test_extreme_scalars(dtype: DType) -> None:
     assert (matrix / 0)[0, 2].real == -np.inf
 
 
+@pytest.mark.parametrize("dtype", ["f4", "c8"])
+def test_scalars_beyond_single_precision(dtype: str) -> None:
+    large, small = Matrix([[2.0**100, 0]], dtype), Matrix([[2.0**-100, 0]], dtype)
+    for scalar in 2.0**200, np.float64(2.0**200):
+        for result in large / scalar, large * (1 / scalar):
+            assert np.asarray(result).tolist() == [[2.0**-100, 0]]
+        for result in small * scalar, small / (1 / scalar):
+            assert np.asarray(result).tolist() == [[2.0**100, 0]]
+
+
+def test_signs_of_zeros_and_infinite_parts(dtype: DType) -> None:
+    parts = np.array([[0.0, -0.0, np.inf, 1, -0.0, -np.inf]], np.finfo(dtype).dtype)
+    a = parts.view(dtype)
+    assert np.asarray(-Matrix(a)).tobytes() == (-a).tobytes()
+    assert np.asarray(Matrix(np.ones_like(a)) - Matrix(a)).tobytes() == (1 - a).tobytes()
+    assert np.asarray(Matrix(parts) * -2).tobytes() == (parts * -2).tobytes()
+
+
 @pytest.mark.parametrize(
     ("call", "error"),
     [

@@ -4,6 +4,8 @@
 //! be factored, and leaves the finished columns alone. An upper triangle is factored from its last
 //! column, so rows and columns are counted here in its [`lower_view`].
 
+use std::ops::Range;
+
 use crate::scalar::normal_reciprocal;
 use crate::{Block, Element, Scalar, Structure, Triangle};
 
@@ -69,15 +71,52 @@ impl Pivot {
             return in_place;
         }
         let [rival, beside_rival] = inspect();
-        let beside_rival = beside_rival.max(largest);
-        // The bound may underflow, which must not let a zero pass.
-        if diagonal > 0.0 && diagonal >= THRESHOLD * largest * (largest / beside_rival) {
+        // The bound may underflow, which must not let a zero pass. As in LAPACK, an infinity does.
+        let may_stay = diagonal > 0.0 || beside_rival.is_infinite();
+        if may_stay && diagonal >= THRESHOLD * largest * (largest / beside_rival) {
             in_place
         } else if rival >= THRESHOLD * beside_rival {
             Self { first, last: first, other: row }
         } else {
             Self { first, last: first + 1, other: row }
         }
+    }
+}
+
+/// Whether a column with the sizes that [`Pivot::choose`] takes is left as it is, and eliminates nothing.
+#[inline(always)]
+pub(crate) fn is_passed_over([diagonal, largest]: [f64; 2]) -> bool {
+    diagonal.is_nan() || diagonal == 0.0 && largest == 0.0
+}
+
+/// One column of a lower view, as LAPACK searches it: in the order of memory, taking only what is
+/// larger. So a NaN counts only if the search starts with it.
+pub(crate) struct Search<F> {
+    pub(crate) runs_backwards: bool,
+    pub(crate) size_at: F,
+}
+
+impl<F: Fn(usize) -> f64> Search<F> {
+    /// The row and size of the largest entry, unless there is none.
+    #[inline(always)]
+    pub(crate) fn largest(&self, rows: Range<usize>) -> Option<(usize, f64)> {
+        let sizes = rows.map(|row| (row, (self.size_at)(row)));
+        let larger = |best: (_, f64), next: (_, f64)| if next.1 > best.1 { next } else { best };
+        if self.runs_backwards { sizes.rev().reduce(larger) } else { sizes.reduce(larger) }
+    }
+
+    /// The largest size on either side of the diagonal. If one side gives NaN, the one below decides.
+    #[inline(always)]
+    pub(crate) fn largest_beside(&self, [above, below]: [Range<usize>; 2]) -> f64 {
+        let above = self.largest(above).map_or(0.0, |(_, size)| size);
+        self.largest(below).map_or(above, |(_, below)| if above > below { above } else { below })
+    }
+
+    /// The row that the search starts with, if it holds NaN.
+    #[inline(always)]
+    pub(crate) fn leading_nan(&self, mut rows: Range<usize>) -> Option<usize> {
+        let start = if self.runs_backwards { rows.next_back() } else { rows.next() };
+        start.filter(|&row| (self.size_at)(row).is_nan())
     }
 }
 
@@ -153,7 +192,7 @@ impl Mirror {
     }
 }
 
-/// Divides many entries by one. A zero leaves them as they are.
+/// Divides many entries by one.
 #[derive(Clone, Copy)]
 pub(crate) struct Divisor<T> {
     value: T,
@@ -163,8 +202,16 @@ pub(crate) struct Divisor<T> {
 impl<T: Scalar> Divisor<T> {
     #[inline(always)]
     pub(crate) fn new(value: T) -> Self {
-        let value = if value.is_zero() { T::one() } else { value };
         Self { value, reciprocal: normal_reciprocal(value) }
+    }
+
+    /// For a single pivot. That of a Hermitian matrix is real, so the reciprocal of zero is infinite.
+    #[inline(always)]
+    pub(crate) fn for_multipliers(value: T, mirror: Mirror) -> Self {
+        match mirror.conjugates && value.is_zero() {
+            true => Self { value, reciprocal: Some(T::from_coefficient(f64::INFINITY.into())) },
+            false => Self::new(value),
+        }
     }
 
     #[inline(always)]
@@ -198,6 +245,17 @@ impl<T: Scalar> PairInverse<T> {
         let ratios = [above.divide(first), below.divide(last)];
         let scale = T::one().divided_by(mirror.on_diagonal(ratios[0] * ratios[1]) - T::one());
         Self { above, below, ratios, scale }
+    }
+
+    /// For a factorization. LAPACK's `hetrf` divides the entry off the diagonal by its modulus, so
+    /// an infinite one makes the multipliers NaN.
+    #[inline(always)]
+    pub(crate) fn for_multipliers(pair: [T; 3], mirror: Mirror) -> Self {
+        let mut inverse = Self::new(pair, mirror);
+        if T::ELEMENT.is_complex() && mirror.conjugates && !pair[1].is_finite() {
+            inverse.scale = T::from_coefficient(f64::NAN.into());
+        }
+        inverse
     }
 
     /// The product of a row and the inverse.

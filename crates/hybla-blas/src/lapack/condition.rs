@@ -2,9 +2,9 @@
 
 use std::ffi::c_void;
 
-use hybla::{Norm, Scalar};
+use hybla::{Diagonal, Norm, Scalar};
 use hybla_dense::allocate::short_zeros;
-use hybla_dense::{Computation, Factors};
+use hybla_dense::{Computation, Factors, MatrixRef};
 use hybla_tile::{Block, Structure};
 
 use super::input;
@@ -37,15 +37,10 @@ unsafe fn gecon<T: Scalar>(
     let none = Block::of_columns(&distances, [n, 1]);
     let a = Factors::Lu { lu, forward: none, backward: none };
     let mut witness = short_zeros::<T>(n)?;
+    let estimate = computation.reciprocal_condition_given::<T>(&a, n, kind, norm, &mut witness)?;
     // SAFETY: the caller's promise.
     unsafe {
-        rcond.write(computation.reciprocal_condition_given::<T>(
-            &a,
-            n,
-            kind,
-            norm,
-            &mut witness,
-        )?);
+        rcond.write(minding_nan::<T>(computation, estimate, norm, lu)?);
         // LAPACK's own `latdf` takes it from there, where the reference happens to leave it.
         witness.iter().enumerate().for_each(|(i, &entry)| work.add(n + i).write(entry));
     }
@@ -73,10 +68,10 @@ unsafe fn pocon<T: Scalar>(
     // SAFETY: the caller's promise.
     let (stored, norm) = unsafe { (input(a, [n, n], lda, 4)?, given_norm::<T>(anorm)?) };
     let a = Factors::Cholesky { stored, triangle };
+    let estimate = computation.reciprocal_condition_given::<T>(&a, n, Norm::One, norm, &mut [])?;
+    let factor = stored.with(Structure::Triangular(triangle, Diagonal::NonUnit));
     // SAFETY: the caller's promise.
-    unsafe {
-        rcond.write(computation.reciprocal_condition_given::<T>(&a, n, Norm::One, norm, &mut [])?)
-    };
+    unsafe { rcond.write(minding_nan::<T>(computation, estimate, norm, factor)?) };
     Ok(0)
 }
 
@@ -105,6 +100,25 @@ unsafe fn trcon<T: Scalar>(
     // SAFETY: the caller's promise.
     unsafe { rcond.write(computation.triangular_condition::<T>(a, kind)?) };
     Ok(0)
+}
+
+/// The reference takes a pivot that is NaN for a zero, and lets any other NaN reach its estimate.
+#[inline]
+fn minding_nan<T: Scalar>(
+    computation: &mut Computation,
+    estimate: T::Real,
+    norm: f64,
+    factors: MatrixRef,
+) -> Outcome<T::Real> {
+    let value = match T::from_real(estimate).to_coefficient().re {
+        value if value > 0.0 || norm == 0.0 || norm.is_infinite() => value,
+        _ if factors.first_on_diagonal(|pivot: T| pivot.is_zero() || pivot.is_nan()).is_some() => {
+            0.0
+        }
+        _ if computation.norm(Norm::Largest, factors)?.is_nan() => f64::NAN,
+        value => value,
+    };
+    Ok(T::from_coefficient(value.into()).re())
 }
 
 fn operator_norm(norm: Flag) -> Outcome<Norm> {

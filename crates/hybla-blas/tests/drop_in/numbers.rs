@@ -47,6 +47,15 @@ fn norms_estimates_and_pivoted_qr_have_their_known_values() {
     }
 }
 
+#[test]
+fn nan_and_infinity_give_the_reference_s_answers() {
+    for program in in_each_precision("not_finite") {
+        for settings in [CPU, EMULATED] {
+            assert_eq!(succeed(&mut command(&program, settings)), ["", ""]);
+        }
+    }
+}
+
 fn run_case<'p>(case: &str, programs: impl IntoIterator<Item = &'p PathBuf>) {
     for program in programs {
         for settings in [CPU, EMULATED] {

@@ -9,10 +9,16 @@ use super::records::turned;
 
 impl LdlFactors<'_> {
     /// The column of the first such single pivot, in the order of elimination. No pair is singular.
+    /// As in LAPACK, a zero does not count if NaN or infinity led to dividing its column by it.
     #[inline(always)]
     pub fn first_single<T: Scalar>(&self, is_it: impl Fn(T) -> bool) -> Option<usize> {
         let mut singles = Pivot::all(self.records).filter(|pivot| !pivot.is_pair());
-        let found = singles.find(|pivot| is_it(self.entry(pivot.first, pivot.first)))?;
+        let found = singles.find(|&Pivot { first, .. }| {
+            let is_zero = |row| self.entry::<T>(row, first).is_zero();
+            let mut below = first + 1..self.records.len();
+            is_it(self.entry(first, first))
+                && (!is_zero(first) || below.is_empty() || below.any(is_zero))
+        })?;
         Some(self.index_of(found.first))
     }
 
@@ -74,6 +80,12 @@ impl LdlFactors<'_> {
 
     /// The first, off-diagonal and last entries of a pair, or a single pivot three times.
     fn entries_of<T: Scalar>(&self, Pivot { first, last, .. }: Pivot) -> [Coefficient; 3] {
+        // A zero pivot may eliminate nothing, so a NaN under it need reach no other.
+        let holds_nan = |row| self.entry::<T>(row, first).is_nan();
+        if self.entry::<T>(first, first).is_zero() && (last + 1..self.records.len()).any(holds_nan)
+        {
+            return [f64::NAN.into(); 3];
+        }
         [(first, first), (last, first), (last, last)]
             .map(|(row, col)| self.entry::<T>(row, col).to_coefficient())
     }

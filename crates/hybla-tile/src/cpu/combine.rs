@@ -177,7 +177,12 @@ fn combine_in_column<S: Scalar, T: Scalar>(
     } else {
         let entry = |row| convert(source.implied(row, col));
         rows.clone().for_each(|row| {
-            target.set(row, col, term(alpha, || entry(row)) + term(beta, || target.get(row, col)))
+            // Adding a zero for an absent term would lose the sign of a zero.
+            let sum = match (term(alpha, || entry(row)), term(beta, || target.get(row, col))) {
+                (Some(x), Some(y)) => x + y,
+                (x, y) => x.or(y).unwrap_or(T::zero()),
+            };
+            target.set(row, col, sum)
         });
     }
     if has_real_diagonal(b) || (is_plain_copy && has_real_diagonal(a)) {
@@ -185,12 +190,13 @@ fn combine_in_column<S: Scalar, T: Scalar>(
     }
 }
 
-/// Factors of 0 and 1 are not multiplied by, so that NaN and infinity stay where they are.
+/// Factors of 0 and ±1 are not multiplied by, so that NaN and infinity stay where they are.
 #[inline(always)]
-fn term<T: Scalar>(factor: T, value: impl FnOnce() -> T) -> T {
+fn term<T: Scalar>(factor: T, value: impl FnOnce() -> T) -> Option<T> {
     match factor {
-        _ if factor.is_zero() => factor,
-        _ if factor.is_one() => value(),
-        _ => factor * value(),
+        _ if factor.is_zero() => None,
+        _ if factor.is_one() => Some(value()),
+        _ if T::ELEMENT.is_complex() && factor == -T::one() => Some(-value()),
+        _ => Some(factor * value()),
     }
 }

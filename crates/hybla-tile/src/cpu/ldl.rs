@@ -16,7 +16,8 @@ use super::simd::Vector;
 use super::team::Cut;
 use crate::block::Entries;
 use crate::indefinite::{
-    Divisor, Mirror, PENDING, PairInverse, Pivot, lower_view, records_in, runs_backwards, size,
+    Divisor, Mirror, PENDING, PairInverse, Pivot, Search, is_passed_over, lower_view, records_in,
+    runs_backwards, size,
 };
 use crate::interruption::checkpoint_in;
 use crate::{Block, Scalar};
@@ -54,8 +55,11 @@ pub(super) fn factor_panel<V: Vector>(team: &dyn Team, a: Block, pivots: Block, 
         unsafe {
             while next + usize::from(width < order) < width {
                 checkpoint_in(&a);
-                let pivot = panel.choose::<V>(gang, next);
-                panel.eliminate::<V>(gang, pivot);
+                let (pivot, sizes) = panel.choose::<V>(gang, next);
+                match is_passed_over(sizes) {
+                    true => panel.pass_over(next),
+                    false => panel.eliminate::<V>(gang, pivot),
+                }
                 pivot.record(records);
                 next = pivot.last + 1;
             }
@@ -110,12 +114,38 @@ impl<T: Scalar> Panel<'_, T> {
         }
     }
 
-    unsafe fn choose<V: Vector<Entry = T>>(&self, gang: &dyn Team, first: usize) -> Pivot {
+    /// Also gives the sizes in column `first`.
+    unsafe fn choose<V: Vector<Entry = T>>(
+        &self,
+        gang: &dyn Team,
+        first: usize,
+    ) -> (Pivot, [f64; 2]) {
+        let order = self.order();
         // SAFETY: the caller's promise.
         unsafe {
-            let (sizes, row) = self.inspect::<V>(gang, first, first, 0);
-            Pivot::choose(first, sizes, row, || self.inspect::<V>(gang, first, row, 1).0)
+            // `inspect` passes over every NaN, which is right unless a search would start with one.
+            let search = |which| Search {
+                runs_backwards: self.runs_backwards,
+                size_at: move |row| size(*self.candidate(row, which)),
+            };
+            let ([diagonal, mut largest], mut row) = self.inspect::<V>(gang, first, first, 0);
+            if let Some(start) = search(0).leading_nan(first + 1..order) {
+                (row, largest) = (start, f64::NAN);
+            }
+            let pivot = Pivot::choose(first, [diagonal, largest], row, || {
+                let [rival, beside] = self.inspect::<V>(gang, first, row, 1).0;
+                let sides = [first..row, row + 1..order];
+                match sides.iter().any(|rows| search(1).leading_nan(rows.clone()).is_some()) {
+                    true => [rival, search(1).largest_beside(sides)],
+                    false => [rival, beside.max(largest)],
+                }
+            });
+            (pivot, [diagonal, largest])
         }
+    }
+
+    fn order(&self) -> usize {
+        self.shares.range(self.shares.count() - 1).end
     }
 
     /// Makes a candidate of column `col`, from row `top` on. Gives the sizes of its diagonal entry
@@ -233,14 +263,33 @@ impl<T: Scalar> Panel<'_, T> {
             if pivot.is_pair() {
                 let pair = [(first, 0), (last, 0), (last, 1)].map(|(i, j)| *self.candidate(i, j));
                 [*self.a.at(first, first), *self.a.at(last, first), *self.a.at(last, last)] = pair;
-                let inverse = PairInverse::new(pair, self.mirror);
+                let inverse = PairInverse::for_multipliers(pair, self.mirror);
                 self.write_columns::<V, 2>(gang, pivot, [0, 1], move |row| inverse.after(row));
             } else {
                 let which = usize::from(other != last);
                 *self.a.at(first, first) = *self.candidate(first, which);
-                let divisor = Divisor::new(*self.candidate(first, which));
+                let divisor = Divisor::for_multipliers(*self.candidate(first, which), self.mirror);
                 self.write_columns::<V, 1>(gang, pivot, [which], move |[x]| [divisor.divide(x)]);
+                if (*self.candidate(first, which)).is_infinite() {
+                    self.omit_from_updates(first);
+                }
             }
+        }
+    }
+
+    unsafe fn pass_over(&self, col: usize) {
+        let to = (self.a.at(col, col), self.strides[0]);
+        // SAFETY: the caller's promise.
+        unsafe {
+            copy_line((self.candidate(col, 0), 1), to, self.order() - col, |entry| entry);
+            self.omit_from_updates(col);
+        }
+    }
+
+    unsafe fn omit_from_updates(&self, col: usize) {
+        for row in col..self.order() {
+            // SAFETY: the caller's promise.
+            unsafe { (*self.l(row, col), *self.w(row, col)) = (T::zero(), T::zero()) };
         }
     }
 
@@ -285,7 +334,7 @@ impl<T: Scalar> Panel<'_, T> {
 
     /// Updates a column that is left to the next panel, and readies L and W for the product.
     unsafe fn finish<V: Vector<Entry = T>>(&self, gang: &dyn Team, next: usize) {
-        let order = self.shares.range(self.shares.count() - 1).end;
+        let order = self.order();
         // SAFETY: the caller's promise, and each piece has a column of its own.
         unsafe {
             if next < self.width {

@@ -89,7 +89,9 @@ impl Reduction<1> for Moduli {
             return [magnitude(entry)];
         }
         let (square, unit) = scaled_square(entry);
-        [square.sqrt() * unit]
+        let Coefficient { re, im } = entry.to_coefficient();
+        let is_infinite = re.is_infinite() | im.is_infinite();
+        [if is_infinite { f64::INFINITY } else { square.sqrt() * unit }]
     }
 }
 

@@ -3,6 +3,7 @@
 use crate::{Block, DeviceError};
 
 /// A measure of a vector. A complex entry counts by its modulus, and any NaN makes it NaN.
+/// But as with `hypot`, an entry with an infinite part is infinite, in all but the Euclidean norm.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(i32)]
 pub enum Norm {

@@ -2,7 +2,8 @@
 
 use super::columns::{at, keep_loop_simple};
 use crate::indefinite::{
-    Divisor, Mirror, PairInverse, Pivot, lower_view, records_in, runs_backwards, size,
+    Divisor, Mirror, PairInverse, Pivot, Search, is_passed_over, lower_view, records_in,
+    runs_backwards, size,
 };
 use crate::scalar::with_scalar;
 use crate::{Block, Scalar};
@@ -16,7 +17,7 @@ pub fn ldl(a: &Block, pivots: &Block) {
 }
 
 fn factor<T: Scalar>(a: &Block, records: &mut [u64]) {
-    let (mirror, takes_last_tie, order) = (Mirror::of(a), runs_backwards(a), a.rows());
+    let (mirror, runs_backwards, order) = (Mirror::of(a), runs_backwards(a), a.rows());
     let a = lower_view(*a);
     // SAFETY: every entry named is in the lower triangle.
     unsafe {
@@ -24,17 +25,13 @@ fn factor<T: Scalar>(a: &Block, records: &mut [u64]) {
         let diagonal = |index| mirror.on_diagonal(*entry(index, index));
         let mut first = 0;
         while first < order {
-            let (mut row, mut largest) = (first, 0.0);
-            for each in first + 1..order {
-                let size = size(*entry(each, first));
-                if size > largest || takes_last_tie && size == largest {
-                    (row, largest) = (each, size);
-                }
-            }
-            let pivot = Pivot::choose(first, [size(diagonal(first)), largest], row, || {
-                let others = (first..order).filter(|&each| each != row);
-                let sizes = others.map(|each| size(*entry(each.max(row), each.min(row))));
-                [size(diagonal(row)), sizes.fold(0.0, |most, x| if x > most { x } else { most })]
+            let column = Search { runs_backwards, size_at: |row| size(*entry(row, first)) };
+            let (row, largest) = column.largest(first + 1..order).unwrap_or((first, 0.0));
+            let sizes = [size(diagonal(first)), largest];
+            let pivot = Pivot::choose(first, sizes, row, || {
+                let size_at = |each: usize| size(*entry(each.max(row), each.min(row)));
+                let rival = Search { runs_backwards, size_at };
+                [size(diagonal(row)), rival.largest_beside([first..row, row + 1..order])]
             });
             pivot.record(records);
 
@@ -53,10 +50,10 @@ fn factor<T: Scalar>(a: &Block, records: &mut [u64]) {
 
             if pivot.is_pair() {
                 let pair = [*entry(first, first), *entry(last, first), *entry(last, last)];
-                let inverse = PairInverse::new(pair, mirror);
+                let inverse = PairInverse::for_multipliers(pair, mirror);
                 eliminate(&a, [first, last], mirror, |row| inverse.after(row));
-            } else if last + 1 < order {
-                let divisor = Divisor::new(*entry(first, first));
+            } else if last + 1 < order && !is_passed_over(sizes) {
+                let divisor = Divisor::for_multipliers(*entry(first, first), mirror);
                 eliminate(&a, [first], mirror, |[x]| [divisor.divide(x)]);
             }
             first = last + 1;
@@ -79,10 +76,13 @@ unsafe fn eliminate<T: Scalar, const N: usize>(
     // SAFETY: every entry named is in the lower triangle.
     unsafe {
         let entry = |row, col| at::<T>(a, row, col);
+        let is_infinite = (*entry(cols[0], cols[0])).is_infinite();
         for later in cols[N - 1] + 1..a.rows() {
             let multipliers = multipliers_of(cols.map(|col| *entry(later, col)));
             let weights = multipliers.map(|multiplier| mirror.image(multiplier));
-            for row in later..a.rows() {
+            // As in LAPACK, a single pivot makes no NaN of a zero under it, or of its own infinity.
+            let is_skipped = N == 1 && (is_infinite || (*entry(later, cols[0])).is_zero());
+            for row in later..if is_skipped { later } else { a.rows() } {
                 let terms = (0..N).map(|each| *entry(row, cols[each]) * weights[each]);
                 *entry(row, later) = terms.fold(*entry(row, later), |sum, term| sum - term);
                 keep_loop_simple();

@@ -19,7 +19,8 @@ pub fn frobenius_norm(a: &Block) -> Option<f64> {
 }
 
 fn sum_of_squares<T: Scalar>(a: &Block) -> f64 {
-    let mut total = 0.0;
+    // A compiler that knew the limit would square first and choose afterwards, which overflows.
+    let (limit, mut total) = (std::hint::black_box(HUGE), 0.0);
     vectorized(
         #[inline(always)]
         || {
@@ -30,10 +31,11 @@ fn sum_of_squares<T: Scalar>(a: &Block) -> f64 {
             for col in 0..a.cols() {
                 // SAFETY: the block stores these entries, next to each other.
                 let entries = unsafe { column::<T>(a, strict.stored_rows(col), col) };
-                add_runs(&mut last, add_runs(&mut narrow, add_runs(&mut wide, entries)));
+                let rest = add_runs(&mut narrow, add_runs(&mut wide, entries, limit), limit);
+                add_runs(&mut last, rest, limit);
                 if triangle.is_some() {
                     // SAFETY: the block is square.
-                    diagonal += square(mirror.on_diagonal(unsafe { *at::<T>(a, col, col) }));
+                    diagonal += square(mirror.on_diagonal(unsafe { *at::<T>(a, col, col) }), limit);
                 }
             }
             let quarter =
@@ -47,17 +49,21 @@ fn sum_of_squares<T: Scalar>(a: &Block) -> f64 {
 
 /// Adds whole runs of `N` squares to as many sums, and returns the entries that are left.
 #[inline(always)]
-fn add_runs<'e, T: Scalar, const N: usize>(sums: &mut [f64; N], entries: &'e [T]) -> &'e [T] {
+fn add_runs<'e, T: Scalar, const N: usize>(
+    sums: &mut [f64; N],
+    entries: &'e [T],
+    limit: f64,
+) -> &'e [T] {
     let (runs, rest) = entries.as_chunks::<N>();
     for run in runs {
-        (0..N).for_each(|lane| sums[lane] += square(run[lane]));
+        (0..N).for_each(|lane| sums[lane] += square(run[lane], limit));
     }
     rest
 }
 
 #[inline(always)]
-fn square<T: Scalar>(entry: T) -> f64 {
-    let of_part = |part: f64| (if part.abs() > HUGE { HUGE } else { part.abs() }).powi(2);
+fn square<T: Scalar>(entry: T, limit: f64) -> f64 {
+    let of_part = |part: f64| (if part.abs() > limit { limit } else { part.abs() }).powi(2);
     let entry = entry.to_coefficient();
     if T::ELEMENT.is_complex() { of_part(entry.re) + of_part(entry.im) } else { of_part(entry.re) }
 }
