@@ -153,7 +153,10 @@ impl<'m> Routine<'m> for Strips<'m> {
         let (out, tree, machine) = (self.out.block, &self.vectors.tree, graph.machine());
         let width = self.width(machine);
         let mut by_rows = |shape| graph.workspace_in(out.element(), shape, Order::RowMajor);
-        let (x, spare) = (by_rows([out.rows(), width]), by_rows(tree.workspace_shape(width)));
+        // A device pads any other length of row, and the tree needs them to follow each other.
+        let [height, pitch] = tree.workspace_shape(width);
+        let spare = by_rows([height, pitch.next_multiple_of(32)]);
+        let x = by_rows([out.rows(), width]);
         let mut shared = vec![x.overwrite(), spare.overwrite(), graph.whole(self.numbers()).read()];
         if let Some(Reflectors { work, t, sweeps, .. }) = self.reflectors {
             if work.resident.is_some() {
