@@ -8,9 +8,18 @@ use crate::failure::{Failure, Result};
 
 /// `name` picks one of several matrices in the file.
 pub fn read(path: &Path, name: Option<&str>, role: Role) -> Result<MatrixFile> {
+    read_named_by(path, name, "--name", role)
+}
+
+/// The same with a `name` that another option gave.
+pub fn read_named_by(
+    path: &Path,
+    name: Option<&str>,
+    option: &str,
+    role: Role,
+) -> Result<MatrixFile> {
     hybla_io::read_selected(path, Selection { name, role }).map_err(|error| match error.kind() {
         ErrorKind::SeveralMatrices { .. } => {
-            let option = if role == Role::RightHandSide { "--rhs-name" } else { "--name" };
             Failure::BadInput(format!("{error}; choose one with {option}"))
         }
         _ => error.into(),
@@ -23,7 +32,7 @@ pub fn read_sides(
     name: Option<&str>,
     (rows, cols): (usize, usize),
 ) -> Result<MatrixFile> {
-    let b = read(path, name, Role::RightHandSide)?;
+    let b = read_named_by(path, name, "--rhs-name", Role::RightHandSide)?;
     match b.shape() {
         (b_rows, _) if b_rows == rows => Ok(b),
         // People type a vector on one line, and SciPy's `savemat` stores it as a row.

@@ -14,6 +14,8 @@ mod progress;
 #[cfg(unix)]
 mod signals;
 mod solve;
+mod spectral;
+mod symmetry;
 mod timeline;
 
 use std::process::ExitCode;
@@ -27,6 +29,10 @@ use clap::Parser;
 enum Command {
     /// Solve AX = B, with A and B from files
     Solve(solve::Options),
+    /// Find the eigenvalues and eigenvectors of a symmetric or Hermitian matrix in a file
+    Eig(spectral::eig::Options),
+    /// Find the singular values and vectors of a matrix in a file
+    Svd(spectral::svd::Options),
     /// Time routines on random matrices, and check every result
     Bench(bench::Options),
     /// Write a matrix file again as Matrix Market, .npy or a table
@@ -42,6 +48,8 @@ fn main() -> ExitCode {
     signals::handle();
     let outcome = match Command::parse() {
         Command::Solve(options) => solve::run(&options),
+        Command::Eig(options) => spectral::eig::run(&options),
+        Command::Svd(options) => spectral::svd::run(&options),
         Command::Bench(options) => bench::run(&options),
         Command::Convert(options) => convert::run(&options),
         Command::Timeline(options) => timeline::run(&options),

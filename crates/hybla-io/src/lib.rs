@@ -51,9 +51,11 @@ pub use error::{Error, ErrorKind};
 pub use free_memory::available_memory;
 pub use matrix_file::MatrixFile;
 pub use read::{read_matrix, read_selected};
-pub use replacement::{check_writable, write_bytes};
+pub use replacement::{check_writable, follow_links, write_bytes};
 pub use selection::{Role, Selection};
 pub use storage::Triplet;
 pub use symmetry::Symmetry;
 pub use temporary::abandon_writes;
-pub use write::{check_output_path, print_matrix, write_matrix, write_matrix_file};
+pub use write::{
+    Draft, check_output_path, draft_matrix, print_matrix, write_matrix, write_matrix_file,
+};

@@ -16,6 +16,7 @@ use crate::{Error, ErrorKind};
 pub fn write_bytes(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     Replacement::of(path)
         .and_then(|replacement| replacement.fill(|output| output.write_all(bytes)))
+        .and_then(Replacement::finish)
         .map_err(|kind| Error::in_file(kind, path))
 }
 
@@ -57,16 +58,21 @@ impl Replacement {
     pub(crate) fn fill(
         self,
         write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
-    ) -> Result<(), ErrorKind> {
+    ) -> Result<Self, ErrorKind> {
         let mut output = BufWriter::new(&self.temporary.file);
         write(&mut output)?;
-        output.into_inner().map_err(io::Error::from)?;
+        output.into_inner().map_err(io::Error::from)?.sync_all()?;
+        Ok(self)
+    }
+
+    pub(crate) fn finish(self) -> Result<(), ErrorKind> {
         Ok(self.temporary.persist(&self.destination)?)
     }
 }
 
-/// Unlike `fs::canonicalize`, this also finds a target that does not exist yet.
-fn follow_links(path: &Path) -> PathBuf {
+/// Where a write to `path` goes. Unlike `fs::canonicalize`, this also finds a target that does not
+/// exist yet.
+pub fn follow_links(path: &Path) -> PathBuf {
     /// Linux's own limit. A loop of links is then refused when its metadata is read.
     const MAX_LINKS: usize = 40;
     let mut path = path.to_owned();

@@ -38,10 +38,9 @@ impl Temporary {
         Ok(Self { file, path })
     }
 
-    /// Puts it in place of `destination`, which a failure leaves as it was.
+    /// Puts it in place of `destination`, which a failure leaves as it was. It must have been synced,
+    /// or a crash could keep the rename and lose the data.
     pub(crate) fn persist(self, destination: &Path) -> io::Result<()> {
-        // Without the sync, a crash could keep the rename and lose the data.
-        self.file.sync_all()?;
         let mut existing = existing();
         fs::rename(&self.path, destination)?;
         existing.retain(|path| *path != self.path);

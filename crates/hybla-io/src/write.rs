@@ -1,7 +1,7 @@
 //! Writes a matrix in the format that its file's name asks for.
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use ndarray::{ArrayView, ArrayView2, Axis, Dimension};
 use num_complex::Complex64;
@@ -23,10 +23,38 @@ pub fn write_matrix<T: Element, D: Dimension>(
     path: impl AsRef<Path>,
     view: ArrayView<'_, T, D>,
 ) -> Result<(), Error> {
-    let path = path.as_ref();
-    Output::create(path)
-        .and_then(|output| output.write(view))
-        .map_err(|kind| Error::in_file(kind, path))
+    draft_matrix(path.as_ref(), view)?.finish()
+}
+
+/// As [`write_matrix`] but for the renaming, so that several files can change together.
+///
+/// # Errors
+///
+/// As for [`write_matrix`].
+pub fn draft_matrix<T: Element, D: Dimension>(
+    path: &Path,
+    view: ArrayView<'_, T, D>,
+) -> Result<Draft, Error> {
+    let filled = Output::create(path).and_then(|output| output.write(view));
+    Ok(Draft { filled: filled.map_err(|kind| Error::in_file(kind, path))?, path: path.to_owned() })
+}
+
+/// A whole file under a temporary name. Dropping it removes it.
+#[must_use]
+pub struct Draft {
+    filled: Replacement,
+    path: PathBuf,
+}
+
+impl Draft {
+    /// Gives it its name.
+    ///
+    /// # Errors
+    ///
+    /// If renaming fails.
+    pub fn finish(self) -> Result<(), Error> {
+        self.filled.finish().map_err(|kind| Error::in_file(kind, &self.path))
+    }
 }
 
 /// Writes what was read, as [`write_matrix`] does, except that a coordinate file stays one in
@@ -57,7 +85,7 @@ fn write_file_as<T: Element>(path: &Path, file: MatrixFile) -> Result<(), Error>
     } else {
         output.write(file.into_dense::<T>()?.view())
     };
-    written.map_err(failed)
+    written.and_then(Replacement::finish).map_err(failed)
 }
 
 /// Writes the table of a `.txt` file to a stream, or nothing if the matrix has no entries.
@@ -108,7 +136,10 @@ impl Output {
         Ok(Self { format, replacement: Replacement::of(path)? })
     }
 
-    fn write<T: Element, D: Dimension>(self, view: ArrayView<'_, T, D>) -> Result<(), ErrorKind> {
+    fn write<T: Element, D: Dimension>(
+        self,
+        view: ArrayView<'_, T, D>,
+    ) -> Result<Replacement, ErrorKind> {
         let matrix = as_matrix(view.view())?;
         // What is written must be readable again.
         check_finite(matrix)?;

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use hybla::ndarray::{Array1, Array2, Axis};
-use hybla::num_complex::Complex64;
 use hybla::{Matrix, Scalar};
 use hybla_io::{Element, MatrixFile};
 
@@ -12,7 +11,7 @@ use super::sparse::System;
 use super::summary::{self, Summary};
 use super::{default_side, verify};
 use crate::failure::Result;
-use crate::memory;
+use crate::{console, memory};
 
 pub enum Outcome<T> {
     Solved(Summary<T>),
@@ -39,7 +38,14 @@ pub fn solve<T: Scalar + Element>(
         drop(solution);
         return System::of_arrays(&a, b).map(Outcome::ForSparseSolver);
     }
-    let accuracy = verify::verify(&a, &solution.x, &b)?;
+    let is_fit = a.nrows() > a.ncols() || solution.rank.is_some();
+    let accuracy = verify::verify(&a, &solution.x, &b, is_fit)?;
+    let most = a.nrows().min(a.ncols());
+    if let Some(rank) = solution.rank.filter(|&rank| rank < most) {
+        console::remark(format_args!(
+            "warning: A has rank {rank} and not {most}, so of the best fits this is the one of least norm"
+        ));
+    }
     Ok(Outcome::Solved(summary::of_dense(
         (!a.is_square()).then_some(a.nrows()),
         solution,
@@ -61,12 +67,8 @@ fn row_sums<T: Scalar>(a: &Array2<T>) -> Result<Array1<T>> {
 /// Each operand is held twice: as it was read, for the check, and as factors or solution.
 /// A rectangular A also needs a copy of R, and a wide one a solution that is longer than B.
 fn check_memory<T: Scalar>(a: &MatrixFile, b: Option<&MatrixFile>) -> Result {
-    let bytes_to_come = |file: &MatrixFile| {
-        let is_held = !file.is_coordinate()
-            && file.is_complex() == (size_of::<T>() == size_of::<Complex64>());
-        let (copies, (rows, cols)) = (if is_held { 1.0 } else { 2.0 }, file.shape());
-        copies * rows as f64 * cols as f64 * size_of::<T>() as f64
-    };
+    let bytes_to_come =
+        |file: &MatrixFile| memory::to_make_dense::<T>(file) + memory::of_dense::<T>(file.shape());
     let ((rows, cols), sides) = (a.shape(), b.map_or(1, |b| b.shape().1));
     let r_entries = if rows == cols { 0.0 } else { (rows.min(cols) as f64).powi(2) };
     let default_entries = if b.is_none() { 2.0 * rows as f64 } else { 0.0 };

@@ -9,6 +9,7 @@ use hybla::{Report, Scalar, Symmetry, Triangle};
 use super::least_squares;
 use super::refine::{mapped, refine};
 use crate::failure::{Failure, Result};
+use crate::symmetry;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Method {
@@ -34,6 +35,8 @@ pub struct Solution<T> {
     pub componentwise_error: Option<f64>,
     /// How many eigenvalues are positive, negative and zero, if the factorization tells.
     pub inertia: Option<[usize; 3]>,
+    /// That of a rectangular A whose QR showed a lack of it.
+    pub rank: Option<usize>,
     /// The time of a Cholesky factorization that found A not positive definite.
     pub abandoned_seconds: Option<f64>,
 }
@@ -53,6 +56,7 @@ impl<T: Scalar> Solution<T> {
             rcond,
             componentwise_error: None,
             inertia: None,
+            rank: None,
             abandoned_seconds: None,
         }
     }
@@ -92,7 +96,7 @@ impl Method {
         b: &Array2<T>,
     ) -> Result<Solution<T>> {
         match self {
-            _ if !a.is_square() => least_squares::solve(a, b),
+            _ if !a.is_square() => least_squares::solve(self, a, b),
             Self::Auto if has_positive_diagonal(a) && asymmetry(a, T::conj).is_none() => {
                 Ok(by_cholesky_or_lu(a, b)?)
             }
@@ -158,17 +162,5 @@ fn has_positive_diagonal<T: Scalar>(a: &Array2<T>) -> bool {
 /// An entry that differs from the `image` of the one opposite by more than rounding. That is
 /// relative to the two diagonal entries, which bound it in a definite matrix.
 fn asymmetry<T: Scalar>(a: &Array2<T>, image: impl Fn(T) -> T) -> Option<(usize, usize)> {
-    /// A band of this many rows, and its mirror image, are both read by whole cache lines.
-    const BAND: usize = 32;
-    const ROUNDING: f64 = 100.0 * f64::EPSILON;
-    let (n, size) = (a.nrows(), |entry: T| entry.to_coefficient().l1_norm());
-    let roots = a.diag().mapv(|entry| size(entry).sqrt());
-    let differs = |&(row, col): &(usize, usize)| {
-        let around = size(a[[row, col]]).max(roots[row] * roots[col]);
-        size(a[[row, col]] - image(a[[col, row]])) > ROUNDING * around.min(f64::MAX)
-    };
-    (0..n).step_by(BAND).find_map(|top| {
-        let bottom = n.min(top + BAND);
-        (0..bottom).flat_map(|col| (top.max(col)..bottom).map(move |row| (row, col))).find(differs)
-    })
+    symmetry::find_asymmetry(a, image, &a.diag().mapv(symmetry::size))
 }

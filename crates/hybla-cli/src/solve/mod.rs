@@ -22,6 +22,7 @@ use self::sparse::System;
 use self::summary::Summary;
 use crate::console;
 use crate::failure::{Failure, Result};
+use crate::symmetry::Triangle;
 use crate::{input, output_path};
 
 #[derive(clap::Args)]
@@ -48,7 +49,7 @@ pub struct Options {
     dense: bool,
     /// A is Hermitian, and only this triangle of its file counts
     #[arg(long, value_enum, conflicts_with = "dense")]
-    triangle: Option<sparse::Triangle>,
+    triangle: Option<Triangle>,
     /// With --triangle: a complex A is symmetric, not Hermitian
     #[arg(long, requires = "triangle")]
     symmetric: bool,
@@ -73,15 +74,9 @@ impl Options {
 pub fn run(options: &Options) -> Result {
     // Reading a large file takes long too, so what needs no file is checked first.
     Runtime::global()?;
-    if let Some(out) = &options.out {
-        output_path::check_matrix(out, [&options.a].into_iter().chain(&options.rhs))?;
-    }
-    if let Some(basis) = &options.null_space {
-        if output_path::is_standard_output(basis) || options.out.as_ref() == Some(basis) {
-            return Err(Failure::BadInput("--null-space needs a file of its own".into()));
-        }
-        output_path::check_matrix(basis, [&options.a].into_iter().chain(&options.rhs))?;
-    }
+    let inputs = Vec::from_iter([&options.a].into_iter().chain(&options.rhs));
+    let basis = ("--null-space", &options.null_space);
+    output_path::check_matrices(options.out.as_deref(), &[basis], &inputs)?;
     let a = input::read(&options.a, options.name.as_deref(), Role::Coefficients)?;
     options.method.check_shape(&options.a, a.shape())?;
     if options.needs_sparse_solver() && !takes_sparse_solver(options, &a) {

@@ -12,6 +12,7 @@ use super::method::Method;
 use super::summary::Summary;
 use super::{Options, default_side, sparse_summary};
 use crate::failure::{Failure, Result};
+use crate::symmetry::Triangle;
 use crate::{memory, progress};
 
 const PROGRESS_STEPS: u64 = 1000;
@@ -20,12 +21,6 @@ const COPIES_OF_B: f64 = 5.0;
 
 /// The bytes for each unknown that an analysis takes, even of a matrix with no entries.
 const ANALYSIS_BYTES: f64 = 400.0;
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Triangle {
-    Lower,
-    Upper,
-}
 
 /// A square system.
 pub struct System<T> {

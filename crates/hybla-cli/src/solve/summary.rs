@@ -38,6 +38,7 @@ pub fn of_dense<T: Scalar>(
         ("m", json!(m)),
         ("relative_residual", json!(accuracy.relative_residual)),
         ("componentwise_error", json!(solution.componentwise_error)),
+        ("rank", json!(solution.rank)),
     ] {
         if !value.is_null() {
             json[key] = value;
@@ -58,9 +59,11 @@ pub fn of_dense<T: Scalar>(
     lines.extend(solution.steps.iter().map(|(step, report)| format!("{step}: {report}")));
     // After Cholesky it goes without saying.
     lines.extend(solution.inertia.filter(|_| solution.method == "ldlt").map(inertia));
+    lines.extend(solution.rank.map(|rank| format!("rank: {rank}")));
     lines.push(backward_errors(accuracy.backward_error, solution.componentwise_error));
     lines.extend(accuracy.relative_residual.map(|part| format!("relative residual: {part:.2e}")));
-    Summary { x: solution.x, null_space: None, rcond: Some(solution.rcond), json, lines }
+    let rcond = solution.rank.is_none().then_some(solution.rcond);
+    Summary { x: solution.x, null_space: None, rcond, json, lines }
 }
 
 pub fn inertia([positive, negative, zero]: [usize; 3]) -> String {

@@ -9,9 +9,9 @@ use crate::failure::{Failure, Result};
 const DENSE_SOLVE_BOUND: f64 = 16.0;
 
 pub struct Accuracy {
-    /// For a tall A, that of the normal equations, since AX = B then need have no solution.
+    /// For a fit, that of the normal equations.
     pub backward_error: f64,
-    /// For a tall A, the part of B that the fit leaves unexplained.
+    /// For a fit, the part of B that it leaves unexplained.
     pub relative_residual: Option<f64>,
 }
 
@@ -19,14 +19,20 @@ pub fn bound<T>(a: &Array2<T>) -> f64 {
     DENSE_SOLVE_BOUND * a.nrows().max(a.ncols()) as f64 * f64::EPSILON
 }
 
-pub fn verify<T: Scalar>(a: &Array2<T>, x: &Array2<T>, b: &Array2<T>) -> Result<Accuracy> {
+/// X `is_fit` if AX = B need have no solution, because A is tall or lacks full rank.
+pub fn verify<T: Scalar>(
+    a: &Array2<T>,
+    x: &Array2<T>,
+    b: &Array2<T>,
+    is_fit: bool,
+) -> Result<Accuracy> {
     if !x.iter().all(|entry| entry.is_finite()) {
         return Err(Failure::Numerical(
             "the solution is not finite: A is nearly singular, or the system is badly scaled"
                 .into(),
         ));
     }
-    let (backward_error, relative_residual) = if a.nrows() > a.ncols() {
+    let (backward_error, relative_residual) = if is_fit {
         let fit = hybla_check::Fit::of(a, x, b);
         (fit.error, Some(fit.relative_residual))
     } else {

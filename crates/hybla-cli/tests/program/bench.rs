@@ -5,7 +5,7 @@ use crate::sandbox::{SPLIT, Sandbox, number};
 pub const KEYS: &[&str] =
     &["op", "n", "seconds", "gflops", "gpu_share", "residual", "m", "k", "forced_share", "runs"];
 /// Each routine, and its multiply-adds in units of n³/6.
-const OPS: [(&str, f64); 13] = [
+const OPS: [(&str, f64); 17] = [
     ("gemm", 6.0),
     ("symm", 6.0),
     ("hemm", 6.0),
@@ -19,6 +19,10 @@ const OPS: [(&str, f64); 13] = [
     ("cholesky", 1.0),
     ("ldlt", 1.0),
     ("qr", 4.0),
+    ("eigh", 14.0),
+    ("eigvalsh", 4.0),
+    ("svd", 28.0),
+    ("svdvals", 8.0),
 ];
 
 #[test]

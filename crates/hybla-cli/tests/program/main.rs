@@ -3,6 +3,7 @@
 mod bench;
 mod convert;
 mod doctor;
+mod eig;
 #[cfg(target_os = "linux")]
 mod fake_cuda;
 mod files;
@@ -14,5 +15,6 @@ mod solve;
 mod sparse;
 mod sparse_bench;
 mod streams;
+mod svd;
 mod sweep;
 mod timeline;

@@ -1,6 +1,6 @@
 //! `hybla solve --method`, and what `auto` chooses.
 
-use hybla::ndarray::{Array2, array};
+use hybla::ndarray::{Array2, Axis, array};
 use hybla::num_complex::Complex64;
 use hybla_io::{read_matrix, write_matrix};
 use serde_json::json;
@@ -135,6 +135,25 @@ fn qr_names_a_lack_of_rank() {
         (array![[1.0, 0.0], [2.0, 0.0]], "full rank: diagonal entry 2"),
     ] {
         with_matrix(&a).run("solve a.npy --method qr").fails(1, cause);
+    }
+}
+
+#[test]
+fn a_lack_of_rank_gives_the_fit_of_least_norm_and_the_rank() {
+    let tall = array![[1.0, 2.0], [1.0, 2.0], [1.0, 2.0]];
+    for (a, b, x, rank) in [
+        (tall.t().to_owned(), array![15.0, 0.0], array![1.0, 1.0, 1.0], 1),
+        (tall, array![4.0, 5.0, 6.0], array![1.0, 2.0], 1),
+        (Array2::zeros((2, 3)), array![1.0, 2.0], array![0.0, 0.0, 0.0], 0),
+    ] {
+        let sandbox = with_matrix(&a);
+        write_matrix(sandbox.path("b.npy"), b.view()).unwrap();
+        let run = sandbox.run("solve a.npy --rhs b.npy --out x.npy --json");
+        let object = &run.objects(&keys(&["m", "relative_residual", "rank"]))[0];
+        assert!(object["method"] == "svd" && object["rank"] == rank, "{object}");
+        assert!(run.stderr.contains(&format!("A has rank {rank} and not 2")), "{run:?}");
+        assert_solution(&sandbox, &x.mapv(Complex64::from).insert_axis(Axis(1)));
+        sandbox.run("solve a.npy").succeeds().prints(&format!("rank: {rank}"));
     }
 }
 

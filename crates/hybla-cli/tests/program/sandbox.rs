@@ -4,6 +4,8 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, Output};
 
+use hybla::ndarray::Array2;
+use hybla_io::Element;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -25,6 +27,14 @@ impl Sandbox {
     /// Writes a Matrix Market file. `text` starts at the banner's format word.
     pub fn write_mtx(&self, name: &str, text: &str) {
         fs::write(self.path(name), format!("%%MatrixMarket matrix {text}\n")).unwrap();
+    }
+
+    pub fn write(&self, name: &str, text: &str) {
+        fs::write(self.path(name), text).unwrap();
+    }
+
+    pub fn matrix<T: Element>(&self, name: &str) -> Array2<T> {
+        hybla_io::read_matrix(self.path(name)).unwrap().into_dense().unwrap()
     }
 
     /// The program with these space-separated arguments, on the CPU.
@@ -108,6 +118,16 @@ impl Run {
     #[track_caller]
     pub fn prints(&self, text: &str) -> &Self {
         assert!(self.stdout.contains(text), "no {text:?} in {self:#?}");
+        self
+    }
+
+    /// Requires success, and just these numbers on standard output, to rounding.
+    #[track_caller]
+    pub fn prints_values(&self, expected: &[f64]) -> &Self {
+        let found = self.succeeds().stdout.lines().map(|line| line.parse::<f64>().unwrap());
+        let bound = 1e-13 * expected.iter().fold(0.0, |peak, value| value.abs().max(peak));
+        assert_eq!(found.clone().count(), expected.len(), "{self:#?}");
+        assert!(found.zip(expected).all(|(x, y)| (x - y).abs() <= bound), "{self:#?}");
         self
     }
 
