@@ -8,7 +8,7 @@ constexpr int BAND = 32;
 constexpr int GROUP = sizeof(Scalar) == 16 ? 64 : 128;
 constexpr int THREADS = 128;
 // The window moves by this many rows at a time, which are fetched one move ahead.
-constexpr int MOVE = sizeof(Scalar) == 16 ? 2 : sizeof(Scalar) == sizeof(Real<Scalar>) ? 8 : 4;
+constexpr int MOVE = sizeof(Scalar) == 16 ? 2 : 4;
 // Independent sums keep the multipliers busy.
 constexpr int SUMS = 4;
 

@@ -3,12 +3,12 @@
 use hybla_runtime::{
     Engine, Error, Graph, INLINE_FLOPS, Intent, Machine, Request, ResidentUse, Usage,
 };
-use hybla_tile::{Alone, CpuKernels, Element, Interruption, Kernels, Scalar};
+use hybla_tile::{Alone, CpuKernels, Element, Interruption, Scalar};
 use smallvec::SmallVec;
 
 use crate::drivers::MixedPrecision;
 use crate::routine::{crossing_bytes, first_operand, workload, workload_of};
-use crate::{MatrixRef, Outcome, Result, Routine};
+use crate::{MatrixRef, Result, Routine};
 
 /// Runs routines, each in the form that suits its size, and adds up what they did.
 ///
@@ -141,13 +141,6 @@ impl<'e> Computation<'e> {
     #[inline(always)]
     pub(crate) fn is_direct(&self, flops: f64) -> bool {
         flops < self.direct_flops
-    }
-
-    /// For the plain loops of a routine that also needs a few kernels.
-    pub(crate) fn on_this_thread(&self, work: impl FnOnce(&mut dyn Kernels) -> Outcome) -> Result {
-        Interruption::catch(|| work(&mut CpuKernels::new(&Alone)))?
-            .expect("CPU kernels never fail");
-        Ok(())
     }
 
     /// Keeps some of its routines off the devices.

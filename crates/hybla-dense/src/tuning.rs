@@ -112,6 +112,8 @@ pub(crate) fn reduced_block_width(order: usize, is_on_device: bool) -> usize {
     }
 }
 
-/// Eigenvectors and singular vectors are formed in strips, each of which reads all the reflectors.
+/// Up to this order, the reflectors are applied to eigenvectors and singular vectors one by one.
+pub(crate) const LARGEST_VECTORS_IN_LOOPS: usize = 32;
+/// Larger ones are formed in strips, each of which reads all the reflectors.
 pub(crate) const NARROWEST_VECTOR_STRIP: usize = 512;
 pub(crate) const WIDEST_VECTOR_STRIP: usize = 4096;

@@ -1,7 +1,7 @@
 //! A matrix's norms, from those of its columns.
 
 use hybla_tile::{
-    Block, Element, Norm as ColumnNorm, Order, Scalar, Structure, Triangle, unblocked,
+    Block, Diagonal, Element, Norm as ColumnNorm, Order, Scalar, Structure, Triangle, unblocked,
 };
 
 use crate::tuning::{LARGEST_FROBENIUS_IN_LOOPS, LARGEST_NORM_BY_ROWS, LONGEST_IN_LOOPS};
@@ -43,7 +43,16 @@ impl Computation<'_> {
     }
 
     fn norm_from_columns(&mut self, kind: Norm, a: MatrixRef) -> Result<f64> {
-        let lines = if a.order() == Order::ColumnMajor { a } else { a.t() };
+        let mut lines = if a.order() == Order::ColumnMajor { a } else { a.t() };
+        // One triangle has the largest entry too, unless its diagonal has parts that do not count.
+        let half = match lines.structure() {
+            Structure::Symmetric(half) => Some(half),
+            Structure::Hermitian(half) if !a.element().is_complex() => Some(half),
+            _ => None,
+        };
+        if let (Norm::Largest, Some(half)) = (kind, half) {
+            lines = lines.with(Structure::Triangular(half, Diagonal::NonUnit));
+        }
         let norms = match kind {
             Norm::Largest => self.column_norms(ColumnNorm::Largest, lines),
             Norm::One => self.column_norms(ColumnNorm::Sum, a),

@@ -149,13 +149,15 @@ impl<'m> Routine<'m> for TwoStages<'_, 'm> {
         let (work, band) = (graph.whole(self.work.block), graph.whole(self.band));
         let t: Vec<Tile> = self.t.iter().map(|t| graph.whole(t.block)).collect();
         let sweeps: Vec<Tile> = self.sweeps.iter().map(|&it| graph.whole(it)).collect();
-        self.reduce_to_band(graph, work, &t, band);
+        let mut reduction = self.reduction_to_band(graph, work, &t, band).into_iter();
+        graph.submit(reduction.next().expect("there is a block"));
         for &storage in &sweeps {
-            // A page fault would hold up all the threads of the chase, so they are taken before it.
+            // A page fault would hold up all the threads of the chase, so they are taken meanwhile.
             let clear = |kernels: &mut dyn Kernels, [it]: [Block; 1]| kernels.scale(0.0.into(), it);
             let task = Task::new(Cost::memory_bound(), [storage.overwrite()], clear);
             graph.submit(task.on_host_if(true).named("clear"));
         }
+        reduction.for_each(|task| graph.submit(task));
         self.chase(graph, band, &sweeps);
         for (side, &t) in t.iter().enumerate().filter(|_| self.plan.wants_vectors) {
             self.join_panels(graph, work, side, t);
@@ -164,12 +166,18 @@ impl<'m> Routine<'m> for TwoStages<'_, 'm> {
 }
 
 impl<'m> TwoStages<'_, 'm> {
-    fn reduce_to_band(&self, graph: &mut Graph<'_, 'm>, work: Tile, t: &[Tile], band: Tile) {
+    fn reduction_to_band(
+        &self,
+        graph: &mut Graph<'_, 'm>,
+        work: Tile,
+        t: &[Tile],
+        band: Tile,
+    ) -> Vec<Task> {
         let (panels, scale) = (self.plan.panels, Coefficient::from(self.scale));
         let workspace = graph.workspace(&self.work, panels.workspace_shape());
         let blocks: Vec<_> = panels.blocks().collect();
         let each = if is_one_task(graph.machine()) { blocks.len() } else { 1 };
-        for indices in spans(blocks.len(), each) {
+        let task = |indices: std::ops::Range<usize>| {
             let (is_first, is_last) = (indices.start == 0, indices.end == blocks.len());
             let (own, sides) = (blocks[indices].to_vec(), t.len());
             let written = |tile: &Tile| if is_first { tile.overwrite() } else { tile.update() };
@@ -194,8 +202,9 @@ impl<'m> TwoStages<'_, 'm> {
                 let band = blocks.last().filter(|_| is_last);
                 band.map_or(Ok(()), |&band| panels.copy_band(kernels, a, band))
             });
-            graph.submit(task.named("band"));
-        }
+            task.named("band")
+        };
+        spans(blocks.len(), each).map(task).collect()
     }
 
     fn chase(&self, graph: &mut Graph<'_, 'm>, band: Tile, sweeps: &[Tile]) {

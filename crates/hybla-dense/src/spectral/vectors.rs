@@ -4,14 +4,16 @@ use std::sync::Arc;
 
 use hybla_runtime::{Cost, Graph, Machine, Steps, Task, Tile};
 use hybla_tile::condensed::{Tree, Vectors};
-use hybla_tile::{Block, Kernels, Order, Scalar, spans};
+use hybla_tile::{
+    Alone, Block, CpuKernels, Interruption, Kernels, Order, Scalar, spans, unblocked,
+};
 
 use super::decompose::{Decomposition, Problem, Reduced};
 use crate::allocate::short_zeros;
 use crate::qr::steps as qr;
 use crate::shapes::is_one_task;
 use crate::steps::Outcome;
-use crate::tuning::{NARROWEST_VECTOR_STRIP, WIDEST_VECTOR_STRIP};
+use crate::tuning::{LARGEST_VECTORS_IN_LOOPS, NARROWEST_VECTOR_STRIP, WIDEST_VECTOR_STRIP};
 use crate::{Computation, Factors, Form, MatrixRef, Result, Routine};
 
 impl Computation<'_> {
@@ -27,14 +29,19 @@ impl Computation<'_> {
             let Some(out) = out.filter(|out| !out.is_empty()) else { continue };
             assert!(out.rows() == work.get().rows() && first + out.cols() <= out.rows());
             let (work, t, problem, band) = (work.get(), t[side].get(), *problem, *band);
+            let (v, top) = problem.reflectors(work.block, band, side);
+            let suits_loops = self.allows_direct_forms() && out.resident.is_none();
+            if suits_loops && band == 1 && out.rows() <= LARGEST_VECTORS_IN_LOOPS {
+                self.write_in_loops::<T>(vectors, first, [v, t.block], out.block)?;
+                continue;
+            }
             let reflectors = sweeps.get(side).map(|sweeps| Reflectors {
                 work,
                 t,
                 sweeps: sweeps.get().block,
                 place: Place { problem, band, side },
             });
-            self.run::<T>(&Strips { vectors, first, reflectors, out })?;
-            let (v, top) = problem.reflectors(work.block, band, side);
+            self.run_blocked(&Strips { vectors, first, reflectors, out })?;
             if reflectors.is_none() && !v.is_empty() {
                 let q = Factors::Q { v: v.into(), t: t.part(.., ..v.cols()) };
                 self.multiply::<T>(&q, Form::Plain, out.part(top.., ..))?;
@@ -42,6 +49,36 @@ impl Computation<'_> {
         }
         Ok(())
     }
+
+    /// After one stage, whose reflectors act on the last rows.
+    fn write_in_loops<T: Scalar>(
+        &mut self,
+        vectors: &Vectors,
+        first: usize,
+        [v, tau]: [Block; 2],
+        out: Block,
+    ) -> Result {
+        let (rows, cols) = (out.rows(), out.cols());
+        let [height, width] = vectors.tree.workspace_shape(cols);
+        let mut entries = short_zeros::<T>((rows + 1) * cols + height * width)?;
+        let (x, rest) = entries.split_at_mut(rows * cols);
+        let (spare, workspace) = rest.split_at_mut(cols);
+        let workspace = Block::of_columns_mut(workspace, [width, height]).t();
+        Interruption::catch(|| {
+            let kernels: &mut dyn Kernels = &mut CpuKernels::new(&Alone);
+            let by_rows = Block::of_columns_mut(x, [cols, rows]).t();
+            vectors.tree.write(kernels, numbers_of(vectors), first, by_rows, workspace)?;
+            unblocked::reflect_rows(v, tau, &mut x[(rows - v.rows()) * cols..], spare);
+            kernels.copy(Block::of_columns(x, [cols, rows]).t(), out)
+        })?
+        .expect("CPU kernels never fail");
+        self.count((rows * rows * cols) as f64 * T::ELEMENT.flops_per_multiply_add());
+        Ok(())
+    }
+}
+
+fn numbers_of(vectors: &Vectors) -> Block<'_> {
+    Block::of_columns(&vectors.numbers, [vectors.numbers.len(), 1])
 }
 
 /// Those of both stages, for one side.
@@ -85,11 +122,7 @@ struct Strips<'m> {
     out: MatrixRef<'m>,
 }
 
-impl<'m> Strips<'m> {
-    fn numbers(&self) -> Block<'m> {
-        Block::of_columns(&self.vectors.numbers, [self.vectors.numbers.len(), 1])
-    }
-
+impl Strips<'_> {
     fn multiply_adds_for(&self, cols: usize) -> f64 {
         let both_stages = 2.0 * (self.out.rows() as f64).powi(2) * cols as f64;
         self.vectors.tree.multiply_adds(cols) + self.reflectors.map_or(0.0, |_| both_stages)
@@ -99,7 +132,8 @@ impl<'m> Strips<'m> {
         let [rows, cols] = self.out.shape();
         let fitting = || {
             let sweeps = self.reflectors.map_or(0, |it| it.sweeps.bytes());
-            let room = machine.device_memory.saturating_sub(sweeps + self.numbers().bytes());
+            let room =
+                machine.device_memory.saturating_sub(sweeps + numbers_of(self.vectors).bytes());
             room / (6 * rows * self.out.element().bytes())
         };
         let widest = match machine.forced_tile {
@@ -134,21 +168,6 @@ impl<'m> Routine<'m> for Strips<'m> {
         false
     }
 
-    fn in_loops<T: Scalar>(&self, computation: &mut Computation) -> Option<Result> {
-        let [rows, cols] = self.out.shape();
-        (self.reflectors.is_none() && computation.is_tiny([rows, cols])).then(|| {
-            let [height, width] = self.vectors.tree.workspace_shape(cols);
-            let mut entries = short_zeros::<T>(rows * cols + height * width)?;
-            let (x, workspace) = entries.split_at_mut(rows * cols);
-            let x = Block::of_columns_mut(x, [cols, rows]).t();
-            let workspace = Block::of_columns_mut(workspace, [width, height]).t();
-            computation.on_this_thread(|kernels| {
-                self.vectors.tree.write(kernels, self.numbers(), self.first, x, workspace)?;
-                kernels.copy(x, self.out.block)
-            })
-        })
-    }
-
     fn tiled(&self, graph: &mut Graph<'_, 'm>) {
         let (out, tree, machine) = (self.out.block, &self.vectors.tree, graph.machine());
         let width = self.width(machine);
@@ -157,7 +176,8 @@ impl<'m> Routine<'m> for Strips<'m> {
         let [height, pitch] = tree.workspace_shape(width);
         let spare = by_rows([height, pitch.next_multiple_of(32)]);
         let x = by_rows([out.rows(), width]);
-        let mut shared = vec![x.overwrite(), spare.overwrite(), graph.whole(self.numbers()).read()];
+        let mut shared =
+            vec![x.overwrite(), spare.overwrite(), graph.whole(numbers_of(self.vectors)).read()];
         if let Some(Reflectors { work, t, sweeps, .. }) = self.reflectors {
             if work.resident.is_some() {
                 graph.forgo_recovery();

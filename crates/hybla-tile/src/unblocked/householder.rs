@@ -47,6 +47,28 @@ pub fn reflect<T: Scalar>(v: Block, tau: &[T], is_adjoint: bool, c: Block) {
     );
 }
 
+/// C ← QC for any V, and a C whose rows of this length follow each other. `spare` is one more row.
+pub fn reflect_rows<T: Scalar>(v: Block, tau: Block, c: &mut [T], spare: &mut [T]) {
+    let (len, v_entries, tau) = (spare.len(), v.entries::<T>(), tau.entries::<T>());
+    assert!(len > 0 && c.len() == v.rows() * len);
+    vectorized(
+        #[inline(always)]
+        || {
+            for step in (0..v.cols()).rev() {
+                let (tau, (own, below)) = (tau.get(0, step), c[step * len..].split_at_mut(len));
+                spare.copy_from_slice(own);
+                for (row, entries) in (step + 1..).zip(below.chunks_exact(len)) {
+                    subtract_multiple(spare, -v_entries.get(row, step).conj(), entries, false);
+                }
+                subtract_multiple(own, tau, spare, false);
+                for (row, entries) in (step + 1..).zip(below.chunks_exact_mut(len)) {
+                    subtract_multiple(entries, tau * v_entries.get(row, step), spare, false);
+                }
+            }
+        },
+    );
+}
+
 /// `orgqr` of a block with contiguous columns, which must not be wide.
 pub fn form_q<T: Scalar>(a: Block, tau: &[T]) {
     assert!(a.element() == T::ELEMENT && a.is_writable() && a.row_stride() == 1);

@@ -19,7 +19,7 @@ mod triangular;
 pub use self::cholesky::{cholesky, is_positive, positive_pivots};
 pub use self::columns::dot;
 pub(crate) use self::householder::make_reflector;
-pub use self::householder::{form_q, qr, reflect};
+pub use self::householder::{form_q, qr, reflect, reflect_rows};
 pub use self::inverse::{finish_inverse_of_lu, gram_of_lower, invert_lower};
 pub use self::ldl::ldl;
 pub use self::ldl_factors::{LdlOperator, apply_later_exchanges, apply_ldl};

@@ -6,9 +6,10 @@
 
 use std::ops::Range;
 
+use num_complex::ComplexFloat;
 use num_traits::Zero;
 
-use super::passes::{Reflector, Sums, pass_over_triangle, project, reflect, reflect_and_clear};
+use super::passes::{Reflector, project, reflect, reflect_and_clear, reflect_both_sides};
 use crate::cpu::Team;
 use crate::cpu::scratch::{Scratch, collected, vector_for};
 use crate::cpu::simd::{Lines, Vector};
@@ -21,10 +22,10 @@ const WIDEST: usize = Sweeps::WIDEST_BAND;
 /// More sweeps in one piece fetch the band from another core less often, but leave fewer at work.
 const SWEEPS_PER_PIECE: Range<usize> = 2..16;
 
-/// Room for a vector of the band's width, which may be read from its second entry on.
+/// Room for a vector of the band's width.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-struct Room<T>([T; WIDEST + 16]);
+struct Room<T>([T; WIDEST]);
 
 impl<T: Scalar> Room<T> {
     #[inline(always)]
@@ -49,10 +50,10 @@ struct Band<T> {
 unsafe impl<T> Sync for Band<T> {}
 
 impl<T: Scalar> Band<T> {
-    /// Column j of `stored` begins in row j − `above`.
+    /// Column j of `stored` begins in row j − `above`. A lower band is mirrored.
     fn new(stored: Block, above: usize) -> Self {
         let (order, band, from) = (stored.cols(), stored.rows() - 1, stored.entries::<T>());
-        let pitch = 2 * band + above;
+        let pitch = 3 * band;
         let len = (order + 2 * band) * (pitch + 1);
         let scratch = Scratch::new::<T>(len);
         let entries = Lines { start: scratch.start::<T>(), pitch: pitch as isize };
@@ -61,7 +62,11 @@ impl<T: Scalar> Band<T> {
             entries.start.write_bytes(0, len);
             for col in 0..order {
                 for row in col.saturating_sub(above)..order.min(col + band + 1 - above) {
-                    *entries.at(row, col) = from.get(row + above - col, col);
+                    let entry = from.get(row + above - col, col);
+                    if above == 0 {
+                        *entries.at(col, row) = entry.conj();
+                    }
+                    *entries.at(row, col) = entry;
                 }
             }
         }
@@ -108,7 +113,8 @@ struct Step {
     step: usize,
 }
 
-/// What a sweep takes from one step to the next.
+/// The reflector that a sweep takes from one step to the next. A step works on a copy on its own
+/// stack, which the compiler can then keep in registers.
 #[derive(Clone, Copy)]
 struct Carried<T> {
     tau: T,
@@ -138,16 +144,16 @@ pub(super) fn to_tridiagonal<V: Vector>(
 ) {
     let band = Band::<V::Entry>::new(stored, 0);
     band.check(&storage);
-    run_sweeps(team, &band.sweeps, |at, before, after| {
+    run_sweeps(team, &band.sweeps, |at, carried| {
         V::enabled(
             #[inline(always)]
             // SAFETY: the step's turn has come, and the storage was checked.
             || unsafe {
                 match band.sweeps.band {
                     WIDEST if V::MULTIPLIES => {
-                        hermitian_step::<V>(&band, WIDEST, at, before, after, &storage)
+                        hermitian_step::<V>(&band, WIDEST, at, carried, &storage)
                     }
-                    width => hermitian_step::<V>(&band, width, at, before, after, &storage),
+                    width => hermitian_step::<V>(&band, width, at, carried, &storage),
                 }
             },
         )
@@ -163,16 +169,16 @@ pub(super) fn to_bidiagonal<V: Vector>(
 ) {
     let band = Band::<V::Entry>::new(stored, stored.rows() - 1);
     storages.iter().for_each(|storage| band.check(storage));
-    run_sweeps(team, &band.sweeps, |at, before, after| {
+    run_sweeps(team, &band.sweeps, |at, carried| {
         V::enabled(
             #[inline(always)]
             // SAFETY: the step's turn has come, and the storages were checked.
             || unsafe {
                 match band.sweeps.band {
                     WIDEST if V::MULTIPLIES => {
-                        general_step::<V>(&band, WIDEST, at, before, after, &storages)
+                        general_step::<V>(&band, WIDEST, at, carried, &storages)
                     }
-                    width => general_step::<V>(&band, width, at, before, after, &storages),
+                    width => general_step::<V>(&band, width, at, carried, &storages),
                 }
             },
         )
@@ -186,32 +192,32 @@ unsafe fn hermitian_step<V: Vector>(
     band: &Band<V::Entry>,
     width: usize,
     at: Step,
-    before: &mut Carried<V::Entry>,
-    after: &mut Carried<V::Entry>,
+    carried: &mut Carried<V::Entry>,
     storage: &Block,
 ) {
-    let (top, mut h) = (band.sweeps.first_row(at.sweep, at.step), after.reflector());
-    let [mut spare, mut sums, mut mirrored] = [Room::new(); 3];
+    let (mut before, mut after, mut spare) = (*carried, Carried::<V::Entry>::new(), Room::new());
+    let (top, mut h, w) =
+        (band.sweeps.first_row(at.sweep, at.step), after.reflector(), spare.start());
     let block = band.entries.from(top, if at.step == 0 { at.sweep } else { top - width });
     // SAFETY: the blocks lie in the band, and no other thread uses them now.
     unsafe {
+        // Whole squares need no masks. All but the last column of this one were in the last sweep's.
+        let square = band.entries.from(top, top);
+        for row in 0..width - 1 {
+            *square.at(row, width - 1) = (*square.at(width - 1, row)).conj();
+        }
         let beta = if at.step == 0 {
             h.v.copy_from_nonoverlapping(block.start, width);
             h.generate(width)
         } else {
-            reflect_and_clear::<V>(block, [width; 2], &mut h, before.reflector(), spare.start())
+            reflect_and_clear::<V>(block, [width; 2], &mut h, before.reflector(), w)
         };
         block.start.write_bytes(0, width);
         block.start.write(beta);
         band.keep(h, width, storage, at);
-
-        let (square, sums) =
-            (band.entries.from(top, top), Sums(h, [sums.start(), mirrored.start()]));
-        pass_over_triangle::<V>(square, 0..width, width, None, Some(sums));
-        let w = sums.finish(0..width);
-        pass_over_triangle::<V>(square, 0..width, width, Some((h.v, w)), None);
+        reflect_both_sides::<V>(square, width, h, w);
     }
-    after.tau = h.tau;
+    *carried = Carried { tau: h.tau, ..after };
 }
 
 /// Clears the first row of the block beside the last diagonal block, and the next one's first column.
@@ -220,13 +226,12 @@ unsafe fn general_step<V: Vector>(
     band: &Band<V::Entry>,
     width: usize,
     at: Step,
-    before: &mut Carried<V::Entry>,
-    after: &mut Carried<V::Entry>,
+    carried: &mut Carried<V::Entry>,
     storages: &[Block; 2],
 ) {
-    let (top, mut left) = (band.sweeps.first_row(at.sweep, at.step), after.reflector());
-    let (mut own, mut spare, shape) = (Carried::new(), Room::new(), [width; 2]);
-    let (mut right, w) = (own.reflector(), spare.start());
+    let (mut before, mut after, mut own) = (*carried, Carried::<V::Entry>::new(), Carried::new());
+    let (mut left, mut right, mut spare) = (after.reflector(), own.reflector(), Room::new());
+    let (top, shape, w) = (band.sweeps.first_row(at.sweep, at.step), [width; 2], spare.start());
     let block = band.entries.from(if at.step == 0 { at.sweep } else { top - width }, top);
     // SAFETY: the blocks lie in the band, and no other thread uses them now.
     unsafe {
@@ -250,19 +255,20 @@ unsafe fn general_step<V: Vector>(
         band.keep(left, width, &storages[0], at);
         band.keep(right, width, &storages[1], at);
     }
-    after.tau = left.tau;
+    *carried = Carried { tau: left.tau, ..after };
 }
 
-/// Takes every step in its turn, with what its sweep's last step left and room for what it leaves.
+/// Takes every step in its turn.
 fn run_sweeps<T: Scalar>(
     team: &dyn Team,
     sweeps: &Sweeps,
-    take: impl Fn(Step, &mut Carried<T>, &mut Carried<T>) + Sync,
+    take: impl Fn(Step, &mut Carried<T>) + Sync,
 ) {
     let (mut pieces, mut first) = (vector_for(sweeps.order), 0);
     while first + 1 < sweeps.order {
-        // Each thread is a little more than its piece's sweeps behind the one before.
-        let count = (sweeps.steps(first) / team.size()).saturating_sub(2);
+        // A thread must stay as many steps behind the one before as that has sweeps, and it is
+        // given half as many again so that it seldom waits.
+        let count = (2 * sweeps.steps(first) / (3 * team.size())).saturating_sub(1);
         let count = count.clamp(SWEEPS_PER_PIECE.start, SWEEPS_PER_PIECE.end);
         pieces.push(first..(first + count).min(sweeps.order - 1));
         first += count;
@@ -272,19 +278,18 @@ fn run_sweeps<T: Scalar>(
     team.for_each(pieces.len(), &|index| {
         let (piece, unfinished) = (pieces[index].clone(), progress[index].promise());
         checkpoint();
-        let mut carried = collected(piece.clone().map(|_| [Carried::new(); 2]));
+        let mut carried = collected(piece.clone().map(|_| Carried::new()));
         for round in 0..sweeps.steps(piece.start) + piece.len() {
             let needed = |earlier: usize| sweeps.steps(earlier).min(round + 2);
             if index > 0 && !progress[index - 1].wait_for(needed(piece.start - 1)) {
                 return;
             }
-            for (lag, (sweep, [even, odd])) in piece.clone().zip(&mut carried).enumerate() {
+            for (lag, (sweep, carried)) in piece.clone().zip(&mut carried).enumerate() {
                 let Some(step) = round.checked_sub(lag).filter(|&it| it < sweeps.steps(sweep))
                 else {
                     continue;
                 };
-                let (before, after) = if step % 2 == 0 { (odd, even) } else { (even, odd) };
-                take(Step { sweep, step }, before, after);
+                take(Step { sweep, step }, carried);
                 if sweep + 1 == piece.end {
                     progress[index].promise().keep();
                 }

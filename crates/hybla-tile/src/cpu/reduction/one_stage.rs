@@ -1,6 +1,8 @@
 //! Reductions in one stage, for a matrix that fits in one core's caches.
 
-use super::passes::{Reflector, Sums, pass_over_triangle, reflect, reflect_and_clear};
+use super::passes::{
+    Reflector, pass_over_triangle, reflect, reflect_and_clear, share_between_sides,
+};
 use crate::cpu::scratch::{Scratch, padded_pitch};
 use crate::cpu::simd::{Lines, Vector};
 use crate::interruption::checkpoint_in;
@@ -8,8 +10,7 @@ use crate::{Block, Scalar};
 
 /// Zeroed vectors for a matrix of this order, which last as long as the scratch.
 fn vectors<T: Scalar, const N: usize>(order: usize) -> (Scratch, [*mut T; N]) {
-    // A vector may be read from any of its entries on.
-    let pitch = padded_pitch::<T>(order + 16);
+    let pitch = padded_pitch::<T>(order);
     let scratch = Scratch::new::<T>(N * pitch);
     let start = scratch.start::<T>();
     // SAFETY: the scratch has this size.
@@ -34,24 +35,26 @@ pub(super) fn tridiagonalize<V: Vector>(matrix: Block, tau: Block, condensed: Bl
         || unsafe {
             for step in 0..order {
                 checkpoint_in(&matrix);
-                pass_over_triangle::<V>(a, step..step + 1, order, Some((v, w)), None);
+                let sums = [next_w, mirrored];
+                pass_over_triangle::<V>(a, step..step + 1, order, [v, w], None, sums);
                 condensed.set(step, 0, real(*a.at(step, step)));
                 let (first, len) = (step + 1, order - step - 1);
                 if len == 0 {
                     break;
                 }
-                let mut whole = Reflector::new([next_v, conj_v]);
+                let whole = Reflector::new([next_v, conj_v]);
                 let mut h = whole.from(first);
                 h.v.copy_from_nonoverlapping(a.at(first, step), len);
                 condensed.set(step, 1, real(h.generate(len)));
                 a.at(first, step).copy_from_nonoverlapping(h.v, len);
                 tau.set(0, step, h.tau);
 
-                whole.tau = h.tau;
-                let sums = Sums(whole, [next_w, mirrored]);
                 next_w.add(first).write_bytes(0, len);
-                pass_over_triangle::<V>(a, first..order, order, Some((v, w)), Some(sums));
-                sums.finish(first..order);
+                pass_over_triangle::<V>(a, first..order, order, [v, w], Some(whole), sums);
+                for row in first..order {
+                    *next_w.add(row) = h.tau * (*next_w.add(row) + *mirrored.add(row));
+                }
+                share_between_sides(h, next_w.add(first), len);
                 (v, w, next_v, next_w) = (next_v, next_w, v, w);
             }
         },

@@ -177,73 +177,81 @@ pub(super) unsafe fn reflect_and_clear<V: Vector>(
     }
 }
 
-/// Av for a Hermitian A and a reflector's v, as sums over A's stored rows and over its columns.
-#[derive(Clone, Copy)]
-pub(super) struct Sums<T>(pub(super) Reflector<T>, pub(super) [*mut T; 2]);
-
-impl<T: Scalar> Sums<T> {
-    /// Turns the first vector into the w for which HᴴAH = A − vwᴴ − wvᴴ, on some rows.
-    #[inline(always)]
-    pub(super) unsafe fn finish(self, rows: std::ops::Range<usize>) -> *mut T {
-        let Self(h, [w, mirrored]) = self;
-        // SAFETY: the caller vouches for the vectors, which are distinct.
-        let [sums, mirrored, v] = [w, mirrored, h.v]
-            .map(|it| unsafe { std::slice::from_raw_parts_mut(it.add(rows.start), rows.len()) });
-        for (sum, &other) in sums.iter_mut().zip(&*mirrored) {
-            *sum = h.tau * (*sum + other);
-        }
-        let two = T::Real::one() + T::Real::one();
-        let half = (h.tau.conj() * dot::<T, false>(v, true, sums)).re() / two;
-        for (sum, &entry) in sums.iter_mut().zip(&*v) {
-            *sum -= entry.times_real(half);
-        }
-        w
+/// Turns τAv for a Hermitian A into the w for which HᴴAH = A − vwᴴ − wvᴴ.
+#[inline(always)]
+pub(super) unsafe fn share_between_sides<T: Scalar>(h: Reflector<T>, w: *mut T, len: usize) {
+    // SAFETY: the caller vouches for the vectors, which are distinct.
+    let [w, v] = [w, h.v].map(|start| unsafe { std::slice::from_raw_parts_mut(start, len) });
+    let two = T::Real::one() + T::Real::one();
+    let half = (h.tau.conj() * dot::<T, false>(v, true, w)).re() / two;
+    for (entry, &own) in w.iter_mut().zip(&*v) {
+        *entry -= own.times_real(half);
     }
 }
 
-/// One pass over some columns of a Hermitian A's lower triangle. It takes off vwᴴ + wvᴴ for an
-/// `update`, and then adds to the sums of Av for a `product`. Vectors are indexed like A's rows.
+/// A ← HᴴAH for a Hermitian A that stores both its triangles. `w` is a spare vector.
+#[inline(always)]
+pub(super) unsafe fn reflect_both_sides<V: Vector>(
+    a: Lines<V::Entry>,
+    order: usize,
+    h: Reflector<V::Entry>,
+    w: *mut V::Entry,
+) {
+    // SAFETY: the caller vouches for the block and the vectors.
+    unsafe {
+        project::<V>(a, [order; 2], h, w);
+        share_between_sides(h, w, order);
+        for col in 0..order {
+            let (of_v, of_w) = (V::splat((*w.add(col)).conj()), V::splat(*h.conj_v.add(col)));
+            for_vectors!(0..order, |row, lanes| {
+                let x = V::load_some(a.at(row, col), lanes());
+                let x = x.minus_product(of_v, V::load(h.v.add(row)));
+                x.minus_product(of_w, V::load(w.add(row))).store_some(a.at(row, col), lanes());
+            });
+        }
+    }
+}
+
+/// One pass over some columns of a Hermitian A's lower triangle, with vectors that are indexed like
+/// its rows. It takes off vwᴴ + wvᴴ. Given a reflector, it then adds the terms of A times its v
+/// to one vector, but for those of the other triangle, whose sums it writes to a second.
 #[inline(always)]
 pub(super) unsafe fn pass_over_triangle<V: Vector>(
     a: Lines<V::Entry>,
     cols: std::ops::Range<usize>,
     order: usize,
-    update: Option<(*mut V::Entry, *mut V::Entry)>,
-    product: Option<Sums<V::Entry>>,
+    [v, w]: [*mut V::Entry; 2],
+    next: Option<Reflector<V::Entry>>,
+    [sums, mirrored]: [*mut V::Entry; 2],
 ) {
     // SAFETY: the caller vouches for the triangle and the vectors.
     unsafe {
         for col in cols {
-            let (top, zero) = (col - col % V::LANES, V::Entry::zero());
-            let (of_v, of_w) =
-                update.map_or((zero, zero), |(v, w)| ((*w.add(col)).conj(), (*v.add(col)).conj()));
-            let own = product.map_or(zero, |Sums(h, _)| *h.v.add(col));
-            let diagonal = match update {
-                Some((v, w)) => *a.at(col, col) - of_v * *v.add(col) - of_w * *w.add(col),
-                None => *a.at(col, col),
-            };
+            let (of_v, of_w) = ((*w.add(col)).conj(), (*v.add(col)).conj());
+            let diagonal = *a.at(col, col) - of_v * *v.add(col) - of_w * *w.add(col);
+            let own = next.map_or(Zero::zero(), |h| *h.v.add(col));
             let (of_v, of_w, factor) = (V::splat(of_v), V::splat(of_w), V::splat(own));
             let mut sum = V::zero();
             macro_rules! visit {
                 ($row:expr, $lanes:expr) => {
-                    let mut x = V::load_some(a.at($row, col), $lanes);
-                    if let Some((v, w)) = update {
-                        x = x.minus_product(of_v, V::load_some(v.add($row), $lanes));
-                        x = x.minus_product(of_w, V::load_some(w.add($row), $lanes));
-                        x.store_some(a.at($row, col), $lanes);
-                    }
-                    if let Some(Sums(h, [sums, _])) = product {
+                    let x = V::load_some(a.at($row, col), $lanes)
+                        .minus_product(of_v, V::load_some(v.add($row), $lanes))
+                        .minus_product(of_w, V::load_some(w.add($row), $lanes));
+                    x.store_some(a.at($row, col), $lanes);
+                    if let Some(h) = next {
                         sum = sum.plus_product(x, V::load(h.conj_v.add($row)));
                         V::load(sums.add($row)).plus_product(factor, x).store(sums.add($row));
                     }
                 };
             }
+            // Starting on a whole vector keeps the others aligned.
+            let top = col - col % V::LANES;
             visit!(top, Some(col - top..V::LANES.min(order - top)));
             for_vectors!(top + V::LANES..order, |row, lanes| {
                 visit!(row, lanes());
             });
             // The diagonal entry went into both sums.
-            if let Some(Sums(_, [_, mirrored])) = product {
+            if next.is_some() {
                 *mirrored.add(col) = sum.sum().conj() - diagonal * own;
             }
         }
