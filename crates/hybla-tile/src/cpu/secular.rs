@@ -113,7 +113,7 @@ fn secular_rows<T: Scalar>(
                             *entry = rounded(weight * scale / (pole - origin - offset));
                         }
                     } else if kind == Secular::LeftVectors && pole == 0.0 {
-                        for ((entry, _), scale) in line.map(|((first, _), scale)| (first, scale)) {
+                        for (((entry, _), _), scale) in line {
                             *entry = rounded(-scale);
                         }
                     } else {

@@ -2,7 +2,10 @@
 
 use super::rotation::{Basis, Rotation};
 use super::tridiagonal::{MOST_SWEEPS_PER_VALUE, put_large_end_first};
+use crate::interruption::checkpoint;
 
+/// A sweep over fewer is over too soon to look at the flags.
+pub(super) const FEWEST_WATCHED_ROWS: usize = 256;
 const NEGLIGIBLE: f64 = 1e-305;
 /// A shift costs the small values their digits once the condition exceeds this times the order.
 const WORST_SHIFTED_CONDITION: f64 = 64.0;
@@ -47,6 +50,9 @@ pub(super) fn diagonalize<'v>(
             return false;
         }
         sweeps_left -= 1;
+        if d.len() >= FEWEST_WATCHED_ROWS {
+            checkpoint();
+        }
         if is_graded {
             sweep_without_shift(first, d, e, left, right);
         } else {

@@ -1,19 +1,18 @@
-//! Divides a matrix down to its leaves, shares the nodes among a team, and sorts the results.
+//! Divides a matrix down to its leaves, and shares the nodes among a team.
 
 use std::iter::repeat_n;
-use std::sync::Arc;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use smallvec::SmallVec;
 
-use super::blocks::{Condensed, Node, Slot, list_for};
-use super::layout::{Layout, largest_square};
+use super::blocks::{Condensed, Node, Slot};
+use super::layout::Layout;
 use super::merge::{Merge, share, write_rows};
-use super::{Tree, Vectors, dense, leaf};
+use super::{dense, leaf};
 use crate::cpu::scratch::{collected, vector_for};
-use crate::cpu::secular::{column, column_mut};
 use crate::cpu::{Alone, Team};
-use crate::{Block, Interruption, Secular, advise_huge_pages, try_zeros};
+use crate::{Block, Secular};
 
 /// A smaller node is not worth a thread of its own.
 const SMALLEST_SHARE: usize = 64;
@@ -26,6 +25,7 @@ struct Output<'o> {
     numbers: &'o [Block<'o>],
     /// For each merge of the layout.
     kept: Vec<AtomicUsize>,
+    only_merge: OnceLock<Merge>,
 }
 
 struct Solver<'s> {
@@ -42,61 +42,24 @@ pub(super) fn values(team: &dyn Team, matrix: &Condensed) -> Vec<f64> {
     values
 }
 
-/// The sorted values, and each kind of vectors. The right ones come last.
-pub(super) fn system<const N: usize>(
+/// Fills the slots, and puts the vectors into the zeroed `numbers`, one for each kind, with
+/// the right ones last. If the layout has only one merge, that is returned too.
+pub(super) fn factors(
     team: &dyn Team,
     matrix: &Condensed,
-    kinds: [Secular; N],
-) -> (Vec<f64>, [Vectors; N]) {
-    system_in(team, matrix, kinds, Layout::new(matrix, largest_square(matrix.d.len())))
-}
-
-pub(super) fn system_in<const N: usize>(
-    team: &dyn Team,
-    matrix: &Condensed,
-    kinds: [Secular; N],
-    mut layout: Layout,
-) -> (Vec<f64>, [Vectors; N]) {
-    let (order, len) = (layout.order, layout.len);
-    let mut numbers = kinds
-        .map(|_| try_zeros(len).unwrap_or_else(|| Interruption::OutOfMemory([len, 1]).raise()));
-    let blocks = numbers.each_mut().map(|numbers| {
-        advise_huge_pages(numbers);
-        Block::of_columns_mut(numbers, [len, 1])
-    });
+    layout: &mut Layout,
+    kinds: &[Secular],
+    numbers: &[Block],
+    slots: &mut [Slot],
+) -> Option<Merge> {
     let kept = layout.merges.iter().map(|_| AtomicUsize::new(0)).collect();
-    let output = Output { layout: &layout, kinds: &kinds, numbers: &blocks, kept };
-    let mut slots = list_for(order);
-    slots.resize(order, Slot::default());
-    Solver { matrix, output: Some(&output) }.solve_all(team, &mut slots);
-    for (kept, merge) in output.kept.into_iter().zip(&mut layout.merges) {
+    let output = Output { layout, kinds, numbers, kept, only_merge: OnceLock::new() };
+    Solver { matrix, output: Some(&output) }.solve_all(team, slots);
+    let Output { kept, only_merge, .. } = output;
+    for (kept, merge) in kept.into_iter().zip(&mut layout.merges) {
         merge.kept = kept.into_inner();
     }
-
-    let mut sorted = list_for(order);
-    sorted.extend(slots.iter().map(|slot| slot.value).enumerate());
-    sorted.sort_by(|x, y| matrix.shape.compare(x.1, y.1));
-    blocks.into_iter().for_each(|numbers| write_sorted_roots(&layout, &sorted, numbers));
-    let mut numbers = numbers.into_iter();
-    let vectors = kinds.map(|kind| Vectors {
-        tree: Arc::new(Tree { kind, layout: layout.clone() }),
-        numbers: numbers.next().expect("there are as many as kinds"),
-    });
-    (collected(sorted.iter().map(|&(_, value)| value)), vectors)
-}
-
-fn write_sorted_roots(layout: &Layout, sorted: &[(usize, f64)], numbers: Block) {
-    let table = layout.sorted_roots(numbers);
-    write_rows(table, sorted.iter().map(|&(slot, _)| [slot as f64]));
-    for merge in layout.merges.iter().filter(|merge| merge.is_top) {
-        let roots = merge.tables(numbers)[1].part(..merge.kept, ..);
-        for col in 1..table.cols() {
-            let known = column::<f64>(roots, col);
-            for (entry, (slot, _)) in column_mut(table, col).iter_mut().zip(sorted) {
-                *entry = *known.get(slot.wrapping_sub(merge.rows.start)).unwrap_or(entry);
-            }
-        }
-    }
+    only_merge.into_inner()
 }
 
 impl Solver<'_> {
@@ -151,7 +114,7 @@ impl Solver<'_> {
 
     fn merge(&self, team: &dyn Team, node: &Node, slots: &mut [Slot]) {
         let merge = Merge::new(team, self.matrix, node, slots);
-        let Some(Output { layout, kinds, numbers, kept }) = self.output else { return };
+        let Some(Output { layout, kinds, numbers, kept, only_merge }) = self.output else { return };
         if let Some(squares) = self.squares_of(node) {
             for (&kind, square) in kinds.iter().zip(squares) {
                 dense::multiply(team, &merge, kind, node.half(), square);
@@ -166,6 +129,9 @@ impl Solver<'_> {
             write_rows(poles, (0..count).map(|index| merge.pole(index)));
             merge.write_roots(kind, node.rows.start, roots);
             merge.write_moves(kind, moves);
+        }
+        if layout.merges.len() == 1 {
+            only_merge.get_or_init(|| merge);
         }
     }
 }

@@ -35,11 +35,14 @@ pub(super) struct Layout {
 /// The columns of a merge's poles, roots and moves.
 const TABLES: [Range<usize>; 3] = [0..2, 2..6, 6..11];
 
+/// Up to this order, no merge but the top one stays a factor.
+pub(super) const LARGEST_HALVED: usize = 1024;
+
 /// Larger squares save arithmetic and launches when the vectors are written, but cost the cores time.
 pub(super) fn largest_square(order: usize) -> usize {
     match order {
-        ..=256 | 1025..=4096 => 256,
-        257..=1024 => order.div_ceil(2),
+        _ if (257..=LARGEST_HALVED).contains(&order) => order.div_ceil(2),
+        ..=4096 => 256,
         _ => 512,
     }
 }

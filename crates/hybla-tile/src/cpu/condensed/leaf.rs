@@ -9,7 +9,7 @@ use crate::Block;
 use crate::cpu::secular::column_mut;
 use crate::cpu::simd::vectorized;
 
-pub(super) const LARGEST: usize = 24;
+pub(super) const LARGEST: usize = 16;
 
 type Entries = SmallVec<[[f64; GROUP]; LARGEST * LARGEST / GROUP]>;
 

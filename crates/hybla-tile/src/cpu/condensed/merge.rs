@@ -5,15 +5,18 @@ use std::sync::{Mutex, PoisonError};
 use super::blocks::{Condensed, Node, Shape, Slot};
 use super::deflation::{Deflation, deflate};
 use super::equation::{Doubles, Equation, Padded, Root};
-use crate::cpu::Team;
 use crate::cpu::scratch::collected;
 use crate::cpu::secular::{FAR, column_mut};
 use crate::cpu::simd::with_doubles;
+use crate::cpu::team::worthwhile_pieces;
+use crate::cpu::{Alone, Team};
 use crate::interruption::checkpoint;
 use crate::{Block, Secular};
 
 /// The terms of one pass that are worth handing to another thread.
 const TERMS_IN_A_PIECE: usize = 1 << 14;
+/// As many take as long in a product.
+const MULTIPLY_ADDS_PER_TERM: f64 = 16.0;
 
 pub(super) struct Merge {
     pub(super) deflation: Deflation,
@@ -124,6 +127,8 @@ fn tabulate<V: Doubles, T: Clone + Default + Send>(
 ) -> Vec<T> {
     let mut table = collected(std::iter::repeat_n(T::default(), count));
     let step = (TERMS_IN_A_PIECE / count.max(1)).max(16);
+    let multiply_adds = MULTIPLY_ADDS_PER_TERM * (count * count) as f64;
+    let team = if worthwhile_pieces(team, multiply_adds) > 1 { team } else { &Alone };
     share(team, table.chunks_mut(step).enumerate(), |(piece, entries)| {
         V::enabled(
             #[inline(always)]

@@ -14,11 +14,13 @@ mod blocks;
 mod deflation;
 mod dense;
 mod divide;
+mod dqds;
 mod equation;
 mod layout;
 mod leaf;
 mod merge;
 mod rotation;
+mod system;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -28,6 +30,7 @@ mod values;
 use std::sync::Arc;
 
 use self::blocks::{Condensed, Shape};
+use self::layout::largest_square;
 pub use self::tree::Tree;
 use super::Team;
 use crate::Secular;
@@ -48,11 +51,14 @@ pub fn eigenvalues(team: &dyn Team, d: &[f64], e: &[f64], epsilon: f64) -> Vec<f
 /// Those, and the eigenvectors in their order.
 pub fn eigensystem(team: &dyn Team, d: &[f64], e: &[f64], epsilon: f64) -> (Vec<f64>, Vectors) {
     let matrix = Condensed::new(Shape::Tridiagonal, d, e, epsilon);
-    let (values, [vectors]) = divide::system(team, &matrix, [Secular::Eigenvectors]);
+    let (values, [vectors]) =
+        system::solve(team, &matrix, [Secular::Eigenvectors], largest_square(d.len()));
     (values, vectors)
 }
 
 /// The singular values of an upper bidiagonal matrix, descending.
+///
+/// Even tiny ones keep nearly all their digits, up to order 1448, or beyond that if they are few.
 pub fn singular_values(team: &dyn Team, d: &[f64], e: &[f64], epsilon: f64) -> Vec<f64> {
     values::values(team, Shape::Bidiagonal, d, e, epsilon)
 }
@@ -60,5 +66,6 @@ pub fn singular_values(team: &dyn Team, d: &[f64], e: &[f64], epsilon: f64) -> V
 /// S, U and V of an upper bidiagonal matrix USVᵀ, with S descending.
 pub fn svd(team: &dyn Team, d: &[f64], e: &[f64], epsilon: f64) -> (Vec<f64>, [Vectors; 2]) {
     let matrix = Condensed::new(Shape::Bidiagonal, d, e, epsilon);
-    divide::system(team, &matrix, [Secular::LeftVectors, Secular::RightVectors])
+    let kinds = [Secular::LeftVectors, Secular::RightVectors];
+    system::solve(team, &matrix, kinds, largest_square(d.len()))
 }

@@ -3,7 +3,6 @@ use std::f64::consts::PI;
 use ndarray::{Array1, Array2, s};
 use num_complex::{Complex32, Complex64};
 
-use super::layout::Layout;
 use super::*;
 use crate::cpu::testing::{DESERTED, FULL, fractions};
 use crate::{Alone, Block, CpuKernels, Scalar};
@@ -81,14 +80,13 @@ fn check<T: Scalar>(case: &Case, shape: Shape, epsilon: f64, [leaf, square]: [us
     let (Case { name, d, e }, n) = (case, case.d.len());
     let what = format!("{name}, {shape:?}, n = {n}, leaves of {leaf}, squares of {square}");
     let matrix = Condensed { leaf, ..Condensed::new(shape, d, e, epsilon) };
-    let layout = Layout::new(&matrix, square);
     let (values, [u, v], alone) = if shape == Shape::Tridiagonal {
-        let (values, [z]) = divide::system_in(&Alone, &matrix, [Secular::Eigenvectors], layout);
+        let (values, [z]) = system::solve(&Alone, &matrix, [Secular::Eigenvectors], square);
         let z = written::<T>(&z, n, 0..n);
         (values, [z.clone(), z], eigenvalues(&Alone, d, e, epsilon))
     } else {
         let kinds = [Secular::LeftVectors, Secular::RightVectors];
-        let (values, bases) = divide::system_in(&Alone, &matrix, kinds, layout);
+        let (values, bases) = system::solve(&Alone, &matrix, kinds, square);
         assert!(values.iter().all(|value| value.is_sign_positive()), "{what}");
         let bases = bases.map(|basis| written::<T>(&basis, n, 0..n));
         (values, bases, singular_values(&Alone, d, e, epsilon))
@@ -119,7 +117,7 @@ const SHAPES: [Shape; 2] = [Shape::Tridiagonal, Shape::Bidiagonal];
 fn hard_cases_are_solved_by_leaves_squares_and_products() {
     let usual = [leaf::LARGEST, 64];
     let sizes = [1, 2, 3, 4, 5, 9, 24, 47].into_iter().flat_map(|n| [(n, usual), (n, [1, 1])]);
-    for (n, limits) in sizes.chain([(70, [3, 9]), (211, usual)]) {
+    for (n, limits) in sizes.chain([(70, [3, 9]), (100, usual), (211, usual)]) {
         for (case, shape) in hard_cases(n).iter().flat_map(|case| SHAPES.map(|shape| (case, shape)))
         {
             check::<f64>(case, shape, EPSILON, limits);
@@ -220,5 +218,35 @@ fn no_team_changes_the_results() {
         };
         let expected = results(&Alone);
         assert!(results(&FULL) == expected && results(&DESERTED) == expected);
+    }
+}
+
+/// How many singular values lie below x, from the signs in Golub and Kahan's tridiagonal form.
+fn count_below(Case { d, e, .. }: &Case, x: f64) -> usize {
+    let entries = (0..2 * d.len() - 1).map(|i| if i % 2 == 0 { d[i / 2] } else { e[i / 2] });
+    let pivots = entries.scan(-x, |pivot, entry| {
+        *pivot = -x - if entry == 0.0 { 0.0 } else { entry * (entry / *pivot) };
+        Some(*pivot)
+    });
+    1 + pivots.filter(|pivot| pivot.is_sign_negative()).count() - d.len()
+}
+
+#[test]
+fn small_singular_values_keep_their_digits() {
+    for n in [2, 3, 8, 40, 100, 400] {
+        let mut cases = hard_cases(n);
+        cases.retain(|case| !["huge", "tiny"].contains(&case.name));
+        cases.push(case("one tiny value", n, |_| 1.0, |_| 1.5));
+        cases.push(case("one zero", n, |i| f64::from(i != n / 3), |i| 0.9f64.powi(i as i32)));
+        for case in &cases {
+            let values = singular_values(&Alone, &case.d, &case.e, EPSILON);
+            let (error, least) = ((8 + 4 * n) as f64 * EPSILON, 1e-250 * values[0]);
+            for (below, value) in
+                values.iter().rev().enumerate().filter(|(_, value)| **value > least)
+            {
+                let counts = [1.0 - error, 1.0 + error].map(|side| count_below(case, value * side));
+                assert!(counts[0] <= below && below < counts[1], "{}, {below} of {n}", case.name);
+            }
+        }
     }
 }

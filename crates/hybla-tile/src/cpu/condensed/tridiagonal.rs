@@ -6,6 +6,8 @@ use super::rotation::{Basis, Rotation};
 
 /// Beside a smaller entry, the bulge could underflow before it has brought the shift to the end.
 const NEGLIGIBLE_SQUARE: f64 = 1e-180;
+/// Beside such a square, a lesser pivot counts as zero.
+const LEAST_PIVOT: f64 = 1e-280;
 /// Two or three are usual.
 pub(super) const MOST_SWEEPS_PER_VALUE: usize = 40;
 
@@ -106,7 +108,8 @@ pub(super) fn root_free(d: &mut [f64], e: &mut [f64], epsilon: f64) -> bool {
             gamma = cos * (d[i + 1] - shift) - sin * old_gamma;
             d[i] = old_gamma + (d[i + 1] - gamma);
             // Unlike a division by `cos`, this one need not wait for the others.
-            pivot = if pivot > 1e-290 { gamma * gamma * (sum / pivot) } else { old_cos * e[i] };
+            let growth = sum / (pivot + LEAST_PIVOT * f64::EPSILON);
+            pivot = if pivot > LEAST_PIVOT { gamma * gamma * growth } else { old_cos * e[i] };
         }
         d[e.len()] = shift + gamma;
         e[e.len() - 1] = sin * pivot;
