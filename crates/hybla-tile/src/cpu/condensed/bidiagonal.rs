@@ -113,7 +113,11 @@ fn sweep(first: usize, d: &mut [f64], e: &mut [f64], left: &mut Basis, right: &m
     let last = e.len();
     let (above, below) = (d[last - 1].abs(), d[last].abs());
     let lengths = [above + below, above - below].map(|x| Rotation::zeroing(x, e[last - 1]).1);
-    let shift = above * (2.0 * below / (lengths[0] + lengths[1]));
+    let larger = (lengths[0] + lengths[1]) / 2.0;
+    let (above_part, below_part) = (above / larger, below / larger);
+    let shift = above * below_part;
+    // Two rows take one sweep if the corner is nearer to the larger value, since nothing then cancels.
+    let is_final = last == 1 && above_part * above_part * (2.0 - below_part * below_part) >= 1.0;
     let mut lead = (d[0].abs() - shift) * (d[0].signum() + shift / d[0]);
     let mut bulge = e[0];
     for i in 0..last {
@@ -131,5 +135,5 @@ fn sweep(first: usize, d: &mut [f64], e: &mut [f64], left: &mut Basis, right: &m
         right.rotate(first + i, first + i + 1, of_columns);
         left.rotate(first + i, first + i + 1, of_rows);
     }
-    e[last - 1] = lead;
+    e[last - 1] = if is_final { 0.0 } else { lead };
 }

@@ -33,6 +33,7 @@ fn hard_cases(n: usize) -> Vec<Case> {
         case("spread", n, x, |i| ((n - i) as f64).sqrt() + y(i)),
         case("1-2-1", n, |_| 2.0, |_| -1.0),
         case("ones", n, |_| 1.0, |_| 1.0),
+        case("short rows", n, |i| if i % 2 == 0 { 1.0 } else { 0.028177065959956987 }, |_| 1.0),
         case("zero", n, |_| 0.0, |_| 0.0),
         case("diagonal", n, x, |_| 0.0),
         case("hollow", n, |_| 0.0, y),
