@@ -8,7 +8,7 @@ use crate::interruption::checkpoint;
 pub(super) const FEWEST_WATCHED_ROWS: usize = 256;
 const NEGLIGIBLE: f64 = 1e-305;
 /// A shift costs the small values their digits once the condition exceeds this times the order.
-const WORST_SHIFTED_CONDITION: f64 = 64.0;
+const WORST_SHIFTED_CONDITION: f64 = 16.0;
 
 /// Rotates away the last column of a matrix that has one column more than rows.
 #[inline(always)]
