@@ -1,6 +1,6 @@
 //! Exact scaling into the middle half of the exponent range, where no product or quotient overflows.
 
-use hybla_tile::Element;
+use hybla_tile::{Element, Scalar};
 
 use super::Norm;
 use crate::{Computation, MatrixRef, Result};
@@ -20,6 +20,19 @@ impl Computation<'_> {
         }
         let exponent = exponent_into_range(largest, a.element());
         self.scale_by_power(exponent, a).map(|()| Some(exponent - halvings))
+    }
+
+    /// The power of two itself, for an A that is to be left alone.
+    #[inline]
+    pub(crate) fn factor_into_range<T: Scalar>(&mut self, a: MatrixRef) -> Result<Option<f64>> {
+        let exponent = match self.norm(Norm::Largest, a)? {
+            f64::INFINITY if T::ELEMENT.is_complex() => {
+                let mut copy = self.copy_on_host::<T>(a, a.order())?;
+                self.bring_into_range(copy.get_mut())?
+            }
+            largest => largest.is_finite().then(|| exponent_into_range(largest, T::ELEMENT)),
+        };
+        Ok(exponent.map(|exponent| 2f64.powi(exponent)))
     }
 
     /// A ← 2ᵉA, in steps, since the power itself may be out of range.

@@ -137,7 +137,7 @@ impl Computation<'_> {
             let (values, vectors) = Default::default();
             return Ok(Some(Decomposition { values, vectors, reduced: None }));
         }
-        let Some(scale) = self.spectral_scale(a)? else { return Ok(None) };
+        let Some(scale) = self.factor_into_range::<T>(a)? else { return Ok(None) };
         let mut entries = short_zeros::<f64>(2 * order)?;
         let condensed = Block::of_columns_mut(&mut entries, [order, 2]);
         let reduced = match self.plan_two_stages(problem, a, wants_vectors)? {

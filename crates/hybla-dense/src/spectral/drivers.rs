@@ -91,7 +91,7 @@ impl Computation<'_> {
         if order == 0 {
             return left.map_or(Ok(()), |u| self.fill_with_identity(u)).map(|()| Some(Vec::new()));
         }
-        let Some(scale) = self.spectral_scale(a)? else { return Ok(None) };
+        let Some(scale) = self.factor_into_range::<T>(a)? else { return Ok(None) };
         let layout = if self.is_tiny(a.shape()) { Order::ColumnMajor } else { a.order() };
         let mut factors = self.zeros::<T>(a.shape(), layout)?;
         let mut subject = Subject { matrix: factors.get_mut(), original: Some(a) };

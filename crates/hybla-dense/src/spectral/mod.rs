@@ -11,7 +11,6 @@
 mod decompose;
 mod drivers;
 mod panels;
-mod scaling;
 mod two_stage;
 mod vectors;
 
