@@ -13,12 +13,13 @@
 
 #include "hybla_blas.h"
 
-enum { MOST_SIZES = 32, LARGEST = 16384, BATCHES = 5 };
+enum { MOST_SIZES = 32, LARGEST = 16384, INTEGERS = 64 * LARGEST, BATCHES = 5 };
 static const double BATCH_SECONDS = 5e-4, ONE[2] = {1, 0}, ZERO[2] = {0, 0};
-static const int ONE_SIDE = 1;
+static const int ONE_SIDE = 1, LIWORK = INTEGERS;
 
 static double *general, *definite, *factors, *a, *b, *work, tau[LARGEST];
-static int n, info, lwork, pivots[LARGEST];
+static int n, info, lwork, found, pivots[LARGEST], supports[2 * LARGEST], iwork[INTEGERS];
+static char job;
 static clockid_t timer = CLOCK_PROCESS_CPUTIME_ID;
 
 static double *fresh(double *copy, const double *original, int cols) {
@@ -65,6 +66,27 @@ static void complex_gesv(void) {
     zgesv_(&n, &ONE_SIDE, (void *)fresh(a, general, 2 * n), &n, pivots, (void *)fresh(b, definite, 2), &n, &info);
 }
 
+/* The last letter of their names says whether they find vectors (V) or not (N). */
+static void syev(void) { dsyev_(&job, "L", &n, fresh(a, general, n), &n, tau, work, &lwork, &info); }
+static void syevd(void) { dsyevd_(&job, "L", &n, fresh(a, general, n), &n, tau, work, &lwork, iwork, &LIWORK, &info); }
+static void syevr(void) {
+    dsyevr_(&job, "A", "L", &n, fresh(a, general, n), &n, ZERO, ZERO, &n, &n, ZERO, &found, tau, b, &n, supports, work, &lwork, iwork, &LIWORK, &info);
+}
+static void sygvd(void) {
+    dsygvd_(&ONE_SIDE, &job, "L", &n, fresh(a, general, n), &n, fresh(b, definite, n), &n, tau, work, &lwork, iwork, &LIWORK, &info);
+}
+static void gesdd(void) { dgesdd_(job == 'V' ? "S" : "N", &n, &n, fresh(a, general, n), &n, tau, b, &n, factors, &n, work, &lwork, iwork, &info); }
+static void gesvd(void) {
+    const char *side = job == 'V' ? "S" : "N";
+    dgesvd_(side, side, &n, &n, fresh(a, general, n), &n, tau, b, &n, factors, &n, work, &lwork, &info);
+}
+static void gelsd(void) {
+    dgelsd_(&n, &n, &ONE_SIDE, fresh(a, general, n), &n, fresh(b, definite, 1), &n, tau, ZERO, &found, work, &lwork, iwork, &info);
+}
+static void heevd(void) {
+    zheevd_(&job, "L", &n, (void *)fresh(a, general, 2 * n), &n, tau, (void *)work, &(int){lwork / 2}, factors, &lwork, iwork, &LIWORK, &info);
+}
+
 static const struct {
     const char *name;
     void (*call)(void);
@@ -84,6 +106,10 @@ static const struct {
     {"dlange-max", lange_max, NULL}, {"dlange-inf", lange_inf, NULL},
     {"dlange-fro", lange_fro, NULL}, {"dlansy-fro", lansy_fro, NULL},
     {"dtrtrs-square", trtrs_square, NULL},
+    {"dsyev-N", syev, NULL},   {"dsyev-V", syev, NULL},   {"dsyevd-N", syevd, NULL}, {"dsyevd-V", syevd, NULL},
+    {"dsyevr-N", syevr, NULL}, {"dsyevr-V", syevr, NULL}, {"dsygvd-N", sygvd, NULL}, {"dsygvd-V", sygvd, NULL},
+    {"dgesdd-N", gesdd, NULL}, {"dgesdd-V", gesdd, NULL}, {"dgesvd-N", gesvd, NULL}, {"dgesvd-V", gesvd, NULL},
+    {"dgelsd", gelsd, NULL},   {"zheevd-N", heevd, NULL}, {"zheevd-V", heevd, NULL},
     {"zgemm", complex_gemm, NULL}, {"zgesv", complex_gesv, NULL},
 };
 
@@ -124,16 +150,17 @@ int main(int argc, char **argv) {
         sizes[count++] = n, largest = n > largest ? n : largest;
     }
     if (argc > 3) timer = CLOCK_MONOTONIC;
-    /* Each array has room for a complex matrix. */
-    lwork = 2 * largest * largest;
+    /* Each array has room for a complex matrix, and for the SVD's workspace. */
+    lwork = 5 * largest * largest;
     double **arrays[] = {&general, &definite, &factors, &a, &b, &work};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) {
         if (posix_memalign((void **)arrays[i], 64, lwork * sizeof(double))) return fprintf(stderr, "no memory\n"), 1;
     }
-    for (int i = 0; i < lwork; i++) general[i] = rand() / (double)RAND_MAX - 0.5;
+    for (int i = 0; i < 2 * largest * largest; i++) general[i] = rand() / (double)RAND_MAX - 0.5;
     for (size_t r = 0; r < sizeof ROUTINES / sizeof *ROUTINES; r++) {
         if (argc > 1 && *argv[1] && !is_listed(ROUTINES[r].name, argv[1])) continue;
         printf("%s", ROUTINES[r].name);
+        job = ROUTINES[r].name[strlen(ROUTINES[r].name) - 1];
         for (int s = 0; s < count; s++) {
             n = sizes[s];
             fresh(definite, general, n);

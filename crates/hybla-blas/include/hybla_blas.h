@@ -240,6 +240,55 @@ HYBLA_DECLARE_GEQP3(d, double, hybla_int *info)
 HYBLA_DECLARE_GEQP3(c, hybla_complex_float, float *rwork, hybla_int *info)
 HYBLA_DECLARE_GEQP3(z, hybla_complex_double, double *rwork, hybla_int *info)
 
+/* Symmetric and Hermitian eigenproblems. The complex routines have one more workspace. */
+
+#define HYBLA_DECLARE_SYEV(name, T, R, ...) \
+    void HYBLA_FORTRAN(name)(const char *jobz, const char *uplo, const hybla_int *n, T *a, \
+        const hybla_int *lda, R *w, T *work, const hybla_int *lwork, __VA_ARGS__);
+
+HYBLA_DECLARE_SYEV(ssyev, float, float, hybla_int *info)
+HYBLA_DECLARE_SYEV(dsyev, double, double, hybla_int *info)
+HYBLA_DECLARE_SYEV(cheev, hybla_complex_float, float, float *rwork, hybla_int *info)
+HYBLA_DECLARE_SYEV(zheev, hybla_complex_double, double, double *rwork, hybla_int *info)
+
+#define HYBLA_DECLARE_EIGEN(p, T, R, ...) \
+    void HYBLA_FORTRAN(p##evd)(const char *jobz, const char *uplo, const hybla_int *n, T *a, \
+        const hybla_int *lda, R *w, T *work, const hybla_int *lwork, __VA_ARGS__, \
+        const hybla_int *liwork, hybla_int *info); \
+    void HYBLA_FORTRAN(p##evr)(const char *jobz, const char *range, const char *uplo, \
+        const hybla_int *n, T *a, const hybla_int *lda, const R *vl, const R *vu, \
+        const hybla_int *il, const hybla_int *iu, const R *abstol, hybla_int *m, R *w, T *z, \
+        const hybla_int *ldz, hybla_int *isuppz, T *work, const hybla_int *lwork, __VA_ARGS__, \
+        const hybla_int *liwork, hybla_int *info); \
+    void HYBLA_FORTRAN(p##gvd)(const hybla_int *itype, const char *jobz, const char *uplo, \
+        const hybla_int *n, T *a, const hybla_int *lda, T *b, const hybla_int *ldb, R *w, T *work, \
+        const hybla_int *lwork, __VA_ARGS__, const hybla_int *liwork, hybla_int *info);
+
+HYBLA_DECLARE_EIGEN(ssy, float, float, hybla_int *iwork)
+HYBLA_DECLARE_EIGEN(dsy, double, double, hybla_int *iwork)
+HYBLA_DECLARE_EIGEN(che, hybla_complex_float, float, float *rwork, const hybla_int *lrwork,
+    hybla_int *iwork)
+HYBLA_DECLARE_EIGEN(zhe, hybla_complex_double, double, double *rwork, const hybla_int *lrwork,
+    hybla_int *iwork)
+
+/* The SVD, and least squares of any rank. The complex routines have one more workspace. */
+
+#define HYBLA_DECLARE_SVD(p, T, R, ...) \
+    void HYBLA_FORTRAN(p##gesdd)(const char *jobz, const hybla_int *m, const hybla_int *n, T *a, \
+        const hybla_int *lda, R *s, T *u, const hybla_int *ldu, T *vt, const hybla_int *ldvt, \
+        T *work, __VA_ARGS__, hybla_int *iwork, hybla_int *info); \
+    void HYBLA_FORTRAN(p##gesvd)(const char *jobu, const char *jobvt, const hybla_int *m, \
+        const hybla_int *n, T *a, const hybla_int *lda, R *s, T *u, const hybla_int *ldu, T *vt, \
+        const hybla_int *ldvt, T *work, __VA_ARGS__, hybla_int *info); \
+    void HYBLA_FORTRAN(p##gelsd)(const hybla_int *m, const hybla_int *n, const hybla_int *nrhs, \
+        T *a, const hybla_int *lda, T *b, const hybla_int *ldb, R *s, const R *rcond, \
+        hybla_int *rank, T *work, __VA_ARGS__, hybla_int *iwork, hybla_int *info);
+
+HYBLA_DECLARE_SVD(s, float, float, const hybla_int *lwork)
+HYBLA_DECLARE_SVD(d, double, double, const hybla_int *lwork)
+HYBLA_DECLARE_SVD(c, hybla_complex_float, float, const hybla_int *lwork, float *rwork)
+HYBLA_DECLARE_SVD(z, hybla_complex_double, double, const hybla_int *lwork, double *rwork)
+
 /* Mixed precision */
 
 void HYBLA_FORTRAN(dsgesv)(const hybla_int *n, const hybla_int *nrhs, double *a,

@@ -6,15 +6,20 @@
 
 mod cholesky;
 mod condition;
+mod eigen;
+mod eigen_range;
 mod explicit_q;
 mod indefinite;
 mod inverse;
+mod least_norm;
 mod least_squares;
 mod lu;
 mod mixed;
 mod norm;
 mod pivoted_qr;
 mod qr;
+mod spectrum;
+mod svd;
 mod workspace;
 
 use hybla::Scalar;

@@ -56,6 +56,24 @@ fn nan_and_infinity_give_the_reference_s_answers() {
     }
 }
 
+fn run_at_orders(name: &str) {
+    for program in in_each_precision(name) {
+        for (settings, largest) in [(CPU, "200"), (EMULATED, "19")] {
+            assert_eq!(succeed(command(&program, settings).args(["1", "4", largest])), ["", ""]);
+        }
+    }
+}
+
+#[test]
+fn eigenproblems_have_their_known_solutions() {
+    run_at_orders("eigen");
+}
+
+#[test]
+fn the_svd_and_least_norm_have_their_known_solutions() {
+    run_at_orders("svd");
+}
+
 fn run_case<'p>(case: &str, programs: impl IntoIterator<Item = &'p PathBuf>) {
     for program in programs {
         for settings in [CPU, EMULATED] {
