@@ -102,7 +102,8 @@ unsafe fn trcon<T: Scalar>(
     Ok(0)
 }
 
-/// The reference takes a pivot that is NaN for a zero, and lets any other NaN reach its estimate.
+/// The reference takes a pivot that is NaN for a zero, unless the norm is infinite, and lets any
+/// other NaN reach its estimate.
 #[inline]
 fn minding_nan<T: Scalar>(
     computation: &mut Computation,
@@ -110,11 +111,10 @@ fn minding_nan<T: Scalar>(
     norm: f64,
     factors: MatrixRef,
 ) -> Outcome<T::Real> {
+    let counts_as_zero = |pivot: T| pivot.is_zero() || pivot.is_nan() && !norm.is_infinite();
     let value = match T::from_real(estimate).to_coefficient().re {
-        value if value > 0.0 || norm == 0.0 || norm.is_infinite() => value,
-        _ if factors.first_on_diagonal(|pivot: T| pivot.is_zero() || pivot.is_nan()).is_some() => {
-            0.0
-        }
+        value if value > 0.0 || norm == 0.0 => value,
+        _ if factors.first_on_diagonal(counts_as_zero).is_some() => 0.0,
         _ if computation.norm(Norm::Largest, factors)?.is_nan() => f64::NAN,
         value => value,
     };

@@ -71,6 +71,9 @@ static void estimates(hybla_int n) {
         a[is_on_diagonal ? n + 1 : n + 2] = NAN;
         F(gecon)("I", &n, a, &n, &norm, &rcond, work, more, &info);
         CHECK(info == 0 && (is_on_diagonal ? rcond == 0 : isnan(rcond)));
+        /* Octave's inv tells an infinite matrix from a singular one by this. */
+        F(gecon)("1", &n, a, &n, &(Real){INFINITY}, &rcond, work, more, &info);
+        CHECK(info == 0 && isnan(rcond));
         F(pocon)("L", &n, a, &n, &norm, &rcond, work, more, &info);
         CHECK(info == 0 && (is_on_diagonal ? rcond == 0 : isnan(rcond)));
     }
