@@ -8,7 +8,7 @@ use hybla::{Eigh, EighOptions, Error, Pencil, Report, Triangle};
 use crate::harness::reference::{infinity_norm, product};
 use crate::harness::spectra::{
     Case, as_row, assert_orthonormal, assert_small, assert_values, hard_spectra, hermitian,
-    largest_modulus, minima, probes, random_in, structured, unit_of, widen_values, with_values,
+    largest_modulus, minima, probed, random_in, structured, unit_of, widen_values, with_values,
 };
 use crate::harness::triangles::{Half, Meaning, TRIANGLES, is_unchanged, positive_definite};
 use crate::harness::{Form, Input, Layout, Matrix, Number, Operand, Rig, adjoint, complex, widen};
@@ -40,9 +40,9 @@ pub fn assert_eigenpairs<T: Number>(a: &Matrix, found: &Eigh<T::Real, Array2<T>>
 fn assert_pairs<T: Number>(a: &Matrix, values: &[f64], v: &Matrix) {
     assert_eq!(v.dim(), (a.nrows(), values.len()));
     assert!(values.is_sorted(), "{values:?}");
-    let (unit, x) = (unit_of(a), probes(values.len()));
+    let unit = unit_of(a);
     let (a, values) = (a / unit, as_row(values) / unit);
-    let error = product(&a, &product(v, &x)) - product(&(v * &values), &x);
+    let error = product(&a, &probed(v)) - probed(&(v * &values));
     assert_small::<T>("residual", &error, a.nrows(), infinity_norm(&a));
     assert_orthonormal::<T>(v);
 }

@@ -6,7 +6,7 @@ use hybla::{Error, Report, Svd};
 use crate::harness::reference::{infinity_norm, product};
 use crate::harness::spectra::{
     Case, as_row, assert_orthonormal, assert_small, assert_values, hard_spectra, largest_modulus,
-    minima, probes, random_in, structured, unit_of, widen_values, with_values,
+    minima, probed, random_in, structured, unit_of, widen_values, with_values,
 };
 use crate::harness::triangles::is_unchanged;
 use crate::harness::{
@@ -40,9 +40,9 @@ fn assert_parts<T: Number>(a: &Matrix, values: &[f64], [u, vh]: [Matrix; 2]) {
     let ((m, n), k) = (a.dim(), values.len());
     assert_eq!((u.nrows(), k, vh.ncols()), (m, m.min(n), n));
     assert!(values.is_sorted_by(|x, y| x >= y) && values.iter().all(|x| *x >= 0.0), "{values:?}");
-    let (unit, x) = (unit_of(a), probes(n));
+    let unit = unit_of(a);
     let (a, left) = (a / unit, &u.slice(s![.., ..k]) * &(as_row(values) / unit));
-    let error = product(&a, &x) - product(&left, &product(&vh.slice(s![..k, ..]).to_owned(), &x));
+    let error = probed(&a) - product(&left, &probed(&vh.slice(s![..k, ..]).to_owned()));
     assert_small::<T>("residual", &error, m.max(n), infinity_norm(&a));
     assert_orthonormal::<T>(&u);
     assert_orthonormal::<T>(&adjoint(&vh));

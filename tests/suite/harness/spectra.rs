@@ -1,9 +1,11 @@
 //! Matrices that are hard for eigensolvers and for the SVD, and the checks of their results.
 
+use std::collections::BTreeMap;
 use std::f64::consts::PI;
 
-use hybla::ndarray::{Array1, Array2, ArrayRef1, s};
+use hybla::ndarray::{Array1, Array2, ArrayRef1, Axis, s};
 use hybla::num_complex::Complex64;
+use parking_lot::Mutex;
 
 use super::reference::{self, FACTOR_BOUND, infinity_norm, largest, product, scaled};
 use super::{Matrix, Number, adjoint, random, real};
@@ -25,16 +27,25 @@ pub fn hermitian<T: Number>(order: usize, seed: u64) -> Matrix {
     (&half + &adjoint(&half)).mapv(|entry| T::narrow(entry).widen())
 }
 
+/// Each is made only once, since that takes longer than the tests that use it.
 pub fn orthonormal<T: Number>((rows, cols): (usize, usize), seed: u64) -> Matrix {
-    let (factors, taus) = reference::qr(&random_in::<T>((rows, cols), seed));
-    reference::times_q(&factors, &taus, &Matrix::eye(rows).slice(s![.., ..cols]).to_owned())
+    static MADE: Mutex<BTreeMap<(bool, usize, usize, u64), Matrix>> = Mutex::new(BTreeMap::new());
+    let make = || {
+        let entries = random((rows, cols), seed);
+        let (factors, taus) =
+            reference::qr(&if T::IS_COMPLEX { entries } else { real(entries.mapv(|z| z.re)) });
+        reference::times_q(&factors, &taus, &Matrix::eye(rows).slice(s![.., ..cols]).to_owned())
+    };
+    MADE.lock().entry((T::IS_COMPLEX, rows, cols, seed)).or_insert_with(make).clone()
 }
 
 /// UΣVᴴ, with a column of each for every value. Equal seeds and lengths make it Hermitian.
 pub fn with_values<T: Number>((m, n): (usize, usize), values: &[f64], seeds: [u64; 2]) -> Matrix {
     let [u, v] = [(m, seeds[0]), (n, seeds[1])]
         .map(|(rows, seed)| orthonormal::<T>((rows, values.len()), seed));
-    product(&(u * as_row(values)), &adjoint(&v))
+    // Subnormal terms would be slow.
+    let unit = unit_of(&as_row(values).insert_axis(Axis(0)));
+    product(&(u * (as_row(values) / unit)), &adjoint(&v)) * unit
 }
 
 pub fn as_row(values: &[f64]) -> Array1<Complex64> {
@@ -103,9 +114,9 @@ pub fn minima(n: usize) -> Case {
     Case { name: "minima".into(), a, values: Some((0..n).map(value).collect()) }
 }
 
-/// What a residual is multiplied by: the identity, or a few columns if that would take too long.
-pub fn probes(order: usize) -> Matrix {
-    if order <= 200 { Matrix::eye(order) } else { random((order, 3), 9) }
+/// The matrix itself, or its product with a few fixed columns if a whole residual would take long.
+pub fn probed(a: &Matrix) -> Matrix {
+    if a.ncols() <= 200 { a.clone() } else { product(a, &random((a.ncols(), 3), 9)) }
 }
 
 /// A size by which A can be divided so that its norms are in range.
@@ -123,13 +134,8 @@ pub fn assert_small<T: Number>(what: &str, error: &Matrix, n: usize, size: f64) 
 
 #[track_caller]
 pub fn assert_orthonormal<T: Number>(q: &Matrix) {
-    let x = probes(q.ncols());
-    assert_small::<T>(
-        "orthogonality",
-        &(product(&adjoint(q), &product(q, &x)) - x),
-        q.nrows(),
-        1.0,
-    );
+    let error = product(&adjoint(q), &probed(q)) - probed(&Matrix::eye(q.ncols()));
+    assert_small::<T>("orthogonality", &error, q.nrows(), 1.0);
 }
 
 /// As accurate as a matrix of order `n` with this 2-norm allows.
