@@ -14,6 +14,9 @@ on_every_backend!(
 on_backends!(rcond_counts_singular_values<T>: inline, emulated; gpu);
 on_backends!(a_group_in_many_units_keeps_its_rank<T>: inline, emulated; gpu);
 on_backends!(a_rare_category_gets_the_least_norm<T>: inline; gpu_default_tiles);
+on_backends!(dummies_beside_powers_of_a_year_get_the_least_norm<T>: inline; gpu_default_tiles);
+on_backends!(a_long_last_column_does_not_swamp_a_wide_fit<T>: inline, emulated; gpu);
+on_backends!(extreme_sides_and_an_rcond_of_zero<T>: inline; gpu_default_tiles);
 
 fn fit<T: Number>(
     rig: &Rig,
@@ -132,4 +135,43 @@ fn a_rare_category_gets_the_least_norm<T: Number>(rig: &Rig) {
     x.slice_mut(s![4, ..]).mapv_inplace(|entry| entry * 1e12);
     assert_eq!(rank, 4);
     assert_near::<T>(&x, &real(array![[-1.0], [0.0], [3.0], [2.0], [1.0]]), 5);
+}
+
+/// The powers are so nearly dependent that rounding errors seem to link them to the dummies.
+fn dummies_beside_powers_of_a_year_get_the_least_norm<T: Number>(rig: &Rig) {
+    let degree = if T::EPSILON > 1e-10 { 2 } else { 4 };
+    for stride in [3, 11, 17, 29, 31] {
+        let (category, year) = (|row| row * row / 7 % 4, |row| (1950 + row * stride % 70) as f64);
+        let a = real(Array2::from_shape_fn((200, 5 + degree), |(row, col)| match col {
+            0 => 1.0,
+            1..5 => f64::from(category(row) + 1 == col),
+            _ => year(row).powi(col as i32 - 4),
+        }));
+        let (x, rank) = fit::<T>(rig, [&a, &random_in::<T>((200, 1), stride as u64)], None, 0);
+        assert_eq!(rank, 4 + degree);
+        // The shortest solution is orthogonal to the one dependence.
+        let along = x[[0, 0]] - x.slice(s![1..5, 0]).sum();
+        assert!(along.norm() <= 0.05 * x[[0, 0]].norm(), "{x}");
+    }
+}
+
+fn a_long_last_column_does_not_swamp_a_wide_fit<T: Number>(rig: &Rig) {
+    let unit = (0.01 / T::EPSILON).log2().round().exp2();
+    let a =
+        real(array![[1.0, 0.0, 1.0, unit], [0.0, 1.0, 1.0, unit], [1.0, 1.0, -1.0, 2.0 * unit]]);
+    // X is orthogonal to A's null vector, (unit, unit, 0, −1).
+    let expected = real(array![[1.0], [-1.0], [3.0], [0.0]]);
+    let (mut x, rank) = fit::<T>(rig, [&a, &product(&a, &expected)], None, 0);
+    x[[3, 0]] *= unit;
+    assert_eq!(rank, 3);
+    assert_near::<T>(&x, &expected, 4);
+}
+
+fn extreme_sides_and_an_rcond_of_zero<T: Number>(rig: &Rig) {
+    let huge = 2.0 / T::SMALLEST_NORMAL;
+    let (x, _) = fit::<T>(rig, [&Matrix::ones((4, 1)), &(Matrix::ones((4, 1)) * huge)], None, 0);
+    assert_near::<T>(&(x / huge), &Matrix::ones((1, 1)), 4);
+
+    let a = real(Array2::from_diag(&array![1.0, 1e-20, 0.0]));
+    assert_eq!(fit::<T>(rig, [&a, &Matrix::ones((3, 1))], Some(0.0), 0).1, 2);
 }

@@ -121,3 +121,8 @@ def test_lstsq_keeps_a_short_column_beside_dependent_ones(dtype: DType) -> None:
 def test_refusals(call: Callable[[], Any], error: type[Exception], message: str) -> None:
     with pytest.raises(error, match=message):
         call()
+
+
+def test_a_hermitian_pseudo_inverse_survives_an_eigenvalue_that_overflows():
+    x = hybla.pinv(np.full((2, 2), 1e308), hermitian=True)
+    np.testing.assert_allclose(x * 1e308, 0.25, rtol=1e-12)

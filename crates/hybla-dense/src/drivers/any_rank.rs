@@ -1,10 +1,11 @@
 //! Least squares by QR if A has full rank, and else by its singular values.
 
-use hybla_tile::{Block, Norm as ColumnNorm, Scalar};
+use hybla_tile::{Block, Norm as ColumnNorm, Order, Scalar};
 
 use super::rank::rounding_level;
 use super::units::divide_columns;
 use super::{Norm, largest_of};
+use crate::allocate::{collected, zeros};
 use crate::{Computation, Factors, Form, MatrixRef, Result, Subject};
 
 impl Computation<'_> {
@@ -18,11 +19,57 @@ impl Computation<'_> {
         [a, b, work]: [MatrixRef; 3],
         rcond: Option<f64>,
     ) -> Result<Option<usize>> {
-        if self.fit_if_independent::<T>(a, work, rcond)? {
-            return Ok(Some(a.rows().min(a.cols())));
+        let Some(order) = self.order_of_unlike_columns(a)? else {
+            return self.fit::<T>([a, b, work], rcond);
+        };
+        let (given, mut sorted) =
+            (self.copy_as_array::<T>(a)?, zeros(a.shape(), Order::ColumnMajor)?);
+        for (mut column, &col) in sorted.columns_mut().into_iter().zip(&order) {
+            column.assign(&given.column(col));
         }
+        drop(given);
+        let [mut found, mut x] =
+            [self.copy_as_array::<T>(work)?, zeros(work.shape(), work.order())?];
+        let operands = [Block::of(&sorted).into(), b, Block::of_mut(&mut found).into()];
+        let rank = self.fit::<T>(operands, rcond)?;
+        for (row, &col) in found.rows().into_iter().zip(&order) {
+            x.row_mut(col).assign(&row);
+        }
+        self.copy(Block::of(&x).into(), work).map(|()| rank)
+    }
+
+    /// The columns of a wide A from the longest to the shortest, if they differ much in length. They
+    /// are the rows of what QR factors, and a long row swamps the short ones before it.
+    fn order_of_unlike_columns(&mut self, a: MatrixRef) -> Result<Option<Vec<usize>>> {
+        const ALIKE: f64 = 64.0;
+        if a.rows() >= a.cols() {
+            return Ok(None);
+        }
+        let sizes = self.column_norms(ColumnNorm::Largest, a)?;
+        let largest = largest_of(&sizes);
+        if !sizes.iter().any(|&size| size < largest / ALIKE) {
+            return Ok(None);
+        }
+        let mut order = collected(0..a.cols())?;
+        order.sort_unstable_by(|&i, &j| sizes[j].total_cmp(&sizes[i]).then(i.cmp(&j)));
+        Ok(Some(order))
+    }
+
+    fn fit<T: Scalar>(
+        &mut self,
+        [a, b, work]: [MatrixRef; 3],
+        rcond: Option<f64>,
+    ) -> Result<Option<usize>> {
         let x = work.part(..a.cols(), ..);
-        match rcond {
+        if self.fit_if_independent::<T>(a, work, rcond)? {
+            // QR does not scale a huge B, so only a later attempt can tell whether X really overflows.
+            let mut is_finite = |it| self.norm(Norm::Largest, it).map(f64::is_finite);
+            if is_finite(x)? || !is_finite(b)? {
+                return Ok(Some(a.rows().min(a.cols())));
+            }
+        }
+        // LAPACK's rule would take a zero for ε.
+        match rcond.map(|rcond| rcond.max(f64::MIN_POSITIVE)) {
             Some(rcond) => Ok(self.least_norm::<T>(a, b, x, rcond)?.map(|(rank, _)| rank)),
             None => self.least_norm_in_any_units::<T>(a, b, x),
         }
@@ -84,10 +131,10 @@ impl Computation<'_> {
             return Ok(self.least_norm::<T>(a, b, x, level)?.map(|(rank, _)| rank));
         };
 
-        let mut attempt = |divisors: &[f64]| -> Result<Option<usize>> {
+        let mut attempt = |divisors: &[f64], level: f64| -> Result<Option<usize>> {
             let [mut scaled, mut sides] =
                 [self.copy_as_array::<T>(a)?, self.copy_as_array::<T>(b)?];
-            let mut solution = crate::allocate::zeros::<T>(x.shape(), x.order())?;
+            let mut solution = zeros::<T>(x.shape(), x.order())?;
             if by_rows {
                 divide_columns(scaled.view_mut().reversed_axes(), divisors);
                 divide_columns(sides.view_mut().reversed_axes(), divisors);
@@ -103,9 +150,14 @@ impl Computation<'_> {
             self.copy(Block::of(&solution).into(), x)?;
             Ok(found.map(|(rank, _)| rank))
         };
-        match attempt(&units.of_groups)? {
-            Some(rank) if rank < units.rank => attempt(&units.limited),
-            found => Ok(found),
+        // Other units may take a singular value just below the level, yet leave it clear of the noise.
+        for level in [level, level / 8.0] {
+            match attempt(&units.of_groups, level)? {
+                Some(rank) if rank < units.rank => {}
+                Some(rank) if rank > units.rank => break,
+                found => return Ok(found),
+            }
         }
+        attempt(&units.limited, level)
     }
 }

@@ -7,7 +7,7 @@
 use hybla_tile::{Block, Norm, Order, Scalar};
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, Zip, aview1, s};
 
-use super::{epsilon, largest_of};
+use super::largest_of;
 use crate::allocate::{collected, zeros};
 use crate::{Computation, Factors, MatrixRef, Result};
 
@@ -56,9 +56,13 @@ impl Computation<'_> {
         // Each later column of AP is a combination of the first ones.
         let leading = r.part(..rank, ..rank).with(Factors::UPPER).read_only();
         self.triangular(T::one(), leading, true, r.part(..rank, rank..))?;
-        // A false link costs only accuracy, but a missed one would change the solution.
-        let noise = uncertainty.min(epsilon(T::ELEMENT).sqrt());
-        let groups = groups_of(qr.slice(s![..rank, rank..]), &order, noise)?;
+        // Rounding errors reach a column's weights through its own row of the triangle's inverse.
+        let mut inverse = zeros::<T>([rank; 2], Order::RowMajor)?;
+        inverse.diag_mut().fill(T::one());
+        self.triangular(T::one(), leading, true, Block::of_mut(&mut inverse).into())?;
+        let mut noise = self.column_norms(Norm::Euclidean, Block::of(&inverse).t().into())?;
+        noise.iter_mut().for_each(|size| *size *= level / 2.0);
+        let groups = groups_of(qr.slice(s![..rank, rank..]), &order, &noise)?;
 
         let mut longest = collected(std::iter::repeat_n(0.0f64, n))?;
         (0..n).for_each(|col| longest[groups[col]] = longest[groups[col]].max(lengths[col]));
@@ -89,7 +93,7 @@ pub(super) fn divide_columns<T: Scalar>(a: ArrayViewMut2<T>, divisors: &[f64]) {
 fn groups_of<T: Scalar>(
     combinations: ArrayView2<T>,
     order: &[usize],
-    noise: f64,
+    noise: &[f64],
 ) -> Result<Vec<usize>> {
     fn root(parents: &mut [usize], mut col: usize) -> usize {
         while parents[col] != col {
@@ -101,8 +105,10 @@ fn groups_of<T: Scalar>(
     let (first, later) = order.split_at(combinations.nrows());
     let mut parents = collected(0..order.len())?;
     for (&dependent, weights) in later.iter().zip(combinations.columns()) {
-        for (&col, weight) in first.iter().zip(weights) {
-            if weight.to_coefficient().l1_norm() > noise {
+        let sizes = weights.iter().map(|weight| weight.to_coefficient().l1_norm());
+        let largest = sizes.clone().fold(1.0, f64::max);
+        for ((&col, size), noise) in first.iter().zip(sizes).zip(noise) {
+            if size > noise * largest {
                 let roots = [dependent, col].map(|each| root(&mut parents, each));
                 parents[roots[0]] = roots[1];
             }

@@ -121,6 +121,12 @@ def pinv(
             x = native_runtime(runtime).pinv(to_native(matrix, dtype), cutoff)
             return shaped_like(matrix, x)
         values, vectors = eigh(matrix, runtime=runtime)
+        if np.isinf(values).any():
+            # The general routine scales, where an eigenvalue overflows.
+            lower = np.tril(np.asarray(matrix, dtype))
+            whole = np.tril(lower, -1).conj().T + lower
+            np.fill_diagonal(whole, whole.diagonal().real)
+            return shaped_like(matrix, native_runtime(runtime).pinv(to_native(whole, dtype), cutoff))
         counts = abs(values) > cutoff * abs(values).max(initial=0)
         kept = np.asarray(vectors)[:, counts]
         return shaped_like(matrix, matmul(kept / values[counts], kept.conj().T, runtime=runtime))
