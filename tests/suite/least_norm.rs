@@ -16,7 +16,7 @@ on_backends!(a_group_in_many_units_keeps_its_rank<T>: inline, emulated; gpu);
 on_backends!(a_rare_category_gets_the_least_norm<T>: inline; gpu_default_tiles);
 on_backends!(dummies_beside_powers_of_a_year_get_the_least_norm<T>: inline; gpu_default_tiles);
 on_backends!(a_long_last_column_does_not_swamp_a_wide_fit<T>: inline, emulated; gpu);
-on_backends!(extreme_sides_and_an_rcond_of_zero<T>: inline; gpu_default_tiles);
+on_backends!(extreme_scales_and_an_rcond_of_zero<T>: inline; gpu_default_tiles);
 
 fn fit<T: Number>(
     rig: &Rig,
@@ -167,10 +167,15 @@ fn a_long_last_column_does_not_swamp_a_wide_fit<T: Number>(rig: &Rig) {
     assert_near::<T>(&x, &expected, 4);
 }
 
-fn extreme_sides_and_an_rcond_of_zero<T: Number>(rig: &Rig) {
+fn extreme_scales_and_an_rcond_of_zero<T: Number>(rig: &Rig) {
     let huge = 2.0 / T::SMALLEST_NORMAL;
     let (x, _) = fit::<T>(rig, [&Matrix::ones((4, 1)), &(Matrix::ones((4, 1)) * huge)], None, 0);
     assert_near::<T>(&(x / huge), &Matrix::ones((1, 1)), 4);
+
+    let a = real(array![[1.0, 8.0], [3.0, 24.0], [5.0, 40.0]]) * (T::SMALLEST_NORMAL / 1024.0);
+    let (x, rank) = fit::<T>(rig, [&a, &a.slice(s![.., ..1]).to_owned()], None, 0);
+    assert_eq!(rank, 1);
+    assert_near::<T>(&(x * 65.0), &real(array![[1.0], [8.0]]), 3);
 
     let a = real(Array2::from_diag(&array![1.0, 1e-20, 0.0]));
     assert_eq!(fit::<T>(rig, [&a, &Matrix::ones((3, 1))], Some(0.0), 0).1, 2);

@@ -4,7 +4,7 @@ use hybla_tile::{Block, Norm as ColumnNorm, Order, Scalar};
 
 use super::rank::rounding_level;
 use super::units::divide_columns;
-use super::{Norm, largest_of};
+use super::{Norm, largest_of, smallest_safe};
 use crate::allocate::{collected, zeros};
 use crate::{Computation, Factors, Form, MatrixRef, Result, Subject};
 
@@ -92,10 +92,12 @@ impl Computation<'_> {
         if self.least_squares::<T>(copy, Form::Plain, work, tolerance)?.is_some() {
             return Ok(false);
         }
-        // Any NaN or infinity in A reaches R, as does a length that overflows.
+        // Any NaN or infinity in A reaches R, as does a length that overflows. In a column that is
+        // nearly subnormal, rounding errors are larger than the test of the rank allows for.
         let tall = form.of(qr.get().block.into());
         let r = tall.part(..tall.cols(), ..).with(Factors::UPPER);
-        Ok(self.norm(Norm::Largest, r)?.is_finite())
+        let safe = smallest_safe(T::ELEMENT)..f64::INFINITY;
+        Ok(self.column_norms(ColumnNorm::Largest, r)?.iter().all(|size| safe.contains(size)))
     }
 
     /// If the smallest singular value exceeds this once the columns have length 1, then A's own
