@@ -154,7 +154,7 @@ unsafe fn gesvd<T: Scalar>(
     }
 }
 
-/// It asks for what the reference's manual does, for `gesdd`'s job or else for `gesvd`. It accepts
+/// It asks for what the reference needs, for `gesdd`'s job or else for `gesvd`. It accepts
 /// the least that any of the reference's paths does.
 #[inline]
 fn workspace<T: Scalar>(a: MatrixRef, job: Option<Job>) -> Workspace {
@@ -165,6 +165,8 @@ fn workspace<T: Scalar>(a: MatrixRef, job: Option<Job>) -> Workspace {
         None => [3 * short + long.max(2 * short), 2 * short + long],
         Some(Job::None) => [3 * short + long.max(7 * short), 2 * short + long],
         Some(Job::Overwrite) => [(5 * short + 7) * short + long, (2 * short + 2) * short + long],
+        // SciPy's tests expect the reference's very answer for a large square matrix.
+        Some(_) if long == short => [(3 * short + 7) * short, (short + 3) * short],
         Some(_) => [(4 * short + 6) * short + long, (short + 2) * short + long],
     };
     let [least, best] =

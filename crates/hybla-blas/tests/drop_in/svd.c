@@ -147,6 +147,8 @@ int main(int argc, char **argv) {
         bad_matrices(n);
     }
     rcond_follows_the_reference(), the_ends_of_the_range();
+    F(gesdd)("A", INT(100), INT(100), NULL, INT(100), NULL, NULL, INT(100), NULL, INT(100), work, INT(-1), IF_COMPLEX(rwork) iwork, &info);
+    CHECK(info == 0 && work[0] == (IS_COMPLEX ? 10300 : 30700));
     CHECK(refused == 0);
     return 0;
 }
