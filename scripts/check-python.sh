@@ -19,7 +19,7 @@ step python3 -m pip --python "$tools/bin/python" install --quiet \
 [ -n "${ALREADY_BUILT:-}" ] || step env PYO3_BUILD_EXTENSION_MODULE=1 cargo build -p hybla-py -p hybla-blas
 rm -rf "$package"
 mkdir -p "$package"
-cp crates/hybla-py/python/hybla/*.{py,pyi,typed} "$package"
+cp -r crates/hybla-py/python/hybla/{*.{py,pyi,typed},_accelerator} "$package"
 cp "$target/debug/libhybla_py.so" "$package/_native.abi3.so"
 
 pytest=(env PYTHONPATH="${package%/*}" DROP_IN="$target/debug/libhybla_blas.so"

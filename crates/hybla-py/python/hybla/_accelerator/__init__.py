@@ -1,0 +1,1 @@
+"""Runs unchanged NumPy and SciPy programs on Hybla. Importing it imports neither."""
