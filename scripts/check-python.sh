@@ -13,14 +13,16 @@ package=$target/python-package/hybla
 # Debian packages ensurepip separately, so the outer pip fills the environment.
 step python3 -m venv --without-pip "$tools"
 step python3 -m pip --python "$tools/bin/python" install --quiet \
-    ruff==0.17.8 mypy==2.5.0 pytest==9.2.0 numpy==2.4.6 scipy==1.17.1 threadpoolctl==3.8.0
+    ruff==0.17.8 mypy==2.5.0 pytest==9.2.0 numpy==2.4.6 scipy==1.17.1 threadpoolctl==3.8.0 \
+    pyelftools==0.33
 
 # A debug build also checks the views' invariants. The variable keeps libpython out of the link.
 [ -n "${ALREADY_BUILT:-}" ] || step env PYO3_BUILD_EXTENSION_MODULE=1 cargo build -p hybla-py -p hybla-blas
 rm -rf "$package"
 mkdir -p "$package"
-cp -r crates/hybla-py/python/hybla/{*.{py,pyi,typed},_accelerator} "$package"
+cp -rL crates/hybla-py/python/hybla/{*.{py,pyi,typed},_accelerator,include} "$package"
 cp "$target/debug/libhybla_py.so" "$package/_native.abi3.so"
+"$tools/bin/python" crates/hybla-py/backend/weaken.py "$package/_native.abi3.so"
 
 pytest=(env PYTHONPATH="${package%/*}" DROP_IN="$target/debug/libhybla_blas.so"
     "$tools/bin/python" -m pytest --quiet "$@")
@@ -33,4 +35,4 @@ fi
 step "$tools/bin/ruff" check .
 step "$tools/bin/ruff" format --check .
 step "$tools/bin/mypy" --strict crates/hybla-py/python/hybla kernels/compile.py benches/drop_in.py \
-    examples/*.py
+    examples/*.py crates/hybla-py/backend

@@ -1,7 +1,5 @@
 //! Why the program stops early, and with which exit status.
 
-use std::process::ExitCode;
-
 pub type Result<T = ()> = std::result::Result<T, Failure>;
 
 #[derive(Debug, thiserror::Error)]
@@ -15,11 +13,11 @@ pub enum Failure {
 }
 
 impl Failure {
-    pub fn exit_code(&self) -> ExitCode {
-        ExitCode::from(match self {
+    pub fn exit_code(&self) -> u8 {
+        match self {
             Self::Numerical(_) => 1,
             Self::BadInput(_) => 2,
-        })
+        }
     }
 }
 

@@ -1,65 +1,7 @@
-//! The `hybla` program. `docs/program.md` is its manual.
-
-#![forbid(unsafe_code)]
-
-mod bench;
-mod console;
-mod convert;
-mod doctor;
-mod failure;
-mod input;
-mod memory;
-mod output_path;
-mod progress;
-#[cfg(unix)]
-mod signals;
-mod solve;
-mod spectral;
-mod symmetry;
-mod timeline;
+//! The `hybla` program as an executable of its own.
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
-/// Linear algebra on the GPU and every CPU core.
-#[derive(Parser)]
-#[command(name = "hybla", version)]
-#[command(after_help = "Exit status: 0 success, 1 numerical failure, 2 bad input or usage.")]
-enum Command {
-    /// Solve AX = B, with A and B from files
-    Solve(solve::Options),
-    /// Find the eigenvalues and eigenvectors of a symmetric or Hermitian matrix in a file
-    Eig(spectral::eig::Options),
-    /// Find the singular values and vectors of a matrix in a file
-    Svd(spectral::svd::Options),
-    /// Time routines on random matrices, and check every result
-    Bench(bench::Options),
-    /// Write a matrix file again as Matrix Market, .npy or a table
-    Convert(convert::Options),
-    /// Draw one call of a HYBLA_TRACE file as a Gantt chart
-    Timeline(timeline::Options),
-    /// Show what was found on this machine, what was not, why, and what to do
-    Doctor,
-}
-
 fn main() -> ExitCode {
-    #[cfg(unix)]
-    signals::handle();
-    let outcome = match Command::parse() {
-        Command::Solve(options) => solve::run(&options),
-        Command::Eig(options) => spectral::eig::run(&options),
-        Command::Svd(options) => spectral::svd::run(&options),
-        Command::Bench(options) => bench::run(&options),
-        Command::Convert(options) => convert::run(&options),
-        Command::Timeline(options) => timeline::run(&options),
-        Command::Doctor => doctor::run(),
-    };
-    match outcome {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(failure) => {
-            console::remark(format_args!("error: {failure}"));
-            failure.exit_code()
-        }
-    }
+    hybla_cli::run(std::env::args_os()).into()
 }

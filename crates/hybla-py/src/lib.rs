@@ -8,9 +8,11 @@ mod call;
 mod element;
 mod factors;
 mod interruption;
+mod loading;
 mod lock;
 mod matrix;
 mod operand;
+mod program;
 mod report;
 mod routines;
 mod runtime;
@@ -31,8 +33,10 @@ fn set_cublas_folders(folders: Vec<PathBuf>) {
 #[unsafe(export_name = "hybla_extension_module")]
 static MARK: u8 = 0;
 
-#[pymodule]
+/// Python enters by way of `loading`, which has the name that it looks for.
+#[pymodule(name = "hybla_native")]
 fn _native(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(program::run_program, module)?)?;
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(set_cublas_folders, module)?)?;
     module.add_class::<factors::Factors>()?;

@@ -11,14 +11,19 @@ from . import _native
 
 USAGE = """\
 usage: python -m hybla [--report] [Python's options] [script | -m module | -c code | -] [arguments]
-       python -m hybla --drop-in
+       python -m hybla --drop-in | --include
 
 Runs a program as Python does, with the large calls of NumPy and SciPy on Hybla.
 
   --report   at exit, print each routine's calls and time, and the large calls that were not taken
   --drop-in  print the path of the library that other programs can preload as their BLAS and LAPACK
+  --include  print the folder of its header, hybla_blas.h
 """
 STARTUP = os.path.join(os.path.dirname(os.path.abspath(__file__)), "_accelerator", "startup")
+PATHS = {
+    "--drop-in": _native.__file__,
+    "--include": os.path.join(os.path.dirname(__file__), "include"),
+}
 
 Option = tuple[str, ...]
 
@@ -60,10 +65,11 @@ def main() -> None:
     (earlier, runner), (later, program) = split(sys.orig_argv[1:]), split(sys.argv[1:])
     if {("-h",), ("--help",)} & set(later):
         return print(USAGE, end="")
-    if ("--drop-in",) in later:
-        if len(sys.argv) > 2:
-            refuse("--drop-in takes nothing else")
-        return print(os.path.abspath(_native.__file__))
+    for option, path in PATHS.items():
+        if (option,) in later:
+            if len(sys.argv) > 2:
+                refuse(f"{option} takes nothing else")
+            return print(os.path.abspath(path))
     if not "".join(runner[:2]).startswith("-mhybla"):
         refuse("it must start the process. Put it first, as in python -m hybla -m cProfile FILE")
     words = [option for option in earlier + later if option != ("--report",)]

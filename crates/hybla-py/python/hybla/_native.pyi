@@ -1,4 +1,4 @@
-from typing import Any, Literal, Self, TypeAlias, final
+from typing import Any, Literal, NoReturn, Self, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,10 +17,12 @@ __all__ = [
     "Runtime",
     "SparseFactors",
     "__version__",
+    "run_program",
     "set_cublas_folders",
 ]
 __version__: str
 
+def run_program(arguments: list[str]) -> NoReturn: ...
 def set_cublas_folders(folders: list[str]) -> None: ...
 
 @final

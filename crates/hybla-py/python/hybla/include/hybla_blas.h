@@ -1,0 +1,1 @@
+../../../../hybla-blas/include/hybla_blas.h
