@@ -1,0 +1,110 @@
+"""Which functions of NumPy and SciPy send their large calls to Hybla, and how that is undone.
+
+A function keeps its identity and gets new code, so every name that is bound to it follows.
+"""
+
+import importlib
+import inspect
+import os
+import sys
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any
+
+from . import summary
+from .guards import copy_of, guarded
+
+DEFAULT_SMALLEST_CALL = 512
+
+# For each module, the file in `replacements` and each function's operands. Functions that are
+# built on these, such as `svdvals` and `matrix_rank`, need no entry.
+_TABLE: dict[str, tuple[str, dict[str, tuple[str, ...]]]] = {
+    "numpy.linalg": (
+        "numpy_linalg",
+        dict.fromkeys(["inv", "det", "slogdet", "cholesky", "qr"], ("a",))
+        | dict.fromkeys(["eigh", "eigvalsh", "svd", "pinv"], ("a",))
+        | dict.fromkeys(["solve", "lstsq"], ("a", "b")),
+    ),
+    "scipy.linalg": (
+        "scipy_linalg",
+        dict.fromkeys(["inv", "det", "lu", "lu_factor", "cholesky", "cho_factor"], ("a",))
+        | dict.fromkeys(["qr", "svd", "pinv", "pinvh"], ("a",))
+        | dict.fromkeys(["solve", "solve_triangular", "lstsq", "eigh"], ("a", "b"))
+        | {"lu_solve": ("lu_and_piv", "b"), "cho_solve": ("c_and_lower", "b")},
+    ),
+    "scipy.spatial.distance": (
+        "distances",
+        {"pdist": ("X",), "cdist": ("XA", "XB"), "squareform": ("X",)},
+    ),
+}
+MODULES = tuple(_TABLE)
+PAIRS = ("lu_and_piv", "c_and_lower")
+
+_originals: dict[FunctionType, FunctionType] = {}
+
+
+class Replacement:
+    """What one function's guard calls."""
+
+    def __init__(self, module: str, function: FunctionType, name: str, smallest: int) -> None:
+        self.name, self.short_name, self.smallest = f"{module}.{name}", name, smallest
+        self.original = copy_of(function)
+        self.signature = inspect.signature(self.original)
+        self._file, self.operands = _TABLE[module][0], _TABLE[module][1][name]
+        self._take: Callable[[Replacement, dict[str, Any]], Any] | None = None
+
+    def take(self, arguments: dict[str, Any]) -> Any:
+        """The call's result, or None if the original must go on."""
+        if self._take is None:
+            # Not sooner, since NumPy is only half imported when its linalg is.
+            self._take = importlib.import_module(f"{__package__}.replacements.{self._file}").take
+        return self._take(self, arguments)
+
+    def call_original(self, arguments: dict[str, Any]) -> Any:
+        bound = inspect.BoundArguments(self.signature, arguments)  # type: ignore[arg-type]
+        return self.original(*bound.args, **bound.kwargs)
+
+    def least_sizes(self) -> dict[str, int]:
+        """A call is small if each of these operands is an array with fewer entries."""
+        if self.operands[0] in PAIRS or self._file == "distances":
+            return {name: self.smallest for name in self.operands if name not in PAIRS}
+        return dict.fromkeys(self.operands, self.smallest**2)
+
+
+def smallest_call() -> int:
+    """The order of the smallest square matrix that is taken."""
+    text = os.environ.get("HYBLA_SMALLEST_CALL") or str(DEFAULT_SMALLEST_CALL)
+    if not text.isdecimal():
+        raise ValueError(f"HYBLA_SMALLEST_CALL is {text!r}, but must be a whole number, 0 or more")
+    return int(text)
+
+
+def replace_in(module_name: str) -> None:
+    """For one of `MODULES` that has been imported. A second call changes nothing."""
+    module, smallest = sys.modules[module_name], smallest_call()
+    for name in _TABLE[module_name][1]:
+        # NumPy's dispatch on `__array_function__` and SciPy's loop over a stack stay in front.
+        function = inspect.unwrap(getattr(module, name))
+        if not isinstance(function, FunctionType):
+            summary.unreached(f"{module_name}.{name}", "it is not written in Python")
+        elif function not in _originals:
+            replacement = Replacement(module_name, function, name, smallest)
+            try:
+                code = guarded(function, replacement.least_sizes(), replacement.take)
+            except LookupError as error:
+                summary.unreached(replacement.name, str(error))
+            else:
+                _originals[function], function.__code__ = replacement.original, code
+
+
+def original_of(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A function that does what this one did before it was replaced."""
+    inner = inspect.unwrap(function)
+    return _originals.get(inner, function)
+
+
+def restore_all() -> None:
+    """Gives each function its own code back."""
+    while _originals:
+        function, original = _originals.popitem()
+        function.__code__ = original.__code__

@@ -1,0 +1,96 @@
+"""Compiles a function again, with a test of its operands' sizes before its first statement.
+
+A wrapper would cost a small call more, and its frame would move every warning of the original to
+the wrong line.
+"""
+
+import ast
+import functools
+import inspect
+import linecache
+import sys
+from collections.abc import Callable
+from types import CodeType, FunctionType, SimpleNamespace
+from typing import Any
+
+# It stands for an object in the source, and so the function's module gets no new name.
+_PLACEHOLDER = "<hybla>"
+
+
+class _Constants(SimpleNamespace):
+    """Code can be hashed, as profilers need, only if its constants can."""
+
+    __hash__ = object.__hash__  # type: ignore[assignment]
+
+
+def copy_of(function: FunctionType) -> FunctionType:
+    """A function that keeps the present code."""
+    copy = FunctionType(
+        function.__code__, function.__globals__, None, function.__defaults__, function.__closure__
+    )
+    copy.__kwdefaults__ = function.__kwdefaults__
+    return copy
+
+
+def guarded(
+    function: FunctionType, least_sizes: dict[str, int], take: Callable[[dict[str, Any]], Any]
+) -> CodeType:
+    """Code that first offers its arguments to `take`, and returns what that gives unless it is None.
+
+    No offer is made if each operand in `least_sizes` is None, or a plain array of fewer entries.
+
+    Raises:
+        LookupError: The source is missing or has changed, or the operands have other names.
+    """
+    code, parameters = function.__code__, inspect.signature(function).parameters
+    if not least_sizes.keys() <= parameters.keys():
+        raise LookupError("its parameters are not the known ones")
+    # The function may hide any builtin, as `eigh` does `type`.
+    is_large = " or ".join(
+        f"({name}.size >= {size} if {name}.__class__ is {_PLACEHOLDER!r}.ndarray"
+        f" else {name} is not None)"
+        for name, size in least_sizes.items()
+    )
+    arguments = ", ".join(f"{name!r}: {name}" for name in parameters)
+    offer = f"(_taken := {_PLACEHOLDER!r}.take({{{arguments}}})) is not None"
+    new = _beginning_with(f"if ({is_large}) and {offer}: return _taken", function, code)
+    constants = _Constants(ndarray=sys.modules["numpy"].ndarray, take=take)
+    return new.replace(
+        co_consts=tuple(constants if each == _PLACEHOLDER else each for each in new.co_consts)
+    )
+
+
+@functools.cache
+def _beginning_with(statement: str, function: FunctionType, code: CodeType) -> CodeType:
+    definition, guard = _definition(function), ast.parse(statement).body[0]
+    for node in ast.walk(guard):
+        vars(node).update(lineno=definition.lineno, end_lineno=definition.lineno)
+        vars(node).update(col_offset=0, end_col_offset=0)
+    definition.body.insert(ast.get_docstring(definition, clean=False) is not None, guard)
+    return _compiled(definition, code)
+
+
+def _definition(function: FunctionType) -> ast.FunctionDef:
+    """Parses only the function's own lines, since its whole file would slow every start."""
+    code = function.__code__
+    lines = linecache.getlines(code.co_filename, function.__globals__)
+    first = code.co_firstlineno - 1
+    end = max(line or 0 for _, _, line in code.co_lines())
+    while end < len(lines) and lines[end][:1] in " \t\n#":
+        end += 1
+    try:
+        statements = ast.parse("\n" * first + "".join(lines[first:end])).body
+    except SyntaxError:
+        statements = []
+    match statements:
+        case [ast.FunctionDef() as definition] if not code.co_freevars:
+            again = _compiled(definition, code)
+            if (again.co_names, again.co_varnames) == (code.co_names, code.co_varnames):
+                return definition
+    raise LookupError(f"its source is not in {code.co_filename}")
+
+
+def _compiled(definition: ast.FunctionDef, like: CodeType) -> CodeType:
+    module = compile(ast.Module([definition], []), like.co_filename, "exec", dont_inherit=True)
+    codes = (each for each in module.co_consts if isinstance(each, CodeType))
+    return next(each for each in codes if each.co_name == definition.name)

@@ -1,0 +1,76 @@
+"""Learns a call's conventions from the original, by making the same call on tiny operands.
+
+The types, dtypes and memory orders of results, and which input an overwrite flag reuses, differ
+between versions of NumPy and SciPy. The tiny call also checks the options.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ..._arrays import Array, may_overlap
+from . import Declined, passes
+
+
+def miniature(operand: Array, lengths: dict[int, int]) -> Array:
+    """An array of the operand's class, dtype and layout. As a matrix it is well conditioned."""
+    stack = (1,) * (operand.ndim - 2)
+    core = [lengths.get(length, min(length, 2)) for length in operand.shape[len(stack) :]]
+    entries = np.ones(core) if len(core) == 1 else 1 + 4 * np.eye(core[0], core[1])
+    small = entries.astype(operand.dtype, "F" if operand.flags.f_contiguous else "C")
+    if not (operand.flags.forc and operand.flags.writeable and operand.flags.aligned):
+        small = small.repeat(2, axis=-1)[..., ::2]
+    return small.reshape(stack + small.shape).view(type(operand))
+
+
+def shrunk_lengths(shape: tuple[int, ...]) -> dict[int, int]:
+    """They keep a matrix tall, square or wide."""
+    short, long = sorted(shape[-2:])
+    return {long: min(long, 3), short: min(short, 2)}
+
+
+def conformed(result: Any, like: Any, operands: list[tuple[Array, Array]]) -> Any:
+    """The result in the form of the tiny one. `operands` pairs each input with its miniature."""
+    writes: list[tuple[Array, Array]] = []
+
+    def conform(value: Any, like: Any) -> Any:
+        if isinstance(like, tuple):
+            parts = [conform(*pair) for pair in zip(value, like, strict=True)]
+            return tuple(parts) if type(like) is tuple else type(like)(*parts)
+        if like is None or value is like or np.size(like) == 0:
+            return like
+        if np.ndim(like) == 0:
+            number = np.asarray(value, np.asarray(like).dtype).reshape(())
+            return number if isinstance(like, np.ndarray) else type(like)(number[()])
+        for operand, small in operands:
+            # Programs rely on this, though SciPy does not promise it.
+            if _is_same(like, small) and operand.shape == value.shape:
+                writes.append((operand, value))
+                return operand
+        return _laid_out(value, like)
+
+    result = conform(result, like)
+    # Only now can nothing be declined any more.
+    for operand, value in writes:
+        passes.copy_into(operand, value)
+    return result
+
+
+def _is_same(like: Array, small: Array) -> bool:
+    return may_overlap(like, small) and all(
+        getattr(like, name) == getattr(small, name) for name in ("shape", "strides", "dtype")
+    )
+
+
+def _laid_out(value: Array, like: Array) -> Array:
+    if isinstance(like, np.matrix):
+        value = np.atleast_2d(value)
+    if value.ndim != like.ndim:
+        raise Declined("this version's result has another shape")
+    if value.ndim != 2:
+        return value.astype(like.dtype, "C", copy=False)
+    # A tiny row or column is in both orders.
+    order = passes.order_of(value if 1 in like.shape else like)
+    if value.dtype != like.dtype or not value.flags[order]:
+        value = passes.copied(value, like.dtype, order)
+    return value if type(like) is np.ndarray else value.view(type(like))

@@ -1,0 +1,121 @@
+"""The functions of `numpy.linalg`, which always compute in double precision."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..._arrays import Array, DType
+from ..functions import Replacement
+from . import Declined, calls, least_squares, steps
+from .calls import Call
+
+
+def take(function: Replacement, arguments: dict[str, Any]) -> Any:
+    # The tiny call would repeat the warning of a deprecated mode.
+    if "mode" in arguments and arguments["mode"] not in ("reduced", "complete", "r", "raw"):
+        return None
+    result = calls.take(function, arguments, globals()[function.short_name], _working_dtype)
+    if function.short_name == "det" and result is not None:
+        return _determinant(function, *result)
+    return result
+
+
+def _working_dtype(operands: list[Array]) -> DType:
+    for a in operands:
+        if a.dtype.kind not in "biu" and a.dtype.char not in "fdFD":
+            raise Declined(f"the dtype is {a.dtype}")
+    return np.dtype(complex if any(a.dtype.kind == "c" for a in operands) else float)
+
+
+def solve(call: Call, a: Array, b: Array) -> Array:
+    call.require_finite(a)
+    call.require_finite(b)
+
+    def solve_for(sides: Array) -> Any:
+        x, report = call.native.solve(a, sides)
+        call.note(report)
+        return x
+
+    return steps.by_columns(b, solve_for)
+
+
+def inv(call: Call, a: Array) -> Any:
+    call.require_finite(a)
+    return call.native.inverse(a)
+
+
+def slogdet(call: Call, a: Array) -> tuple[complex, float]:
+    call.require_finite(a)
+    sign, logarithm = call.factors("lu", a).slogdet()
+    if not math.isfinite(logarithm):
+        raise Declined("the factors overflow")
+    return sign if a.dtype.kind == "c" else sign.real, logarithm
+
+
+def det(call: Call, a: Array) -> tuple[complex, float]:
+    """Only the first half. The second may warn, and so must run under the caller's `errstate`."""
+    if not isinstance(call.like, tuple):
+        call.like = call.like, np.ones(np.shape(call.like))[()]
+    return slogdet(call, a)
+
+
+def _determinant(function: Replacement, signs: Any, logarithms: Any) -> Any:
+    """The determinant of a large matrix is often out of range, and then the original warns.
+
+    So it gets those cases as small diagonal matrices, whose entries even single precision holds.
+    """
+    limits = np.finfo(signs.dtype)
+    if np.all((math.log(limits.tiny) < logarithms) & (logarithms < math.log(limits.max) - 1)):
+        return (signs * np.exp(logarithms)).astype(signs.dtype)
+    order = 16
+    pivots = np.exp(np.clip(logarithms / order, -64, 64))[..., None, None]
+    matrices = (pivots * np.eye(order)).astype(signs.dtype)
+    matrices[..., 0, 0] *= signs
+    return function.original(matrices)
+
+
+def cholesky(call: Call, a: Array, upper: bool = False) -> Array:
+    return steps.cholesky(call, a, not upper)
+
+
+def qr(call: Call, a: Array, mode: str) -> Any:
+    factors = steps.qr(call, a)
+    match mode:
+        case "r":
+            return factors.qr_factor("r")
+        case "raw":
+            tau = factors.qr_factor("tau")[0]
+            return steps.released(factors).T, tau
+        case "complete":
+            return factors.qr_factor("full_q"), steps.full_r(factors, len(a))
+    return factors.qr_factor("q"), factors.qr_factor("r")
+
+
+def lstsq(call: Call, a: Array, b: Array, rcond: float | None) -> Any:
+    if rcond is None:
+        rcond = max(a.shape) * float(np.finfo(a.dtype).eps)
+    return least_squares.lstsq(call, a, b, steps.real_number(rcond, "rcond"))
+
+
+def eigh(call: Call, a: Array, UPLO: str) -> Any:
+    return steps.eigh(call, a, UPLO.upper() == "L", True)
+
+
+def eigvalsh(call: Call, a: Array, UPLO: str) -> Any:
+    return steps.eigh(call, a, UPLO.upper() == "L", False)
+
+
+def svd(call: Call, a: Array, full_matrices: bool, compute_uv: bool, hermitian: bool) -> Any:
+    if hermitian:
+        return None
+    return steps.svd(call, a, full_matrices) if compute_uv else steps.svdvals(call, a)
+
+
+def pinv(call: Call, a: Array, rcond: float | None, hermitian: bool, rtol: Any = ...) -> Any:
+    if rcond is None:
+        rcond = 1e-15 if rtol is call.function.signature.parameters["rtol"].default else rtol
+    if rcond is None:
+        rcond = max(a.shape) * float(np.finfo(call.like.dtype).eps)
+    rcond = steps.real_number(rcond, "rcond")
+    return (steps.pinvh(call, a, True, 0, rcond) if hermitian else steps.pinv(call, a, 0, rcond))[0]

@@ -1,0 +1,199 @@
+"""The functions of `scipy.linalg`, which compute in the precision of their operands."""
+
+import operator
+import sys
+from typing import Any
+
+import numpy as np
+
+from ..._arrays import Array, DType
+from ..functions import Replacement
+from . import Declined, calls, least_squares, passes, steps
+from .calls import Call
+from .systems import inv, solve  # noqa: F401
+
+_TRANSPOSITIONS = {0: "N", 1: "T", 2: "C", "N": "N", "T": "T", "C": "C"}
+
+
+def take(function: Replacement, arguments: dict[str, Any]) -> Any:
+    return calls.take(function, arguments, globals()[function.short_name], _working_dtype)
+
+
+def _working_dtype(operands: list[Array]) -> DType:
+    for a in operands:
+        if a.ndim > 2:
+            raise Declined("a stack of matrices")
+        # Versions differ in what they make of shorter integers and the like.
+        if a.dtype.char not in "fdFD" and not (a.dtype.kind in "iu" and a.itemsize >= 4):
+            raise Declined(f"the dtype is {a.dtype}")
+    return np.result_type(np.float32, *(a.dtype for a in operands))
+
+
+def _flag(value: Any, name: str) -> bool:
+    """SciPy's wrappers of LAPACK give other values other meanings."""
+    if np.ndim(value) != 0 or value not in (0, 1):
+        raise Declined(f"{name} is neither true nor false")
+    return bool(value)
+
+
+def _substituted(call: Call, a: Array, b: Array, trans: str, lower: bool, is_unit: bool) -> Array:
+    if trans != "N":
+        a, lower = a.T, not lower
+    form = lower, is_unit, trans == "C"
+    return steps.by_columns(b, lambda sides: call.native.solve_triangular(a, sides, form))
+
+
+def _transposition(trans: Any) -> str:
+    if not isinstance(trans, int | np.integer | str) or trans not in _TRANSPOSITIONS:
+        raise Declined(f"trans is {trans!r}")
+    return _TRANSPOSITIONS[trans]
+
+
+def solve_triangular(
+    call: Call, a: Array, b: Array, trans: int | str, lower: bool, unit_diagonal: bool
+) -> Array:
+    lower, is_unit = _flag(lower, "lower"), _flag(unit_diagonal, "unit_diagonal")
+    return _substituted(call, a, b, _transposition(trans), lower, is_unit)
+
+
+def lu_factor(call: Call, a: Array) -> tuple[Array, Array]:
+    call.require_finite(a)
+    factors = call.factors("lu", a)
+    pivots = factors.pivots()
+    return steps.released(factors), pivots
+
+
+def _permutation(pivots: Array, length: int) -> Array:
+    """The rows of A in the order of LU's."""
+    rows = list(range(length))
+    for row, other in enumerate(pivots.tolist()):
+        rows[row], rows[other] = rows[other], rows[row]
+    return np.array(rows)
+
+
+def lu_solve(call: Call, lu_and_piv: tuple[Array, Any], b: Array, trans: int) -> Array:
+    packed, pivots, form = lu_and_piv[0], np.asarray(lu_and_piv[1]), _transposition(trans)
+    if pivots.shape != (len(b),) or pivots.dtype.kind not in "iu":
+        raise Declined("the pivots do not fit")
+    if pivots.min() < 0 or pivots.max() >= len(b):
+        raise Declined("a pivot is out of range")
+    rows = _permutation(pivots, len(b))
+    if form == "N":
+        b = steps.by_columns(b, lambda sides: passes.rows_of(sides, rows))
+    for lower in (True, False) if form == "N" else (False, True):
+        b = _substituted(call, packed, b, form, lower, is_unit=lower)
+    if form == "N":
+        return b
+    return steps.by_columns(b, lambda sides: passes.rows_of(sides, np.argsort(rows)))
+
+
+def lu(call: Call, a: Array, permute_l: bool, p_indices: bool = False) -> tuple[Array, ...]:
+    packed, pivots = lu_factor(call, a)
+    (rows, cols), steps_taken = a.shape, len(pivots)
+    lower, upper = np.eye(rows, steps_taken, dtype=a.dtype), np.zeros((steps_taken, cols), a.dtype)
+    passes.copy_lower(lower, packed[:, :steps_taken], -1)
+    passes.copy_lower(upper.T, packed[:steps_taken].T, 0)
+    places = np.argsort(_permutation(pivots, rows))
+    if permute_l:
+        return passes.rows_of(lower, places), upper
+    if p_indices:
+        return places, lower, upper
+    matrix = np.zeros((rows, rows), call.like[0].dtype)
+    matrix[np.arange(rows), places] = 1
+    return matrix, lower, upper
+
+
+def det(call: Call, a: Array) -> Any:
+    packed, pivots = lu_factor(call, a)
+    exchanges = np.count_nonzero(pivots != np.arange(len(a)))
+    with np.errstate(all="ignore"):
+        product = packed.diagonal().prod(dtype=np.promote_types(a.dtype, float))
+    return -product if exchanges % 2 else product
+
+
+def cholesky(call: Call, a: Array, lower: bool) -> Array:
+    return steps.cholesky(call, a, _flag(lower, "lower"))
+
+
+def cho_factor(call: Call, a: Array, lower: bool) -> tuple[Array, Any]:
+    factor, (like, flag) = cholesky(call, a, lower), call.like
+    # Some versions leave A's other triangle there.
+    if like.all():
+        passes.copy_lower(*((factor.T, a.T) if lower else (factor, a)), -1)
+    return factor, flag
+
+
+def cho_solve(call: Call, c_and_lower: tuple[Array, Any], b: Array) -> Array:
+    factor, lower = c_and_lower[0], _flag(c_and_lower[1], "lower")
+    for trans in "NC" if lower else "CN":
+        b = _substituted(call, factor, b, trans, lower, is_unit=False)
+    return b
+
+
+def qr(call: Call, a: Array, mode: str, pivoting: bool) -> tuple[Any, ...]:
+    factors = steps.qr(call, a, "pivoted_qr" if pivoting else "qr")
+    r = factors.qr_factor("r") if mode in ("economic", "raw") else steps.full_r(factors, len(a))
+    rest = (r, factors.pivots()) if pivoting else (r,)
+    if mode == "r":
+        return rest
+    if mode == "raw":
+        tau = factors.qr_factor("tau")[0]
+        return (steps.released(factors), tau), *rest
+    return factors.qr_factor("q" if mode == "economic" else "full_q"), *rest
+
+
+def lstsq(call: Call, a: Array, b: Array, cond: float | None, lapack_driver: str | None) -> Any:
+    rcond = float(np.finfo(a.dtype).eps) if cond is None else steps.real_number(cond, "cond")
+    default = getattr(sys.modules["scipy.linalg"].lstsq, "default_lapack_driver", "gelsd")
+    return least_squares.lstsq(call, a, b, rcond, (lapack_driver or default) != "gelsd")
+
+
+def eigh(
+    call: Call,
+    a: Array,
+    b: Array | None,
+    lower: bool,
+    eigvals_only: bool,
+    type: int,
+    subset_by_index: Any,
+    subset_by_value: Any,
+) -> Any:
+    subsets: dict[str, Any] = {}
+    try:
+        if subset_by_index is not None:
+            subsets["subset_by_index"] = [operator.index(place) for place in subset_by_index]
+        if subset_by_value is not None:
+            subsets["subset_by_value"] = [float(bound) for bound in subset_by_value]
+    except TypeError:
+        raise Declined("the subset is not a pair of numbers") from None
+    pencil = {} if b is None else {"b": b, "type": type}
+    return steps.eigh(call, a, _flag(lower, "lower"), not eigvals_only, **pencil, **subsets)
+
+
+def svd(call: Call, a: Array, full_matrices: bool, compute_uv: bool) -> Any:
+    if not _flag(compute_uv, "compute_uv"):
+        return steps.svdvals(call, a)
+    is_full = _flag(full_matrices, "full_matrices")
+    if is_full and max(a.shape) ** 2 > np.iinfo(np.int32).max:
+        raise Declined("SciPy may refuse so large a factor")
+    return steps.svd(call, a, is_full)
+
+
+def _tolerances(a: Array, atol: float | None, rtol: float | None) -> tuple[float, float]:
+    default = max(a.shape) * float(np.finfo(a.dtype).eps)
+    return (
+        0.0 if atol is None else steps.real_number(atol, "atol"),
+        default if rtol is None else steps.real_number(rtol, "rtol"),
+    )
+
+
+def pinv(call: Call, a: Array, atol: float | None, rtol: float | None, return_rank: bool) -> Any:
+    result = steps.pinv(call, a, *_tolerances(a, atol, rtol))
+    return result if return_rank else result[0]
+
+
+def pinvh(
+    call: Call, a: Array, atol: float | None, rtol: float | None, lower: bool, return_rank: bool
+) -> Any:
+    result = steps.pinvh(call, a, _flag(lower, "lower"), *_tolerances(a, atol, rtol))
+    return result if return_rank else result[0]
