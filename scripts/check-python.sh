@@ -35,4 +35,4 @@ fi
 step "$tools/bin/ruff" check .
 step "$tools/bin/ruff" format --check .
 step "$tools/bin/mypy" --strict crates/hybla-py/python/hybla kernels/compile.py benches/drop_in.py \
-    examples/*.py crates/hybla-py/backend
+    benches/{everyday_calls,unchanged_scripts}.py examples/*.py crates/hybla-py/backend

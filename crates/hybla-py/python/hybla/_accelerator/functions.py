@@ -61,7 +61,7 @@ class Replacement:
         return self._take(self, arguments)
 
     def call_original(self, arguments: dict[str, Any]) -> Any:
-        bound = inspect.BoundArguments(self.signature, arguments)  # type: ignore[arg-type]
+        bound = inspect.BoundArguments(self.signature, arguments)
         return self.original(*bound.args, **bound.kwargs)
 
     def least_sizes(self) -> dict[str, int]:

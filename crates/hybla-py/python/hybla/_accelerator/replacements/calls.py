@@ -33,21 +33,13 @@ class Call:
     def __init__(self, function: Replacement, arguments: dict[str, Any]) -> None:
         self.function, self.arguments = function, arguments
         self.native = default_runtime()._native
-        self.report: _native.Report | None = None
         self.operands: dict[str, Array] = {}
         self.like: Any = None
         self._miniatures: dict[str, Array] = {}
         self._scanned: list[tuple[Array, float]] = []
 
-    def note(self, report: _native.Report) -> None:
-        """The largest step stands for the call in the summary."""
-        if self.report is None or report.flops > self.report.flops:
-            self.report = report
-
     def factors(self, method: str, a: Array, lower: bool = True) -> _native.Factors:
-        factors = _native.Factors(self.native, method, a, bool(lower))
-        self.note(factors.report)
-        return factors
+        return _native.Factors(self.native, method, a, bool(lower))
 
     def require_finite(self, a: Array) -> float:
         """Gives the largest modulus, and reads an array only once."""
@@ -126,7 +118,7 @@ def take(
         summary.declined(function.name, _reason(error))
         return None
     if result is not None:
-        summary.taken(function.name, time.perf_counter() - started, call.report)
+        summary.taken(function.name, time.perf_counter() - started)
     return result
 
 

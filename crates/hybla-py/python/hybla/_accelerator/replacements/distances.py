@@ -44,7 +44,7 @@ def take(function: Replacement, arguments: dict[str, Any]) -> Any:
         cdist = original_of(sys.modules["scipy.spatial.distance"].cdist)
         measure = functools.partial(cdist, metric=arguments["metric"])
         result = _condensed(measure, first) if name == "pdist" else _between(measure, first, last)
-    summary.taken(function.name, time.perf_counter() - started, None)
+    summary.taken(function.name, time.perf_counter() - started)
     return result
 
 

@@ -31,13 +31,7 @@ def _working_dtype(operands: list[Array]) -> DType:
 def solve(call: Call, a: Array, b: Array) -> Array:
     call.require_finite(a)
     call.require_finite(b)
-
-    def solve_for(sides: Array) -> Any:
-        x, report = call.native.solve(a, sides)
-        call.note(report)
-        return x
-
-    return steps.by_columns(b, solve_for)
+    return steps.by_columns(b, lambda sides: call.native.solve(a, sides)[0])
 
 
 def inv(call: Call, a: Array) -> Any:
@@ -99,11 +93,11 @@ def lstsq(call: Call, a: Array, b: Array, rcond: float | None) -> Any:
 
 
 def eigh(call: Call, a: Array, UPLO: str) -> Any:
-    return steps.eigh(call, a, UPLO.upper() == "L", True)
+    return steps.eigh(a, UPLO.upper() == "L", True)
 
 
 def eigvalsh(call: Call, a: Array, UPLO: str) -> Any:
-    return steps.eigh(call, a, UPLO.upper() == "L", False)
+    return steps.eigh(a, UPLO.upper() == "L", False)
 
 
 def svd(call: Call, a: Array, full_matrices: bool, compute_uv: bool, hermitian: bool) -> Any:

@@ -135,7 +135,7 @@ def copy_lower(target: Array, source: Array, diagonal: int, conjugate: bool = Fa
         if tile[0].start > tile[1].start:
             target[tile] = part
         else:
-            np.copyto(target[tile], part, where=np.tri(*part.shape, diagonal, dtype=np.bool_))
+            np.copyto(target[tile], part, where=np.tri(len(part), part.shape[1], diagonal, bool))
 
     for_each(copy, _lower_tiles(target))
 

@@ -167,7 +167,7 @@ def eigh(
     except TypeError:
         raise Declined("the subset is not a pair of numbers") from None
     pencil = {} if b is None else {"b": b, "type": type}
-    return steps.eigh(call, a, _flag(lower, "lower"), not eigvals_only, **pencil, **subsets)
+    return steps.eigh(a, _flag(lower, "lower"), not eigvals_only, **pencil, **subsets)
 
 
 def svd(call: Call, a: Array, full_matrices: bool, compute_uv: bool) -> Any:

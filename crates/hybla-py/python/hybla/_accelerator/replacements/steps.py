@@ -35,7 +35,7 @@ def product(call: Call, a: Array, b: Array, order: passes.Order = "C") -> Array:
     if a.shape[1] == 0:
         return np.zeros((len(a), b.shape[1]), a.dtype, order)
     c = np.empty((len(a), b.shape[1]), a.dtype, order)
-    call.note(call.native.matmul(a, b, c))
+    call.native.matmul(a, b, c)
     return c
 
 
@@ -66,24 +66,19 @@ def full_r(factors: _native.Factors, rows: int) -> Array:
     return full
 
 
-def eigh(call: Call, a: Array, lower: bool, has_vectors: bool, **options: Any) -> Any:
+def eigh(a: Array, lower: bool, has_vectors: bool, **options: Any) -> Any:
     """The values, or the pair of values and vectors."""
     solve = _eigh.eigh if has_vectors else _eigh.eigvalsh
-    result, report = solve(a, "L" if lower else "U", return_report=True, **options)
-    call.note(report)
-    return result
+    return solve(a, "L" if lower else "U", **options)
 
 
 def svd(call: Call, a: Array, is_full: bool) -> tuple[Array, Array, Array]:
-    u, values, vh, report = call.native.svd(a, bool(is_full))
-    call.note(report)
+    u, values, vh, _ = call.native.svd(a, bool(is_full))
     return np.asarray(u), values, np.asarray(vh)
 
 
 def svdvals(call: Call, a: Array) -> Array:
-    values, report = call.native.svdvals(a)
-    call.note(report)
-    return values
+    return call.native.svdvals(a)[0]
 
 
 def pinv(call: Call, a: Array, absolute: float, relative: float) -> tuple[Array, int]:
@@ -97,7 +92,7 @@ def pinv(call: Call, a: Array, absolute: float, relative: float) -> tuple[Array,
 
 def pinvh(call: Call, a: Array, lower: bool, absolute: float, relative: float) -> tuple[Array, int]:
     """The same for a Hermitian matrix."""
-    values, vectors = eigh(call, a, lower, True)
+    values, vectors = eigh(a, lower, True)
     counts = abs(values) > absolute + relative * abs(values).max()
     scaled = passes.divide_columns(vectors, np.where(counts, values, np.inf))
     return product(call, scaled, _conjugated(vectors).T), int(np.count_nonzero(counts))
