@@ -192,6 +192,8 @@ nl.solve((99 * g).astype(int), v); sl.inv((99 * g).astype(int)); nl.solve(g.asty
 nl.inv(np.stack([g, p])); nl.solve(np.stack([g, p])[:, None], np.stack([b, b, 2 * b]))
 nl.solve(np.stack([g, p]), v); nl.slogdet(np.stack([g, p])); nl.qr(np.stack([t, t]))
 nl.det(1e30 * g); nl.det(1e-30 * g); nl.det((1e3 * g).astype("f")); nl.det(np.stack([g, 1e30 * g]))
+sl.inv(np.stack([g, p])); sl.solve(np.stack([g, p]), v); sl.det(np.stack([g, p]))
+sl.lu(np.stack([g, p])); sl.cho_solve((np.stack([d, p]), True), b)
 nl.lstsq(t[:, :1], tb[:, :1]); sl.lstsq(w[:1], b[:1]); sl.cholesky(p[:1, :1])
 """),
 )
@@ -234,7 +236,7 @@ nl.inv(np.ma.array(g)); nl.inv(g[:0, :0]); nl.inv((1e-40 * g).astype("f")); nl.p
 sl.solve(0 * g, b); sl.solve(g * np.logspace(0, -20, len(g)), b); sl.solve(g, b * np.inf)
 sl.inv(g * np.logspace(0, -20, len(g))); sl.solve(h, b, assume_a="pos"); sl.solve(g, b, assume_a="")
 sl.solve(np.triu(d) * np.logspace(0, -20, len(g)), b); sl.solve(np.diag(v), b)
-sl.solve(1j * g, b, transposed=True); sl.inv(np.stack([g, p])); sl.lu_factor(0 * g)
+sl.solve(1j * g, b, transposed=True); sl.lu_factor(0 * g)
 sl.solve_triangular(np.triu(d, 1), b); sl.solve_triangular(d + np.tril(d * np.inf, -1), b)
 sl.cholesky(h); sl.cho_solve((t, True), tb); sl.qr(t, mode="x"); sl.qr(t, lwork=999)
 sl.eigh(p, h); sl.eigh(p, subset_by_index=[3, 99]); sl.eigh(p, driver="gv"); sl.eigh(p, b)
@@ -257,6 +259,7 @@ def test_other_calls_get_the_originals_result_warning_or_exception(replaced, sou
 (sl.solve_triangular(d, v, overwrite_b=True) is v, v); (sl.solve_triangular(d, b, overwrite_b=True), b)
 (sl.cho_solve((d, True), b, overwrite_b=True), b); (sl.lu_factor(g, overwrite_a=True), g)
 (sl.solve(g, b, overwrite_b=True), b); (sl.inv(g, overwrite_a=True), g)
+(sl.solve(g, b, overwrite_a=True), g)
 """),
 )
 def test_overwriting_leaves_the_result_where_the_original_does(replaced, source, layout):

@@ -36,6 +36,7 @@ class Call:
         self.operands: dict[str, Array] = {}
         self.like: Any = None
         self._miniatures: dict[str, Array] = {}
+        self._writes: list[tuple[Array, Array]] = []
         self._scanned: list[tuple[Array, float]] = []
 
     def factors(self, method: str, a: Array, lower: bool = True) -> _native.Factors:
@@ -52,10 +53,18 @@ class Call:
         self._scanned.append((a, largest))
         return largest
 
+    def overwrites(self, name: str) -> bool:
+        """Whether the original works in that operand's memory."""
+        fresh = models.miniature(self.operands[name], self._lengths())
+        return not np.array_equal(fresh, self._miniatures[name])
+
+    def leave_in(self, name: str, value: Array) -> None:
+        """It is written at the end, unless the call is declined."""
+        self._writes.append((np.asarray(self.operands[name]), value))
+
     def learn(self, is_singular: bool = False) -> None:
         """Makes the tiny call, whose result becomes `like`."""
-        first = self.function.operands[0]
-        lengths = models.shrunk_lengths(self.operands[first].shape)
+        first, lengths = self.function.operands[0], self._lengths()
         self._miniatures = {name: models.miniature(a, lengths) for name, a in self.operands.items()}
         if is_singular:
             self._miniatures[first][...] = 0
@@ -87,7 +96,16 @@ class Call:
             if results[-1] is None:
                 return None
         pairs = [(np.asarray(a), self._miniatures[name]) for name, a in self.operands.items()]
-        return models.conformed(_stacked(results, stack), self.like, pairs)
+        result = models.conformed(_stacked(results, stack), self.like, pairs, self._writes)
+        # Only now can nothing be declined any more.
+        for operand, value in self._writes:
+            passes.copy_into(operand, value)
+        return result
+
+    def _lengths(self) -> dict[int, int]:
+        """Those of the miniatures, which keep a matrix tall, square or wide."""
+        short, long = sorted(self.operands[self.function.operands[0]].shape[-2:])
+        return {long: min(long, 3), short: min(short, 2)}
 
     def _with(self, operands: dict[str, Array]) -> dict[str, Any]:
         return self.arguments | {
@@ -183,7 +201,7 @@ def _as_array(value: Any) -> Array:
             return np.asarray(value)
         except TypeError:
             pass
-    raise Declined(f"an operand is a {type(value).__name__}")
+    raise Declined(f"an operand's class is {type(value).__name__}")
 
 
 def _require_fitting(function: Replacement, operands: dict[str, Array]) -> None:

@@ -4,12 +4,14 @@ The types, dtypes and memory orders of results, and which input an overwrite fla
 between versions of NumPy and SciPy. The tiny call also checks the options.
 """
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from ..._arrays import Array, may_overlap
 from . import Declined, passes
+
+Pairs: TypeAlias = list[tuple[Array, Array]]
 
 
 def miniature(operand: Array, lengths: dict[int, int]) -> Array:
@@ -23,37 +25,26 @@ def miniature(operand: Array, lengths: dict[int, int]) -> Array:
     return small.reshape(stack + small.shape).view(type(operand))
 
 
-def shrunk_lengths(shape: tuple[int, ...]) -> dict[int, int]:
-    """They keep a matrix tall, square or wide."""
-    short, long = sorted(shape[-2:])
-    return {long: min(long, 3), short: min(short, 2)}
+def conformed(result: Any, like: Any, operands: Pairs, writes: Pairs) -> Any:
+    """The result in the form of the tiny one.
 
-
-def conformed(result: Any, like: Any, operands: list[tuple[Array, Array]]) -> Any:
-    """The result in the form of the tiny one. `operands` pairs each input with its miniature."""
-    writes: list[tuple[Array, Array]] = []
-
-    def conform(value: Any, like: Any) -> Any:
-        if isinstance(like, tuple):
-            parts = [conform(*pair) for pair in zip(value, like, strict=True)]
-            return tuple(parts) if type(like) is tuple else type(like)(*parts)
-        if like is None or value is like or np.size(like) == 0:
-            return like
-        if np.ndim(like) == 0:
-            number = np.asarray(value, np.asarray(like).dtype).reshape(())
-            return number if isinstance(like, np.ndarray) else type(like)(number[()])
-        for operand, small in operands:
-            # Programs rely on this, though SciPy does not promise it.
-            if _is_same(like, small) and operand.shape == value.shape:
-                writes.append((operand, value))
-                return operand
-        return _laid_out(value, like)
-
-    result = conform(result, like)
-    # Only now can nothing be declined any more.
-    for operand, value in writes:
-        passes.copy_into(operand, value)
-    return result
+    `operands` pairs each input with its miniature. An input that must hold a result is added to
+    `writes` with it.
+    """
+    if isinstance(like, tuple):
+        parts = [conformed(*pair, operands, writes) for pair in zip(result, like, strict=True)]
+        return tuple(parts) if type(like) is tuple else type(like)(*parts)
+    if like is None or result is like or np.size(like) == 0:
+        return like
+    if np.ndim(like) == 0:
+        number = np.asarray(result, np.asarray(like).dtype).reshape(())
+        return number if isinstance(like, np.ndarray) else type(like)(number[()])
+    for operand, small in operands:
+        # Programs rely on this, though SciPy does not promise it.
+        if _is_same(like, small) and operand.shape == result.shape:
+            writes.append((operand, result))
+            return operand
+    return _laid_out(result, like)
 
 
 def _is_same(like: Array, small: Array) -> bool:

@@ -21,8 +21,6 @@ def take(function: Replacement, arguments: dict[str, Any]) -> Any:
 
 def _working_dtype(operands: list[Array]) -> DType:
     for a in operands:
-        if a.ndim > 2:
-            raise Declined("a stack of matrices")
         # Versions differ in what they make of shorter integers and the like.
         if a.dtype.char not in "fdFD" and not (a.dtype.kind in "iu" and a.itemsize >= 4):
             raise Declined(f"the dtype is {a.dtype}")
@@ -56,7 +54,18 @@ def solve_triangular(
     return _substituted(call, a, b, _transposition(trans), lower, is_unit)
 
 
+def _require_single(call: Call) -> None:
+    """For the functions whose results for a stack are more than the stack of their results."""
+    if any(a.ndim > 2 for a in call.operands.values()):
+        raise Declined("a stack of matrices")
+
+
 def lu_factor(call: Call, a: Array) -> tuple[Array, Array]:
+    # The result must be in Fortran's order. Turning A first also gives the very bits of `getrf`.
+    return _packed_lu(call, a if passes.order_of(a) == "F" else passes.copied(a, order="F"))
+
+
+def _packed_lu(call: Call, a: Array) -> tuple[Array, Array]:
     call.require_finite(a)
     factors = call.factors("lu", a)
     pivots = factors.pivots()
@@ -72,6 +81,7 @@ def _permutation(pivots: Array, length: int) -> Array:
 
 
 def lu_solve(call: Call, lu_and_piv: tuple[Array, Any], b: Array, trans: int) -> Array:
+    _require_single(call)
     packed, pivots, form = lu_and_piv[0], np.asarray(lu_and_piv[1]), _transposition(trans)
     if pivots.shape != (len(b),) or pivots.dtype.kind not in "iu":
         raise Declined("the pivots do not fit")
@@ -88,7 +98,7 @@ def lu_solve(call: Call, lu_and_piv: tuple[Array, Any], b: Array, trans: int) ->
 
 
 def lu(call: Call, a: Array, permute_l: bool, p_indices: bool = False) -> tuple[Array, ...]:
-    packed, pivots = lu_factor(call, a)
+    packed, pivots = _packed_lu(call, a)
     (rows, cols), steps_taken = a.shape, len(pivots)
     lower, upper = np.eye(rows, steps_taken, dtype=a.dtype), np.zeros((steps_taken, cols), a.dtype)
     passes.copy_lower(lower, packed[:, :steps_taken], -1)
@@ -104,7 +114,7 @@ def lu(call: Call, a: Array, permute_l: bool, p_indices: bool = False) -> tuple[
 
 
 def det(call: Call, a: Array) -> Any:
-    packed, pivots = lu_factor(call, a)
+    packed, pivots = _packed_lu(call, a)
     exchanges = np.count_nonzero(pivots != np.arange(len(a)))
     with np.errstate(all="ignore"):
         product = packed.diagonal().prod(dtype=np.promote_types(a.dtype, float))
@@ -116,6 +126,7 @@ def cholesky(call: Call, a: Array, lower: bool) -> Array:
 
 
 def cho_factor(call: Call, a: Array, lower: bool) -> tuple[Array, Any]:
+    _require_single(call)
     factor, (like, flag) = cholesky(call, a, lower), call.like
     # Some versions leave A's other triangle there.
     if like.all():
@@ -143,6 +154,7 @@ def qr(call: Call, a: Array, mode: str, pivoting: bool) -> tuple[Any, ...]:
 
 
 def lstsq(call: Call, a: Array, b: Array, cond: float | None, lapack_driver: str | None) -> Any:
+    _require_single(call)
     rcond = float(np.finfo(a.dtype).eps) if cond is None else steps.real_number(cond, "cond")
     default = getattr(sys.modules["scipy.linalg"].lstsq, "default_lapack_driver", "gelsd")
     return least_squares.lstsq(call, a, b, rcond, (lapack_driver or default) != "gelsd")

@@ -45,7 +45,10 @@ def solve(
         def solver(sides: Array) -> Any:
             return call.native.solve_triangular(a, sides, form)
     else:
-        factors = _factors(call, a, method, lower, is_found=assume_a is None)
+        _, factors = _factors(call, a, method, lower, is_found=assume_a is None)
+        if call.overwrites("a"):
+            packed = factors.packed()
+            call.leave_in("a", packed.T if transposed else packed)
 
         def solver(sides: Array) -> Any:
             return factors.solve(sides, "N")
@@ -67,10 +70,12 @@ def inv(call: Call, a: Array, assume_a: str | None = None, lower: bool = False) 
         form = method == "lower", False, False
         x = np.asarray(call.native.solve_triangular(a, np.eye(len(a), dtype=a.dtype), form))
     else:
-        x = _factors(call, a, method, lower, is_found=assume_a is None).inverse()
-        # SciPy's is exactly symmetric.
-        passes.copy_lower(x, x.T, -1, conjugate=method != "symmetric")
-        if method != "symmetric":
+        method, factors = _factors(call, a, method, lower, is_found=assume_a is None)
+        x = factors.inverse()
+        # SciPy's is exactly symmetric, as only Cholesky's is by itself.
+        if method != "cholesky":
+            passes.copy_lower(x, x.T, -1, conjugate=method == "hermitian")
+        if method == "hermitian":
             np.fill_diagonal(x, x.diagonal().real)
         if assume_a is not None:
             # The triangle that counts may be the only one that is stored.
@@ -96,11 +101,14 @@ def _method(a: Array, assume_a: str | None) -> str:
     return "symmetric" if a.dtype.kind == "c" and passes.is_symmetric(a, conjugate=False) else "lu"
 
 
-def _factors(call: Call, a: Array, method: str, lower: bool, is_found: bool) -> _native.Factors:
+def _factors(
+    call: Call, a: Array, method: str, lower: bool, is_found: bool
+) -> tuple[str, _native.Factors]:
+    """Also the method that gave them."""
     if is_found and method == "hermitian" and np.all(a.diagonal().real > 0):
         with contextlib.suppress(np.linalg.LinAlgError):
-            return call.factors("cholesky", a, lower)
-    return call.factors(method, a, lower)
+            return "cholesky", call.factors("cholesky", a, lower)
+    return method, call.factors(method, a, lower)
 
 
 def _bound_on_inverse(call: Call, a: Array, solver: Callable[[Array], Any]) -> float:
