@@ -151,7 +151,7 @@ def kernel_ridge(m: int) -> Trial:
 
 
 def gaussian_process(m: int) -> Trial:
-    model = estimator("gaussian_process", "GaussianProcessRegressor")
+    model = estimator("gaussian_process", "GaussianProcessRegressor", optimizer=None)
     x, y = random(m, 16), random(m)
     # Half of these are training points, where the process must give y and no deviation.
     known = m // 6

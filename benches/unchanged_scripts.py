@@ -84,7 +84,7 @@ def run(mode: str, options: list[str]) -> tuple[dict[str, Times], bool]:
 
 
 def gains(results: Results, mode: str) -> Times:
-    plain = results.get("plain", {}).get("large", {})
+    plain = results.get("plain", {}).get("large", {}) if mode != "plain" else {}
     return {
         name: plain[name] / own for name, own in results[mode]["large"].items() if name in plain
     }

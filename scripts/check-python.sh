@@ -14,6 +14,7 @@ package=$target/python-package/hybla
 step python3 -m venv --without-pip "$tools"
 step python3 -m pip --python "$tools/bin/python" install --quiet \
     ruff==0.17.8 mypy==2.5.0 pytest==9.2.0 numpy==2.4.6 scipy==1.17.1 threadpoolctl==3.8.0 \
+    hypothesis==6.179.0 \
     pyelftools==0.33
 
 # A debug build also checks the views' invariants. The variable keeps libpython out of the link.
@@ -31,6 +32,9 @@ step env HYBLA_DEVICES=emulated:2 HYBLA_TILE=16 HYBLA_GPU_SHARE=0.5 "${pytest[@]
 if [[ ${HYBLA_DEVICES:-} == cuda* ]]; then
     step env HYBLA_TILE=16 HYBLA_GPU_SHARE=0.5 "${pytest[@]}"
 fi
+step env PYTHONPATH="${package%/*}" HYBLA_DEVICES=cpu scripts/check-runner.sh "$tools/bin/python" quick
+step env PYTHONPATH="${package%/*}" "$tools/bin/python" benches/unchanged_scripts.py \
+    --modes plain cpu --scale 0.02 --only np.linalg.qr scipy.linalg.inv --chart "$target/chart.svg"
 
 step "$tools/bin/ruff" check .
 step "$tools/bin/ruff" format --check .

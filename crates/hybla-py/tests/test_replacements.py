@@ -113,6 +113,7 @@ nl.lstsq(t, tb); nl.lstsq(t, tv); nl.lstsq(w, b); nl.lstsq(g, v); nl.lstsq(t, tv
 nl.lstsq(low, tb, rcond=1e-4); nl.lstsq(low.T, v, rcond=1e-4); nl.lstsq(0 * t, tv)
 nl.lstsq(t, tv, rcond=-1); nl.lstsq(t, tv, rcond=2); nl.svd(t, compute_uv=False)
 nl.pinv(t); nl.pinv(low, 1e-4); nl.pinv(w, rtol=None); nl.pinv(h, hermitian=True); nl.pinv(0 * t)
+nl.cond(t); nl.cond(g, -2); nl.cond(g, 1); nl.cond(g, np.inf); nl.cond(g, "fro")
 sl.solve(g, b); sl.solve(p, v); sl.solve(h, b); sl.solve(s, b); sl.solve(np.triu(d), b)
 sl.solve(np.tril(d), v); sl.solve(np.triu(p), b, assume_a="pos"); sl.solve(g, b, assume_a="gen")
 sl.solve(np.tril(h), b, lower=True, assume_a="her"); sl.solve(d, b, assume_a="sym")
@@ -218,7 +219,7 @@ def test_copies_and_scans_cover_many_ragged_tiles(replaced, source, monkeypatch)
 @pytest.mark.parametrize(
     "source",
     calls("""
-nl.matrix_rank(low); nl.cond(g); nl.norm(t, 2); nl.matrix_power(g, -2); nl.svdvals(t)
+nl.matrix_rank(low); nl.norm(t, 2); nl.matrix_power(g, -2); nl.svdvals(t)
 nl.svd(h, hermitian=True).S; sl.svdvals(t); sl.eigvalsh(h); sl.null_space(w).shape
 """),
 )

@@ -23,7 +23,8 @@ _TABLE: dict[str, tuple[str, dict[str, tuple[str, ...]]]] = {
         "numpy_linalg",
         dict.fromkeys(["inv", "det", "slogdet", "cholesky", "qr"], ("a",))
         | dict.fromkeys(["eigh", "eigvalsh", "svd", "pinv"], ("a",))
-        | dict.fromkeys(["solve", "lstsq"], ("a", "b")),
+        | dict.fromkeys(["solve", "lstsq"], ("a", "b"))
+        | {"cond": ("x",)},
     ),
     "scipy.linalg": (
         "scipy_linalg",

@@ -19,8 +19,10 @@ def miniature(operand: Array, lengths: dict[int, int]) -> Array:
     stack = (1,) * (operand.ndim - 2)
     core = [lengths.get(length, min(length, 2)) for length in operand.shape[len(stack) :]]
     entries = np.ones(core) if len(core) == 1 else 1 + 4 * np.eye(core[0], core[1])
-    small = entries.astype(operand.dtype, "F" if operand.flags.f_contiguous else "C")
-    if not (operand.flags.forc and operand.flags.writeable and operand.flags.aligned):
+    flags, dtype = operand.flags, operand.dtype.newbyteorder("=")
+    small = entries.astype(dtype, "F" if flags.f_contiguous else "C")
+    # Gaps keep the original from working in place.
+    if not (flags.forc and flags.writeable and flags.aligned and operand.dtype.isnative):
         small = small.repeat(2, axis=-1)[..., ::2]
     return small.reshape(stack + small.shape).view(type(operand))
 

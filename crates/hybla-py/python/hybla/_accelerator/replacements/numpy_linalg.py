@@ -113,3 +113,17 @@ def pinv(call: Call, a: Array, rcond: float | None, hermitian: bool, rtol: Any =
         rcond = max(a.shape) * float(np.finfo(call.like.dtype).eps)
     rcond = steps.real_number(rcond, "rcond")
     return (steps.pinvh(call, a, True, 0, rcond) if hermitian else steps.pinv(call, a, 0, rcond))[0]
+
+
+def cond(call: Call, x: Array, p: float | str | None) -> float:
+    if p in (None, 2, -2):
+        values = steps.svdvals(call, x)
+        if values[-1] == 0:
+            raise Declined("the matrix is singular")
+        return float(values[-1] / values[0] if p == -2 else values[0] / values[-1])
+    kinds: dict[Any, str] = {1: "one", math.inf: "infinity", "fro": "frobenius"}
+    if p not in kinds:
+        raise Declined(f"p is {p!r}")
+    inverse = inv(call, x)
+    call.require_finite(inverse)
+    return call.native.norm(x, kinds[p]) * call.native.norm(inverse, kinds[p])
