@@ -20,10 +20,12 @@ trap 'rm -r "$scratch"' EXIT
 cd "$scratch"
 
 # outcomes ARGUMENT...: a line for each test. The arguments come before Python's `-m pytest`.
+# Whether an expected failure passes is often a matter of rounding.
 outcomes() {
     HYBLA_SMALLEST_CALL=0 "$python" "$@" -m pytest --pyargs "${tests[@]}" -m "not slow" -v --tb=no \
         -p no:cacheprovider -o console_output_style=classic > output || true
-    sed -nE 's/^(.*::.* (PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)).*/\1/p' output | sort
+    sed -nE 's/^(.*::.* (PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)).*/\1/p' output |
+        sed 's/XPASS$/XFAIL/' | sort
 }
 
 status=0

@@ -194,7 +194,7 @@ nl.inv(np.stack([g, p])); nl.solve(np.stack([g, p])[:, None], np.stack([b, b, 2 
 nl.solve(np.stack([g, p]), v); nl.slogdet(np.stack([g, p])); nl.qr(np.stack([t, t]))
 nl.det(1e30 * g); nl.det(1e-30 * g); nl.det((1e3 * g).astype("f")); nl.det(np.stack([g, 1e30 * g]))
 sl.inv(np.stack([g, p])); sl.solve(np.stack([g, p]), v); sl.det(np.stack([g, p]))
-sl.lu(np.stack([g, p])); sl.cho_solve((np.stack([d, p]), True), b)
+sl.lu(np.stack([g, p])); sl.cho_factor(np.stack([p, p]))[0]; sl.cho_solve((np.stack([d, p]), True), b)
 nl.lstsq(t[:, :1], tb[:, :1]); sl.lstsq(w[:1], b[:1]); sl.cholesky(p[:1, :1])
 """),
 )
@@ -260,7 +260,8 @@ def test_other_calls_get_the_originals_result_warning_or_exception(replaced, sou
 (sl.solve_triangular(d, v, overwrite_b=True) is v, v); (sl.solve_triangular(d, b, overwrite_b=True), b)
 (sl.cho_solve((d, True), b, overwrite_b=True), b); (sl.lu_factor(g, overwrite_a=True), g)
 (sl.solve(g, b, overwrite_b=True), b); (sl.inv(g, overwrite_a=True), g)
-(sl.solve(g, b, overwrite_a=True), g)
+(sl.solve(g, b, overwrite_a=True), g); (sl.qr(t, overwrite_a=True, mode="economic"), t)
+(sl.lstsq(t, tb, overwrite_b=True, lapack_driver="gelss")[0].copy(), tb[:20])
 """),
 )
 def test_overwriting_leaves_the_result_where_the_original_does(replaced, source, layout):

@@ -53,14 +53,13 @@ class Call:
         self._scanned.append((a, largest))
         return largest
 
-    def overwrites(self, name: str) -> bool:
-        """Whether the original works in that operand's memory."""
-        fresh = models.miniature(self.operands[name], self._lengths())
-        return not np.array_equal(fresh, self._miniatures[name])
-
-    def leave_in(self, name: str, value: Array) -> None:
-        """It is written at the end, unless the call is declined."""
-        self._writes.append((np.asarray(self.operands[name]), value))
+    def leave_in_a(self, factors: Array) -> None:
+        """If the original works in A's memory, these end up there, as LAPACK's factors do."""
+        a = self.operands["a"]
+        if self.arguments.get("overwrite_a") and a.ndim == 2:
+            fresh = models.miniature(a, self._lengths())
+            if not np.array_equal(fresh, self._miniatures["a"]):
+                self._writes.append((np.asarray(a), factors))
 
     def learn(self, is_singular: bool = False) -> None:
         """Makes the tiny call, whose result becomes `like`."""

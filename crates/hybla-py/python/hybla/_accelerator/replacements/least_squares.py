@@ -18,6 +18,7 @@ def lstsq(
     call.require_finite(b)
     sides, is_wide = b.reshape(len(b), -1), a.shape[0] < a.shape[1]
     factors = steps.qr(call, a.T if is_wide else a)
+    call.leave_in_a(factors.packed().T if is_wide else factors.packed())
     r = factors.qr_factor("r")
 
     # R's diagonal lies between its singular values, and so often shows a low rank for nothing.

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..._arrays import Array, may_overlap
+from ..._arrays import Array
 from . import Declined, passes
 
 Pairs: TypeAlias = list[tuple[Array, Array]]
@@ -43,16 +43,20 @@ def conformed(result: Any, like: Any, operands: Pairs, writes: Pairs) -> Any:
         return number if isinstance(like, np.ndarray) else type(like)(number[()])
     for operand, small in operands:
         # Programs rely on this, though SciPy does not promise it.
-        if _is_same(like, small) and operand.shape == result.shape:
-            writes.append((operand, result))
-            return operand
+        if _is_corner(like, small) and operand.ndim <= 2:
+            corner = operand[tuple(map(slice, result.shape))]
+            if corner.shape == result.shape:
+                writes.append((corner, result))
+                return operand if operand.shape == corner.shape else corner
     return _laid_out(result, like)
 
 
-def _is_same(like: Array, small: Array) -> bool:
-    return may_overlap(like, small) and all(
-        getattr(like, name) == getattr(small, name) for name in ("shape", "strides", "dtype")
-    )
+def _is_corner(like: Array, small: Array) -> bool:
+    """Whether it is the miniature, or its first rows and columns."""
+    if (like.ctypes.data, like.dtype, like.ndim) != (small.ctypes.data, small.dtype, small.ndim):
+        return False
+    axes = zip(like.shape, like.strides, small.strides, strict=True)
+    return all(length == 1 or ours == theirs for length, ours, theirs in axes)
 
 
 def _laid_out(value: Array, like: Array) -> Array:
@@ -60,6 +64,8 @@ def _laid_out(value: Array, like: Array) -> Array:
         value = np.atleast_2d(value)
     if value.ndim != like.ndim:
         raise Declined("this version's result has another shape")
+    if value.ndim > 2 and like.strides[-2] < like.strides[-1]:
+        return value.swapaxes(-1, -2).astype(like.dtype, "C").swapaxes(-1, -2)
     if value.ndim != 2:
         return value.astype(like.dtype, "C", copy=False)
     # A tiny row or column is in both orders.

@@ -126,12 +126,11 @@ def cholesky(call: Call, a: Array, lower: bool) -> Array:
 
 
 def cho_factor(call: Call, a: Array, lower: bool) -> tuple[Array, Any]:
-    _require_single(call)
-    factor, (like, flag) = cholesky(call, a, lower), call.like
+    factor = cholesky(call, a, lower)
     # Some versions leave A's other triangle there.
-    if like.all():
+    if call.like[0].all():
         passes.copy_lower(*((factor.T, a.T) if lower else (factor, a)), -1)
-    return factor, flag
+    return factor, lower
 
 
 def cho_solve(call: Call, c_and_lower: tuple[Array, Any], b: Array) -> Array:
@@ -145,6 +144,8 @@ def qr(call: Call, a: Array, mode: str, pivoting: bool) -> tuple[Any, ...]:
     factors = steps.qr(call, a, "pivoted_qr" if pivoting else "qr")
     r = factors.qr_factor("r") if mode in ("economic", "raw") else steps.full_r(factors, len(a))
     rest = (r, factors.pivots()) if pivoting else (r,)
+    if mode != "raw":
+        call.leave_in_a(factors.packed())
     if mode == "r":
         return rest
     if mode == "raw":
@@ -188,7 +189,9 @@ def svd(call: Call, a: Array, full_matrices: bool, compute_uv: bool) -> Any:
     is_full = _flag(full_matrices, "full_matrices")
     if is_full and max(a.shape) ** 2 > np.iinfo(np.int32).max:
         raise Declined("SciPy may refuse so large a factor")
-    return steps.svd(call, a, is_full)
+    u, values, vh = steps.svd(call, a, is_full)
+    call.leave_in_a(u[:, : len(values)] if a.shape[0] >= a.shape[1] else vh[: len(values)])
+    return u, values, vh
 
 
 def _tolerances(a: Array, atol: float | None, rtol: float | None) -> tuple[float, float]:

@@ -46,9 +46,7 @@ def solve(
             return call.native.solve_triangular(a, sides, form)
     else:
         _, factors = _factors(call, a, method, lower, is_found=assume_a is None)
-        if call.overwrites("a"):
-            packed = factors.packed()
-            call.leave_in("a", packed.T if transposed else packed)
+        call.leave_in_a(factors.packed().T if transposed else factors.packed())
 
         def solver(sides: Array) -> Any:
             return factors.solve(sides, "N")
