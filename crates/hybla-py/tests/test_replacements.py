@@ -293,7 +293,7 @@ def test_the_threshold_counts_the_work(replaced):
         nl.solve([[2.0]], [1.0])
         sl.cho_solve((dominant((100, 100)), True), random(100))
         assert not record.routines and not record.refusals
-        nl.inv(dominant((100, 100)))
+        nl.inv(dominant((100, 100)).tolist())
         nl.solve(dominant((10, 10)), random((10, 10_000)))
         sl.cho_solve((dominant((130, 130)), True), random(130))
         assert len(record.routines) == 3

@@ -10,7 +10,7 @@ import inspect
 import linecache
 import sys
 from collections.abc import Callable
-from types import CodeType, FunctionType, SimpleNamespace
+from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 # It stands for an object in the source, and so the function's module gets no new name.
@@ -37,7 +37,7 @@ def guarded(
 ) -> CodeType:
     """Code that first offers its arguments to `take`, and returns what that gives unless it is None.
 
-    No offer is made if each operand in `least_sizes` is None, or a plain array of fewer entries.
+    No offer is made if each operand in `least_sizes` is None or has fewer entries.
 
     Raises:
         LookupError: The source is missing or has changed, or the operands have other names.
@@ -48,26 +48,37 @@ def guarded(
     # The function may hide any builtin, as `eigh` does `type`.
     is_large = " or ".join(
         f"({name}.size >= {size} if {name}.__class__ is {_PLACEHOLDER!r}.ndarray"
-        f" else {name} is not None)"
+        f" else {name} is not None and {_PLACEHOLDER!r}.may_have({name}, {size}))"
         for name, size in least_sizes.items()
     )
     arguments = ", ".join(f"{name!r}: {name}" for name in parameters)
     offer = f"(_taken := {_PLACEHOLDER!r}.take({{{arguments}}})) is not None"
     new = _beginning_with(f"if ({is_large}) and {offer}: return _taken", function, code)
-    constants = _Constants(ndarray=sys.modules["numpy"].ndarray, take=take)
+    constants = _Constants(ndarray=sys.modules["numpy"].ndarray, take=take, may_have=_may_have)
     return new.replace(
         co_consts=tuple(constants if each == _PLACEHOLDER else each for each in new.co_consts)
     )
 
 
+def _may_have(value: Any, entries: int) -> bool:
+    """For an operand that is no plain array. It converts nothing."""
+    count, depth = 1, 0
+    # A list may hold itself.
+    while (value.__class__ is list or value.__class__ is tuple) and value and depth < 4:
+        count, value, depth = count * len(value), value[0], depth + 1
+    size = getattr(value, "size", 1)
+    return size.__class__ is not int or count * size >= entries
+
+
 @functools.cache
 def _beginning_with(statement: str, function: FunctionType, code: CodeType) -> CodeType:
+    """`code` is the function's, and is only a part of the cache's key."""
     definition, guard = _definition(function), ast.parse(statement).body[0]
     for node in ast.walk(guard):
         vars(node).update(lineno=definition.lineno, end_lineno=definition.lineno)
         vars(node).update(col_offset=0, end_col_offset=0)
     definition.body.insert(ast.get_docstring(definition, clean=False) is not None, guard)
-    return _compiled(definition, code)
+    return _compiled(definition, function)
 
 
 def _definition(function: FunctionType) -> ast.FunctionDef:
@@ -84,13 +95,18 @@ def _definition(function: FunctionType) -> ast.FunctionDef:
         statements = []
     match statements:
         case [ast.FunctionDef() as definition] if not code.co_freevars:
-            again = _compiled(definition, code)
+            again = _compiled(definition, function)
             if (again.co_names, again.co_varnames) == (code.co_names, code.co_varnames):
                 return definition
     raise LookupError(f"its source is not in {code.co_filename}")
 
 
-def _compiled(definition: ast.FunctionDef, like: CodeType) -> CodeType:
-    module = compile(ast.Module([definition], []), like.co_filename, "exec", dont_inherit=True)
+def _compiled(definition: ast.FunctionDef, like: FunctionType) -> CodeType:
+    # The compiler calls a module's functions faster if it sees the import. Nothing here is run.
+    code, scope = like.__code__, like.__globals__
+    modules = [name for name in code.co_names if isinstance(scope.get(name), ModuleType)]
+    tree = ast.parse("".join(f"import {name}\n" for name in modules))
+    tree.body.append(definition)
+    module = compile(tree, code.co_filename, "exec", dont_inherit=True)
     codes = (each for each in module.co_consts if isinstance(each, CodeType))
     return next(each for each in codes if each.co_name == definition.name)
