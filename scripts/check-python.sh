@@ -15,7 +15,7 @@ step python3 -m venv --without-pip "$tools"
 step python3 -m pip --python "$tools/bin/python" install --quiet \
     ruff==0.17.8 mypy==2.5.0 pytest==9.2.0 numpy==2.4.6 scipy==1.17.1 threadpoolctl==3.8.0 \
     hypothesis==6.179.0 \
-    pyelftools==0.33
+    pyelftools==0.33 joblib==1.6.0 ipykernel==7.4.0
 
 # A debug build also checks the views' invariants. The variable keeps libpython out of the link.
 [ -n "${ALREADY_BUILT:-}" ] || step env PYO3_BUILD_EXTENSION_MODULE=1 cargo build -p hybla-py -p hybla-blas
@@ -39,4 +39,4 @@ step env PYTHONPATH="${package%/*}" "$tools/bin/python" benches/unchanged_script
 step "$tools/bin/ruff" check .
 step "$tools/bin/ruff" format --check .
 step "$tools/bin/mypy" --strict crates/hybla-py/python/hybla kernels/compile.py benches/drop_in.py \
-    benches/{everyday_calls,unchanged_scripts}.py examples/*.py crates/hybla-py/backend
+    benches/{everyday_calls,short_script,unchanged_scripts}.py examples/*.py crates/hybla-py/backend

@@ -8,6 +8,9 @@
 
 #[macro_use]
 mod abi;
+#[macro_use]
+#[doc(hidden)]
+pub mod rebound;
 mod call;
 mod flag;
 mod lapack;

@@ -3,6 +3,7 @@
 //! It takes matrices with two axes and one dtype, and releases the GIL. NumPy's conventions live in
 //! the package's Python modules, since everything here is compiled for four types.
 
+mod accelerator;
 mod array;
 mod call;
 mod element;
@@ -39,6 +40,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(program::run_program, module)?)?;
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(set_cublas_folders, module)?)?;
+    accelerator::add_to(module)?;
     module.add_class::<factors::Factors>()?;
     module.add_class::<matrix::Matrix>()?;
     module.add_class::<report::Executor>()?;

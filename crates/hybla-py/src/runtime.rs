@@ -47,6 +47,14 @@ impl Runtime {
         released(settings.py(), || builder.build()).map(Self)
     }
 
+    /// The one that the BLAS and LAPACK symbols use too.
+    #[staticmethod]
+    fn of_process(py: Python) -> PyResult<Self> {
+        // It would remember a bad variable, which the program may still correct.
+        released(py, || hybla::Runtime::builder().build().and(Ok(())))?;
+        released(py, || hybla::Runtime::global().cloned()).map(Self)
+    }
+
     #[getter]
     fn threads(&self) -> usize {
         self.0.threads()

@@ -11,6 +11,9 @@ use crate::{Error, Report, Result, Runtime, Scalar};
 /// Some sizes of a call, by name, for the log.
 pub(crate) type Sizes<'s> = &'s [(&'s str, usize)];
 
+/// Sees the report of each call that succeeds, also of one that returns none.
+pub(crate) static OBSERVER: fork::Once<fn(&Report)> = fork::Once::new();
+
 impl Runtime {
     /// Runs the routines of one call, and adds up one report.
     #[inline]
@@ -24,6 +27,9 @@ impl Runtime {
         let outcome =
             work(&mut computation).map(|result| (result, Report::of(computation, started)));
         self.log_call(routine, T::ELEMENT, sizes, outcome.as_ref().map(|(_, report)| report));
+        if let (Some(observe), Ok((_, report))) = (OBSERVER.get(), &outcome) {
+            observe(report);
+        }
         outcome
     }
 
@@ -46,7 +52,7 @@ impl Runtime {
         sizes: Sizes,
         work: impl FnOnce(&mut Computation) -> Result<R>,
     ) -> Result<R> {
-        match self.log {
+        match self.log || OBSERVER.get().is_some() {
             true => self.call::<T, R>(routine, sizes, work).map(|(result, _)| result),
             false => work(&mut self.computation()),
         }

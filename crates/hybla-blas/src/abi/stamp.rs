@@ -56,6 +56,7 @@ macro_rules! blas {
             blas_symbol!("", $name, "_64_", ByReference<i64>, $routine);
             blas_symbol!("scipy_", $name, "_", ByReference<i32>, $routine);
             blas_symbol!("scipy_", $name, "_64_", ByReference<i64>, $routine);
+            rebound!(blas, $name, $routine);
         }
         in_precision! {
             $scalar, $real,
@@ -67,6 +68,7 @@ macro_rules! blas {
             cblas_symbol!("cblas_", $name, "_64", ByValue<i64>, $routine);
             cblas_symbol!("scipy_cblas_", $name, "", ByValue<i32>, $routine);
             cblas_symbol!("scipy_cblas_", $name, "64_", ByValue<i64>, $routine);
+            rebound!(cblas, $name, $routine);
         }
     };
 }
@@ -80,6 +82,7 @@ macro_rules! lapack {
             lapack_symbol!(WIDE, "", $name, "_64_", i64, $routine);
             lapack_symbol!(WIDE_IN_WHEELS, "scipy_", $name, "_64_", i64, $routine);
             plain_lapack_symbol!($name, $routine);
+            rebound!(lapack, $name, $routine);
         }
     };
 }
@@ -94,6 +97,7 @@ macro_rules! real_function {
             function_symbol!("", $name, "_64_", ByReference<i64>, $routine);
             function_symbol!("scipy_", $name, "_", ByReference<i32>, $routine);
             function_symbol!("scipy_", $name, "_64_", ByReference<i64>, $routine);
+            rebound!(function, $name, $routine);
         }
     };
 }

@@ -110,6 +110,11 @@ fn survey() -> u64 {
     widths
 }
 
+/// Whether the BLAS that a loaded object depends on takes 64 bits, if that can be told.
+pub(crate) fn is_wide_in(object: &CStr) -> Option<bool> {
+    Some(width_of(object)).filter(|&width| width != 0).map(|width| width == SOME_WIDE)
+}
+
 /// That of the BLAS which an object is or depends on, as told by a routine that we do not replace.
 fn width_of(object: &CStr) -> u64 {
     type Isamax = unsafe extern "C" fn(*const i64, *const f32, *const i64) -> i32;

@@ -21,19 +21,20 @@ def watch(
     does. It may see a module more than once.
     """
     _watches[callback] = names, extensions_of
-    loaded = sys.modules.copy()
-    extensions = [
-        name
-        for name, module in loaded.items()
-        if name.partition(".")[0] in extensions_of and is_extension(module)
-    ]
-    for name in [*extensions, *(name for name in names if loaded.get(name))]:
+    for extension in loaded_extensions(extensions_of):
+        callback(extension)
+    for name in filter(sys.modules.get, names):
         # This waits for an import that another thread began before the watch.
         callback(importlib.import_module(name))
 
 
 def unwatch(callback: Callback) -> None:
     _watches.pop(callback, None)
+
+
+def loaded_extensions(packages: Collection[str]) -> list[ModuleType]:
+    loaded = sys.modules.copy().items()
+    return [it for name, it in loaded if name.partition(".")[0] in packages and is_extension(it)]
 
 
 def is_extension(module: ModuleType) -> bool:

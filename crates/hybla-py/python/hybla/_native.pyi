@@ -7,23 +7,47 @@ from ._eigh import _Wanted
 
 _Array: TypeAlias = NDArray[Any]
 _Operand: TypeAlias = _Array | Matrix
+_Work: TypeAlias = tuple[float, float, str | None]
 _Entries: TypeAlias = tuple[str, int, _Array, _Array, _Array]
 
 __all__ = [
     "Executor",
     "Factors",
     "Matrix",
+    "Rebinding",
     "Report",
     "Runtime",
     "SparseFactors",
     "__version__",
+    "keep_recent_work",
+    "recent_work",
     "run_program",
     "set_cublas_folders",
+    "start_gpus_early",
 ]
 __version__: str
 
 def run_program(arguments: list[str]) -> NoReturn: ...
 def set_cublas_folders(folders: list[str]) -> None: ...
+def start_gpus_early() -> None: ...
+def keep_recent_work() -> None: ...
+def recent_work(seconds: float) -> list[_Work]: ...
+
+@final
+class Rebinding:
+    def __new__(cls, path: str) -> Self: ...
+    @property
+    def routines(self) -> list[str]: ...
+    def apply(self) -> None: ...
+    def undo(self) -> None: ...
+    @staticmethod
+    def set_smallest_call(order: int) -> None: ...
+    @staticmethod
+    def other_drop_in() -> str | None: ...
+    @staticmethod
+    def keep_tallies() -> None: ...
+    @staticmethod
+    def tallies() -> list[tuple[str, int, float, _Work, int]]: ...
 
 @final
 class Executor:
@@ -62,6 +86,8 @@ class Report:
 @final
 class Runtime:
     def __new__(cls, settings: dict[str, object]) -> Self: ...
+    @staticmethod
+    def of_process() -> Runtime: ...
     @property
     def threads(self) -> int: ...
     def set_threads(self, threads: int) -> None: ...

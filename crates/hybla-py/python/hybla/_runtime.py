@@ -111,7 +111,11 @@ def default_runtime() -> Runtime:
     >>> hybla.default_runtime() is hybla.default_runtime()
     True
     """
-    return _defaults.get("runtime") or _defaults.setdefault("runtime", Runtime())
+    if "runtime" not in _defaults:
+        runtime = Runtime.__new__(Runtime)
+        runtime._native = _native.Runtime.of_process()
+        _defaults.setdefault("runtime", runtime)
+    return _defaults["runtime"]
 
 
 def native_runtime(runtime: Runtime | None) -> _native.Runtime:

@@ -31,6 +31,11 @@ pub fn computation(runtime: &Runtime) -> Computation<'_> {
     runtime.computation()
 }
 
+/// Shows `observer` the report of each later call of any runtime. Only the first one counts.
+pub fn observe_calls(observer: fn(&Report)) {
+    crate::call::OBSERVER.get_or_init(|| observer);
+}
+
 /// Whether the settings ask for a line for each call.
 #[inline(always)]
 pub fn is_logged(runtime: &Runtime) -> bool {

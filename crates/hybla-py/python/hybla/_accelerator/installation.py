@@ -7,7 +7,7 @@ import threading
 from types import ModuleType
 
 from .. import _imports, _native
-from . import functions, workers
+from . import early_start, entries, functions, workers
 from . import summary as _summary
 
 _lock = threading.RLock()
@@ -43,6 +43,7 @@ def uninstall() -> None:
         _reached = None
         _imports.unwatch(_reach)
         functions.restore_all()
+        entries.restore()
         workers.restore()
 
 
@@ -62,6 +63,7 @@ def install_for_runner(report: bool) -> None:
     if report:
         _summary.keep()
         atexit.register(_print_summary, os.getpid())
+    early_start.arrange()
     begin()
 
 
@@ -70,15 +72,23 @@ def begin() -> None:
     with _lock:
         _reached = _reached or set()
     # Not under the lock, since it may wait for another thread's import, which needs that.
-    _imports.watch(_reach, names=(*functions.MODULES, workers.MODULE))
+    names = (*entries.MODULES, *functions.MODULES, workers.MODULE)
+    _imports.watch(_reach, names=names, extensions_of=entries.PACKAGES)
 
 
 def _reach(module: ModuleType) -> None:
-    name = module.__name__
+    name = module.__spec__.name if module.__spec__ else module.__name__
     with _lock:
         if _reached is None or name in _reached:
             return
         _reached.add(name)
+        if _imports.is_extension(module):
+            entries.rebind(name, str(module.__file__))
+        if name in entries.MODULES:
+            # Another thread may have loaded some just as the watch began.
+            for extension in _imports.loaded_extensions(entries.PACKAGES):
+                _reach(extension)
+            entries.check(name)
         if name in functions.MODULES:
             functions.replace_in(name)
         if name == workers.MODULE:

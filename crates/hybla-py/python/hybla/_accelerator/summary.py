@@ -33,6 +33,8 @@ class Tally(NamedTuple):
         return f"GPU {share:.0%}, CPU {1 - share:.0%}"
 
 
+HAS_REBINDING = hasattr(_native, "Rebinding")
+
 is_kept = False
 routines: dict[str, Tally] = {}
 refusals: dict[tuple[str, str], int] = {}
@@ -44,14 +46,18 @@ def keep() -> None:
     """Until this is called, no call is recorded."""
     global is_kept
     is_kept = True
+    _native.keep_recent_work()
+    if HAS_REBINDING:
+        _native.Rebinding.keep_tallies()
 
 
 def taken(name: str, seconds: float, report: _native.Report | None = None) -> None:
     """Records a call that has just run on Hybla."""
     if not is_kept:
         return
-    work: list[Work] = []
-    if report is not None:
+    if report is None:
+        work = _native.recent_work(seconds)
+    else:
         on_devices = report.flops * report.gpu_share
         work = [(report.flops - on_devices, on_devices, report.fallback)]
     routines[name] = routines.get(name, Tally()).plus(1, seconds, work)
@@ -78,6 +84,11 @@ def note(sentence: str) -> None:
 def text() -> str:
     """The routines that took longest come first."""
     all_taken, all_refused = routines.copy(), refusals.copy()
+    for name, calls, seconds, work, refused in _native.Rebinding.tallies() if HAS_REBINDING else []:
+        if calls:
+            all_taken[name] = Tally().plus(calls, seconds, [work])
+        if refused:
+            all_refused[name, "an argument is invalid"] = refused
     width = max(map(len, ["Routine", *all_taken]))
     lines = ["Hybla took no call: the program made no large one that it can run."]
     if all_taken:

@@ -1,0 +1,141 @@
+"""`python -m hybla` beside plain Python, and its summary."""
+
+import ctypes
+import os
+import re
+import signal
+import zipapp
+from pathlib import Path
+
+import hybla
+import pytest
+from children import ON_DEVICE, RUNNER, in_first_run_only, python, succeed
+
+pytestmark = in_first_run_only
+
+PROBE = """
+import atexit, os, pickle, sys, traceback, warnings
+
+class Point: pass
+
+atexit.register(print, "at exit")
+print(sys.argv, sys.orig_argv[1:], sys.path, sys.flags, sorted(os.environ.items()))
+print(sorted(globals()), __name__, __spec__ and __spec__.name, "numpy" in sys.modules)
+print(type(pickle.loads(pickle.dumps(Point()))) is Point, sys.modules.get("sitecustomize"))
+traceback.print_stack()
+warnings.warn("from the top", stacklevel=2)
+raise KeyError("the end")
+"""
+
+
+def outcome(*arguments, **keywords):
+    child = python(*arguments, **keywords)
+    return child.returncode, child.stdout, child.stderr
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        ["folder/__main__.py", "--report", "-m", ""],
+        ["-m", "folder", "-h"],
+        ["-c", PROBE, "--drop-in"],
+        ["folder", "one"],
+        ["folder.pyz"],
+        ["-", "one"],
+        ["-O", "-W", "ignore", "folder"],
+    ],
+    ids=["script", "module", "command", "directory", "zip", "stdin", "options"],
+)
+def test_a_program_sees_what_it_does_under_python(tmp_path, program):
+    (tmp_path / "folder").mkdir()
+    (tmp_path / "folder/__main__.py").write_text(PROBE)
+    zipapp.create_archive(tmp_path / "folder")
+    plain, ours = (outcome(*how, *program, cwd=tmp_path, stdin=PROBE) for how in [(), RUNNER])
+    assert plain[0] == 1 and "at exit" in plain[1] and "the end" in plain[2]
+    assert ours == plain
+
+
+@pytest.mark.parametrize(
+    ("program", "status"),
+    [
+        (["-c", "raise SystemExit(7)"], 7),
+        (["-c", "import signal; signal.raise_signal(signal.SIGINT)"], -signal.SIGINT),
+        (["-c", "def"], 1),
+        (["missing.py"], 2),
+        (["--no-such-option"], 2),
+    ],
+)
+def test_a_program_ends_as_under_python(program, status):
+    ours = outcome(*RUNNER, *program)
+    assert ours[0] == status and ours == outcome(*program)
+
+
+def test_the_systems_sitecustomize_still_runs(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import builtins; builtins.mark = 'there'")
+    path = os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])
+    assert succeed("print(mark)", *RUNNER, PYTHONPATH=path).stdout == "there\n"
+
+
+def test_options_before_the_runner_hold():
+    source = "import os, sys; print(sys.flags.optimize, os.environ['PYTHONOPTIMIZE'])"
+    package = Path(hybla.__file__).parents[1]
+    child = succeed(source, "-EOm", "hybla", "--report", cwd=package, PYTHONOPTIMIZE=2)
+    assert child.stdout == "1 2\n" and "Hybla took no call" in child.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ([*RUNNER, "-S", "-c", "pass"], "-S"),
+        ([*RUNNER, "--drop-in", "script.py"], "nothing else"),
+        (["-c", "import runpy; runpy.run_module('hybla', run_name='__main__')"], "must start"),
+    ],
+)
+def test_what_it_cannot_do_is_refused(arguments, words):
+    child = python(*arguments)
+    assert child.returncode == 2 and words in child.stderr
+
+
+def test_the_drop_in_is_named():
+    library = ctypes.CDLL(python(*RUNNER, "--drop-in").stdout.strip())
+    assert (
+        library.cblas_dgemm and library.hybla_get_num_threads() == hybla.default_runtime().threads
+    )
+
+
+def test_variables_at_the_top_of_a_script_count():
+    source = """
+        import os
+        os.environ.update(OMP_NUM_THREADS="1", HYBLA_LOG="1")
+        import numpy as np, threadpoolctl
+        assert (np.ones((99, 99)) @ np.full((99, 99), 2.0) == 198).all()
+        print({(each["internal_api"], each["num_threads"]) for each in threadpoolctl.threadpool_info()})
+    """
+    child = succeed(source, *RUNNER, OPENBLAS_NUM_THREADS=None, MKL_NUM_THREADS=None)
+    assert "('hybla', 1)" in child.stdout and ", 2)" not in child.stdout
+    assert child.stderr.startswith("hybla: dgemm f64 m=99 n=99 k=99")
+
+
+def test_the_report_tells_calls_places_and_reasons():
+    source = """
+        import numpy as np, scipy.linalg
+        a = np.eye(130) + 1 / 130
+        for _ in range(3):
+            assert np.allclose(a @ np.linalg.inv(a), np.eye(130))
+        scipy.linalg.lapack.dgeqrf(a)
+        a[:8, :8] @ a[:8, 8:16]
+        try:
+            np.linalg.inv(a.astype(np.float16))
+        except TypeError:
+            raise SystemExit(3)
+    """
+    source = re.sub(r"(?m)^ {8}", "", source)
+    child = python(*RUNNER, "--report", "-c", source, HYBLA_SMALLEST_CALL=100, **ON_DEVICE)
+    rows = re.findall(r"^  (\S+) +(\d+) +[\d.]+  (GPU)", child.stderr, re.MULTILINE)
+    assert child.returncode == 3 and child.stdout == ""
+    assert sorted(rows) == [
+        ("dgemm", "3", "GPU"),
+        ("dgeqrf", "1", "GPU"),
+        ("numpy.linalg.inv", "3", "GPU"),
+    ], child.stderr
+    assert re.search(r"not taken:\n  numpy.linalg.inv, 1 time: .*float16", child.stderr)
