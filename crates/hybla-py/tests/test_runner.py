@@ -4,6 +4,7 @@ import ctypes
 import os
 import re
 import signal
+import textwrap
 import zipapp
 from pathlib import Path
 
@@ -123,13 +124,14 @@ def test_the_report_tells_calls_places_and_reasons():
         for _ in range(3):
             assert np.allclose(a @ np.linalg.inv(a), np.eye(130))
         scipy.linalg.lapack.dgeqrf(a)
-        a[:8, :8] @ a[:8, 8:16]
+        a[:8, :8] @ a[:8, 8:16], np.linalg.eig(a[:8, :8])
+        assert np.isclose(np.linalg.eigvals(a).real.max(), 2)
         try:
             np.linalg.inv(a.astype(np.float16))
         except TypeError:
             raise SystemExit(3)
     """
-    source = re.sub(r"(?m)^ {8}", "", source)
+    source = textwrap.dedent(source)
     child = python(*RUNNER, "--report", "-c", source, HYBLA_SMALLEST_CALL=100, **ON_DEVICE)
     rows = re.findall(r"^  (\S+) +(\d+) +[\d.]+  (GPU)", child.stderr, re.MULTILINE)
     assert child.returncode == 3 and child.stdout == ""
@@ -138,4 +140,6 @@ def test_the_report_tells_calls_places_and_reasons():
         ("dgeqrf", "1", "GPU"),
         ("numpy.linalg.inv", "3", "GPU"),
     ], child.stderr
-    assert re.search(r"not taken:\n  numpy.linalg.inv, 1 time: .*float16", child.stderr)
+    lacking, unusual = child.stderr.partition("not taken:\n")[2].splitlines()
+    assert lacking == "  numpy.linalg.eigvals, 1 time: Hybla has no such routine"
+    assert re.match("  numpy.linalg.inv, 1 time: .*float16", unusual)

@@ -7,7 +7,7 @@ import threading
 from types import ModuleType
 
 from .. import _imports, _native
-from . import early_start, entries, functions, workers
+from . import early_start, entries, functions, lacking, workers
 from . import summary as _summary
 
 _lock = threading.RLock()
@@ -42,6 +42,8 @@ def uninstall() -> None:
     with _lock:
         _reached = None
         _imports.unwatch(_reach)
+        _imports.unwatch(_count_lacking)
+        lacking.restore()
         functions.restore_all()
         entries.restore()
         workers.restore()
@@ -74,6 +76,8 @@ def begin() -> None:
     # Not under the lock, since it may wait for another thread's import, which needs that.
     names = (*entries.MODULES, *functions.MODULES, workers.MODULE)
     _imports.watch(_reach, names=names, extensions_of=entries.PACKAGES)
+    if _summary.is_kept:
+        _imports.watch(_count_lacking, names=lacking.FUNCTIONS)
 
 
 def _reach(module: ModuleType) -> None:
@@ -93,6 +97,12 @@ def _reach(module: ModuleType) -> None:
             functions.replace_in(name)
         if name == workers.MODULE:
             workers.reach(module)
+
+
+def _count_lacking(module: ModuleType) -> None:
+    with _lock:
+        if _reached is not None:
+            lacking.count_in(module)
 
 
 def _print_summary(process: int) -> None:
