@@ -10,7 +10,8 @@ if [ $# -lt 1 ] || [ $# -gt 2 ]; then
     sed -n '2,5s/^# \?//p' "$0" >&2
     exit 2
 fi
-library=$(realpath "$1") octave=$(realpath -s "$(command -v "${2:-octave-cli}")")
+library=$(realpath -e "$1")
+octave=$(realpath -s "$(command -v "${2:-octave-cli}")")
 scratch=$(mktemp -d)
 trap 'rm -r "$scratch"' EXIT
 cd "$scratch"

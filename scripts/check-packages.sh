@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Uses the last commit from outside the checkout: as a git dependency, as the crates that
 # `cargo package` makes, and through `cargo install --git`. Each must multiply and solve.
+# Then it tries the Python package: as the portable wheel, from the git URL, and from an sdist.
 set -euo pipefail
 checkout=$(realpath "$(dirname "$0")/..")
 scratch=$(mktemp -d)
@@ -45,3 +46,13 @@ installed/bin/hybla bench gemm --n 64 > /dev/null
 printf '%%%%MatrixMarket matrix array real general\n2 2\n2\n4\n1\n3\n' > a.mtx
 installed/bin/hybla solve a.mtx > /dev/null
 echo "ok installed"
+
+clone/scripts/build-wheel.sh dist
+clone/scripts/check-wheel.sh dist/*.whl
+echo "ok wheel"
+
+(cd clone && "$CARGO_TARGET_DIR/wheel-tools/bin/python" -m build --sdist --outdir ../dist)
+for source in "git+file://$checkout" dist/*.tar.gz; do
+    MATURIN_PEP517_ARGS="--profile dev" clone/scripts/check-wheel.sh "$source"
+    echo "ok $source"
+done
