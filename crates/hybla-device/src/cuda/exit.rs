@@ -47,8 +47,8 @@ on_load!({
         }
     }
     thread_local!(static MAIN: CloseOnDrop = const { CloseOnDrop });
-    // SAFETY: neither call has any requirement.
-    if unsafe { libc::gettid() == libc::getpid() } {
+    // SAFETY: neither call has any requirement. glibc has had a `gettid` only since 2.30.
+    if unsafe { libc::syscall(libc::SYS_gettid) as libc::pid_t == libc::getpid() } {
         MAIN.with(|_| {});
     }
 });
