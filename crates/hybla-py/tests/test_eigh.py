@@ -115,3 +115,8 @@ def test_refusals(
 ) -> None:
     with pytest.raises(error, match=message):
         routine(**{"a": np.eye(2), **options})
+
+
+def test_pairs_of_small_integers_have_exact_eigenvalues():
+    for a, values in ([[1, 2], [2, 1]], [-1, 3]), ([[1, 1], [1, 1]], [0, 2]):
+        assert hybla.eigh(a).eigenvalues.tolist() == hybla.eigvalsh(a).tolist() == values

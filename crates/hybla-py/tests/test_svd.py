@@ -126,3 +126,8 @@ def test_refusals(call: Callable[[], Any], error: type[Exception], message: str)
 def test_a_hermitian_pseudo_inverse_survives_an_eigenvalue_that_overflows():
     x = hybla.pinv(np.full((2, 2), 1e308), hermitian=True)
     np.testing.assert_allclose(x * 1e308, 0.25, rtol=1e-12)
+
+
+def test_orthogonal_columns_of_one_length_are_not_turned():
+    u = hybla.svd([[1, 1], [1, -1], [0, 0]], full_matrices=False).U
+    np.testing.assert_allclose(abs(u[:2]), 0.5**0.5, rtol=1e-15)

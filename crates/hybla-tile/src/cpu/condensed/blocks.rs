@@ -49,9 +49,11 @@ impl Condensed {
         });
         let (blocks, leaf) = (SmallVec::new(), super::leaf::LARGEST);
         let mut matrix = Self { shape, epsilon, d: own_d, e: own_e, blocks, leaf };
+        // Columns that were orthogonal have a few rounding errors between them, and should not be turned.
+        let tolerance = if shape == Shape::Bidiagonal { 4.0 * epsilon } else { epsilon / 2.0 };
         let mut start = 0;
         while start < d.len() {
-            let end = start + first_block(shape, &d[start..], &e[start..], epsilon / 2.0);
+            let end = start + first_block(shape, &d[start..], &e[start..], tolerance);
             let unit = normalize(&mut matrix.d[start..end], &mut matrix.e[start..end - 1]);
             matrix.blocks.push((start..end, unit));
             start = end;

@@ -48,11 +48,12 @@ fn iterate(
         sweeps_left -= 1;
         let (half_gap, coupling) = ((d[last - 1] - d[last]) / 2.0, square(e[last - 1]));
         let root = (half_gap * half_gap + coupling).sqrt().copysign(half_gap);
-        let shift = d[last] - coupling / (half_gap + root);
+        let repulsion = coupling / (half_gap + root);
+        let (other, shift) = (d[last - 1] + repulsion, d[last] - repulsion);
         sweep(first, &mut d[first..=last], &mut e[first..last], shift);
         if first + 1 == last {
-            // The shift was an eigenvalue, so only rounding is left.
-            e[first] = 0.0;
+            // The shift was an eigenvalue, and the formula has less rounding than the sweep.
+            (d[first], d[last], e[first]) = (other, shift, 0.0);
         }
     }
     true
