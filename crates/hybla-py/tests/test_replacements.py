@@ -342,3 +342,21 @@ def test_a_known_solution_is_found_while_python_exits():
         atexit.register(lambda: print(np.array_equal(np.linalg.cholesky(a), a / 2)))
     """
     assert run_python(source, HYBLA_DEVICES="cpu", HYBLA_TILE=None, HYBLA_GPU_SHARE=None) == "True"
+
+
+def test_a_high_cutoff_keeps_the_residuals_of_a_full_rank(replaced):
+    with replaced() as record:
+        _, residuals, rank, _ = nl.lstsq(np.eye(30, 20), np.ones(30), rcond=0.7)
+    assert "numpy.linalg.lstsq" in record.routines
+    assert (residuals.tolist(), rank) == ([10], 20)
+
+
+def test_a_function_in_anothers_place_is_left_alone(replaced, monkeypatch):
+    def solve(a, b, plain=nl.solve):
+        return plain(a + np.eye(len(a)), b)
+
+    monkeypatch.setattr(nl, "solve", solve)
+    monkeypatch.setattr(nl, "inv", nl.pinv)
+    with pytest.warns(RuntimeWarning, match="another in its place"), replaced():
+        assert nl.solve(np.eye(5), np.ones(5)).tolist() == [0.5] * 5
+        assert nl.pinv(np.diag([1, 1e-20])).max() == 1

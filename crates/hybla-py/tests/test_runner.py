@@ -143,3 +143,30 @@ def test_the_report_tells_calls_places_and_reasons():
     lacking, unusual = child.stderr.partition("not taken:\n")[2].splitlines()
     assert lacking == "  numpy.linalg.eigvals, 1 time: Hybla has no such routine"
     assert re.match("  numpy.linalg.inv, 1 time: .*float16", unusual)
+
+
+def test_the_programs_own_modules_are_not_hidden(tmp_path):
+    (tmp_path / "token.py").write_text("SECRET = 7")
+    (tmp_path / "main.py").write_text("import token; print(token.SECRET)")
+    assert python(*RUNNER, tmp_path / "main.py").stdout == "7\n"
+
+
+def test_nan_and_a_call_at_shutdown_end_as_in_plain_python():
+    source = """
+        import numpy as np, scipy.linalg as sl
+        a = np.eye(100) + 1
+        a[5, 2] = a[2, 5] = np.nan
+        for call in np.linalg.cholesky, np.linalg.eigvalsh, sl.lapack.dpotrf, sl.lapack.dsyevr:
+            try:
+                result = call(a)
+                print(result[-1] if isinstance(result, tuple) else np.isnan(result).sum())
+            except np.linalg.LinAlgError as error:
+                print(error)
+
+        class Late:
+            def __del__(self, invert=np.linalg.inv, a=np.eye(600)):
+                print(invert(a).shape)
+
+        late = Late()
+    """
+    assert succeed(source, *RUNNER).stdout == succeed(source).stdout

@@ -3,10 +3,12 @@
 use hybla::Scalar;
 use hybla_dense::drivers::Method;
 use hybla_dense::{Computation, Factors, Form};
+use hybla_tile::Structure;
 
 use super::{info, input, output};
 use crate::call::{Outcome, size, valid};
 use crate::flag::Flag;
+use crate::rebound::pass_on_unless_finite;
 
 precisions!(lapack [s d c z] potrf {
     potrf::<T>, [n],
@@ -23,6 +25,7 @@ unsafe fn potrf<T: Scalar>(
     let (triangle, n) = (valid(uplo.triangle(), 1)?, size(n, 2)?);
     // SAFETY: the caller's promise.
     let a = unsafe { output(a, [n, n], lda, 4) }?;
+    pass_on_unless_finite(computation, a.with(Structure::Hermitian(triangle)))?;
     Ok(info(computation.cholesky::<T>(a.into(), triangle)?))
 }
 
@@ -66,5 +69,6 @@ unsafe fn posv<T: Scalar>(
     let (triangle, n, nrhs) = (valid(uplo.triangle(), 1)?, size(n, 2)?, size(nrhs, 3)?);
     // SAFETY: the caller's promise.
     let (a, b) = unsafe { (output(a, [n, n], lda, 5)?, output(b, [n, nrhs], ldb, 7)?) };
+    pass_on_unless_finite(computation, a.with(Structure::Hermitian(triangle)))?;
     Ok(info(computation.factor_and_solve::<T>(a.into(), Method::Cholesky(triangle), b)?))
 }

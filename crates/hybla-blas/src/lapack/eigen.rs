@@ -10,6 +10,7 @@ use super::workspace::{Arrays, BLOCK, Needs, QUERY, Workspace};
 use super::{Integer, output};
 use crate::call::{Outcome, require, size, valid};
 use crate::flag::Flag;
+use crate::rebound::pass_on_unless_finite;
 
 precisions!(lapack [s d] syev {
     syev::<T>, [n],
@@ -48,6 +49,7 @@ unsafe fn syev<T: Scalar>(
     if lwork == QUERY {
         return Ok(0);
     }
+    pass_on_unless_finite(computation, a.with(Structure::Hermitian(triangle)))?;
     // SAFETY: the caller's promise.
     unsafe { decompose::<T>(computation, a, triangle, w, has_vectors.then_some(a)) }
 }
@@ -89,6 +91,7 @@ unsafe fn syevd<T: Scalar, I: Integer>(
         if arrays.negotiate(needs_to_divide::<T>(n, has_vectors), 8)? {
             return Ok(0);
         }
+        pass_on_unless_finite(computation, a.with(Structure::Hermitian(triangle)))?;
         decompose::<T>(computation, a, triangle, w, has_vectors.then_some(a))
     }
 }
@@ -134,6 +137,9 @@ unsafe fn sygvd<T: Scalar, I: Integer>(
     // SAFETY: the caller's promise.
     if unsafe { arrays.negotiate(needs_to_divide::<T>(n, has_vectors), 11) }? || n == 0 {
         return Ok(0);
+    }
+    for matrix in [a, b] {
+        pass_on_unless_finite(computation, matrix.with(Structure::Hermitian(triangle)))?;
     }
     let bad_pivot = computation.cholesky::<T>(b.into(), triangle)?;
     // An infinite pivot would only put zeros in the reduced matrix.

@@ -12,6 +12,7 @@ use super::workspace::{Arrays, Needs, Workspace};
 use super::{Integer, input, output};
 use crate::call::{Outcome, require, size, valid};
 use crate::flag::Flag;
+use crate::rebound::pass_on_unless_finite;
 
 precisions!(lapack [s d] syevr {
     |c, jobz, range, uplo, n, a, lda, vl, vu, il, iu, _: *const Real, m, w, z, ldz, isuppz,
@@ -113,6 +114,7 @@ unsafe fn syevr<T: Scalar, I: Integer>(
         if arrays.negotiate(needs::<T>(n), 18)? {
             return Ok(0);
         }
+        pass_on_unless_finite(computation, a)?;
 
         let report = |values: &[f64]| {
             let chosen = selection.among::<T>(values);

@@ -9,17 +9,24 @@
 mod stamp;
 pub mod tally;
 
+use std::cell::Cell;
 use std::ffi::CStr;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicI64, AtomicPtr, Ordering};
 
-use hybla_dense::Computation;
+use hybla_dense::drivers::Norm;
+use hybla_dense::{Computation, MatrixRef};
 use hybla_tile::Element;
 
 use crate::abi::width;
-use crate::call::{self, Outcome};
+use crate::call::{self, Outcome, require};
 
 static SMALLEST_CALL: AtomicI64 = AtomicI64::new(0);
+
+thread_local! {
+    /// Whether this thread's call has an original to go on to.
+    static IS_REBOUND: Cell<bool> = const { Cell::new(false) };
+}
 
 // The linker gathers the entries in one section. `linkme` would do this, but export its bounds.
 std::arch::global_asm!(".hidden __start_hybla_entries, __stop_hybla_entries");
@@ -98,11 +105,20 @@ pub(crate) fn take<R, const SIZES: usize>(
 ) -> Option<R> {
     let tallied = |computation: &mut Computation| {
         let started = tally::start();
+        IS_REBOUND.set(true);
         let outcome = routine(computation);
+        IS_REBOUND.set(false);
         tally::add(name, started, computation, outcome.is_ok());
         outcome
     };
     call::run(name, element, || sizes, tallied).ok()
+}
+
+/// For a routine that has not yet changed anything, and whose answer to NaN or infinity differs from
+/// one LAPACK to the next. A running program keeps the answer that it had.
+#[inline]
+pub(crate) fn pass_on_unless_finite(computation: &mut Computation, a: MatrixRef) -> Outcome {
+    require(!IS_REBOUND.get() || computation.norm(Norm::Largest, a)?.is_finite(), 0)
 }
 
 /// Three sizes are the sides of a product, which is compared with a square one by its work.

@@ -57,6 +57,9 @@ class Replacement:
     def take(self, arguments: dict[str, Any]) -> Any:
         """The call's result, or None if the original must go on."""
         if self._take is None:
+            # Nothing can be imported any more.
+            if sys.is_finalizing():
+                return None
             # Not sooner, since NumPy is only half imported when its linalg is.
             self._take = importlib.import_module(f"{__package__}.replacements.{self._file}").take
         return self._take(self, arguments)
@@ -88,6 +91,8 @@ def replace_in(module_name: str) -> None:
         function = inspect.unwrap(getattr(module, name))
         if not isinstance(function, FunctionType):
             summary.unreached(f"{module_name}.{name}", "it is not written in Python")
+        elif function.__code__.co_name != name or not _is_from(function, module_name):
+            summary.unreached(f"{module_name}.{name}", "the program has put another in its place")
         elif function not in _originals:
             replacement = Replacement(module_name, function, name, smallest)
             try:
@@ -96,6 +101,10 @@ def replace_in(module_name: str) -> None:
                 summary.unreached(replacement.name, str(error))
             else:
                 _originals[function], function.__code__ = replacement.original, code
+
+
+def _is_from(function: FunctionType, module_name: str) -> bool:
+    return f"{function.__globals__.get('__name__')}.".startswith(f"{module_name}.")
 
 
 def original_of(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -74,6 +74,9 @@ class Call:
         for name, everything in ("subset_by_index", order - 1), ("subset_by_value", math.inf):
             if arguments.get(name) is not None:
                 arguments[name] = 0, everything
+        if self.function.short_name == "lstsq":
+            # The miniature's rank must not depend on the cutoff.
+            arguments |= dict.fromkeys(arguments.keys() & {"rcond", "cond"})
         try:
             self.like = self.function.call_original(arguments)
         except Exception as error:
