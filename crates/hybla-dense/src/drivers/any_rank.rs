@@ -2,6 +2,7 @@
 
 use hybla_tile::{Block, Norm as ColumnNorm, Order, Scalar};
 
+use super::range::exponent_into_range;
 use super::rank::rounding_level;
 use super::units::divide_columns;
 use super::{Norm, largest_of, smallest_safe};
@@ -137,11 +138,15 @@ impl Computation<'_> {
             let [mut scaled, mut sides] =
                 [self.copy_as_array::<T>(a)?, self.copy_as_array::<T>(b)?];
             let mut solution = zeros::<T>(x.shape(), x.order())?;
+            let mut raised = 0;
             if by_rows {
                 divide_columns(scaled.view_mut().reversed_axes(), divisors);
                 divide_columns(sides.view_mut().reversed_axes(), divisors);
             } else {
                 divide_columns(scaled.view_mut(), divisors);
+                // In these units X is about as small as B, and would lose digits if that is subnormal.
+                raised = exponent_into_range(self.norm(Norm::Largest, b)?, T::ELEMENT).max(0);
+                self.scale_by_power(raised, Block::of_mut(&mut sides).into())?;
             }
             let [scaled, sides] = [&scaled, &sides].map(|array| Block::of(array).into());
             let found =
@@ -149,6 +154,7 @@ impl Computation<'_> {
             if !by_rows {
                 divide_columns(solution.view_mut().reversed_axes(), divisors);
             }
+            self.scale_by_power(-raised, Block::of_mut(&mut solution).into())?;
             self.copy(Block::of(&solution).into(), x)?;
             Ok(found.map(|(rank, _)| rank))
         };
