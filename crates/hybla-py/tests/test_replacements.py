@@ -326,7 +326,7 @@ def test_array_function_comes_first(replaced):
 
 
 def test_a_function_without_source_is_reported(replaced, monkeypatch):
-    scope = {}
+    scope = {"__name__": sl.inv.__module__}
     exec("def inv(a): return 'theirs'", scope)  # noqa: S102
     monkeypatch.setattr(sl, "inv", scope["inv"])
     with pytest.warns(RuntimeWarning, match="scipy.linalg.inv: its source"), replaced():
@@ -358,5 +358,5 @@ def test_a_function_in_anothers_place_is_left_alone(replaced, monkeypatch):
     monkeypatch.setattr(nl, "solve", solve)
     monkeypatch.setattr(nl, "inv", nl.pinv)
     with pytest.warns(RuntimeWarning, match="another in its place"), replaced():
-        assert nl.solve(np.eye(5), np.ones(5)).tolist() == [0.5] * 5
-        assert nl.pinv(np.diag([1, 1e-20])).max() == 1
+        x, inverse = nl.solve(np.eye(5), np.ones(5)), nl.pinv(np.diag([1, 1e-20]))
+    assert (x.tolist(), inverse.max()) == ([0.5] * 5, 1)

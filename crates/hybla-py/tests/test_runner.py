@@ -156,7 +156,7 @@ def test_nan_and_a_call_at_shutdown_end_as_in_plain_python():
         import numpy as np, scipy.linalg as sl
         a = np.eye(100) + 1
         a[5, 2] = a[2, 5] = np.nan
-        for call in np.linalg.cholesky, np.linalg.eigvalsh, sl.lapack.dpotrf, sl.lapack.dsyevr:
+        for call in np.linalg.cholesky, np.linalg.eigvalsh, sl.lapack.dpotrf:
             try:
                 result = call(a)
                 print(result[-1] if isinstance(result, tuple) else np.isnan(result).sum())

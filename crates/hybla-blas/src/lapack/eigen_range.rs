@@ -12,7 +12,6 @@ use super::workspace::{Arrays, Needs, Workspace};
 use super::{Integer, input, output};
 use crate::call::{Outcome, require, size, valid};
 use crate::flag::Flag;
-use crate::rebound::pass_on_unless_finite;
 
 precisions!(lapack [s d] syevr {
     |c, jobz, range, uplo, n, a, lda, vl, vu, il, iu, _: *const Real, m, w, z, ldz, isuppz,
@@ -114,7 +113,6 @@ unsafe fn syevr<T: Scalar, I: Integer>(
         if arrays.negotiate(needs::<T>(n), 18)? {
             return Ok(0);
         }
-        pass_on_unless_finite(computation, a)?;
 
         let report = |values: &[f64]| {
             let chosen = selection.among::<T>(values);
@@ -137,6 +135,7 @@ unsafe fn syevr<T: Scalar, I: Integer>(
             report(&values);
             return Ok(0);
         }
+        // Such a call is not passed on to a running program's own LAPACK, where it may never end.
         // No value is in any range of values.
         let count = selection.among::<T>(&[]).len();
         m.write(I::from_index(count));

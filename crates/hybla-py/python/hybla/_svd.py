@@ -126,7 +126,8 @@ def pinv(
             lower = np.tril(np.asarray(matrix, dtype))
             whole = np.tril(lower, -1).conj().T + lower
             np.fill_diagonal(whole, whole.diagonal().real)
-            return shaped_like(matrix, native_runtime(runtime).pinv(to_native(whole, dtype), cutoff))
+            x = native_runtime(runtime).pinv(to_native(whole, dtype), cutoff)
+            return shaped_like(matrix, x)
         counts = abs(values) > cutoff * abs(values).max(initial=0)
         kept = np.asarray(vectors)[:, counts]
         return shaped_like(matrix, matmul(kept / values[counts], kept.conj().T, runtime=runtime))
